@@ -1,0 +1,20 @@
+/* Reading small files, such as those of sysfs and procfs. Paths are printf formats. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/cpuset.h"
+#include "base/error.h"
+
+/*
+ * All that is left in fd, with a NUL after it; the caller frees it. Returns NULL and sets errno,
+ * to EFBIG if there are more than `limit` bytes. len may be NULL.
+ */
+char *file_read_fd(int fd, size_t limit, size_t *len);
+
+/* The text of a file of at most 16 MiB, less trailing white space, or NULL and errno. */
+PRINTF_LIKE(1) char *file_read(const char *format, ...);
+
+/* These return 0 or a negative errno, and leave the result alone if the file cannot be read. */
+PRINTF_LIKE(2) int file_read_int(int *value, const char *format, ...);
+PRINTF_LIKE(2) int file_read_cpuset(struct cpuset *set, const char *format, ...);

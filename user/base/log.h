@@ -1,0 +1,14 @@
+/* Messages on standard error. Control bytes in them are escaped, so they may quote any name. */
+#pragma once
+
+#include "base/error.h"
+
+void log_set_verbose(bool verbose);
+bool log_is_verbose(void);
+
+/* Hands each line to sink instead, while a full-screen view owns the terminal. NULL undoes it. */
+void log_redirect(void (*sink)(void *context, const char *line), void *context);
+
+PRINTF_LIKE(1) void log_info(const char *format, ...);
+PRINTF_LIKE(1) void log_warn(const char *format, ...);
+PRINTF_LIKE(1) void log_debug(const char *format, ...); /* only with -v */

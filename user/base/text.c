@@ -1,0 +1,141 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/mem.h"
+
+/* Longer names are compared by their beginnings. */
+enum { NEAREST_MAX = 96 };
+
+static const char *skip_space(const char *text)
+{
+	while (isspace((unsigned char)*text))
+		text++;
+	return text;
+}
+
+char *text_trim(char *text)
+{
+	size_t len;
+
+	text += skip_space(text) - text;
+	for (len = strlen(text); len && isspace((unsigned char)text[len - 1]); len--)
+		;
+	text[len] = '\0';
+	return text;
+}
+
+const char *text_after(const char *text, const char *prefix)
+{
+	size_t len = strlen(prefix);
+
+	return strncmp(text, prefix, len) == 0 ? text + len : NULL;
+}
+
+bool text_ends_with(const char *text, const char *suffix)
+{
+	size_t len = strlen(text), tail = strlen(suffix);
+
+	return len >= tail && strcmp(text + len - tail, suffix) == 0;
+}
+
+int parse_u64(const char *text, uint64_t *value)
+{
+	char *end;
+
+	text = skip_space(text);
+	if (!isdigit((unsigned char)*text))
+		return -EINVAL;
+	errno = 0;
+	*value = strtoull(text, &end, strncasecmp(text, "0x", 2) == 0 ? 16 : 10);
+	if (*skip_space(end))
+		return -EINVAL;
+	return errno ? -ERANGE : 0;
+}
+
+static uint64_t unit_ns(const char *text, uint64_t bare)
+{
+	static const struct {
+		const char *name;
+		uint64_t ns;
+	} units[] = {
+		{ "us", 1000 },
+		{ "ms", NS_PER_MS },
+		{ "s", NS_PER_SEC },
+		{ "sec", NS_PER_SEC },
+		{ "m", 60 * NS_PER_SEC },
+		{ "min", 60 * NS_PER_SEC },
+		{ "h", 3600 * NS_PER_SEC },
+		{ "d", 86400 * NS_PER_SEC },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		size_t len = strlen(units[i].name);
+
+		if (strncasecmp(text, units[i].name, len) == 0 && !*skip_space(text + len))
+			return units[i].ns;
+	}
+	return *text ? 0 : bare;
+}
+
+int parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ns)
+{
+	double number;
+	uint64_t unit;
+	char *end;
+
+	text = skip_space(text);
+	if (!isdigit((unsigned char)*text) && *text != '.')
+		return -EINVAL;
+	number = strtod(text, &end);
+	unit = unit_ns(skip_space(end), bare_unit_ns);
+	if (end == text || !unit)
+		return -EINVAL;
+	if (number * (double)unit >= 0x1p62)
+		return -ERANGE;
+	*ns = (uint64_t)(number * (double)unit + 0.5); /* NOLINT(bugprone-incorrect-roundings) */
+	return 0;
+}
+
+static bool same_letter(char a, char b)
+{
+	return tolower((unsigned char)a) == tolower((unsigned char)b);
+}
+
+/* Edits needed to turn a into b; swapping two neighbours is one edit. */
+static unsigned int distance(const char *a, const char *b)
+{
+	size_t a_len = strnlen(a, NEAREST_MAX), b_len = strnlen(b, NEAREST_MAX);
+	unsigned int rows[3][NEAREST_MAX + 1] = { 0 };
+
+	for (size_t j = 0; j <= b_len; j++)
+		rows[0][j] = j;
+	for (size_t i = 1; i <= a_len; i++) {
+		unsigned int *row = rows[i % 3], *up = rows[(i + 2) % 3], *up2 = rows[(i + 1) % 3];
+
+		row[0] = i;
+		for (size_t j = 1; j <= b_len; j++) {
+			unsigned int gap = MIN(up[j], row[j - 1]) + 1;
+
+			row[j] = MIN(gap, up[j - 1] + !same_letter(a[i - 1], b[j - 1]));
+			if (i > 1 && j > 1 && same_letter(a[i - 1], b[j - 2]) &&
+			    same_letter(a[i - 2], b[j - 1]))
+				row[j] = MIN(row[j], up2[j - 2] + 1);
+		}
+	}
+	return rows[a_len % 3][b_len];
+}
+
+void nearest_offer(struct nearest *nearest, const char *name)
+{
+	unsigned int edits = distance(nearest->typed, name);
+
+	if (!nearest->best || edits < nearest->distance) {
+		nearest->best = name;
+		nearest->distance = edits;
+	}
+}

@@ -1,0 +1,27 @@
+/* Reading what people type. Every parser here ignores surrounding white space and letter case. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Cuts white space off both ends, in place, and returns the new start. */
+char *text_trim(char *text);
+
+/* What follows prefix in text, or NULL if text does not start with it. */
+const char *text_after(const char *text, const char *prefix);
+bool text_ends_with(const char *text, const char *suffix);
+
+/* Decimal, or hex after 0x. These return 0, -EINVAL or -ERANGE. */
+int parse_u64(const char *text, uint64_t *value);
+
+/* "1.5s", "250ms", "5m", "2h"; a bare number counts in bare_unit_ns. */
+int parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ns);
+
+/* Finds the valid name nearest to a mistyped one. Start with { .typed = word }. */
+struct nearest {
+	const char *typed;
+	const char *best; /* borrowed from the caller; NULL until something was offered */
+	unsigned int distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *name);

@@ -1,0 +1,10 @@
+/* Signals as something to poll. */
+#pragma once
+
+#include "base/error.h"
+
+/* Blocks these signals, which end in 0, and returns a descriptor that yields them, or -errno. */
+int signals_open(const int *signals, struct error *err);
+
+/* The next signal that is waiting, or 0. */
+int signals_next(int fd);

@@ -1,0 +1,46 @@
+/* Where raw counts come from: the kernel, or a script in a test. */
+#pragma once
+
+#include "count/tally.h"
+#include "plan/plan.h"
+
+/* One counter over the time for which one owner had one CPU. Times are nanoseconds. */
+struct reading {
+	uint64_t value, enabled, running;
+};
+
+struct slice {
+	uint64_t owner; /* a cgroup id, or one of CGROUP_ID_* */
+	int cpu;
+};
+
+/* All that was counted since the last one. Counters are numbered through the plan's groups. */
+struct snapshot {
+	size_t counters;
+	VEC(struct slice) slices;
+	VEC(struct reading) readings; /* `counters` of them for each slice */
+	struct column_cpus *cpus;     /* one per counter */
+	uint64_t end_ns;
+	uint64_t read_errors;
+};
+
+void snapshot_init(struct snapshot *snapshot, const struct plan *plan);
+void snapshot_clear(struct snapshot *snapshot);
+void snapshot_free(struct snapshot *snapshot);
+
+/* Adds a slice and returns its readings, zeroed, which are valid until the next is added. */
+struct reading *snapshot_add(struct snapshot *snapshot, uint64_t owner, int cpu);
+
+/* An implementation embeds this, and keeps the cgroup tree and topology that it was given current.
+ */
+struct source {
+	int fd;		   /* readable when service() has work; -1 if it never has */
+	uint64_t start_ns; /* when counting began */
+
+	/* Never blocks. Returns 1 if take() is due before counts are lost, 0, or a -errno. */
+	int (*service)(struct source *source, struct error *err);
+
+	/* Fills a cleared snapshot. The tree then knows every owner that can be known. */
+	int (*take)(struct source *source, struct snapshot *snapshot, struct error *err);
+	void (*close)(struct source *source);
+};

@@ -1,0 +1,50 @@
+/* What each cgroup itself counted in each place over a span of time. Its size follows what ran. */
+#pragma once
+
+#include "count/aggregate.h"
+#include "count/places.h"
+#include "host/cgroup_tree.h"
+#include "plan/columns.h"
+
+struct cell_key {
+	struct cgroup *cgroup; /* held */
+	intptr_t place;
+};
+
+struct cell {
+	struct cell_key key;
+	UT_hash_handle hh;
+	struct count counts[]; /* one per column */
+};
+
+/* A CPU is in both sets if it counted for only a part of the span. */
+struct column_cpus {
+	struct cpuset counted, failed;
+};
+
+struct tally {
+	const struct columns *columns;
+	struct places places;
+	struct cell *cells;
+	struct column_cpus *cpus;  /* one per column */
+	uint64_t start_ns, end_ns; /* monotonic; both 0 while the tally is empty */
+	uint64_t elapsed_ns;	   /* the time counted: less than the span if it has gaps */
+};
+
+#define cell_each(each, tally) \
+	for (struct cell * (each) = (tally)->cells; (each); (each) = (each)->hh.next)
+
+/* columns, topology and the cgroups' tree must outlive the tally. */
+struct tally *tally_new(const struct columns *columns, enum place_kind kind,
+			const struct topology *topology);
+void tally_free(struct tally *tally);
+void tally_clear(struct tally *tally);
+
+/* The counts of cgroup in the place of cpu, to add to; zeros if they are new. */
+struct count *tally_counts(struct tally *tally, struct cgroup *cgroup, int cpu);
+
+/* Records that the tally now covers this stretch of time too. */
+void tally_add_span(struct tally *tally, uint64_t start_ns, uint64_t end_ns);
+
+/* Adds `more`, which has the same columns, and either the same kind of place or PLACE_CPU. */
+void tally_merge(struct tally *tally, const struct tally *more);

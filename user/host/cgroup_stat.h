@@ -1,0 +1,25 @@
+/* What a cgroup's own files say about being held back. These are offered as events. */
+#pragma once
+
+#include "host/cgroup_mount.h"
+
+enum cgroup_stat {
+	CGROUP_THROTTLED_TIME,
+	CGROUP_THROTTLED_PERIODS,
+	CGROUP_CPU_PRESSURE,
+	CGROUP_MEMORY_PRESSURE,
+	CGROUP_IO_PRESSURE,
+	CGROUP_STAT_COUNT
+};
+
+struct cgroup_stat_info {
+	const char *name; /* as an event */
+	const char *unit; /* "ns" or "" */
+	const char *description;
+};
+
+const struct cgroup_stat_info *cgroup_stat_info(enum cgroup_stat stat);
+
+/* The total since the cgroup at path was made. Returns 0 or a negative errno. */
+int cgroup_stat_read(const struct cgroup_mount *mount, const char *path, enum cgroup_stat stat,
+		     uint64_t *value);

@@ -1,0 +1,18 @@
+/* Gives cgroups their labels, from their paths and from the files that runtimes keep. */
+#pragma once
+
+#include "host/cgroup_tree.h"
+#include "host/paths.h"
+
+struct namer;
+
+/* paths must outlive the namer. */
+struct namer *namer_new(const struct host_paths *paths);
+void namer_free(struct namer *namer);
+
+/*
+ * The labels of cgroup, never NULL, kept in cgroup->labels and valid until the next call for the
+ * same cgroup. Once they are settled this costs one comparison. A NULL namer looks nothing up, for
+ * a tree whose labels came from a collector.
+ */
+const struct labels *namer_labels(struct namer *namer, struct cgroup *cgroup, uint64_t now);

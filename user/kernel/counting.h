@@ -1,0 +1,28 @@
+/* The source that counts with perf events and BPF. */
+#pragma once
+
+#include "count/source.h"
+#include "host/cgroup_mount.h"
+
+/* How BPF reads counters at a switch. */
+struct read_path {
+	enum { SOFTWARE_LOAD, SOFTWARE_PROBE, SOFTWARE_HELPER } software;
+	bool helper_has_times; /* if not, multiplexing is scaled by the CPU's times, not the
+				  cgroup's */
+};
+
+/* Everything here is borrowed and must outlive the source. */
+struct counting_setup {
+	struct plan *plan; /* columns whose counters the kernel refuses are marked unsupported */
+	const struct host_paths *paths;
+	const struct cgroup_mount *mount;
+	struct topology *topology;
+	struct cgroup_tree *tree;  /* filled with the cgroups that exist */
+	const struct cpuset *cpus; /* NULL for all, those that come online later included */
+	bool force_helper;
+};
+
+int counting_open(const struct counting_setup *setup, struct source **out, struct error *err);
+
+/* source must have come from counting_open(). */
+struct read_path counting_read_path(const struct source *source);

@@ -1,0 +1,14 @@
+/* perf_event_open, and what it takes to call it. */
+#pragma once
+
+#include "plan/plan.h"
+
+/* Counts everything on cpu. group is a leader's descriptor or -1. Returns a descriptor or -errno.
+ */
+int perf_open(const struct perf_event_attr *attr, int cpu, int group);
+
+/* A plan_trial_fn for this machine. */
+enum trial_result perf_trial(const struct plan_counter *counters, size_t count, int cpu, int *code);
+
+/* Raises the soft limit so that this many more descriptors fit, or says how many are needed. */
+int perf_reserve_descriptors(size_t count, struct error *err);

@@ -1,0 +1,21 @@
+#include "plan/columns.h"
+
+#include <strings.h>
+
+int columns_find(const struct columns *columns, const char *name)
+{
+	for (size_t i = 0; i < columns->len; i++)
+		if (strcasecmp(columns->at[i].name, name) == 0)
+			return (int)i;
+	return -1;
+}
+
+void columns_free(struct columns *columns)
+{
+	vec_each(column, columns) {
+		free(column->name);
+		free(column->unit);
+		free(column->unsupported);
+	}
+	vec_free(columns);
+}

@@ -1,0 +1,40 @@
+/* The quantities that are counted. Every array of counts has one entry per column. */
+#pragma once
+
+#include "base/vec.h"
+#include "host/cgroup_stat.h"
+
+enum column_kind {
+	COLUMN_COUNTER,	    /* charged to cgroups */
+	COLUMN_UNCORE,	    /* charged to [uncore], by socket */
+	COLUMN_DURATION,    /* duration_time: the same for every row */
+	COLUMN_CGROUP_FILE, /* from the cgroup's files: not summed, and has no place but "all" */
+};
+
+/* What an event means, however it was spelled. Only a count of everything has a role: not cycles:u.
+ */
+enum column_role { ROLE_OTHER, ROLE_CLOCK, ROLE_CYCLES, ROLE_INSTRUCTIONS };
+
+/*
+ * A column sums its counters: one per core PMU of a hybrid CPU, or one per uncore box. An event
+ * that stands in two groups is two columns of one name.
+ */
+struct column {
+	char *name;   /* as the user typed it, or as the metric that needs it spells it */
+	char *unit;   /* "ns" for clocks, "" for plain counts, or what sysfs says */
+	double scale; /* count * scale is in unit */
+	enum column_kind kind;
+	enum column_role role;
+	enum cgroup_stat stat; /* for COLUMN_CGROUP_FILE */
+	bool listed;	       /* asked for as an event; listed ones come first, in typed order */
+	char *unsupported;     /* why it cannot be counted here, or NULL */
+};
+
+struct columns {
+	struct column *at;
+	size_t len, cap;
+};
+
+/* The first column of this name in any letter case, or -1. */
+int columns_find(const struct columns *columns, const char *name);
+void columns_free(struct columns *columns);

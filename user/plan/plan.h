@@ -1,0 +1,88 @@
+/* From the events and metrics that were asked for to the groups of counters that are opened. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "host/paths.h"
+#include "host/topology.h"
+#include "metric/metric.h"
+#include "plan/columns.h"
+
+enum { PLAN_MAX_COUNTERS = 1024 };
+
+/* As typed. With no events and no metrics, the default set is planned. */
+struct plan_request {
+	struct strings events;	     /* -e: a list each */
+	struct strings metrics;	     /* -M: a list of metrics and metric groups each */
+	struct strings definitions;  /* --metric NAME=EXPR; these are shown without -M */
+	struct strings metric_files; /* --metric-file: definitions that -M can name */
+	int topdown_level;	     /* 0 for none */
+	bool with_defaults;	     /* plan the default set besides, ahead of the rest */
+};
+
+struct plan_counter {
+	struct perf_event_attr attr; /* what to count; whoever opens it adds how */
+	int column;
+	char counter[12]; /* "gp3", "fixed1" or "none" */
+};
+
+enum group_kind {
+	GROUP_SOFTWARE, /* software events and tracepoints: never multiplexed, opened one by one */
+	GROUP_CORE,	/* opened as a group on each CPU, and read at each cgroup switch */
+	GROUP_UNCORE,	/* opened as a group on each CPU of the PMU's mask */
+};
+
+struct plan_group {
+	enum group_kind kind;
+	char *pmu;
+	struct cpuset cpus;		   /* where the PMU is; may include offline CPUs */
+	VEC(struct plan_counter) counters; /* the first leads */
+};
+
+struct plan_metric {
+	struct metric *metric;
+	int *columns; /* one for each operand */
+	bool implied; /* not asked for: it follows from the listed events, as ipc does */
+	bool rate;    /* an implied "EVENT/s" */
+};
+
+struct plan {
+	struct columns columns;
+	VEC(struct plan_group) groups;
+	VEC(struct plan_metric) metrics;
+	struct strings warnings;
+};
+
+/* What came of opening counters on the real machine. */
+enum trial_result { TRIAL_RUNS, TRIAL_NEVER_RUNS, TRIAL_REFUSED };
+
+/* Opens counters as one group on cpu, sees whether it runs, and closes it. *code is a -errno. */
+typedef enum trial_result plan_trial_fn(const struct plan_counter *counters, size_t count, int cpu,
+					int *code);
+
+/* The machine to plan for. trial is NULL if it is not this one, or if we may not open counters. */
+struct plan_target {
+	const struct host_paths *paths;
+	const struct topology *topology;
+	const struct cpuset *cpus; /* trials stay on these; NULL for any */
+	plan_trial_fn *trial;
+};
+
+/*
+ * An event that is valid but cannot be counted here becomes an unsupported column with no counter.
+ * Free the plan whether or not this succeeds.
+ */
+int plan_build(struct plan *plan, const struct plan_request *request,
+	       const struct plan_target *target, struct error *err);
+
+/*
+ * A plan with no groups, over a copy of the columns that a collector has: those that the request
+ * names are listed, and its metrics are bound to them. An empty request takes the collector's
+ * listed events. Asking for what is not there is an error that lists what is.
+ */
+int plan_over_columns(struct plan *plan, const struct plan_request *request,
+		      const struct plan_target *target, const struct columns *columns,
+		      struct error *err);
+
+void plan_free(struct plan *plan);
+void plan_request_free(struct plan_request *request);

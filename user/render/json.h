@@ -1,0 +1,14 @@
+/* jansson, for untrusted text. */
+#pragma once
+
+#include <jansson.h>
+#include <stdio.h>
+
+/* Any bytes as a JSON string, by way of escape_utf8(). NULL gives null. */
+json_t *json_text(const char *bytes);
+
+/* NaN and the infinities give null. */
+json_t *json_number(double value);
+
+/* Writes value on one line, and releases it. */
+void json_write_line(FILE *file, json_t *value);

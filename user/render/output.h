@@ -1,0 +1,21 @@
+/* Where a report goes. */
+#pragma once
+
+#include <stdio.h>
+
+#include "base/error.h"
+
+struct output {
+	FILE *file;
+	const char *name; /* for messages */
+	size_t width;	  /* of the terminal; 0 if this is not one */
+	bool colour;	  /* a terminal, and NO_COLOR is not set */
+};
+
+/* path is a file, "-" for standard output, or NULL for `standard`. It is borrowed. */
+int output_open(struct output *output, const char *path, FILE *standard, struct error *err);
+
+/* These fail if anything written so far was lost, as on a full disk. Closing accepts a zeroed one.
+ */
+int output_flush(struct output *output, struct error *err);
+int output_close(struct output *output, struct error *err);
