@@ -20,6 +20,9 @@ struct cgroup_stat_info {
 
 const struct cgroup_stat_info *cgroup_stat_info(enum cgroup_stat stat);
 
-/* The total since the cgroup at path was made. Returns 0 or a negative errno. */
+/*
+ * The total since the cgroup at path was made. Returns 0 or a negative errno: -ENOENT without the
+ * file, and -ENODATA if the file lacks the figure, as it does where the cpu controller is off.
+ */
 int cgroup_stat_read(const struct cgroup_mount *mount, const char *path, enum cgroup_stat stat,
 		     uint64_t *value);
