@@ -3,6 +3,14 @@
 
 #include "base/error.h"
 
+enum lockdown { LOCKDOWN_NONE, LOCKDOWN_INTEGRITY, LOCKDOWN_CONFIDENTIALITY, LOCKDOWN_UNKNOWN };
+
+/* Unknown where securityfs is not mounted, or the kernel has no lockdown. */
+enum lockdown lockdown_read(void);
+
+/* Returns 0 if the kernel describes its own types, or else -ENOENT and the cure. */
+int btf_check(struct error *err);
+
 /* Checks privilege and BTF, and sends libbpf's messages, verifier logs included, to -v. */
 int libbpf_prepare(struct error *err);
 
