@@ -9,6 +9,7 @@
 struct workload {
 	char *directory;  /* of the cgroup, or NULL */
 	const char *path; /* the same below the mount, as cgroup_tree spells it */
+	bool v1;	  /* the cgroup can be joined only after the fork */
 	pid_t pid;	  /* 0 unless the command is running */
 	int status;	  /* of the last run, as a shell would report it */
 };
@@ -26,5 +27,8 @@ bool workload_reap(struct workload *workload);
 /* Sends signal, and SIGKILL if the command is still there two seconds later. */
 void workload_stop(struct workload *workload, int signal);
 
-/* Removes the cgroup. Processes that the command left behind move to its parent. */
+/*
+ * Stops the command if it still runs, and removes the cgroup and those below it. Processes that the
+ * command left behind move to its parent.
+ */
 void workload_free(struct workload *workload);
