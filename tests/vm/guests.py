@@ -1,0 +1,58 @@
+"""The machines of the lab, and the tests that run on each."""
+
+from dataclasses import dataclass
+
+LINUX_5_10 = "5.10.0-46"
+LINUX_6_1 = "6.1.0-59"
+LINUX_6_12 = "6.12.121+deb12"
+# Its verifier rejects every program that calls bpf_perf_event_read_value().
+LINUX_6_12_122 = "6.12.122+deb12"
+KERNELS = [LINUX_5_10, LINUX_6_1, LINUX_6_12, LINUX_6_12_122]
+
+X86 = "-M q35 -cpu Nehalem"
+TWO_CPUS = f"{X86} -smp 2"
+TWO_NODES = ("-object memory-backend-ram,id=m0,size=512M -numa node,cpus=0-3,memdev=m0 "
+             "-object memory-backend-ram,id=m1,size=512M -numa node,cpus=4-7,memdev=m1")
+WITH_SMT = f"{X86} -smp 8,sockets=2,cores=2,threads=2 {TWO_NODES}"
+WITH_DIES = f"{X86} -smp 8,sockets=2,dies=2,cores=2,threads=1 {TWO_NODES}"
+FOUR_OF_32 = f"{X86} -smp 4,maxcpus=32"
+# An instruction takes 2 ns and two cycles. With a second CPU, counts would leak between them.
+WITH_PMU = "-M virt -cpu cortex-a57,pmu=on -smp 1 -icount shift=1,sleep=off"
+
+
+@dataclass(frozen=True)
+class Guest:
+    name: str  # starts with its architecture, which is how vm.mk knows what to build
+    kernel: str
+    hardware: str
+    cgroups: str  # v2, hybrid or v1; see init
+    tests: tuple[str, ...]  # patterns below the build's tests/
+    boot_options: str = ""
+    needs_perf: bool = False
+
+    @property
+    def arch(self) -> str:
+        return "arm64" if self.name.startswith("arm64-") else "amd64"
+
+    @property
+    def machine(self) -> str:
+        return "aarch64" if self.arch == "arm64" else "x86_64"
+
+
+LIVE = ("live/test_*", "vm/test_host")
+PLACES = ("vm/test_places",)
+COUNTERS = ("vm/test_counters",)
+
+# The slowest come first, so that the last ones to end are short.
+GUESTS = {guest.name: guest for guest in (
+    Guest("x86-5.10", LINUX_5_10, TWO_CPUS, "hybrid", LIVE),
+    Guest("x86-6.1", LINUX_6_1, TWO_CPUS, "v2", LIVE),
+    Guest("x86-6.12", LINUX_6_12, TWO_CPUS, "v2", LIVE),
+    Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", LIVE),
+    Guest("x86-v1", LINUX_6_1, TWO_CPUS, "v1", LIVE),
+    Guest("arm64-6.1", LINUX_6_1, WITH_PMU, "v2", COUNTERS),
+    Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS),
+    Guest("x86-smt", LINUX_6_1, WITH_SMT, "v2", PLACES, needs_perf=True),
+    Guest("x86-dies", LINUX_6_12, WITH_DIES, "v2", PLACES, needs_perf=True),
+    Guest("x86-hotplug", LINUX_6_12, FOUR_OF_32, "v2", ("vm/test_hotplug",)),
+)}

@@ -1,0 +1,90 @@
+#!/usr/bin/python3 -B
+"""Runs tests, or a command of your own, in a QEMU guest. `make test-vm` and `make vm` call it."""
+
+import argparse
+import os
+import re
+import sys
+import time
+from pathlib import Path
+
+import debian
+import machine
+from guests import GUESTS, Guest
+
+
+def programs(build: Path, pattern: str) -> list[Path]:
+    found = [path for path in sorted(build.glob(f"tests/{pattern}")) if os.access(path, os.X_OK)]
+    return [path.relative_to(build) for path in found]
+
+
+def guest_files(guest: Guest, build: Path, tests: list[Path]) -> dict[str, Path]:
+    """The guest's /build mirrors the build directory."""
+    built = [Path("cgperf"), *programs(build, "workloads/*"), *tests]
+    files = {f"build/{path}": build / path for path in built}
+    files["bin/run-cmocka"] = debian.ROOT / "scripts/run-cmocka"
+    if guest.needs_perf:
+        files["bin/perf"] = Path("/usr/bin/perf")
+    return files
+
+
+def run_tests(guest: Guest, build: Path, timeout: float) -> bool:
+    tests: list[Path] = []
+    for pattern in guest.tests:
+        if not programs(build, pattern):
+            raise debian.LabError(f"{build}/tests/{pattern} has not been built")
+        tests += programs(build, pattern)
+    start = time.monotonic()
+    outcome = machine.boot(guest, guest_files(guest, build, tests),
+                           f"CI=1 run-cmocka {' '.join(map(str, tests))}", timeout, echo=False)
+    took = f"{time.monotonic() - start:.0f} s"
+    if outcome.failure:
+        print(f"{outcome.console}{guest.name}: FAILED after {took}: {outcome.failure}")
+        return False
+    summary = re.findall(r"(?m)^(?:Linux .*|\d+ passed.*)$", outcome.console)
+    print(f"{guest.name}: {': '.join(summary)} ({took})")
+    return True
+
+
+def run_command(guest: Guest, build: Path, timeout: float, command: str, extra: list[Path]) -> bool:
+    tests = programs(build, "live/test_*") + programs(build, "vm/test_*")
+    files = guest_files(guest, build, [path for path in tests if str(path) in command])
+    files |= {f"bin/{path.name}": path for path in extra}
+    outcome = machine.boot(guest, files, command, timeout, echo=True)
+    if outcome.failure:
+        print(f"{guest.name}: {outcome.failure}", file=sys.stderr)
+    return not outcome.failure
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    actions = parser.add_subparsers(dest="action", required=True)
+    actions.add_parser("guests", help="list the guests")
+    actions.add_parser("sysroot", help="print the path of the arm64 sysroot, once it is fetched")
+    boot = actions.add_parser("boot", help="boot a guest and run its tests, or a command")
+    boot.add_argument("guest", choices=GUESTS)
+    boot.add_argument("build", type=Path, help="the build directory for its architecture")
+    boot.add_argument("--command", help="a shell command to run in place of the tests")
+    boot.add_argument("--files", type=Path, nargs="*", default=[], help="more files for its /bin")
+    boot.add_argument("--timeout", type=float, default=400, help="in seconds")
+    return parser.parse_args()
+
+
+def main() -> bool:
+    args = parse_arguments()
+    if args.action == "guests":
+        print(*GUESTS, sep="\n")
+    elif args.action == "sysroot":
+        print(debian.sysroot())
+    elif args.command:
+        return run_command(GUESTS[args.guest], args.build, args.timeout, args.command, args.files)
+    else:
+        return run_tests(GUESTS[args.guest], args.build, args.timeout)
+    return True
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(0 if main() else 1)
+    except debian.LabError as error:
+        sys.exit(f"lab: {error}")

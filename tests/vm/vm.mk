@@ -1,0 +1,38 @@
+# Other kernels, topologies and a PMU, in QEMU guests. guests.py lists them, with their tests.
+
+LAB := tests/vm/lab.py
+ARM64_BUILD := $(BUILD)/arm64
+GUESTS ?= $(shell $(LAB) guests)
+
+.PHONY: test-vm vm arm64 arm64-programs guest-programs
+test-vm: ## tests in QEMU guests; GUESTS="x86-6.1 arm64-6.1" picks some
+	@scripts/install-packages build vm
+	@$(SUBMAKE) --keep-going $(GUESTS:%=boot-%)
+
+# The command travels in the environment, so that neither make nor a shell here expands it.
+unexport CMD
+vm: export GUEST_COMMAND := $(value CMD)
+vm: ## run CMD='cgperf doctor' in GUEST=x86-6.1; FILES=... are copied to its /bin
+	@$(SUBMAKE) boot-$(or $(GUEST),x86-6.1)
+
+BOOT = $(LAB) boot $(@:boot-%=%) $(1) --command "$${GUEST_COMMAND:-}" --files $(FILES)
+
+boot-x86-%: guest-programs
+	@$(call BOOT,$(BUILD))
+
+boot-arm64-%: arm64-programs
+	@$(call BOOT,$(ARM64_BUILD))
+
+guest-programs: $(BUILD)/cgperf $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
+	@:
+
+CROSS_MAKE = root=$$($(LAB) sysroot) && libs=$$root/usr/lib/aarch64-linux-gnu && \
+	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$libs/pkgconfig:$$root/usr/share/pkgconfig \
+	$(MAKE) --no-print-directory BUILD=$(ARM64_BUILD) ARCH=aarch64 CC=aarch64-linux-gnu-gcc \
+	AR=aarch64-linux-gnu-ar CPPFLAGS=--sysroot=$$root LDFLAGS=--sysroot=$$root
+
+arm64: ## cross-build build/arm64/cgperf
+	+@$(CROSS_MAKE) all
+
+arm64-programs:
+	+@$(CROSS_MAKE) guest-programs
