@@ -1,0 +1,19 @@
+# Each tests/live/test_*.c is a cmocka program that runs cgperf on this kernel; see live.h.
+
+LIVE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/live/test_*.c))
+LIVE_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,\
+	$(filter-out tests/live/test_%,$(wildcard tests/live/*.c)) $(wildcard user/base/*.c))
+LIVE_WORKLOADS := $(BUILD)/tests/workloads/cgload $(BUILD)/tests/workloads/cgmove
+
+# Those whose outcome depends on the kernel, and that need nothing but busybox.
+LIVE_GUEST_TESTS := $(filter $(addprefix %/test_,books cgroups events moves),$(LIVE_TESTS))
+
+.PHONY: test-live
+test-live: $(LIVE_TESTS) $(LIVE_WORKLOADS) $(BUILD)/cgperf ## count on this kernel; needs root
+	@CGPERF_BUILD=$(abspath $(BUILD)) scripts/run-cmocka $(LIVE_TESTS)
+
+$(LIVE_WORKLOADS): tests/workloads/spawn.h
+
+$(BUILD)/tests/live/test_%: $(BUILD)/obj/tests/live/test_%.o $(LIVE_SUPPORT)
+	$(call say,LINK,$@)
+	$(Q)$(LINK) -lcmocka -ljansson -lm
