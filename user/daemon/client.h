@@ -1,4 +1,8 @@
-/* The feed that asks a running collector through its socket. */
+/*
+ * The feed that asks a running collector through its socket. It yields whole intervals of the
+ * collector: read() those not yet given, after waiting for one if there is none, and recall() those
+ * that end in the range. Its tree has every cgroup, idle ones too, with their labels.
+ */
 #pragma once
 
 #include "count/feed.h"
@@ -8,3 +12,9 @@
 /* With cpus, only those CPUs are summed; it may be NULL. */
 int client_open(const char *socket, const struct cpuset *cpus, struct feed **out,
 		struct error *err);
+
+/* The length of the collector's intervals. feed must have come from client_open(). */
+uint64_t client_interval_ns(const struct feed *feed);
+
+/* Makes the next read() wait for the interval that is now under way, so that it misses nothing. */
+void client_include_now(struct feed *feed);

@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/vec.h"
+
 enum label {
 	LABEL_KIND,
 	LABEL_UNIT,
@@ -26,7 +28,12 @@ struct labels {
 	char *value[LABEL_COUNT];
 	char *title;  /* what a table shows in place of the directory's name, or NULL */
 	bool settled; /* false while metadata may yet turn up */
-	uint64_t retry_ns;
+	unsigned int version; /* rises with every change; even settled labels change, if rarely */
+	struct strings former; /* what was replaced, kept for whoever still borrows it */
+
+	/* The namer's notes. */
+	unsigned int own;	     /* a bit for each label that is not the parent's */
+	uint64_t first_ns, retry_ns; /* retry_ns is 0 unless metadata is awaited */
 };
 
 /* As spelled in JSON and Prometheus: "container_id". */
@@ -37,3 +44,12 @@ int label_find(const char *name);
 
 /* Frees labels and their strings. Accepts NULL. */
 void labels_free(struct labels *labels);
+
+/* Makes *field, which is a value or the title of labels, a copy of text. text may be NULL. */
+void labels_set(struct labels *labels, char **field, const char *text);
+
+/* Either may be NULL. */
+bool labels_equal(const char *a, const char *b);
+
+/* Turns systemd's "\x2d" back into "-". The caller frees the result. */
+char *unit_decode(const char *name);
