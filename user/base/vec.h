@@ -24,7 +24,7 @@ NEVER_NULL void *vec_grow(void *items, size_t *cap, size_t need, size_t size);
 	 (typeof((v)->at))memset(&(v)->at[(v)->len++], 0, sizeof(*(v)->at)))
 
 #define vec_each(item, v) \
-	for (typeof((v)->at)(item) = (v)->at; (item) && (item) < (v)->at + (v)->len; (item)++)
+	for (typeof((v)->at + 0)(item) = (v)->at; (item) && (item) < (v)->at + (v)->len; (item)++)
 
 #define vec_sort(v, compare) \
 	((v)->len ? qsort((v)->at, (v)->len, sizeof(*(v)->at), compare) : (void)0)
