@@ -1,0 +1,28 @@
+/*
+ * The HTTP server. It has a thread of its own, which talks to clients and compresses. All that the
+ * collecting thread does for it is to write a page when asked, at most four times a second.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "render/prometheus.h"
+
+enum {
+	HTTP_MAX_CLIENTS = 32, /* one more displaces the one that has waited longest */
+	HTTP_IDLE_SECONDS = 30,
+};
+
+struct http;
+
+/* Takes over listener, even if it fails. Call these from one thread. */
+int http_start(int listener, struct http **out, struct error *err);
+void http_stop(struct http *http);
+
+/* Readable while a client waits for http_supply(). */
+int http_fd(const struct http *http);
+
+/* Takes over text, which is what /metrics says now. */
+void http_supply(struct http *http, struct prometheus_text text);
+
+/* /healthz succeeds until this monotonic time. */
+void http_healthy_until(struct http *http, uint64_t ns);

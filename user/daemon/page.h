@@ -1,0 +1,26 @@
+/* The body of a reply to /metrics, shared by every client that asks for it while it is fresh. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "render/prometheus.h"
+
+/* Not for use by two threads at once. */
+struct page {
+	struct prometheus_text plain, gzip; /* gzip is empty until it is asked for */
+	uint64_t made_ns;
+	unsigned int holds;
+};
+
+/* Takes over text. The page starts with one hold. */
+struct page *page_new(struct prometheus_text text, uint64_t now);
+struct page *page_hold(struct page *page);
+
+/* Frees the page with its last hold. Accepts NULL. */
+void page_release(struct page *page);
+
+/* Valid while the page is held. */
+const struct prometheus_text *page_body(struct page *page, bool gzip);
+
+/* Whether the value of an Accept-Encoding header, which may be NULL, allows gzip. */
+bool page_accepts_gzip(const char *accept_encoding);

@@ -1,0 +1,48 @@
+/* Prometheus's text format, version 0.0.4. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/vec.h"
+
+#define PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
+
+/* Growing text, with no NUL at its end. A zeroed one is empty; vec_free() releases it. */
+struct prometheus_text {
+	char *at;
+	size_t len, cap;
+};
+
+/* One that is listed with HELP and TYPE lines. A name that ends in _total makes it a counter. */
+struct prometheus_family {
+	const char *name, *help;
+};
+
+/*
+ * Labels are spelled once and reused for every sample, as pieces: `name="value"`, joined by commas.
+ * A sample's labels are up to three such pieces, any of which may be NULL or empty.
+ */
+struct prometheus_labels {
+	const char *piece[3];
+};
+
+/* Appends a label to *piece, which may be NULL and is the caller's to free. value is untrusted. */
+void prometheus_add_label(char **piece, const char *name, const char *value);
+
+/*
+ * Writes one family after another. Set `family`, then add its samples. A family that gets none
+ * leaves no trace.
+ */
+struct prometheus_writer {
+	struct prometheus_text text;
+	const struct prometheus_family *family;
+	const struct prometheus_family *announced;
+};
+
+/* labels may be NULL. Counts and nanoseconds are written with every digit. */
+void prometheus_count(struct prometheus_writer *writer, const struct prometheus_labels *labels,
+		      uint64_t count);
+void prometheus_seconds(struct prometheus_writer *writer, const struct prometheus_labels *labels,
+			uint64_t ns);
+void prometheus_real(struct prometheus_writer *writer, const struct prometheus_labels *labels,
+		     double value);
