@@ -20,7 +20,7 @@ def programs(build: Path, pattern: str) -> list[Path]:
 
 def guest_files(guest: Guest, build: Path, tests: list[Path]) -> dict[str, Path]:
     """The guest's /build mirrors the build directory."""
-    built = [Path("cgperf"), *programs(build, "workloads/*"), *tests]
+    built = [Path("cgperf"), *programs(build, "workloads/cg*"), *tests]
     files = {f"build/{path}": build / path for path in built}
     files["bin/run-cmocka"] = debian.ROOT / "scripts/run-cmocka"
     if guest.needs_perf:
@@ -29,11 +29,7 @@ def guest_files(guest: Guest, build: Path, tests: list[Path]) -> dict[str, Path]
 
 
 def run_tests(guest: Guest, build: Path, timeout: float) -> bool:
-    tests: list[Path] = []
-    for pattern in guest.tests:
-        if not programs(build, pattern):
-            raise debian.LabError(f"{build}/tests/{pattern} has not been built")
-        tests += programs(build, pattern)
+    tests = [Path("tests", name) for name in guest.tests]
     start = time.monotonic()
     outcome = machine.boot(guest, guest_files(guest, build, tests),
                            f"CI=1 run-cmocka {' '.join(map(str, tests))}", timeout, echo=False)

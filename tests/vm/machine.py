@@ -58,7 +58,7 @@ def qemu_command(guest: Guest, initrd: Path) -> list[str]:
     console = "ttyAMA0" if guest.arch == "arm64" else "ttyS0"
     # The kernel hands the words that it does not know to init, as its environment.
     words = (f"console={console} quiet panic=-1 mitigations=off cryptomgr.notests nokaslr "
-             f"CGROUPS={guest.cgroups} {guest.boot_options}")
+             f"GUEST_CGROUPS={guest.cgroups} {guest.boot_options}")
     return [f"qemu-system-{guest.machine}", *guest.hardware.split(),
             *"-accel tcg -m 1G -nodefaults -display none -serial stdio -no-reboot".split(),
             "-kernel", str(debian.kernel(guest.kernel, guest.arch, KERNELS)),

@@ -23,8 +23,15 @@ boot-x86-%: guest-programs
 boot-arm64-%: arm64-programs
 	@$(call BOOT,$(ARM64_BUILD))
 
-guest-programs: $(BUILD)/cgperf $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
+guest-programs: $(BUILD)/cgperf $(LIVE_GUEST_TESTS) \
+	$(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/test_*.c tests/workloads/cg*.c))
 	@:
+
+$(BUILD)/tests/workloads/cgloop: tests/workloads/spawn.h
+
+$(BUILD)/tests/vm/test_%: $(BUILD)/obj/tests/vm/test_%.o $(BUILD)/obj/tests/vm/guest.o $(LIVE_SUPPORT)
+	$(call say,LINK,$@)
+	$(Q)$(LINK) -lcmocka -ljansson -lm
 
 CROSS_MAKE = root=$$($(LAB) sysroot) && libs=$$root/usr/lib/aarch64-linux-gnu && \
 	PKG_CONFIG_SYSROOT_DIR=$$root PKG_CONFIG_LIBDIR=$$libs/pkgconfig:$$root/usr/share/pkgconfig \
