@@ -1,6 +1,8 @@
 /* Where this machine, or the description of another, is found. All strings are borrowed. */
 #pragma once
 
+enum { RUNTIME_DIRS_MAX = 8 };
+
 struct host_paths {
 	const char *sysfs;	  /* "/sys" unless --sysfs */
 	const char *procfs;	  /* "/proc" */
@@ -8,6 +10,7 @@ struct host_paths {
 	const char *cgroup_mount; /* NULL: look in the mount table */
 	const char *cpuid;	  /* NULL: this CPU's */
 	const char *catalog;	  /* NULL: the installed one, if there is one */
+	const char *runtime_dirs[RUNTIME_DIRS_MAX + 1]; /* --runtime-dir, below root; ends in NULL */
 };
 
 #define HOST_PATHS_DEFAULT ((struct host_paths){ .sysfs = "/sys", .procfs = "/proc", .root = "/" })
