@@ -101,7 +101,7 @@ static void check_lockdown(struct checks *checks, const struct survey *survey)
 static void check_counters(struct checks *checks, const struct pmu_survey *pmu, bool watchdog)
 {
 	const char *fix = NULL;
-	char value[16];
+	char value[32];
 
 	if (pmu->cpu < 0) {
 		add(checks, "counters", VERDICT_UNKNOWN, NULL,
