@@ -61,9 +61,9 @@ int last_cpu(void)
 	return find_cpu(CPU_SETSIZE - 1, -1);
 }
 
-char *keep(struct live *t, char *owned)
+void *keep(struct live *t, void *owned)
 {
-	vec_push(&t->texts, owned);
+	vec_push(&t->owned, owned);
 	return owned;
 }
 
@@ -87,6 +87,26 @@ char *text(struct live *t, const char *format, ...)
 	return result;
 }
 
+char **split(struct live *t, const char *string, char separator)
+{
+	VEC(char *) pieces = { 0 };
+	char *rest = text(t, "%s", string);
+
+	while (rest && *rest)
+		vec_push(&pieces, strsep(&rest, (char[]){ separator, '\0' }));
+	vec_push(&pieces, NULL);
+	return keep(t, pieces.at);
+}
+
+size_t count_pieces(char *const *pieces)
+{
+	size_t count = 0;
+
+	while (pieces[count])
+		count++;
+	return count;
+}
+
 const char *make_cgroup(struct live *t, const char *format, ...)
 {
 	va_list args;
@@ -103,6 +123,12 @@ const char *make_cgroup(struct live *t, const char *format, ...)
 	if (mkdir(dir, 0755))
 		fail_msg("mkdir %s: %s", dir, strerror(errno));
 	return dir;
+}
+
+void make_leaves(struct live *t, int from, int to)
+{
+	for (int i = from; i < to; i++)
+		make_cgroup(t, "%d/%d", i / 100, i);
 }
 
 /* The hierarchy that cgperf is documented to count: v2, or else v1's perf_event. */
@@ -174,10 +200,10 @@ int live_teardown(void **state)
 	vec_each(run, &t->runs)
 		run_free(*run);
 	ret = nftw(t->dir, remove_cgroup, 32, FTW_DEPTH | FTW_PHYS);
-	vec_each(owned, &t->texts)
+	vec_each(owned, &t->owned)
 		free(*owned);
 	vec_free(&t->runs);
-	vec_free(&t->texts);
+	vec_free(&t->owned);
 	free(t);
 	return ret;
 }

@@ -30,7 +30,7 @@ struct live {
 	const char *mount, *tree, *dir;
 	bool v1;
 	VEC(struct run *) runs;
-	VEC(char *) texts;
+	VEC(void *) owned;
 };
 
 int live_setup(void **state);
@@ -63,11 +63,18 @@ int last_cpu(void);
 PRINTF_LIKE(2) char *text(struct live *t, const char *format, ...);
 char *vtext(struct live *t, const char *format, va_list args);
 
-/* Takes over a string from malloc(). */
-char *keep(struct live *t, char *owned);
+/* Takes over memory from malloc(). */
+void *keep(struct live *t, void *owned);
+
+/* The pieces of string between separators, ending in NULL. An empty last piece is left out. */
+char **split(struct live *t, const char *string, char separator);
+size_t count_pieces(char *const *pieces);
 
 /* Makes a cgroup below the subtree, and those on the way. Returns its directory. */
 PRINTF_LIKE(2) const char *make_cgroup(struct live *t, const char *format, ...);
+
+/* Makes the cgroups numbered from `from` up to `to`, a hundred to a parent: 1234 is "12/1234". */
+void make_leaves(struct live *t, int from, int to);
 
 /* Runs one simple command, which takes the shell's place, in the background. */
 PRINTF_LIKE(2) struct run *start(struct live *t, const char *format, ...);
@@ -89,6 +96,9 @@ void run_free(struct run *run);
 
 /* Fails the test, and shows what the command wrote. */
 PRINTF_LIKE(2) void fail_run(const struct run *run, const char *format, ...);
+
+/* That it wrote one line on standard error, which holds wanted, and nothing else. */
+void assert_complains(const struct run *run, const char *wanted);
 
 #define assert_says(run, stream, wanted) \
 	(strstr((run)->stream, wanted) ? (void)0 : fail_run(run, "no '%s' in " #stream, wanted))

@@ -1,7 +1,22 @@
 #include "live/rows.h"
 
+#include <linux/perf_event.h>
 #include <math.h>
 #include <signal.h>
+#include <stdio.h>
+
+const char *numbered_events(struct live *t, int count)
+{
+	char *list;
+	size_t size;
+	FILE *file = open_memstream(&list, &size);
+
+	for (int i = 0; i < count; i++)
+		fprintf(file, "%ssoftware/config=%d,name=e%d/", i ? "," : "",
+			i % 3 == 2 ? PERF_COUNT_SW_DUMMY : PERF_COUNT_SW_PAGE_FAULTS, i);
+	fclose(file);
+	return keep(t, list);
+}
 
 struct run *stat_start(struct live *t, const char *format, ...)
 {

@@ -131,3 +131,12 @@ void fail_run(const struct run *run, const char *format, ...)
 	fputc('\n', stderr);
 	fail();
 }
+
+void assert_complains(const struct run *run, const char *wanted)
+{
+	const char *end = strchr(run->err, '\n');
+
+	if (*run->out || !end || end[1])
+		fail_run(run, "not just one line on standard error");
+	assert_says(run, err, wanted);
+}

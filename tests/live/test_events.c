@@ -1,0 +1,98 @@
+/* Each kind of event gives its known answer, or says that it cannot be counted. */
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "live/rows.h"
+
+static void check_many(struct live *t, int count, const char *read_via)
+{
+	struct run *stat =
+		stat_start(t, "-G $TREE --read-via %s -e %s", read_via, numbered_events(t, count));
+	json_t *row;
+
+	run_ok(t, "cgload faults $DIR 1000");
+	row = row_in(t, stat_stop(stat), "");
+	assert_int_equal(json_object_size(json_object_get(row, "events")), count);
+	assert_faults(value_of(row, "e0"), 1000, 1);
+	for (int i = 0; i < count; i++)
+		assert_int_equal(value_of(row, text(t, "e%d", i)),
+				 i % 3 == 2 ? 0 : value_of(row, "e0"));
+}
+
+LIVE_TEST(all_of_256_events_are_counted)
+{
+	check_many(t, 256, "auto");
+	check_many(t, slowdown() > 1 ? 33 : 256, "helper");
+}
+
+/* One run serves them all, since starting is the slow part under emulation. */
+LIVE_TEST(groups_modifiers_tracepoints_and_duration_time)
+{
+	uint64_t outer = now_ns(), inner;
+	struct run *stat =
+		stat_start(t, "-G $TREE -e '{page-faults,cpu-clock}' -e duration_time,cs "
+			      "-e page-faults:u,page-faults:k," MARK_TRACEPOINT);
+	long pages = scaled(10000), naps = scaled(500);
+	json_t *row;
+
+	inner = now_ns();
+	run_ok(t, "cgload faults $DIR %ld", pages);
+	run_ok(t, "cgload naps $DIR %ld", naps);
+	run_ok(t, "cgload spin $DIR 50");
+	inner = now_ns() - inner;
+	row = row_in(t, stat_stop(stat), "");
+	outer = now_ns() - outer;
+
+	assert_faults(value_of(row, "page-faults"), pages, 3);
+	assert_faults(value_of(row, "page-faults:u"), pages, 3);
+	assert_int_equal(value_of(row, "page-faults:u") + value_of(row, "page-faults:k"),
+			 value_of(row, "page-faults"));
+	assert_int_equal(value_of(row, MARK_TRACEPOINT), pages);
+	assert_true(value_of(row, "cs") >= naps);
+	assert_in_range(value_of(row, "cpu-clock"), 49 * NS_PER_MS, inner);
+	assert_in_range(value_of(row, "duration_time"), inner, outer);
+}
+
+static bool has_cycles(void)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr), .type = PERF_TYPE_HARDWARE };
+	int fd = syscall(SYS_perf_event_open, &attr, -1, first_cpu(), -1, 0);
+
+	return fd >= 0 && close(fd) == 0;
+}
+
+static void assert_unsupported(const json_t *row, const char *event)
+{
+	assert_string_equal(row_text(event_of(row, event), "status"), "not-supported");
+	assert_true(json_is_null(json_object_get(event_of(row, event), "value")));
+}
+
+LIVE_TEST(an_unsupported_event_is_marked_and_the_rest_go_on)
+{
+	struct run *stat =
+		stat_start(t, "-G $TREE -e software/config=9999,name=absent/,cycles,page-faults");
+	json_t *row;
+
+	run_ok(t, "cgload faults $DIR 1000");
+	row = row_in(t, stat_stop(stat), "");
+	assert_unsupported(row, "absent");
+	if (has_cycles())
+		assert_true(json_number_value(json_object_get(event_of(row, "cycles"), "value")) >
+			    0);
+	else
+		assert_unsupported(row, "cycles");
+	assert_faults(value_of(row, "page-faults"), 1000, 1);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		live_test(all_of_256_events_are_counted),
+		live_test(groups_modifiers_tracepoints_and_duration_time),
+		live_test(an_unsupported_event_is_marked_and_the_rest_go_on),
+	};
+
+	return live_main(tests);
+}

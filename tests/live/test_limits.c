@@ -1,0 +1,102 @@
+/* Many cgroups, few descriptors, and no privilege. */
+#include <linux/securebits.h>
+#include <sys/prctl.h>
+
+#include "live/rows.h"
+
+static size_t count_descriptors(struct live *t, const struct run *run)
+{
+	return count_pieces(split(t, run_ok(t, "ls /proc/%d/fd", run->pid)->out, '\n'));
+}
+
+LIVE_TEST(descriptors_do_not_grow_with_cgroups)
+{
+	static const char command[] = "sh -c 'ulimit -Sn 1024; exec cgperf stat -v --format json "
+				      "-e page-faults -G \"$TREE/*/*\"'";
+	struct run *few = start(t, command), *many;
+	json_t *rows;
+
+	await_text(few, &few->err, "counting");
+	make_leaves(t, 0, 2000);
+	many = start(t, command);
+	await_text(many, &many->err, "counting");
+	assert_int_equal(count_descriptors(t, many), count_descriptors(t, few));
+
+	run_ok(t, "cgload faults $DIR/19/1999 10000");
+	rows = stat_stop(many);
+	assert_int_equal(json_array_size(rows), 2000);
+	assert_faults(value_of(row_in(t, rows, "19/1999"), "page-faults"), 10000, 1);
+}
+
+LIVE_TEST(a_low_soft_limit_is_raised_for_counters_but_not_for_the_command)
+{
+	struct run *stat = run_ok(t,
+				  "sh -c 'ulimit -Sn 64; exec cgperf stat --format json -e %s -- "
+				  "sh -c \"ulimit -Sn; cgload faults - 1000\"'",
+				  numbered_events(t, 200));
+
+	assert_true(value_of(json_array_get(rows_of(stat, stat->err), 0), "e199") >= 1000);
+	assert_string_equal(stat->out, "64\n");
+}
+
+/* Half are there at the start, and half come as fast as they can be made. */
+LIVE_TEST(fifty_thousand_cgroups_have_their_rows)
+{
+	static const char *const used[] = { "0/0", "249/24999", "250/25000", "499/49999" };
+	struct run *stat;
+	json_t *rows;
+
+	make_leaves(t, 0, 25000);
+	stat = stat_start(t, "-e page-faults -G \"$TREE/*/*\"");
+	make_leaves(t, 25000, 50000);
+	for (size_t i = 0; i < ARRAY_SIZE(used); i++)
+		run_ok(t, "cgload faults $DIR/%s 1000", used[i]);
+	rows = stat_stop(stat);
+
+	assert_int_equal(json_array_size(rows), 50000);
+	for (size_t i = 0; i < ARRAY_SIZE(used); i++)
+		assert_faults(value_of(row_in(t, rows, used[i]), "page-faults"), 1000, 1);
+	assert_int_equal(value_of(row_in(t, rows, "300/30000"), "page-faults"), 0);
+}
+
+LIVE_TEST(the_most_events_are_counted_and_one_more_is_refused)
+{
+	struct run *stat = run_ok(t, "cgperf stat --format json -e %s -- cgload faults - 1000",
+				  numbered_events(t, 1024));
+
+	assert_true(value_of(json_array_get(rows_of(stat, stat->err), 0), "e1023") >= 1000);
+	stat = finish(start(t, "cgperf stat -e %s -- true", numbered_events(t, 1025)), 2);
+	assert_complains(stat, "1024");
+}
+
+/* Still root, so that the build directory can be read, but exec() now grants nothing. */
+static void drop_capabilities(void *unused)
+{
+	(void)unused;
+	prctl(PR_SET_SECUREBITS, SECBIT_NOROOT);
+	prctl(PR_CAP_AMBIENT, PR_CAP_AMBIENT_CLEAR_ALL, 0, 0, 0);
+}
+
+LIVE_TEST(without_privilege_the_capabilities_are_named)
+{
+	struct run *stat =
+		finish(start_with(t, drop_capabilities, NULL, "cgperf stat --duration 10ms"), 1);
+
+	assert_says(stat, err, "CAP_BPF");
+	assert_says(stat, err, "CAP_PERFMON");
+	assert_null(strstr(stat->err, "MEMLOCK"));
+	assert_string_equal(stat->out, "");
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		live_test(without_privilege_the_capabilities_are_named),
+		live_test(descriptors_do_not_grow_with_cgroups),
+		live_test(a_low_soft_limit_is_raised_for_counters_but_not_for_the_command),
+		live_test(the_most_events_are_counted_and_one_more_is_refused),
+		live_test(fifty_thousand_cgroups_have_their_rows),
+	};
+
+	return live_main(tests);
+}
