@@ -89,7 +89,7 @@ LIVE_TEST(a_cgroup_namespace_shows_its_own_tree)
 		start_with(t, enter_cgroup_namespace, t, "cgperf stat -v --format json -e faults");
 	json_t *rows;
 
-	await_text(stat, &stat->err, "counting");
+	await_text(stat, &stat->err, "cgperf: counting");
 	run_ok(t, "cgload faults %s %d", old, PAGES);
 	run_ok(t, "cgload faults %s %d", make_cgroup(t, "new/deep"), 2 * PAGES);
 	run_ok(t, "cgload faults - %d", 10 * PAGES);

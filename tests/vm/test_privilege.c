@@ -65,7 +65,7 @@ LIVE_TEST(the_two_capabilities_are_enough)
 
 	set_paranoid(t, "2");
 	stat = start_as(t, (struct user){ .capabilities = BOTH }, "cgperf stat -v --format json");
-	await_text(stat, &stat->err, "counting");
+	await_text(stat, &stat->err, "cgperf: counting");
 	run_ok(t, "cgload faults %s %d", make_cgroup(t, "a"), PAGES);
 	assert_faults(value_of(row_in(t, stat_stop(stat), "a"), "page-faults"), PAGES, 1);
 }
