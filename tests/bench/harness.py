@@ -90,6 +90,14 @@ class Process:
         return sum({f["map_id"]: int(f["memlock"]) for f in files if "map_type" in f}.values())
 
 
+def counting(command: Command) -> Process:
+    """Starts a `stat` command, ours or perf's, and returns once its counters are on."""
+    workload = ["--", "sh", "-c", "echo counting >&2; exec cat"]
+    process = Process([*command, *workload], stdin=subprocess.PIPE)
+    process.wait_until_it_says("counting\n")
+    return process
+
+
 def _fields(path: Path) -> dict[str, str]:
     pairs = (line.partition(":") for line in path.read_text().splitlines())
     return {key: value.strip() for key, _, value in pairs}
