@@ -85,6 +85,9 @@ struct run *start_with(struct live *t, void (*prepare)(void *), void *context, c
 /* Waits until *stream, which is run->out or run->err, holds wanted. */
 void await_text(struct run *run, char **stream, const char *wanted);
 
+/* The same, but it may end without. */
+bool says_before_end(struct run *run, char **stream, const char *wanted);
+
 /* Waits for the end, and fails unless the status is the one given, or that is ANY_STATUS. */
 struct run *finish(struct run *run, int status);
 enum { ANY_STATUS = -1 };

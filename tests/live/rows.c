@@ -26,7 +26,7 @@ struct run *stat_start(struct live *t, const char *format, ...)
 	va_start(args, format);
 	run = start(t, "cgperf stat -v --format json %s", vtext(t, format, args));
 	va_end(args);
-	await_text(run, &run->err, "counting");
+	await_text(run, &run->err, COUNTING);
 	return run;
 }
 

@@ -9,6 +9,9 @@ enum { OWN_FAULTS = 48 };
 /* The tracepoint that `cgload faults` fires once for each page. */
 #define MARK_TRACEPOINT "syscalls:sys_enter_sched_get_priority_min"
 
+/* How the line starts that `cgperf stat -v` prints once its counters are on. */
+#define COUNTING "cgperf: counting"
+
 /* A list of events named e0, e1 and so on. Every third never counts; the rest are page faults. */
 const char *numbered_events(struct live *t, int count);
 

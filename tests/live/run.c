@@ -12,6 +12,8 @@
 
 #define PATIENCE_NS (120 * NS_PER_SEC)
 
+enum { SHOWN_BYTES = 4000 };
+
 struct run *start_with(struct live *t, void (*prepare)(void *), void *context, const char *command)
 {
 	struct run *run = xcalloc(1, sizeof(*run));
@@ -78,16 +80,22 @@ static void doze(void)
 	usleep(slowdown() > 1 ? 10000 : 1000);
 }
 
-void await_text(struct run *run, char **stream, const char *wanted)
+bool says_before_end(struct run *run, char **stream, const char *wanted)
 {
 	for (uint64_t deadline = now_ns() + PATIENCE_NS;; doze()) {
 		notice_end(run);
 		read_streams(run);
 		if (strstr(*stream, wanted))
-			return;
+			return true;
 		if (!run->pid || now_ns() > deadline)
-			fail_run(run, "it never said '%s'", wanted);
+			return false;
 	}
+}
+
+void await_text(struct run *run, char **stream, const char *wanted)
+{
+	if (!says_before_end(run, stream, wanted))
+		fail_run(run, "it never said '%s'", wanted);
 }
 
 struct run *finish(struct run *run, int status)
@@ -119,12 +127,19 @@ void run_free(struct run *run)
 	free(run);
 }
 
+static const char *tail(const char *stream)
+{
+	size_t len = stream ? strlen(stream) : 0;
+
+	return len > SHOWN_BYTES ? stream + len - SHOWN_BYTES : stream ?: "";
+}
+
 void fail_run(const struct run *run, const char *format, ...)
 {
 	va_list args;
 
-	fprintf(stderr, "$ %.500s\n--- out\n%.3000s\n--- err\n%.6000s\n--- ", run->command,
-		run->out ?: "", run->err ?: "");
+	fprintf(stderr, "$ %.500s\n--- out\n%s\n--- err\n%s\n--- ", run->command, tail(run->out),
+		tail(run->err));
 	va_start(args, format);
 	vfprintf(stderr, format, args);
 	va_end(args);

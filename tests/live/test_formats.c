@@ -148,7 +148,7 @@ static struct run *count_odd_names(struct live *t, const char *format)
 	struct run *stat = start(t, "cgperf stat -v -e page-faults -G \"$TREE/*\" %s", format);
 	json_t *valid;
 
-	await_text(stat, &stat->err, "counting");
+	await_text(stat, &stat->err, COUNTING);
 	for (size_t i = 0; i < ARRAY_SIZE(odd_names); i++)
 		run_ok(t, "cgload faults '%s' %zu000", make_cgroup(t, "%s", odd_names[i]), i + 1);
 	kill(stat->pid, SIGINT);

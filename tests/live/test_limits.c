@@ -16,10 +16,10 @@ LIVE_TEST(descriptors_do_not_grow_with_cgroups)
 	struct run *few = start(t, command), *many;
 	json_t *rows;
 
-	await_text(few, &few->err, "counting");
+	await_text(few, &few->err, COUNTING);
 	make_leaves(t, 0, 2000);
 	many = start(t, command);
-	await_text(many, &many->err, "counting");
+	await_text(many, &many->err, COUNTING);
 	assert_int_equal(count_descriptors(t, many), count_descriptors(t, few));
 
 	run_ok(t, "cgload faults $DIR/19/1999 10000");
