@@ -105,8 +105,8 @@ int metric_compile(struct metric **compiled, const struct metric_definition *def
 	int ret;
 
 	metric->code = compilation.code = xcalloc(1, sizeof(*metric->code));
-	metric->name = definition->pmu ? xasprintf("%s/%s/", definition->pmu, definition->name) :
-					 xstrdup(definition->name);
+	metric->name = definition->pmu ? xasprintf("%s/%s/", definition->pmu, definition->name)
+				       : xstrdup(definition->name);
 	metric->description = xstrdup(definition->description ?: "");
 	metric->role = role_of(definition);
 	take_scale_unit(metric, definition->scale_unit);

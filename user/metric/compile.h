@@ -16,6 +16,9 @@ struct metric_scope {
 	const struct metric_definition *(*find_metric)(void *context, const char *name,
 						       const struct metric_definition *from);
 
+	/* Whether the name is valid as an event, even one that cannot be counted here. */
+	bool (*is_event)(void *context, const char *name);
+
 	/* Called for each event that is still needed once the conditions are settled. */
 	int (*check_event)(void *context, const char *name, const struct metric_definition *from,
 			   struct error *err);

@@ -20,7 +20,7 @@ struct metric {
 	char *description;
 	enum metric_role role;
 	struct strings operands; /* the events that it and its threshold need, each once */
-	size_t value_operands;	 /* the value needs the first so many; only the threshold the rest */
+	size_t value_operands; /* the value needs the first so many; only the threshold the rest */
 	struct metric_code *code;
 };
 

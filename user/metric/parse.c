@@ -20,10 +20,18 @@ static const struct binary {
 	int precedence;
 	enum operation operation;
 } binaries[] = {
-	{ "|", 1, OP_OR },	     { "^", 2, OP_XOR },	    { "&", 3, OP_AND },
-	{ "<=", 4, OP_LESS_EQUAL },  { ">=", 4, OP_GREATER_EQUAL }, { "<", 4, OP_LESS },
-	{ ">", 4, OP_GREATER },	     { "+", 5, OP_ADD },	    { "-", 5, OP_SUBTRACT },
-	{ "*", 6, OP_MULTIPLY },     { "/", 6, OP_DIVIDE },	    { "%", 6, OP_MODULO },
+	{ "|", 1, OP_OR },
+	{ "^", 2, OP_XOR },
+	{ "&", 3, OP_AND },
+	{ "<=", 4, OP_LESS_EQUAL },
+	{ ">=", 4, OP_GREATER_EQUAL },
+	{ "<", 4, OP_LESS },
+	{ ">", 4, OP_GREATER },
+	{ "+", 5, OP_ADD },
+	{ "-", 5, OP_SUBTRACT },
+	{ "*", 6, OP_MULTIPLY },
+	{ "/", 6, OP_DIVIDE },
+	{ "%", 6, OP_MODULO },
 };
 
 static int parse_choice(struct parser *parser);
@@ -116,15 +124,13 @@ static char *take_name(struct parser *parser)
 	size_t len = scan_name(start), longer = len;
 
 	for (int parts = 1; parts < MAX_NAME_PARTS; parts++) {
-		struct error unused;
 		char *name;
 
 		longer = scan_longer_name(start, longer);
-		if (!longer || parser->position.definition->origin == METRIC_CATALOG)
+		if (!longer || parser->position.definition->origin != METRIC_USER)
 			break;
 		name = scan_unescape(start, longer);
-		if (find_metric(parser, name) ||
-		    !scope->check_event(scope->context, name, parser->position.definition, &unused))
+		if (find_metric(parser, name) || scope->is_event(scope->context, name))
 			len = longer;
 		free(name);
 	}
@@ -197,7 +203,7 @@ static int parse_literal(struct parser *parser)
 	return code_constant(compilation->code, value);
 }
 
-static bool is_being_read(const struct compilation *compilation,
+static bool is_being_read(struct compilation *compilation,
 			  const struct metric_definition *definition)
 {
 	vec_each(inlined, &compilation->inlined)
@@ -222,7 +228,8 @@ static int parse_name(struct parser *parser)
 		error_usage(compilation->err, "unknown function; there are min, max, d_ratio, "
 					      "has_event, source_count and strcmp_cpuid_str");
 	else if (is_being_read(compilation, metric))
-		error_usage(compilation->err, "'%.80s' is defined in terms of itself", metric->name);
+		error_usage(compilation->err, "'%.80s' is defined in terms of itself",
+			    metric->name);
 	else
 		return parse_formula(compilation, metric);
 	return position_blame(&start, compilation->err);

@@ -70,14 +70,3 @@ char *scan_unescape(const char *text, size_t len)
 	}
 	return name;
 }
-
-char *scan_escape(const char *name)
-{
-	char *text = xcalloc(strlen(name) + 1, 2), *out = text;
-
-	for (; *name; name++) {
-		*out++ = '\\';
-		*out++ = *name;
-	}
-	return text;
-}

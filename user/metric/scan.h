@@ -17,6 +17,3 @@ size_t scan_longer_name(const char *text, size_t len);
 
 /* A name as the event parser wants it: no escapes, and '/' for '@'. The caller frees it. */
 char *scan_unescape(const char *text, size_t len);
-
-/* The reverse, for any event name. */
-char *scan_escape(const char *name);

@@ -18,6 +18,12 @@ struct plan_request {
 	struct strings metric_files; /* --metric-file: definitions that -M can name */
 	int topdown_level;	     /* 0 for none */
 	bool with_defaults;	     /* plan the default set besides, ahead of the rest */
+
+	/*
+	 * One name each, in order of priority. An entry is left out in silence if any of it is
+	 * unknown or unsupported, or if it would add to the multiplexing.
+	 */
+	struct strings optional_events, optional_metrics;
 };
 
 struct plan_counter {
@@ -37,20 +43,24 @@ struct plan_group {
 	char *pmu;
 	struct cpuset cpus;		   /* where the PMU is; may include offline CPUs */
 	VEC(struct plan_counter) counters; /* the first leads */
+	double coverage; /* the share of the time that it can expect to run, at the least */
+	char *reason;	 /* who needs it, for people */
 };
 
 struct plan_metric {
 	struct metric *metric;
-	int *columns; /* one for each operand */
-	bool implied; /* not asked for: it follows from the listed events, as ipc does */
-	bool rate;    /* an implied "EVENT/s" */
+	int *columns;	 /* one for each operand */
+	bool implied;	 /* not asked for: it follows from the listed events, as ipc does */
+	bool rate;	 /* an implied "EVENT/s" */
+	VEC(int) groups; /* those that count what its value needs */
 };
 
 struct plan {
 	struct columns columns;
 	VEC(struct plan_group) groups;
 	VEC(struct plan_metric) metrics;
-	struct strings warnings;
+	struct strings warnings; /* an unsupported column has its own message, and none here */
+	struct strings notes;	 /* what was taken to be true of each PMU that is used */
 };
 
 /* What came of opening counters on the real machine. */
@@ -60,12 +70,19 @@ enum trial_result { TRIAL_RUNS, TRIAL_NEVER_RUNS, TRIAL_REFUSED };
 typedef enum trial_result plan_trial_fn(const struct plan_counter *counters, size_t count, int cpu,
 					int *code);
 
+/* Of another machine nothing can be read, and the watchdog is taken to be on. */
+enum watchdog { WATCHDOG_READ, WATCHDOG_ON, WATCHDOG_OFF };
+
+struct resolver;
+
 /* The machine to plan for. trial is NULL if it is not this one, or if we may not open counters. */
 struct plan_target {
 	const struct host_paths *paths;
 	const struct topology *topology;
 	const struct cpuset *cpus; /* trials stay on these; NULL for any */
 	plan_trial_fn *trial;
+	enum watchdog watchdog;
+	struct resolver *resolver; /* one for these paths, to use again; NULL makes one */
 };
 
 /*
@@ -77,12 +94,13 @@ int plan_build(struct plan *plan, const struct plan_request *request,
 
 /*
  * A plan with no groups, over a copy of the columns that a collector has: those that the request
- * names are listed, and its metrics are bound to them. An empty request takes the collector's
- * listed events. Asking for what is not there is an error that lists what is.
+ * names are listed, and its metrics are bound to them. An empty request, or with_defaults, takes
+ * the collector's listed events. Asking for what is not there is an error that lists what is.
  */
 int plan_over_columns(struct plan *plan, const struct plan_request *request,
 		      const struct plan_target *target, const struct columns *columns,
 		      struct error *err);
 
 void plan_free(struct plan *plan);
+bool plan_request_wants_defaults(const struct plan_request *request);
 void plan_request_free(struct plan_request *request);

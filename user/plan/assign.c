@@ -1,0 +1,118 @@
+#include "plan/assign.h"
+
+#define BIT(n) (UINT64_C(1) << (n))
+#define EVEN_BITS UINT64_C(0x5555555555555555)
+
+struct claim {
+	uint64_t general, fixed;
+	bool pair;
+	int weight;
+	int *counter;
+};
+
+static bool registers_suffice(const struct event_encoding *const *events, size_t count)
+{
+	int left[] = { [SHARED_OFFCORE] = 2, [SHARED_LATENCY] = 1, [SHARED_FRONTEND] = 1 };
+
+	for (size_t i = 0; i < count; i++) {
+		enum shared_register kind = events[i]->needs.shared;
+		bool shares = kind == SHARED_NONE;
+
+		for (size_t k = 0; k < i && !shares; k++)
+			shares = events[k]->needs.shared == kind &&
+				 events[k]->attr.config1 == events[i]->attr.config1;
+		if (!shares && left[kind]-- == 0)
+			return false;
+	}
+	return true;
+}
+
+/* There is one slots counter, and PERF_METRICS has one field for each member. */
+static bool topdown_is_distinct(const struct event_encoding *const *events, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		for (size_t k = 0; events[i]->needs.topdown && k < i; k++)
+			if (events[k]->needs.topdown &&
+			    events[k]->attr.config == events[i]->attr.config)
+				return false;
+	return true;
+}
+
+/* Keeps the claims in order of weight, and equal ones in order of arrival. */
+static void add_claim(struct claim *claims, size_t *count, const struct layout *layout,
+		      const struct counter_needs *needs, int *counter)
+{
+	struct claim claim = { needs->general & (BIT(layout->general) - 1),
+			       needs->fixed & layout->fixed, needs->pair, 0, counter };
+	size_t at = (*count)++;
+
+	if (claim.pair)
+		claim.general &= EVEN_BITS & (BIT(layout->general - 1) - 1);
+	claim.weight = __builtin_popcountll(claim.general) + __builtin_popcountll(claim.fixed);
+	for (; at && claims[at - 1].weight > claim.weight; at--)
+		claims[at] = claims[at - 1];
+	claims[at] = claim;
+}
+
+/* The narrowest claim chooses first, takes a fixed counter if it can, and never thinks again. */
+static bool serve_claims(const struct claim *claims, size_t count, int budget)
+{
+	uint64_t general = 0, fixed = 0;
+
+	for (const struct claim *claim = claims; claim < claims + count; claim++) {
+		uint64_t open = claim->general & ~general;
+		int counter;
+
+		if (claim->fixed & ~fixed) {
+			counter = __builtin_ctzll(claim->fixed & ~fixed);
+			fixed |= BIT(counter);
+			*claim->counter = COUNTER_FIXED + counter;
+			continue;
+		}
+		if (claim->pair)
+			open &= ~(general >> 1);
+		budget -= claim->pair ? 2 : 1;
+		if (!open || budget < 0)
+			return false;
+		counter = __builtin_ctzll(open);
+		general |= (claim->pair ? UINT64_C(3) : 1) << counter;
+		*claim->counter = counter;
+	}
+	return true;
+}
+
+static bool loners_are_alone(const struct event_encoding *const *events, size_t count,
+			     const int *counters)
+{
+	bool loner = false;
+	int general = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		loner |= events[i]->needs.taken_alone;
+		general += counters[i] != COUNTER_NONE && counters[i] < COUNTER_FIXED;
+	}
+	return !loner || general <= 1;
+}
+
+bool assign_counters(const struct layout *layout, const struct event_encoding *const *events,
+		     size_t count, int *counters)
+{
+	struct claim claims[GROUP_MAX_EVENTS + LAYOUT_MAX_HELD];
+	size_t claimed = 0;
+	int ignored;
+
+	if (count > GROUP_MAX_EVENTS)
+		return false;
+	for (size_t i = 0; i < count; i++)
+		counters[i] = COUNTER_NONE;
+	if (!layout->general)
+		return true;
+	/* A pinned group is among the held itself. */
+	for (size_t i = 0; i < layout->held_count && !(count && events[0]->attr.pinned); i++)
+		add_claim(claims, &claimed, layout, &layout->held[i], &ignored);
+	for (size_t i = 0; i < count; i++)
+		if (events[i]->needs.topdown != TOPDOWN_MEMBER)
+			add_claim(claims, &claimed, layout, &events[i]->needs, &counters[i]);
+	return serve_claims(claims, claimed, layout->budget) && registers_suffice(events, count) &&
+	       topdown_is_distinct(events, count) && loners_are_alone(events, count, counters);
+}

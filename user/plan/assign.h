@@ -1,0 +1,26 @@
+/* Whether a group of events gets counters, decided the way the kernel decides it. */
+#pragma once
+
+#include "event/event.h"
+
+enum { GROUP_MAX_EVENTS = 32, LAYOUT_MAX_HELD = 16 };
+
+/* One PMU's counters. */
+struct layout {
+	const struct pmu *pmu;
+	int general;	/* counters; 0 if its events need none, like msr's */
+	uint64_t fixed; /* a mask */
+	int budget;	/* how many of the general ones may be in use at once */
+	bool known;	/* or else the numbers are guesses */
+
+	/* What is pinned, and so comes before every group: the NMI watchdog, and :D events. */
+	struct counter_needs held[LAYOUT_MAX_HELD];
+	size_t held_count;
+};
+
+/* A general counter is its number. */
+enum { COUNTER_NONE = -1, COUNTER_FIXED = 64 };
+
+/* Fills counters[], one for each event, if they all get one. */
+bool assign_counters(const struct layout *layout, const struct event_encoding *const *events,
+		     size_t count, int *counters);

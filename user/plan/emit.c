@@ -1,0 +1,265 @@
+#include "plan/emit.h"
+
+#include <stdio.h>
+
+enum { NO_BIN = -1 };
+
+/* What a column holds: an event, as counted in one bin of its family. */
+struct origin {
+	int event, bin;
+};
+
+struct emitter {
+	struct plan *plan;
+	struct wishes *wishes;
+	const struct schedule *schedule;
+	VEC(struct origin) origins; /* one for each column */
+};
+
+static struct column column_of(const struct event *event)
+{
+	static const enum column_kind kinds[] = {
+		[EVENT_COUNTER] = COLUMN_COUNTER,
+		[EVENT_UNCORE] = COLUMN_UNCORE,
+		[EVENT_DURATION] = COLUMN_DURATION,
+		[EVENT_CGROUP_FILE] = COLUMN_CGROUP_FILE,
+	};
+	static const enum column_role roles[] = {
+		[EVENT_ROLE_OTHER] = ROLE_OTHER,
+		[EVENT_ROLE_CLOCK] = ROLE_CLOCK,
+		[EVENT_ROLE_CYCLES] = ROLE_CYCLES,
+		[EVENT_ROLE_INSTRUCTIONS] = ROLE_INSTRUCTIONS,
+	};
+
+	return (struct column){
+		.name = xstrdup(event->name),
+		.unit = xstrdup(event->unit),
+		.scale = event->scale,
+		.kind = kinds[event->kind],
+		.role = roles[event->role],
+		.stat = event->stat,
+		.unsupported = event->unsupported ? xstrdup(event->unsupported) : NULL,
+	};
+}
+
+static int column_for(struct emitter *emitter, int event, int bin)
+{
+	for (size_t i = 0; i < emitter->origins.len; i++)
+		if (emitter->origins.at[i].event == event && emitter->origins.at[i].bin == bin)
+			return (int)i;
+	vec_push(&emitter->origins, (struct origin){ event, bin });
+	vec_push(&emitter->plan->columns, column_of(&emitter->wishes->events.at[event].event));
+	return (int)emitter->origins.len - 1;
+}
+
+/* The bin that has the event together with the rest of its family among `company`, or NO_BIN. */
+static int bin_with(const struct emitter *emitter, int event, const int *company, size_t count)
+{
+	int family = emitter->schedule->family_of[event], bin;
+	struct indexes part;
+
+	if (family < 0)
+		return NO_BIN;
+	part = schedule_part(emitter->schedule, family, company, count);
+	bin = bins_find(&emitter->schedule->families.at[family].bins, &part);
+	vec_free(&part);
+	return bin;
+}
+
+static void emit_listed(struct emitter *emitter)
+{
+	vec_each(event, &emitter->wishes->listed) {
+		int bin = NO_BIN, column;
+
+		vec_each(group, &emitter->wishes->groups)
+			if (bin == NO_BIN && indexes_have(&group->events, *event))
+				bin = bin_with(emitter, *event, group->events.at,
+					       group->events.len);
+		if (bin == NO_BIN)
+			bin = bin_with(emitter, *event, event, 1);
+		column = column_for(emitter, *event, bin);
+		emitter->plan->columns.at[column].listed = true;
+	}
+}
+
+static struct plan_counter *add_counter(struct emitter *emitter, struct plan_group *group,
+					int event, int bin, int counter)
+{
+	struct plan_counter *added = vec_add(&group->counters);
+
+	added->column = column_for(emitter, event, bin);
+	if (counter == COUNTER_NONE)
+		snprintf(added->counter, sizeof(added->counter), "none");
+	else
+		snprintf(added->counter, sizeof(added->counter), "%s%d",
+			 counter < COUNTER_FIXED ? "gp" : "fixed", counter % COUNTER_FIXED);
+	return added;
+}
+
+static void emit_software(struct emitter *emitter)
+{
+	struct plan_group *group = NULL;
+
+	for (size_t i = 0; i < emitter->schedule->software.len; i++) {
+		int event = emitter->schedule->software.at[i];
+		const struct event_encoding *encoding =
+			&emitter->wishes->events.at[event].event.encodings.at[0];
+
+		if (!group) {
+			group = vec_add(&emitter->plan->groups);
+			*group = (struct plan_group){ GROUP_SOFTWARE, xstrdup("software"),
+						      encoding->pmu->cpus, .coverage = 1 };
+		}
+		add_counter(emitter, group, event, NO_BIN, COUNTER_NONE)->attr = encoding->attr;
+	}
+}
+
+static void emit_group(struct emitter *emitter, const struct family *family, int bin,
+		       const struct layout *layout)
+{
+	const struct event_encoding *members[GROUP_MAX_EVENTS];
+	size_t count = bin_group(&family->problem, &family->bins.at[bin], layout->pmu, members);
+	int counters[GROUP_MAX_EVENTS];
+	struct plan_group *group;
+	bool fits;
+
+	if (!count)
+		return;
+	fits = assign_counters(layout, members, count, counters);
+	group = vec_add(&emitter->plan->groups);
+	group->kind = layout->pmu->kind == PMU_UNCORE ? GROUP_UNCORE : GROUP_CORE;
+	group->pmu = xstrdup(layout->pmu->name);
+	group->cpus = layout->pmu->cpus;
+	group->coverage = fits;
+	if (layout->general && !members[0]->attr.pinned)
+		group->coverage /= (double)family_turns(family, layout->pmu);
+	vec_each(event, &family->bins.at[bin]) {
+		size_t at = group->counters.len;
+
+		if (encoding_on(family->problem.events.at[*event].event, layout->pmu))
+			add_counter(emitter, group, *event, bin, fits ? counters[at] : COUNTER_NONE)
+				->attr = member_attr(members[at], at);
+	}
+}
+
+/* Any column of the event, listed ones first. -1 if it is not counted. */
+static int any_column(struct emitter *emitter, int event)
+{
+	for (size_t i = 0; i < emitter->origins.len; i++)
+		if (emitter->origins.at[i].event == event)
+			return (int)i;
+	return -1;
+}
+
+/* The bin of a listed operand, if the others are there too: the figures beside it then add up. */
+static int listed_bin(struct emitter *emitter, int family, const struct indexes *part)
+{
+	const struct bins *bins = &emitter->schedule->families.at[family].bins;
+
+	for (size_t i = 0; i < emitter->wishes->listed.len; i++) {
+		const struct origin *origin = &emitter->origins.at[i];
+
+		if (indexes_have(part, origin->event) &&
+		    bins_find(&(struct bins){ .at = &bins->at[origin->bin], .len = 1 }, part) == 0)
+			return origin->bin;
+	}
+	return bins_find(bins, part);
+}
+
+/* If the metric is in no one bin, its top-down members still are. */
+static int operand_column(struct emitter *emitter, const struct wished_metric *metric, int event)
+{
+	const struct wished_event *events = emitter->wishes->events.at;
+	int family = emitter->schedule->family_of[event], bin;
+	struct indexes part;
+
+	if (family < 0)
+		return column_for(emitter, event, NO_BIN);
+	part = schedule_part(emitter->schedule, family, metric->events,
+			     metric->metric->value_operands);
+	bin = listed_bin(emitter, family, &part);
+	if (bin == NO_BIN) {
+		size_t members = 0;
+
+		vec_each(other, &part)
+			if (events[*other].leader >= 0)
+				part.at[members++] = *other;
+		part.len = members;
+		bin = members ? listed_bin(emitter, family, &part) : NO_BIN;
+	}
+	vec_free(&part);
+	if (bin == NO_BIN ||
+	    !indexes_have(&emitter->schedule->families.at[family].bins.at[bin], event))
+		return any_column(emitter, event);
+	return column_for(emitter, event, bin);
+}
+
+void plan_take_metric(struct plan *plan, struct wished_metric *wished, int *columns)
+{
+	struct metric *metric = wished->metric;
+
+	for (size_t i = metric->operands.len; i-- > metric->value_operands;) {
+		if (columns[i] >= 0 && !plan->columns.at[columns[i]].unsupported)
+			continue;
+		metric_drop_operand(metric, i);
+		memmove(&columns[i], &columns[i + 1],
+			(metric->operands.len - i) * sizeof(*columns));
+	}
+	vec_push(&plan->metrics, (struct plan_metric){ .metric = metric,
+						       .columns = columns,
+						       .implied = wished->implied,
+						       .rate = wished->rate });
+	wished->metric = NULL;
+}
+
+/* What cannot have a value counts nothing: all its operands are the column that says why. */
+static void emit_metric(struct emitter *emitter, struct wished_metric *wished)
+{
+	const struct metric *metric = wished->metric;
+	int *columns = xcalloc(metric->operands.len, sizeof(*columns));
+	int obstacle = wishes_obstacle(emitter->wishes, wished);
+
+	for (size_t i = 0; i < metric->operands.len; i++) {
+		if (obstacle >= 0)
+			columns[i] = column_for(emitter, obstacle, NO_BIN);
+		else if (i < metric->value_operands)
+			columns[i] = operand_column(emitter, wished, wished->events[i]);
+		else
+			columns[i] = any_column(emitter, wished->events[i]);
+	}
+	plan_take_metric(emitter->plan, wished, columns);
+}
+
+/* The limit is on what one CPU reads at a switch. */
+static int check_size(struct plan *plan, struct error *err)
+{
+	size_t counters = 0;
+
+	vec_each(group, &plan->groups)
+		counters += group->kind == GROUP_UNCORE ? 0 : group->counters.len;
+	if (counters > PLAN_MAX_COUNTERS)
+		return error_usage(err,
+				   "this takes %zu counters, and the limit is %d; ask for less",
+				   counters, PLAN_MAX_COUNTERS);
+	return 0;
+}
+
+int plan_emit(struct plan *plan, struct wishes *wishes, const struct schedule *schedule,
+	      struct error *err)
+{
+	struct emitter emitter = { plan, wishes, schedule, { 0 } };
+
+	emit_listed(&emitter);
+	emit_software(&emitter);
+	for (size_t i = 0; i < schedule->families.len; i++) {
+		struct family *family = &schedule->families.at[i];
+
+		vec_each(layout, &family->layouts)
+			for (size_t bin = 0; bin < family->bins.len; bin++)
+				emit_group(&emitter, family, (int)bin, layout);
+	}
+	vec_each(metric, &wishes->metrics)
+		emit_metric(&emitter, metric);
+	vec_free(&emitter.origins);
+	return check_size(plan, err);
+}

@@ -1,0 +1,14 @@
+/* From a schedule to the plan's columns, groups and metrics. */
+#pragma once
+
+#include "plan/schedule.h"
+
+/* The compiled metrics move from the wishes to the plan. */
+int plan_emit(struct plan *plan, struct wishes *wishes, const struct schedule *schedule,
+	      struct error *err);
+
+/*
+ * Moves a metric to the plan, and takes over `columns`, which has one entry for each operand. An
+ * operand of the threshold alone may have -1, and is then dropped.
+ */
+void plan_take_metric(struct plan *plan, struct wished_metric *wished, int *columns);

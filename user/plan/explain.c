@@ -1,0 +1,188 @@
+#include "plan/explain.h"
+
+#include "plan/layout.h"
+
+/* Any PMU has this many general counters, so a guess is then no risk. */
+enum { SURE_COUNTERS = 2, NAMES_SHOWN = 6 };
+
+/* Joins the new text to *text, which may be NULL. */
+static void append(char **text, const char *separator, const char *more)
+{
+	char *joined = xasprintf("%s%s%s", *text ?: "", *text ? separator : "", more);
+
+	free(*text);
+	*text = joined;
+}
+
+static char *spell_group(const struct wishes *wishes, const struct indexes *events)
+{
+	char *text = NULL;
+
+	for (size_t i = 0; i < events->len && i <= NAMES_SHOWN; i++)
+		append(&text, ",",
+		       i < NAMES_SHOWN ? wishes->events.at[events->at[i]].event.name : "...");
+	return text;
+}
+
+/* Software events leave every group without a word, where they are on the same CPUs. */
+static bool are_strangers(const struct event *a, const struct event *b)
+{
+	const struct pmu *x, *y;
+
+	if (a->unsupported || b->unsupported || !a->encodings.len || !b->encodings.len)
+		return false;
+	for (size_t i = 0; i < a->encodings.len; i++)
+		if (encoding_on(b, a->encodings.at[i].pmu))
+			return false;
+	x = a->encodings.at[0].pmu;
+	y = b->encodings.at[0].pmu;
+	if (x->kind == PMU_SOFTWARE || y->kind == PMU_SOFTWARE)
+		return x->kind == PMU_UNCORE || y->kind == PMU_UNCORE;
+	return true;
+}
+
+static const char *why_split(struct wishes *wishes, const struct schedule *schedule,
+			     struct wished_group *group)
+{
+	const char *why = NULL;
+
+	for (size_t i = 0; i < schedule->families.len && !why; i++) {
+		const struct family *family = &schedule->families.at[i];
+		struct indexes part =
+			schedule_part(schedule, i, group->events.at, group->events.len);
+
+		if (part.len && bins_find(&family->bins, &part) < 0 && !group->weak)
+			why = family->setback == TRIAL_NEVER_RUNS
+				      ? "it never runs as a whole, as too few counters are free; "
+					"its "
+					"parts take turns"
+				      : "it does not fit on the counters; its parts take turns";
+		vec_free(&part);
+	}
+	vec_each(a, &group->events)
+		vec_each(b, &group->events)
+			if (!why && are_strangers(&wishes->events.at[*a].event,
+						  &wishes->events.at[*b].event))
+				why = "its events are on different PMUs or CPUs";
+	return why;
+}
+
+/* Returns whether it warned. */
+static bool warn_of_splits(struct plan *plan, struct wishes *wishes,
+			   const struct schedule *schedule)
+{
+	size_t before = plan->warnings.len;
+
+	vec_each(group, &wishes->groups) {
+		const char *why = why_split(wishes, schedule, group);
+		char *names;
+
+		if (!why)
+			continue;
+		names = spell_group(wishes, &group->events);
+		vec_push(&plan->warnings, xasprintf("the group {%s} was split: %s", names, why));
+		free(names);
+	}
+	return plan->warnings.len > before;
+}
+
+static bool rests_on_guess(struct family *family, const struct layout *layout, bool tried)
+{
+	size_t general = 0;
+	bool guessed = !layout->known;
+
+	vec_each(bin, &family->bins) {
+		const struct event_encoding *group[GROUP_MAX_EVENTS];
+		size_t count = bin_group(&family->problem, bin, layout->pmu, group);
+
+		for (size_t i = 0; i < count; i++) {
+			general += group[i]->needs.general && !group[i]->needs.fixed;
+			guessed |= group[i]->needs.guessed && !tried;
+		}
+	}
+	if (!layout->general || !guessed)
+		return false;
+	/* One group that was seen to run leaves nothing to doubt. */
+	return family_turns(family, layout->pmu) > 1 || (!tried && general > SURE_COUNTERS);
+}
+
+static void explain_family(struct plan *plan, struct wishes *wishes, struct family *family,
+			   bool split)
+{
+	bool tried = wishes->machine.target->trial, warned = false;
+
+	vec_each(layout, &family->layouts) {
+		const char *pmu = layout->pmu->name;
+
+		/* The boxes of an uncore unit are all alike. */
+		if (layout == family->layouts.at || layout->pmu->kind == PMU_CORE)
+			vec_push(&plan->notes, layout_describe(layout, &wishes->machine));
+		if (warned || split)
+			continue;
+		warned = true;
+		if (rests_on_guess(family, layout, tried))
+			vec_push(&plan->warnings,
+				 xasprintf(
+					 "no counter data for these events of the %s PMU: they are "
+					 "grouped plainly, %s",
+					 pmu,
+					 tried ? "checked by trial opens"
+					       : "and no trial open could check the groups"));
+		else if (family->setback == TRIAL_NEVER_RUNS)
+			vec_push(&plan->warnings,
+				 xasprintf(
+					 "others hold counters of the %s PMU: events take turns on "
+					 "the rest, or are not counted",
+					 pmu));
+		else
+			warned = false;
+	}
+}
+
+static bool group_has(const struct plan_group *group, int column)
+{
+	for (size_t i = 0; i < group->counters.len; i++)
+		if (group->counters.at[i].column == column)
+			return true;
+	return false;
+}
+
+static bool group_serves(const struct plan_group *group, const struct plan_metric *metric)
+{
+	for (size_t i = 0; i < metric->metric->value_operands; i++)
+		if (group_has(group, metric->columns[i]))
+			return true;
+	return false;
+}
+
+static void explain_group(struct plan *plan, int index)
+{
+	struct plan_group *group = &plan->groups.at[index];
+
+	vec_each(counter, &group->counters)
+		if (!group->reason && plan->columns.at[counter->column].listed)
+			append(&group->reason, "", "listed events");
+	vec_each(metric, &plan->metrics) {
+		if (!group_serves(group, metric))
+			continue;
+		vec_push(&metric->groups, index);
+		if (!metric->rate)
+			append(&group->reason, ", ", metric->metric->name);
+	}
+	if (!group->reason)
+		append(&group->reason, "", "a group that was typed");
+	if (group->coverage == 0)
+		vec_push(&plan->warnings,
+			 xasprintf("%s will not be counted: no counter that it can use is free",
+				   plan->columns.at[group->counters.at[0].column].name));
+}
+
+void plan_explain(struct plan *plan, struct wishes *wishes, const struct schedule *schedule)
+{
+	bool split = warn_of_splits(plan, wishes, schedule);
+
+	for (size_t i = 0; i < schedule->families.len; i++)
+		explain_family(plan, wishes, &schedule->families.at[i], split);
+	for (size_t i = 0; i < plan->groups.len; i++)
+		explain_group(plan, (int)i);
+}
