@@ -69,7 +69,7 @@ static void try_counting(struct survey *survey, const struct host_paths *paths,
 {
 	struct cpuset one = { 0 };
 	struct plan plan = { 0 };
-	struct plan_target target = { paths, topology, &one, perf_trial };
+	struct plan_target target = { paths, topology, &one, .trial = perf_trial };
 	struct counting_setup setup = { .plan = &plan,
 					.paths = paths,
 					.mount = &survey->mount,
