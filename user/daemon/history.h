@@ -29,5 +29,36 @@ void history_set_limits(struct history *history, const struct history_limits *li
  * Keeps a copy of one interval, a tally by PLACE_CPU, and the names of the cgroups removed since
  * the last. Call it after each read of the feed, before pruning the tree.
  */
-void history_add(struct history *history, const struct tally *interval);
+void history_add(struct history *history, const struct tally *tally);
 struct history_usage history_usage(const struct history *history);
+
+/* The rest is for answering queries. */
+
+struct interval {
+	uint64_t start_ns, end_ns;
+	unsigned int holds;
+	size_t removed_len; /* the frames up to here name removed cgroups; the rest are the counts */
+	size_t len;
+	uint8_t frames[];
+};
+
+/* Intervals are numbered as they come. Those held are from first up to but not including next. */
+struct history_range {
+	uint64_t first, next;
+};
+
+struct feed *history_feed(const struct history *history);
+struct history_range history_range(const struct history *history);
+
+/* Those that end after from_ns and by to_ns; if the range is too short for one, the one before. */
+struct history_range history_find(const struct history *history, uint64_t from_ns, uint64_t to_ns);
+
+/* Of the newest interval, or 0. */
+uint64_t history_end_ns(const struct history *history);
+
+/* Whether an interval has told of the removal of this cgroup. */
+bool history_has_removal(const struct history *history, const struct cgroup *cgroup);
+
+/* NULL if it is gone. A held interval stays valid, and counts against the limit, until released. */
+struct interval *history_hold(struct history *history, uint64_t number);
+void history_release(struct history *history, struct interval *interval);

@@ -6,6 +6,11 @@
 /* May query if it exists and no other group is named. */
 #define QUERY_DEFAULT_GROUP "cgperf"
 
+enum { QUERY_CLIENTS_MAX = 64 };
+
+/* For a client to send its first request, or to take some more of a reply. */
+#define QUERY_PATIENCE_NS (30 * NS_PER_SEC)
+
 struct query_setup {
 	const char *path;	 /* its directory is made if it is missing */
 	const char *group;	 /* a name or a number; NULL for the default */

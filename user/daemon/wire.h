@@ -1,0 +1,70 @@
+/* The bytes of the query protocol: frames, and the numbers and strings in them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/cpuset.h"
+#include "base/vec.h"
+
+enum {
+	FRAME_HEADER = 5, /* the payload's length, then the type */
+	FRAME_PAYLOAD_MAX = 4 << 20,
+	NUMBER_BYTES_MAX = 10,
+};
+
+struct bytes {
+	uint8_t *at;
+	size_t len, cap;
+};
+
+/* Once failed, it stays so and yields zeros, so one check at the end is enough. */
+struct reader {
+	const uint8_t *at, *end;
+	bool failed;
+};
+
+/* Seven bits a byte, lowest first. There must be room; returns the end. */
+static inline uint8_t *pack_number(uint8_t *at, uint64_t value)
+{
+	for (; value >= 0x80; value >>= 7)
+		*at++ = (uint8_t)value | 0x80;
+	*at++ = (uint8_t)value;
+	return at;
+}
+
+static inline uint64_t get_number(struct reader *in)
+{
+	uint64_t value = 0;
+
+	for (int shift = 0; shift < 64 && in->at < in->end; shift += 7) {
+		value |= (uint64_t)(*in->at & 0x7f) << shift;
+		if (*in->at++ < 0x80)
+			return value;
+	}
+	in->at = in->end;
+	in->failed = true;
+	return 0;
+}
+
+/* Fails the reader unless condition holds, and returns whether it is still good. */
+bool reader_require(struct reader *in, bool condition);
+
+/* A number that must be below limit. */
+uint64_t get_below(struct reader *in, uint64_t limit);
+void put_number(struct bytes *out, uint64_t value);
+
+/* A string may be NULL. The caller frees the one that it gets. */
+void put_string(struct bytes *out, const char *text);
+char *get_string(struct reader *in, size_t max);
+
+/* Every CPU is below cpu_limit. get_cpus() adds to set those that `only` has; it may be NULL. */
+void put_cpus(struct bytes *out, const struct cpuset *set, int cpu_limit);
+void get_cpus(struct reader *in, struct cpuset *set, int cpu_limit, const struct cpuset *only);
+
+/* Returns what frame_end() takes. */
+size_t frame_begin(struct bytes *out, int type);
+void frame_end(struct bytes *out, size_t start);
+
+/* Takes a frame from stream and returns its type, 0 if it is not all there, or -EPROTO. */
+int frame_next(struct reader *stream, struct reader *payload);
