@@ -18,6 +18,7 @@ struct cgroup {
 	const char *name;      /* the last part of path */
 	int depth;	       /* 0 for the root */
 	unsigned int holds;
+	unsigned int scan;     /* the last scan that saw it */
 	uint64_t removed_ns;   /* when we learned that it was removed; 0 while it exists */
 	struct labels *labels; /* owned; NULL until namer_labels() is asked */
 	UT_hash_handle hh;
@@ -28,6 +29,7 @@ struct cgroup_tree {
 	struct cgroup *root, *idle, *lost, *uncore;
 	VEC(struct cgroup *) removed;
 	uint64_t serial; /* the newest cgroup's */
+	unsigned int scans;
 };
 
 #define cgroup_each(each, tree) \

@@ -1,11 +1,17 @@
 /* perf_event_open, and what it takes to call it. */
 #pragma once
 
-#include "plan/plan.h"
+#include "count/source.h"
 
 /* Counts everything on cpu. group is a leader's descriptor or -1. Returns a descriptor or -errno.
  */
 int perf_open(const struct perf_event_attr *attr, int cpu, int group);
+
+/* The same for a counter that runs from the start, and that perf_read() can read. */
+int perf_open_counter(const struct perf_event_attr *attr, int cpu, int group);
+
+/* Totals since it was opened. Returns 0 or a negative errno. */
+int perf_read(int fd, struct reading *reading);
 
 /* A plan_trial_fn for this machine. */
 enum trial_result perf_trial(const struct plan_counter *counters, size_t count, int cpu, int *code);

@@ -1,0 +1,38 @@
+#include "render/json.h"
+
+#include <math.h>
+
+#include "base/escape.h"
+#include "base/mem.h"
+
+json_t *json_text(const char *bytes)
+{
+	char *text;
+	json_t *value;
+
+	if (!bytes)
+		return json_null();
+	text = escape_utf8(bytes);
+	value = json_string_nocheck(text);
+	free(text);
+	return value;
+}
+
+json_t *json_number(double value)
+{
+	return isfinite(value) ? json_real(value) : json_null();
+}
+
+void json_write_line(FILE *file, json_t *value)
+{
+	/* ASCII, because jansson would let the C1 controls through to a terminal. */
+	char *line =
+		json_dumps(value, JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(12));
+
+	if (!line)
+		out_of_memory();
+	fputs(line, file);
+	fputc('\n', file);
+	free(line);
+	json_decref(value);
+}

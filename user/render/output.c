@@ -1,0 +1,64 @@
+#include "render/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+enum { USUAL_WIDTH = 80 };
+
+static bool wants_colour(void)
+{
+	const char *refused = getenv("NO_COLOR"), *terminal = getenv("TERM");
+
+	return !(refused && *refused) && !(terminal && strcmp(terminal, "dumb") == 0);
+}
+
+static void measure(struct output *output)
+{
+	struct winsize size = { 0 };
+
+	if (!isatty(fileno(output->file)))
+		return;
+	ioctl(fileno(output->file), TIOCGWINSZ, &size);
+	output->width = size.ws_col ? size.ws_col : USUAL_WIDTH;
+	output->colour = wants_colour();
+}
+
+int output_open(struct output *output, const char *path, FILE *standard, struct error *err)
+{
+	*output = (struct output){ .file = path ? stdout : standard };
+	output->name = output->file == stdout ? "standard output" : "standard error";
+	if (path && strcmp(path, "-") != 0) {
+		output->name = path;
+		output->file = fopen(path, "we");
+	} else if (output->file == stderr) {
+		/* A stream of its own, because stderr would make a system call of every field. */
+		output->file = fdopen(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3), "w");
+	}
+	if (!output->file)
+		return error_errno(err, "cannot write to %s", output->name);
+	measure(output);
+	return 0;
+}
+
+int output_flush(struct output *output, struct error *err)
+{
+	if (fflush(output->file) || ferror(output->file))
+		return error_errno(err, "cannot write to %s", output->name);
+	if (output->width)
+		measure(output);
+	return 0;
+}
+
+int output_close(struct output *output, struct error *err)
+{
+	int ret = output->file ? output_flush(output, err) : 0;
+
+	if (output->file && output->file != stdout && fclose(output->file) && !ret)
+		ret = error_errno(err, "cannot write to %s", output->name);
+	output->file = NULL;
+	return ret;
+}
