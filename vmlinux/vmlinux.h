@@ -42,7 +42,6 @@ struct file {
 };
 
 struct fdtable {
-	unsigned int max_fds;
 	struct file **fd;
 };
 
@@ -57,16 +56,9 @@ struct task_struct {
 	struct files_struct *files;
 };
 
+/* Wrappers around one 64-bit word. */
 typedef struct {
-	__s64 counter;
-} atomic64_t;
-
-typedef struct {
-	atomic64_t a;
-} local_t;
-
-typedef struct {
-	local_t a;
+	__u64 word;
 } local64_t;
 
 struct perf_event {

@@ -1,0 +1,36 @@
+/* Which cgroup a task is in, by the hierarchy that user space chose. */
+#pragma once
+
+#include "vmlinux.h"
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+/* struct cgroup_mount's `hierarchy`: 0 for v2, or the number of v1's perf_event hierarchy. */
+const volatile int hierarchy;
+
+/* For a task that the verifier knows the type of, such as an argument of a tp_btf program. */
+static __always_inline struct cgroup_subsys_state *perf_css(struct task_struct *task)
+{
+	return task->cgroups
+		->subsys[bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id)];
+}
+
+static __always_inline __u64 cgroup_of(struct task_struct *task)
+{
+	return hierarchy ? perf_css(task)->cgroup->kn->id : task->cgroups->dfl_cgrp->kn->id;
+}
+
+/* The same for any other task, such as bpf_get_current_task()'s. It costs helper calls. */
+static __always_inline __u64 probe_cgroup_of(struct task_struct *task)
+{
+	struct css_set *set = BPF_CORE_READ(task, cgroups);
+	struct cgroup_subsys_state **slots = set->subsys, *css = 0;
+
+	if (!hierarchy)
+		return BPF_CORE_READ(set, dfl_cgrp, kn, id);
+	bpf_probe_read_kernel(
+		&css, sizeof(void *),
+		slots + bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id));
+	return BPF_CORE_READ(css, cgroup, kn, id);
+}

@@ -1,0 +1,12 @@
+/* What bpf/cgroup_watch.bpf.c tells user space. */
+#pragma once
+
+#include <linux/types.h>
+
+enum { CGROUP_RING_BYTES = 1 << 20, CGROUP_NAME_BYTES = 1024 };
+
+/* Sent up to the NUL of name. A parent of 0 means that the cgroup was removed. */
+struct cgroup_notice {
+	__u64 id, parent;
+	char name[CGROUP_NAME_BYTES];
+};

@@ -1,0 +1,18 @@
+/* Keeps a cgroup tree current, from the kernel's own notice of each mkdir and rmdir. */
+#pragma once
+
+#include "host/cgroup_mount.h"
+#include "host/cgroup_tree.h"
+
+struct cgroup_watch;
+
+/* Fills tree with the cgroups that exist. Call libbpf_prepare() first. Both are borrowed. */
+int cgroup_watch_open(const struct cgroup_mount *mount, struct cgroup_tree *tree,
+		      struct cgroup_watch **out, struct error *err);
+void cgroup_watch_close(struct cgroup_watch *watch);
+
+/* Readable when so many notices are waiting that an update is due. A few do not wake it. */
+int cgroup_watch_fd(const struct cgroup_watch *watch);
+
+/* Afterwards the tree has every cgroup under the mount that had a task before this call. */
+int cgroup_watch_update(struct cgroup_watch *watch, struct error *err);

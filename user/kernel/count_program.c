@@ -1,0 +1,259 @@
+#include "kernel/count_program.h"
+
+#include <bpf/bpf.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+
+#include "base/log.h"
+#include "kernel/libbpf_setup.h"
+#include "kernel/perf.h"
+
+#include "count.skel.h"
+#include "probe.skel.h"
+
+enum {
+	MIN_TABLE_BITS = 9,
+	USUAL_TABLE_BITS = 13,
+	MAX_TABLE_BITS = 16,
+	TABLES_BYTES = 16 << 20, /* for all CPUs together, unless there are very many cgroups */
+	CACHE_LINE_PAIR = 128,
+	SW_CGROUP_SWITCHES = 11, /* missing from the headers of Linux 5.10 */
+};
+
+enum word_kind { WORD_NONE, WORD_DIRECT, WORD_PLAIN, WORD_TIMED };
+
+static enum word_kind word_kind(const struct counter_set *set, size_t index, struct read_path path)
+{
+	const struct counter *counter = &set->counters.at[index];
+	uint32_t type = counter->planned->attr.type;
+
+	if (counter->is_clock || !counter->tried || counter->refusal ||
+	    counter->group->kind == GROUP_UNCORE)
+		return WORD_NONE;
+	if (counter->leader >= 0)
+		return counter->leader == (int)index ? WORD_TIMED : WORD_PLAIN;
+	/* A clock's count moves only when it is read. The others add to theirs as things happen. */
+	if (path.software == SOFTWARE_HELPER || counter_is_time(counter) ||
+	    (type != PERF_TYPE_SOFTWARE && type != PERF_TYPE_TRACEPOINT))
+		return WORD_PLAIN;
+	return WORD_DIRECT;
+}
+
+static uint16_t ticks_of(const struct counter *counter)
+{
+	if (counter->planned->attr.exclude_kernel)
+		return 0;
+	if (counter_is_software(counter, PERF_COUNT_SW_CONTEXT_SWITCHES))
+		return TICKS_AT_SWITCH;
+	return counter_is_software(counter, SW_CGROUP_SWITCHES) ? TICKS_AT_CGROUP_SWITCH : 0;
+}
+
+static uint32_t assign_words(struct count_program *program, const struct counter_set *set,
+			     enum word_kind kind)
+{
+	uint32_t count = 0;
+
+	for (size_t i = 0; i < set->counters.len; i++) {
+		if (word_kind(set, i, program->path) != kind)
+			continue;
+		program->word_of[i] = (int)program->layout.words;
+		program->layout.words += kind == WORD_TIMED ? 3 : 1;
+		if (ticks_of(&set->counters.at[i]) == TICKS_AT_CGROUP_SWITCH)
+			program->layout.any_cgroup_switches = 1;
+		count++;
+	}
+	return count;
+}
+
+/*
+ * A table is drained when a quarter full, so its size only sets how long user space may take to
+ * get there. If a CPU's share of the cgroups can all wake at once, they must fit regardless.
+ */
+static uint32_t choose_table_bits(size_t row_bytes, size_t cpus, size_t cgroups)
+{
+	uint32_t bits = USUAL_TABLE_BITS;
+
+	while (bits > MIN_TABLE_BITS && (row_bytes * 2 * cpus << bits) > TABLES_BYTES)
+		bits--;
+	while (bits < MAX_TABLE_BITS && (cpus << bits) < 2 * cgroups)
+		bits++;
+	return bits;
+}
+
+static void lay_out(struct count_program *program, const struct count_program_setup *setup)
+{
+	const struct counter_set *set = setup->set;
+	struct count_layout *layout = &program->layout;
+
+	program->word_of = xcalloc(set->counters.len, sizeof(int));
+	memset(program->word_of, -1, set->counters.len * sizeof(int));
+	layout->direct = assign_words(program, set, WORD_DIRECT);
+	layout->plain = assign_words(program, set, WORD_PLAIN);
+	layout->timed = assign_words(program, set, WORD_TIMED);
+	layout->helper_has_times = program->path.helper_has_times;
+	program->states.stride =
+		roundup(sizeof(struct cpu_state) + layout->words * sizeof(struct word_state),
+			CACHE_LINE_PAIR);
+	program->states.size = program->states.stride * set->cpu_limit;
+	program->rows.stride = sizeof(struct row_head) + layout->words * sizeof(uint64_t);
+	layout->table_bits =
+		choose_table_bits(program->rows.stride, set->cpu_limit, setup->cgroups);
+	program->rows.size =
+		program->rows.stride * ((1UL << layout->table_bits) + 1) * 2 * set->cpu_limit;
+}
+
+static void size_map(struct bpf_map *map, const struct mapping *mapping)
+{
+	bpf_map__set_value_size(map, mapping->stride);
+	bpf_map__set_max_entries(map, mapping->size / mapping->stride);
+}
+
+static int map_into_memory(struct mapping *mapping, const struct bpf_map *map, struct error *err)
+{
+	void *memory =
+		mmap(NULL, mapping->size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
+
+	if (memory == MAP_FAILED)
+		return error_errno(err, "cannot map %zu bytes of counts", mapping->size);
+	mapping->memory = memory;
+	return 0;
+}
+
+int count_program_load(struct count_program *program, const struct count_program_setup *setup,
+		       struct error *err)
+{
+	bool cast = setup->path.software == SOFTWARE_LOAD;
+	struct count_bpf *bpf = count_bpf__open();
+	int ret;
+
+	*program = (struct count_program){ .bpf = bpf, .path = setup->path };
+	if (!bpf)
+		return libbpf_explain(err, -errno, "open the counting programs");
+	lay_out(program, setup);
+	bpf->rodata->hierarchy = setup->hierarchy;
+	bpf->rodata->layout = program->layout;
+	size_map(bpf->maps.states, &program->states);
+	size_map(bpf->maps.rows, &program->rows);
+	bpf_map__set_max_entries(bpf->maps.events,
+				 program->layout.words * setup->set->cpu_limit + 1);
+	bpf_program__set_autoload(bpf->progs.cgperf_switch, cast);
+	bpf_program__set_autoload(bpf->progs.cgperf_switch_old, !cast);
+	bpf_program__set_autoload(bpf->progs.cgperf_locate, program->layout.direct);
+	ret = count_bpf__load(bpf);
+	if (ret)
+		return libbpf_explain(err, ret, "load the counting programs");
+	ret = map_into_memory(&program->states, bpf->maps.states, err);
+	return ret ? ret : map_into_memory(&program->rows, bpf->maps.rows, err);
+}
+
+int count_program_attach(struct count_program *program, struct error *err)
+{
+	int ret = count_bpf__attach(program->bpf);
+
+	return ret ? libbpf_explain(err, ret, "attach the counting programs") : 0;
+}
+
+void count_program_free(struct count_program *program)
+{
+	if (program->states.memory)
+		munmap(program->states.memory, program->states.size);
+	if (program->rows.memory)
+		munmap(program->rows.memory, program->rows.size);
+	count_bpf__destroy(program->bpf);
+	free(program->word_of);
+	*program = (struct count_program){ 0 };
+}
+
+int count_program_helper_has_times(struct error *err)
+{
+	struct probe_bpf *probe = probe_bpf__open();
+	int ret = probe ? probe_bpf__load(probe) : -errno;
+
+	probe_bpf__destroy(probe);
+	/* These two are how the verifier says no. */
+	if (ret && ret != -EINVAL && ret != -EACCES)
+		return libbpf_explain(err, ret, "load a BPF program");
+	return !ret;
+}
+
+int count_program_doorbell_map(const struct count_program *program)
+{
+	return bpf_map__fd(program->bpf->maps.doorbells);
+}
+
+/* cpu is -1 to run it here, as this task. */
+static int run(const struct bpf_program *code, int cpu, uint64_t argument)
+{
+	struct bpf_test_run_opts opts = {
+		.sz = sizeof(opts),
+		.ctx_in = &argument,
+		.ctx_size_in = sizeof(argument),
+		.flags = cpu < 0 ? 0 : BPF_F_TEST_RUN_ON_CPU,
+		.cpu = cpu < 0 ? 0 : cpu,
+	};
+	int ret = bpf_prog_test_run_opts(bpf_program__fd(code), &opts);
+
+	return ret ? ret : (int)opts.retval;
+}
+
+int count_program_settle(const struct count_program *program, int cpu, uint64_t how)
+{
+	return run(program->bpf->progs.cgperf_settle, cpu, how);
+}
+
+/* The event's address, if the struct there has its id and a count between two of the kernel's. */
+static uint64_t locate(const struct count_program *program, int fd)
+{
+	const struct located_event *found = &program->bpf->bss->located;
+	struct reading before, after;
+	uint64_t id;
+
+	if (ioctl(fd, PERF_EVENT_IOC_ID, &id) || perf_read(fd, &before) ||
+	    run(program->bpf->progs.cgperf_locate, -1, fd) || perf_read(fd, &after))
+		return 0;
+	if (found->id != id || found->count < before.value || found->count > after.value)
+		return 0;
+	return found->address;
+}
+
+int count_program_wire_cpu(struct count_program *program, const struct counter_set *set, int cpu,
+			   struct error *err)
+{
+	struct word_state *words = count_program_state(program, cpu)->words;
+
+	memset(words, 0, program->layout.words * sizeof(*words));
+	for (size_t i = 0; i < set->counters.len; i++) {
+		int word = program->word_of[i], fd = counter_set_fd(set, cpu, i), ret;
+		uint32_t slot = cpu * program->layout.words + word;
+
+		if (word < 0 || fd < 0)
+			continue;
+		words[word].ticks = ticks_of(&set->counters.at[i]);
+		if (word < (int)program->layout.direct) {
+			words[word].source = locate(program, fd);
+			if (!words[word].source)
+				return error_set(err, -ENOTSUP,
+						 "cannot load software counters directly; use "
+						 "--read-via helper");
+			continue;
+		}
+		ret = bpf_map_update_elem(bpf_map__fd(program->bpf->maps.events), &slot, &fd,
+					  BPF_ANY);
+		if (ret)
+			return libbpf_explain(err, ret, "hand a counter to BPF");
+		words[word].source = 1;
+	}
+	return 0;
+}
+
+void count_program_unwire_cpu(struct count_program *program, int cpu)
+{
+	/* A slot keeps its event alive, and with it a counter. Most are empty, so errors are usual.
+	 */
+	for (uint32_t word = program->layout.direct; word < program->layout.words; word++) {
+		uint32_t slot = cpu * program->layout.words + word;
+
+		bpf_map_delete_elem(bpf_map__fd(program->bpf->maps.events), &slot);
+	}
+}

@@ -1,0 +1,156 @@
+#include "kernel/counter_set.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "kernel/libbpf_setup.h"
+#include "kernel/perf.h"
+
+static int *cpu_fds(const struct counter_set *set, int cpu)
+{
+	return set->fds + cpu * (set->counters.len + 1);
+}
+
+void counter_set_init(struct counter_set *set, const struct plan *plan, int cpu_limit,
+		      bool own_clock)
+{
+	size_t slots;
+
+	*set = (struct counter_set){ .cpu_limit = cpu_limit };
+	vec_each(group, &plan->groups) {
+		vec_each(planned, &group->counters) {
+			struct counter counter = { group, planned, .leader = -1 };
+
+			counter.is_clock = own_clock && counter_is_time(&counter);
+			vec_push(&set->counters, counter);
+		}
+	}
+	slots = cpu_limit * (set->counters.len + 1);
+	set->fds = xcalloc(slots, sizeof(int));
+	memset(set->fds, -1, slots * sizeof(int));
+}
+
+void counter_set_free(struct counter_set *set)
+{
+	for (int cpu = 0; set->fds && cpu < set->cpu_limit; cpu++)
+		counter_set_close_cpu(set, cpu);
+	free(set->fds);
+	vec_free(&set->counters);
+}
+
+int counter_set_fd(const struct counter_set *set, int cpu, size_t counter)
+{
+	return cpu_fds(set, cpu)[counter];
+}
+
+void counter_set_close_cpu(struct counter_set *set, int cpu)
+{
+	int *fds = cpu_fds(set, cpu);
+
+	for (size_t i = set->counters.len + 1; i--;) {
+		if (fds[i] >= 0)
+			close(fds[i]);
+		fds[i] = -1;
+	}
+}
+
+static bool is_shortage(int code)
+{
+	return code == -EMFILE || code == -ENFILE || code == -ENOMEM;
+}
+
+/* Opens the counters first..end, which are one group. If its leader is refused, the next leads. */
+static int open_group(struct counter_set *set, int cpu, size_t first, size_t end)
+{
+	int *fds = cpu_fds(set, cpu), leader = -1;
+
+	for (size_t i = first; i < end; i++) {
+		struct counter *counter = &set->counters.at[i];
+		int fd;
+
+		if (counter->refusal || counter->is_clock)
+			continue;
+		fd = perf_open_counter(&counter->planned->attr, cpu, leader < 0 ? -1 : fds[leader]);
+		if (is_shortage(fd))
+			return fd;
+		if (fd < 0)
+			log_debug("CPU %d: counter %zu: %s", cpu, i, strerror(-fd));
+		if (fd < 0 && counter->leader == (int)i)
+			return 0;
+		if (fd < 0 && !counter->tried)
+			counter->refusal = fd;
+		counter->tried = true;
+		if (fd < 0)
+			continue;
+		fds[i] = fd;
+		if (counter->group->kind != GROUP_SOFTWARE)
+			counter->leader = leader = leader < 0 ? (int)i : leader;
+	}
+	/* A member that joins a running leader may otherwise wait for the next rotation. */
+	if (leader >= 0 && end - first > 1) {
+		ioctl(fds[leader], PERF_EVENT_IOC_DISABLE, 0);
+		ioctl(fds[leader], PERF_EVENT_IOC_ENABLE, 0);
+	}
+	return 0;
+}
+
+int counter_set_open_cpu(struct counter_set *set, int cpu, struct error *err)
+{
+	const struct perf_event_attr dummy = { .type = PERF_TYPE_SOFTWARE,
+					       .config = PERF_COUNT_SW_DUMMY };
+	int sentinel = perf_open_counter(&dummy, cpu, -1), ret = sentinel < 0 ? sentinel : 0;
+
+	if (!ret)
+		cpu_fds(set, cpu)[set->counters.len] = sentinel;
+	for (size_t first = 0, end; !ret && first < set->counters.len; first = end) {
+		const struct plan_group *group = set->counters.at[first].group;
+
+		end = first + group->counters.len;
+		if (cpuset_has(&group->cpus, cpu))
+			ret = open_group(set, cpu, first, end);
+	}
+	if (!ret)
+		return 0;
+	counter_set_close_cpu(set, cpu);
+	return libbpf_explain(err, ret, "open perf events");
+}
+
+bool counter_set_frozen(const struct counter_set *set, int cpu)
+{
+	int sentinel = counter_set_fd(set, cpu, set->counters.len);
+	struct reading first, second;
+
+	return perf_read(sentinel, &first) || perf_read(sentinel, &second) ||
+	       first.enabled == second.enabled;
+}
+
+static char *explain_refusal(int code)
+{
+	if (!code)
+		return xstrdup("its PMU is on none of the CPUs being counted");
+	if (code == -ENOENT || code == -EOPNOTSUPP || code == -ENODEV)
+		return xstrdup("this machine cannot count it");
+	if (code == -EBUSY)
+		return xstrdup("another user holds its PMU");
+	return xasprintf("the kernel refused it: %s", strerror(-code));
+}
+
+void counter_set_mark_unsupported(const struct counter_set *set, struct columns *columns)
+{
+	for (size_t i = 0; i < columns->len; i++) {
+		bool planned = false, opened = false;
+		int refusal = 0;
+
+		vec_each(counter, &set->counters) {
+			if (counter->planned->column != (int)i)
+				continue;
+			planned = true;
+			opened |= counter->is_clock || (counter->tried && !counter->refusal);
+			refusal = refusal ? refusal : counter->refusal;
+		}
+		if (planned && !opened && !columns->at[i].unsupported)
+			columns->at[i].unsupported = explain_refusal(refusal);
+	}
+}

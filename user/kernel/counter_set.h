@@ -1,0 +1,50 @@
+/* The plan's counters as perf events on each CPU. */
+#pragma once
+
+#include "count/source.h"
+
+/* One counter of the plan, in the order in which a snapshot numbers them. */
+struct counter {
+	const struct plan_group *group;
+	const struct plan_counter *planned;
+	int leader;    /* whose times it shares: itself, another counter, or -1 for software */
+	bool is_clock; /* BPF's own clock stands in, so it is never opened */
+	bool tried;
+	int refusal; /* the -errno of its first opening, after which it is left out; or 0 */
+};
+
+struct counter_set {
+	VEC(struct counter) counters;
+	int cpu_limit;
+	int *fds; /* per CPU: one for each counter and then the sentinel; -1 where not open */
+};
+
+/* With own_clock, cpu-clock and task-clock are marked is_clock. */
+void counter_set_init(struct counter_set *set, const struct plan *plan, int cpu_limit,
+		      bool own_clock);
+void counter_set_free(struct counter_set *set);
+
+/* Fails only if the CPU can count nothing: -ENODEV says that it is offline. */
+int counter_set_open_cpu(struct counter_set *set, int cpu, struct error *err);
+void counter_set_close_cpu(struct counter_set *set, int cpu);
+
+/* -1 if it is not open there. */
+int counter_set_fd(const struct counter_set *set, int cpu, size_t counter);
+
+/* Whether the CPU's events have stopped for good, as they do when it goes offline. */
+bool counter_set_frozen(const struct counter_set *set, int cpu);
+
+/* Gives a reason to each column of which no counter could be opened. */
+void counter_set_mark_unsupported(const struct counter_set *set, struct columns *columns);
+
+static inline bool counter_is_software(const struct counter *counter, uint64_t config)
+{
+	return counter->planned->attr.type == PERF_TYPE_SOFTWARE &&
+	       counter->planned->attr.config == config;
+}
+
+static inline bool counter_is_time(const struct counter *counter)
+{
+	return counter_is_software(counter, PERF_COUNT_SW_CPU_CLOCK) ||
+	       counter_is_software(counter, PERF_COUNT_SW_TASK_CLOCK);
+}

@@ -1,0 +1,282 @@
+#include "kernel/counting.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/watchlist.h"
+#include "kernel/cgroup_watch.h"
+#include "kernel/drain.h"
+#include "kernel/libbpf_setup.h"
+#include "kernel/perf.h"
+
+struct counting {
+	struct source source;
+	struct counting_setup setup;
+	struct cgroup_watch *watch;
+	struct counter_set set;
+	struct count_program program;
+	struct drain drain;
+	struct ring_buffer *doorbells;
+	struct cpuset live;    /* being counted */
+	struct cpuset missing; /* were once, or should be, and are not */
+	bool take_due;
+};
+
+static bool is_wanted(const struct counting *self, int cpu)
+{
+	return !self->setup.cpus || cpuset_has(self->setup.cpus, cpu);
+}
+
+/* BPF writes these while we do, so the order of our writes to them matters. */
+static void publish(uint32_t *flag, uint32_t value)
+{
+	__atomic_store_n(flag, value, __ATOMIC_SEQ_CST);
+}
+
+/* The first settle measures from zero, so its rows are thrown away. */
+static int start_cpu(struct counting *self, int cpu, struct error *err)
+{
+	struct cpu_state *state = count_program_state(&self->program, cpu);
+	int list;
+
+	state->owner = OWNER_LOST;
+	publish(&state->active, 1);
+	list = count_program_settle(&self->program, cpu, SETTLE_AND_SWAP);
+	if (list < 0) {
+		publish(&state->active, 0);
+		return libbpf_explain(err, list, "run a BPF program on each CPU");
+	}
+	drain_cpu(&self->drain, cpu, list, NULL);
+	cpuset_add(&self->live, cpu);
+	cpuset_remove(&self->missing, cpu);
+	return 0;
+}
+
+/* Once a program has run there or the CPU is seen offline, no earlier one is still at work. */
+static void stop_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
+{
+	struct cpu_state *state = count_program_state(&self->program, cpu);
+
+	publish(&state->active, 0);
+	count_program_settle(&self->program, cpu, SETTLE_ONLY);
+	drain_cpu(&self->drain, cpu, state->newest, snapshot);
+	state->newest = state->used = 0;
+	count_program_unwire_cpu(&self->program, cpu);
+	counter_set_close_cpu(&self->set, cpu);
+	cpuset_remove(&self->live, cpu);
+	cpuset_add(&self->missing, cpu);
+	log_warn("CPU %d stopped counting; counts are partial until it is back", cpu);
+}
+
+/* A CPU that is still on its way up fails here, and its next hotplug step brings us back. */
+static void revive_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
+{
+	struct error err;
+	int ret = perf_reserve_descriptors(self->set.counters.len + 1, &err);
+
+	if (!ret)
+		ret = counter_set_open_cpu(&self->set, cpu, &err);
+	if (!ret)
+		ret = count_program_wire_cpu(&self->program, &self->set, cpu, &err);
+	if (!ret)
+		ret = start_cpu(self, cpu, &err);
+	drain_note_gap(&self->drain, cpu, snapshot);
+	if (!ret) {
+		log_info("CPU %d is online, and is being counted", cpu);
+		return;
+	}
+	log_debug("CPU %d: %s", cpu, err.text);
+	count_program_unwire_cpu(&self->program, cpu);
+	counter_set_close_cpu(&self->set, cpu);
+	cpuset_add(&self->missing, cpu);
+}
+
+/* Takes one CPU's rows. Returns whether it may have come online. */
+static bool take_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
+{
+	struct cpu_state *state = count_program_state(&self->program, cpu);
+	bool disturbed = __atomic_exchange_n(&state->disturbed, 0, __ATOMIC_SEQ_CST);
+
+	if (cpuset_has(&self->live, cpu)) {
+		int list = count_program_settle(&self->program, cpu, SETTLE_AND_SWAP);
+
+		if (list >= 0)
+			drain_cpu(&self->drain, cpu, list, snapshot);
+		/* Loading a module runs hotplug steps too, so a disturbance alone proves nothing.
+		 */
+		if (list >= 0 && !(disturbed && counter_set_frozen(&self->set, cpu)))
+			return false;
+		stop_cpu(self, cpu, snapshot);
+	}
+	if (!cpuset_has(&self->missing, cpu))
+		return disturbed;
+	drain_note_gap(&self->drain, cpu, snapshot);
+	return true;
+}
+
+static int take(struct source *source, struct snapshot *snapshot, struct error *err)
+{
+	struct counting *self = (struct counting *)source;
+	struct topology *topology = self->setup.topology;
+	struct cpuset returning = { 0 };
+	int ret = 0;
+
+	self->take_due = false;
+	for (int cpu = 0; cpu < topology->cpu_limit; cpu++)
+		if (is_wanted(self, cpu) && take_cpu(self, cpu, snapshot))
+			cpuset_add(&returning, cpu);
+	snapshot->end_ns = now_ns();
+	if (cpuset_count(&returning))
+		ret = topology_refresh(topology, self->setup.paths->sysfs, err);
+	cpuset_and(&returning, &topology->online);
+	cpuset_each(cpu, &returning)
+		revive_cpu(self, cpu, snapshot);
+	return ret ? ret : cgroup_watch_update(self->watch, err);
+}
+
+static int on_doorbell(void *context, void *data, size_t size)
+{
+	struct counting *self = context;
+	const struct doorbell *bell = data;
+
+	if (size < sizeof(*bell) || bell->reason != BELL_TASK_MOVED) {
+		self->take_due = true;
+		return 0;
+	}
+	/* Any thread of the process may have moved. If its CPU is gone, the next take finds out. */
+	cpuset_each(cpu, &self->live)
+		if (count_program_state(&self->program, cpu)->tgid == bell->tgid)
+			count_program_settle(&self->program, cpu, SETTLE_ONLY);
+	return 0;
+}
+
+static int service(struct source *source, struct error *err)
+{
+	struct counting *self = (struct counting *)source;
+	int ret = ring_buffer__consume(self->doorbells);
+
+	if (ret < 0)
+		return libbpf_explain(err, ret, "read BPF's notices");
+	ret = cgroup_watch_update(self->watch, err);
+	return ret ? ret : self->take_due;
+}
+
+static void close_source(struct source *source)
+{
+	struct counting *self = (struct counting *)source;
+
+	if (source->fd >= 0)
+		close(source->fd);
+	ring_buffer__free(self->doorbells);
+	drain_free(&self->drain);
+	count_program_free(&self->program);
+	counter_set_free(&self->set);
+	cgroup_watch_close(self->watch);
+	free(self);
+}
+
+/* On return, cpus holds those whose counters are open. */
+static int open_counters(struct counting *self, struct cpuset *cpus, struct error *err)
+{
+	const struct counting_setup *setup = &self->setup;
+	int ret;
+
+	*cpus = setup->topology->online;
+	if (setup->cpus)
+		cpuset_and(cpus, setup->cpus);
+	counter_set_init(&self->set, setup->plan, setup->topology->cpu_limit, !setup->force_helper);
+	ret = perf_reserve_descriptors(cpuset_count(cpus) * (self->set.counters.len + 1), err);
+	for (int cpu = cpuset_next(cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1))
+		ret = counter_set_open_cpu(&self->set, cpu, err);
+	if (!ret)
+		counter_set_mark_unsupported(&self->set, &setup->plan->columns);
+	return ret;
+}
+
+static int try_path(struct counting *self, struct read_path path, const struct cpuset *cpus,
+		    struct error *err)
+{
+	const struct count_program_setup setup = { &self->set, self->setup.mount->hierarchy,
+						   HASH_COUNT(self->setup.tree->by_id), path };
+	int ret = count_program_load(&self->program, &setup, err);
+
+	for (int cpu = cpuset_next(cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1))
+		ret = count_program_wire_cpu(&self->program, &self->set, cpu, err);
+	if (ret) {
+		log_debug("%s", err->text);
+		count_program_free(&self->program);
+	}
+	return ret;
+}
+
+/* Tries the ways of reading software counters, the cheapest first. */
+static int load_program(struct counting *self, const struct cpuset *cpus, struct error *err)
+{
+	int ret = count_program_helper_has_times(err);
+	struct read_path path = { self->setup.force_helper ? SOFTWARE_HELPER : SOFTWARE_LOAD, ret };
+
+	if (ret < 0)
+		return ret;
+	while ((ret = try_path(self, path, cpus, err)) && path.software != SOFTWARE_HELPER)
+		path.software++;
+	return ret;
+}
+
+static int listen_to_kernel(struct counting *self, struct error *err)
+{
+	self->doorbells = ring_buffer__new(count_program_doorbell_map(&self->program), on_doorbell,
+					   self, NULL);
+	if (!self->doorbells)
+		return libbpf_explain(err, -errno, "map the ring of BPF's notices");
+	self->source.fd = watchlist_open(ring_buffer__epoll_fd(self->doorbells),
+					 cgroup_watch_fd(self->watch), err);
+	return self->source.fd < 0 ? self->source.fd : 0;
+}
+
+static int start(struct counting *self, struct error *err)
+{
+	struct cpuset cpus = { 0 };
+	int ret = libbpf_prepare(err);
+
+	if (!ret)
+		ret = open_counters(self, &cpus, err);
+	if (!ret)
+		ret = cgroup_watch_open(self->setup.mount, self->setup.tree, &self->watch, err);
+	if (!ret)
+		ret = load_program(self, &cpus, err);
+	if (!ret)
+		ret = listen_to_kernel(self, err);
+	/* After the counters, so that a sched_switch tracepoint among them ticks before our hook.
+	 */
+	if (!ret)
+		ret = count_program_attach(&self->program, err);
+	if (ret)
+		return ret;
+	drain_init(&self->drain, &self->set, &self->program);
+	for (int cpu = cpuset_next(&cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(&cpus, cpu + 1))
+		ret = start_cpu(self, cpu, err);
+	self->source.start_ns = now_ns();
+	return ret;
+}
+
+int counting_open(const struct counting_setup *setup, struct source **out, struct error *err)
+{
+	struct counting *self = xcalloc(1, sizeof(*self));
+	int ret;
+
+	self->source = (struct source){ -1, 0, service, take, close_source };
+	self->setup = *setup;
+	ret = start(self, err);
+	if (ret)
+		close_source(&self->source);
+	*out = ret ? NULL : &self->source;
+	return ret;
+}
+
+struct read_path counting_read_path(const struct source *source)
+{
+	return ((const struct counting *)source)->program.path;
+}

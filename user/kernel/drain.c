@@ -1,0 +1,151 @@
+#include "kernel/drain.h"
+
+#include "kernel/perf.h"
+
+_Static_assert(OWNER_IDLE == CGROUP_ID_IDLE && OWNER_LOST == CGROUP_ID_LOST, "ids pass unchanged");
+
+void drain_init(struct drain *drain, const struct counter_set *set,
+		const struct count_program *program)
+{
+	*drain = (struct drain){ .set = set, .program = program };
+	drain->history = xcalloc(set->cpu_limit * set->counters.len, sizeof(*drain->history));
+	drain->growth = xcalloc(set->counters.len, sizeof(*drain->growth));
+}
+
+void drain_free(struct drain *drain)
+{
+	free(drain->history);
+	free(drain->growth);
+}
+
+/* Uncore counters have no cgroup, and the old helper gives no times: read(2) serves both. */
+static bool needs_read(const struct drain *drain, size_t index)
+{
+	const struct counter *counter = &drain->set->counters.at[index];
+
+	return counter->group->kind == GROUP_UNCORE ||
+	       (counter->leader == (int)index && !drain->program->path.helper_has_times);
+}
+
+/* Brings the counter's history up to date, and returns how many reads of it have failed since. */
+static uint32_t catch_up(struct drain *drain, int cpu, size_t index)
+{
+	struct counter_history *history = &drain->history[cpu * drain->set->counters.len + index];
+	int word = drain->program->word_of[index], fd = counter_set_fd(drain->set, cpu, index);
+	uint32_t before = history->errors;
+	struct reading now;
+
+	drain->growth[index] = (struct reading){ 0 };
+	if (word >= 0)
+		history->errors = count_program_state(drain->program, cpu)->words[word].errors;
+	if (fd < 0 || !needs_read(drain, index))
+		return history->errors - before;
+	if (perf_read(fd, &now))
+		return history->errors - before + 1;
+	drain->growth[index] = (struct reading){ now.value - history->total.value,
+						 now.enabled - history->total.enabled,
+						 now.running - history->total.running };
+	history->total = now;
+	return history->errors - before;
+}
+
+static struct reading reading_of(const struct drain *drain, const struct row_head *row,
+				 size_t index)
+{
+	const struct counter *counter = &drain->set->counters.at[index];
+	const int *word_of = drain->program->word_of;
+	struct reading reading = { row->ns, row->ns, row->ns };
+	const struct reading *whole;
+
+	if (counter->is_clock)
+		return reading;
+	reading.value = row->words[word_of[index]];
+	if (counter->leader < 0)
+		return reading;
+	if (drain->program->path.helper_has_times) {
+		reading.enabled = row->words[word_of[counter->leader] + 1];
+		reading.running = row->words[word_of[counter->leader] + 2];
+		/* A leader that could not be read has no times, yet the owner did run. */
+		if (!reading.enabled && !reading.value)
+			reading.enabled = row->ns;
+		return reading;
+	}
+	whole = &drain->growth[counter->leader];
+	if (whole->running < whole->enabled || !whole->enabled)
+		reading.running = whole->enabled ? (unsigned __int128)row->ns * whole->running /
+							   whole->enabled
+						 : 0;
+	return reading;
+}
+
+static bool is_open(const struct drain *drain, int cpu, size_t index)
+{
+	return drain->set->counters.at[index].is_clock ||
+	       counter_set_fd(drain->set, cpu, index) >= 0;
+}
+
+static void add_row(const struct drain *drain, int cpu, const struct row_head *row,
+		    struct snapshot *snapshot)
+{
+	struct reading *readings = snapshot_add(snapshot, row->owner, cpu);
+
+	for (size_t i = 0; i < drain->set->counters.len; i++)
+		if (drain->set->counters.at[i].group->kind != GROUP_UNCORE &&
+		    is_open(drain, cpu, i))
+			readings[i] = reading_of(drain, row, i);
+}
+
+static void add_uncore(const struct drain *drain, int cpu, struct snapshot *snapshot)
+{
+	struct reading *readings = NULL;
+
+	for (size_t i = 0; i < drain->set->counters.len; i++) {
+		if (drain->set->counters.at[i].group->kind != GROUP_UNCORE ||
+		    !is_open(drain, cpu, i))
+			continue;
+		if (!readings)
+			readings = snapshot_add(snapshot, CGROUP_ID_UNCORE, cpu);
+		readings[i] = drain->growth[i];
+	}
+}
+
+static void check_counters(struct drain *drain, int cpu, struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < drain->set->counters.len; i++) {
+		const struct counter *counter = &drain->set->counters.at[i];
+		uint32_t errors = catch_up(drain, cpu, i);
+		bool open = is_open(drain, cpu, i);
+
+		if (!snapshot || !cpuset_has(&counter->group->cpus, cpu))
+			continue;
+		snapshot->read_errors += errors;
+		if (open)
+			cpuset_add(&snapshot->cpus[i].counted, cpu);
+		if (!open || errors ||
+		    (counter->leader >= 0 &&
+		     cpuset_has(&snapshot->cpus[counter->leader].failed, cpu)))
+			cpuset_add(&snapshot->cpus[i].failed, cpu);
+	}
+}
+
+void drain_cpu(struct drain *drain, int cpu, uint32_t list, struct snapshot *snapshot)
+{
+	check_counters(drain, cpu, snapshot);
+	while (list) {
+		struct row_head *row = count_program_row(drain->program, list);
+
+		if (snapshot)
+			add_row(drain, cpu, row, snapshot);
+		list = row->older;
+		memset(row, 0, drain->program->rows.stride);
+	}
+	if (snapshot)
+		add_uncore(drain, cpu, snapshot);
+}
+
+void drain_note_gap(const struct drain *drain, int cpu, struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < drain->set->counters.len; i++)
+		if (cpuset_has(&drain->set->counters.at[i].group->cpus, cpu))
+			cpuset_add(&snapshot->cpus[i].failed, cpu);
+}
