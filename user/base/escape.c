@@ -39,7 +39,8 @@ static bool is_unambiguous(uint32_t code)
 
 static bool is_plain(uint32_t code)
 {
-	return code >= 0x20 && (code < 0x7f || code > 0x9f) && is_unambiguous(code);
+	return (code >= 0x20 || code == '\t') && (code < 0x7f || code > 0x9f) &&
+	       is_unambiguous(code);
 }
 
 static bool is_printable(uint32_t code)
@@ -47,7 +48,8 @@ static bool is_printable(uint32_t code)
 	bool reorders = code == 0x61c || code == 0x200e || code == 0x200f ||
 			(code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 
-	return is_plain(code) && !reorders && (code < 0x7f || wcwidth((wchar_t)code) >= 0);
+	return is_plain(code) && code != '\t' && !reorders &&
+	       (code < 0x7f || wcwidth((wchar_t)code) >= 0);
 }
 
 static char *escape(const char *text, bool (*keep)(uint32_t code), const char *marker)

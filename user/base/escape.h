@@ -15,7 +15,7 @@ char *escape_terminal(const char *text);
  */
 char *escape_utf8(const char *text);
 
-/* The same, and control characters too: for formats with no escapes of their own, such as CSV. */
+/* The same, and control characters other than tab: for formats with no escapes, such as CSV. */
 char *escape_controls(const char *text);
 
 /* The terminal columns taken by text that escape_terminal() returned. */

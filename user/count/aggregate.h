@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* The part that adds up. Times are nanoseconds during which the cgroup had a CPU. */
@@ -45,6 +46,12 @@ static inline void count_add(struct count *sum, const struct count *more)
 	sum->enabled += more->enabled;
 	sum->running += more->running;
 	sum->blind += more->blind;
+}
+
+static inline void counts_add(struct count *sums, const struct count *more, size_t len)
+{
+	for (size_t i = 0; i < len; i++)
+		count_add(&sums[i], &more[i]);
 }
 
 static inline bool status_has_value(enum status status)

@@ -5,6 +5,7 @@
 
 struct total {
 	struct cell_key key;	  /* the cgroup is borrowed from the tally */
+	struct total *parent;	  /* in the same place */
 	const struct count *self; /* one per column; NULL if only descendants ran */
 	UT_hash_handle hh;
 	struct count counts[]; /* one per column */

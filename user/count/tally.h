@@ -11,6 +11,11 @@ struct cell_key {
 	intptr_t place;
 };
 
+static inline unsigned int cell_key_hash(const struct cell_key *key)
+{
+	return ((uintptr_t)key->cgroup + ((uint64_t)key->place << 24)) * 0x9e3779b97f4a7c15 >> 32;
+}
+
 struct cell {
 	struct cell_key key;
 	UT_hash_handle hh;
@@ -21,6 +26,12 @@ struct cell {
 struct column_cpus {
 	struct cpuset counted, failed;
 };
+
+static inline void column_cpus_add(struct column_cpus *sum, const struct column_cpus *more)
+{
+	cpuset_or(&sum->counted, &more->counted);
+	cpuset_or(&sum->failed, &more->failed);
+}
 
 struct tally {
 	const struct columns *columns;

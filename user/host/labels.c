@@ -61,8 +61,8 @@ char *unit_decode(const char *name)
 	char *decoded = xstrdup(name), *end = decoded;
 
 	for (; *name; name++) {
-		bool escape = name[0] == '\\' && name[1] == 'x' && isxdigit((unsigned char)name[2]) &&
-			      isxdigit((unsigned char)name[3]);
+		bool escape = name[0] == '\\' && name[1] == 'x' &&
+			      isxdigit((unsigned char)name[2]) && isxdigit((unsigned char)name[3]);
 		long byte = escape ? strtol((char[]){ name[2], name[3], '\0' }, NULL, 16) : 0;
 
 		*end++ = byte ? (char)byte : *name;

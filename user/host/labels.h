@@ -26,9 +26,9 @@ enum label {
  */
 struct labels {
 	char *value[LABEL_COUNT];
-	char *title;  /* what a table shows in place of the directory's name, or NULL */
-	bool settled; /* false while metadata may yet turn up */
-	unsigned int version; /* rises with every change; even settled labels change, if rarely */
+	char *title;	       /* what a table shows in place of the directory's name, or NULL */
+	bool settled;	       /* false while metadata may yet turn up */
+	unsigned int version;  /* rises with every change; even settled labels change, if rarely */
 	struct strings former; /* what was replaced, kept for whoever still borrows it */
 
 	/* The namer's notes. */

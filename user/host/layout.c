@@ -10,11 +10,26 @@
 #define FROM_CRI (FROM_CONTAINERD | FROM_CONTAINER_LOGS)
 #define FROM_ANY (FROM_CRI | FROM_DOCKER | FROM_CRIO | FROM_PODMAN)
 
-#define MONITOR(text) { .pattern = (text), .role = LAYOUT_PLAIN, .kind = "monitor" }
-#define POD(text, by, from) { (text), LAYOUT_POD, "pod", (by), (from), false }
-#define CONTAINER(text, by, from) { (text), LAYOUT_WORKLOAD, "container", (by), (from), false }
-#define VM(text, by, from) { (text), LAYOUT_WORKLOAD, "vm", (by), (from), false }
-#define JOB(text, by) { (text), LAYOUT_WORKLOAD, "job", (by), 0, false }
+#define MONITOR(text)                                                      \
+	{                                                                  \
+		.pattern = (text), .role = LAYOUT_PLAIN, .kind = "monitor" \
+	}
+#define POD(text, by, from)                                    \
+	{                                                      \
+		(text), LAYOUT_POD, "pod", (by), (from), false \
+	}
+#define CONTAINER(text, by, from)                                         \
+	{                                                                 \
+		(text), LAYOUT_WORKLOAD, "container", (by), (from), false \
+	}
+#define VM(text, by, from)                                         \
+	{                                                          \
+		(text), LAYOUT_WORKLOAD, "vm", (by), (from), false \
+	}
+#define JOB(text, by)                                          \
+	{                                                      \
+		(text), LAYOUT_WORKLOAD, "job", (by), 0, false \
+	}
 
 /*
  * A pattern fits whole components at the end of a path, or the whole path if it starts with a
@@ -95,7 +110,8 @@ static const struct part {
 	['i'] = { HEX, 64, 64, offsetof(struct layout, id) },
 	['t'] = { HEX "-", 32, 36, offsetof(struct layout, id) }, /* an ECS task */
 	['a'] = { HEX "-", 36, 36, offsetof(struct layout, id) }, /* a Nomad allocation */
-	['b'] = { HEX "ghijklmnopqrstuvwxyz", 25, 25, offsetof(struct layout, id) }, /* a build step */
+	['b'] = { HEX "ghijklmnopqrstuvwxyz", 25, 25,
+		  offsetof(struct layout, id) }, /* a build step */
 	['u'] = { HEX "-_", 32, 36, offsetof(struct layout, pod_uid) },
 	['q'] = { "abeflorstu", 9, 10, offsetof(struct layout, qos) }, /* burstable, besteffort */
 	['n'] = { NULL, 1, NAME_MAX, offsetof(struct layout, name) },
@@ -168,7 +184,9 @@ bool layout_match(struct layout *layout, const char *path)
 
 const char *layout_unit_type(const char *name)
 {
-	static const char *const types[] = { "service", "scope", "slice", "socket", "mount", "swap" };
+	static const char *const types[] = {
+		"service", "scope", "slice", "socket", "mount", "swap"
+	};
 	const char *dot = strrchr(name, '.');
 
 	for (size_t i = 0; dot && dot > name && i < ARRAY_SIZE(types); i++)

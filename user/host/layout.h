@@ -17,8 +17,8 @@ enum metadata_source {
 };
 
 enum layout_role {
-	LAYOUT_PLAIN,    /* it adds nothing to its parent's labels */
-	LAYOUT_POD,      /* a group of containers */
+	LAYOUT_PLAIN,	 /* it adds nothing to its parent's labels */
+	LAYOUT_POD,	 /* a group of containers */
 	LAYOUT_WORKLOAD, /* a container, virtual machine or job */
 };
 

@@ -96,8 +96,8 @@ int pattern_init(struct pattern *pattern, enum pattern_kind kind, enum label lab
 	pattern->path = pattern_clean_path(pattern->typed, mount);
 	if (*pattern->path != '/')
 		return 0;
-	pattern->wild = kind == PATTERN_PATH ? path_glob_is_pattern(pattern->path) :
-					       strpbrk(pattern->path, "{}[]()|*+?^$") != NULL;
+	pattern->wild = kind == PATTERN_PATH ? path_glob_is_pattern(pattern->path)
+					     : strpbrk(pattern->path, "{}[]()|*+?^$") != NULL;
 	return kind == PATTERN_PERF && pattern->wild ? compile(pattern, err) : 0;
 }
 
@@ -166,7 +166,8 @@ static bool fits_unit(const char *typed, const char *unit)
 	for (size_t i = 0; i < ARRAY_SIZE(spellings) && !result; i++)
 		result = fits(typed, spellings[i]) ||
 			 (text_ends_with(unit, ".service") &&
-			  fits_start(typed, spellings[i], strlen(spellings[i]) - strlen(".service")));
+			  fits_start(typed, spellings[i],
+				     strlen(spellings[i]) - strlen(".service")));
 	free(decoded);
 	return result;
 }

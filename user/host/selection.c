@@ -116,7 +116,8 @@ static int add_perf_list(struct selection *selection, const char *list, const ch
 		list += len + (list[len] == ',');
 	}
 	if (!ret && selection->patterns.len == before)
-		return error_usage(err, "--for-each-cgroup needs a name or a pattern; the root is /");
+		return error_usage(err,
+				   "--for-each-cgroup needs a name or a pattern; the root is /");
 	return ret;
 }
 
@@ -136,8 +137,9 @@ int selection_new(const struct selection_request *request, const char *mount,
 	selection->first_label = selection->patterns.len;
 	for (int label = 0; label < LABEL_COUNT; label++)
 		vec_each(typed, &request->labels[label])
-			ret = ret ?: pattern_init(vec_add(&selection->patterns), PATTERN_LABEL,
-						  label, *typed, NULL, err);
+			ret = ret
+				      ?: pattern_init(vec_add(&selection->patterns), PATTERN_LABEL,
+						      label, *typed, NULL, err);
 	if (ret)
 		selection_free(selection);
 	*out = ret ? NULL : selection;
@@ -271,7 +273,8 @@ static bool is_inner_part(const struct selection *selection, const struct cgroup
 		for (size_t i = selection->first_label; same && i < selection->patterns.len; i++) {
 			enum label label = selection->patterns.at[i].label;
 
-			same = labels_equal(above->labels->value[label], cgroup->labels->value[label]);
+			same = labels_equal(above->labels->value[label],
+					    cgroup->labels->value[label]);
 		}
 		if (same)
 			return true;
@@ -291,7 +294,8 @@ static bool judge_labels(struct selection *selection, struct cgroup *cgroup, uin
 		vec_push(&selection->unnamed, cgroup_hold(cgroup));
 	if (fits && !member)
 		choose(selection, cgroup, pattern);
-	else if (!fits && member && selection->chosen.at[member->index].pattern >= selection->first_label)
+	else if (!fits && member &&
+		 selection->chosen.at[member->index].pattern >= selection->first_label)
 		let_go(selection, member);
 	return fits && !member;
 }
@@ -320,9 +324,9 @@ static void judge_unnamed(struct selection *selection, uint64_t since_ns, uint64
 static void forget_removed(struct selection *selection, uint64_t since_ns)
 {
 	vec_each(each, &selection->tree->removed) {
-		struct member *member = (*each)->removed_ns < since_ns && (*each)->holds ?
-						find_member(selection, *each) :
-						NULL;
+		struct member *member = (*each)->removed_ns < since_ns && (*each)->holds
+						? find_member(selection, *each)
+						: NULL;
 
 		if (member)
 			let_go(selection, member);
@@ -331,9 +335,9 @@ static void forget_removed(struct selection *selection, uint64_t since_ns)
 
 void selection_update(struct selection *selection, uint64_t since_ns)
 {
-	struct cgroup *fresh = selection->started ?
-				       cgroup_tree_since(selection->tree, selection->serial) :
-				       selection->tree->by_id;
+	struct cgroup *fresh = selection->started
+				       ? cgroup_tree_since(selection->tree, selection->serial)
+				       : selection->tree->by_id;
 	bool by_label = selection->first_label < selection->patterns.len;
 	uint64_t now = now_ns();
 
@@ -404,7 +408,8 @@ size_t selection_warn_unmatched(const struct selection *selection)
 			continue;
 		near = unmatched++ < SUGGESTIONS_MAX ? nearest_name(selection, pattern) : NULL;
 		if (near)
-			log_warn("no %s matches '%s'; the nearest is '%s'", what, pattern->typed, near);
+			log_warn("no %s matches '%s'; the nearest is '%s'", what, pattern->typed,
+				 near);
 		else
 			log_warn("no %s matches '%s'", what, pattern->typed);
 	}

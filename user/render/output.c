@@ -24,6 +24,7 @@ static void measure(struct output *output)
 		return;
 	ioctl(fileno(output->file), TIOCGWINSZ, &size);
 	output->width = size.ws_col ? size.ws_col : USUAL_WIDTH;
+	output->height = size.ws_row;
 	output->colour = wants_colour();
 }
 

@@ -7,9 +7,9 @@
 
 struct output {
 	FILE *file;
-	const char *name; /* for messages */
-	size_t width;	  /* of the terminal; 0 if this is not one */
-	bool colour;	  /* a terminal, and NO_COLOR is not set */
+	const char *name;     /* for messages */
+	size_t width, height; /* of the terminal; 0 if this is not one */
+	bool colour;	      /* a terminal, and NO_COLOR is not set */
 };
 
 /* path is a file, "-" for standard output, or NULL for `standard`. It is borrowed. */

@@ -11,6 +11,7 @@ struct heading {
 	bool integral; /* an event whose count is its value */
 	bool implied;  /* a metric that nobody asked for */
 	bool rate;     /* an implied "EVENT/s": the first thing to go when room is short */
+	bool clock;    /* cpu-clock or task-clock */
 	const char *unsupported; /* why no row has a value, or NULL */
 };
 
@@ -53,11 +54,14 @@ struct report {
 	double seconds; /* that were counted */
 	unsigned int runs;
 	enum place_kind places;
+	const char *group_by; /* the label's name, or NULL */
+	int cpus;	      /* that were counted */
 	size_t events, metrics;
 	struct heading *headings; /* events, then metrics */
 	VEC(struct row) rows;	  /* place by place, each in the order of a tree */
 	size_t hidden;		  /* rows cut by the limit */
 	struct strings owned;
+	struct figure *figures; /* of all rows */
 };
 
 /* How rows are chosen and ordered. A zeroed one gives the whole tree, busiest first. */
@@ -68,8 +72,12 @@ struct shape {
 	int depth;	  /* levels shown below the root, or below each chosen cgroup */
 	const char *sort; /* an event, a metric or "name"; NULL for the busiest first */
 	bool reverse;
-	bool flat;    /* no tree: order all rows by the key */
-	size_t limit; /* keep this many cgroups in each place, the highest by the key; 0 for all */
+	bool flat;	/* no tree: order all rows by the key */
+	bool own;	/* flat rows of what each cgroup itself counted, without its descendants */
+	bool by_path;	/* a path that was removed and made again is one row */
+	bool as_listed; /* flat, in the selection's order and then by path, each with all its places
+			 */
+	size_t limit;	/* keep this many rows in each place, the highest by the key; 0 for all */
 };
 
 struct report_request {
@@ -78,6 +86,7 @@ struct report_request {
 	struct selection *selection; /* NULL: what ran, its ancestors, [idle] and [lost] */
 	struct shape shape;
 	uint64_t origin_ns; /* the start of the run */
+	unsigned int runs; /* the tally is the sum of this many, and rows give their mean; 0 is 1 */
 };
 
 /* Refuses a sort key that names nothing in the plan. */
