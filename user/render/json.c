@@ -23,6 +23,17 @@ json_t *json_number(double value)
 	return isfinite(value) ? json_real(value) : json_null();
 }
 
+json_t *json_labels(const struct labels *labels)
+{
+	json_t *object = json_object();
+
+	for (int label = 0; label < LABEL_COUNT; label++)
+		if (labels->value[label])
+			json_object_set_new(object, label_name(label),
+					    json_text(labels->value[label]));
+	return object;
+}
+
 void json_write_line(FILE *file, json_t *value)
 {
 	/* ASCII, because jansson would let the C1 controls through to a terminal. */

@@ -4,11 +4,16 @@
 #include <jansson.h>
 #include <stdio.h>
 
+#include "host/labels.h"
+
 /* Any bytes as a JSON string, by way of escape_utf8(). NULL gives null. */
 json_t *json_text(const char *bytes);
 
 /* NaN and the infinities give null. */
 json_t *json_number(double value);
+
+/* An object of the labels that apply. */
+json_t *json_labels(const struct labels *labels);
 
 /* Writes value on one line, and releases it. */
 void json_write_line(FILE *file, json_t *value);

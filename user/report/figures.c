@@ -119,7 +119,7 @@ static void add_remarks(const struct columns *columns, struct figure *figures, d
 	double cpu_ns = value_of_role(columns, figures, ROLE_CLOCK);
 	double cycles = value_of_role(columns, figures, ROLE_CYCLES);
 
-	for (size_t i = 0; i < columns->len && columns->at[i].listed; i++) {
+	for (size_t i = 0; i < columns->len; i++) {
 		enum column_role role = columns->at[i].role;
 		double value = figures[i].value;
 		struct remark remark = rate_remark(value / cpu_ns * NS_PER_SEC);

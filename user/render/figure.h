@@ -1,0 +1,16 @@
+/* A figure as it stands in a table. */
+#pragma once
+
+#include "render/number.h"
+#include "report/report.h"
+
+#define MARK_SCALED "~"
+#define MARK_PARTIAL "!"
+#define MARK_NOT_COUNTED "-"
+#define MARK_NOT_SUPPORTED "n/a"
+
+/* In human units, after the mark of its status. */
+struct number_text figure_text(const struct heading *heading, const struct figure *figure);
+
+/* A name that takes fewer columns, for the events that have one. Otherwise name itself. */
+const char *short_name(const char *name);

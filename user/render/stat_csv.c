@@ -1,0 +1,63 @@
+/* --format csv: one line for each interval, cgroup, place and event or metric. */
+#include <inttypes.h>
+
+#include "render/csv.h"
+#include "render/stat.h"
+
+static const enum label shown_labels[] = { LABEL_CONTAINER, LABEL_POD, LABEL_NAMESPACE };
+
+static void write_text(FILE *file, const char *text)
+{
+	fputc(',', file);
+	csv_write_text(file, text ? text : "", ",");
+}
+
+static void write_amount(FILE *file, bool known, bool integral, uint64_t count, double value)
+{
+	fputc(',', file);
+	if (known && integral)
+		fprintf(file, "%" PRIu64, count);
+	else if (known)
+		fprintf(file, "%.12g", value);
+}
+
+static void write_line(FILE *file, const struct report *report, const struct row *row, size_t index)
+{
+	const struct heading *heading = &report->headings[index];
+	const struct figure *figure = &row->figures[index];
+	bool real = row->cgroup && cgroup_is_real(row->cgroup), event = index < report->events;
+	bool known = status_has_value(figure->status);
+
+	fprintf(file, "%.9f", report->time);
+	write_text(file, row->name);
+	write_amount(file, real, true, real ? row->cgroup->id : 0, 0);
+	fprintf(file, ",%s,%s,%d,%s", real && row->cgroup->removed_ns ? "true" : "false",
+		row->place->name, row->cpus, event ? "event" : "metric");
+	write_text(file, heading->name);
+	write_amount(file, known, heading->integral, figure->count, figure->value);
+	write_amount(file, known && event, heading->integral, figure->self_count,
+		     figure->self_value);
+	write_text(file, heading->unit);
+	fprintf(file, ",%.6g,%s", figure->coverage, status_name(figure->status));
+	write_amount(file, known && event && report->runs > 1, false, 0, figure->spread);
+	for (size_t i = 0; i < ARRAY_SIZE(shown_labels); i++)
+		write_text(file, row->labels.value[shown_labels[i]]);
+	fputc('\n', file);
+}
+
+void render_stat_csv(const struct output *output, const struct report *report,
+		     const struct stat_style *style)
+{
+	if (style->first) {
+		fputs("time,cgroup,id,removed,place,cpus,type,name,value,self,unit,coverage,status,"
+		      "spread",
+		      output->file);
+		for (size_t i = 0; i < ARRAY_SIZE(shown_labels); i++)
+			write_text(output->file, label_name(shown_labels[i]));
+		fputc('\n', output->file);
+	}
+	vec_each(row, &report->rows)
+		for (size_t i = style->metrics_only ? report->events : 0;
+		     i < report->events + report->metrics; i++)
+			write_line(output->file, report, row, i);
+}

@@ -1,0 +1,321 @@
+/* The table for people: a tree of cgroups, or a list of figures if there is only one cgroup. */
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/escape.h"
+#include "render/figure.h"
+#include "render/stat.h"
+#include "render/tree_names.h"
+
+#define BOLD "1"
+#define FAINT "2"
+#define RED "31"
+#define YELLOW "33"
+
+enum { GAP = 2, LEVELS_IN_A_FILE = 64 };
+
+struct table_column {
+	size_t figure;
+	char *title;
+	size_t width;
+};
+
+struct table {
+	const struct output *output;
+	const struct report *report;
+	const struct stat_style *style;
+	struct tree_name *names;
+	size_t place_width, name_width; /* the first is 0, or includes its gap */
+	VEC(struct table_column) columns;
+};
+
+/* colour may be NULL. */
+static void put(const struct table *table, const char *colour, const char *text)
+{
+	if (colour && *text && table->output->colour)
+		fprintf(table->output->file, "\033[%sm%s\033[0m", colour, text);
+	else
+		fputs(text, table->output->file);
+}
+
+static void pad(const struct table *table, size_t width, const char *text)
+{
+	fprintf(table->output->file, "%*s", (int)(width - MIN(width, text_width(text))), "");
+}
+
+static const char *colour_of(const struct figure *figure)
+{
+	if (figure->over_threshold)
+		return RED;
+	if (figure->status == STATUS_PARTIAL)
+		return YELLOW;
+	return !status_has_value(figure->status) || figure->value == 0 ? FAINT : NULL;
+}
+
+static bool has_spread(const struct report *report, const struct row *row, size_t figure)
+{
+	return report->runs > 1 && figure < report->events &&
+	       status_has_value(row->figures[figure].status);
+}
+
+static struct number_text cell_text(const struct report *report, const struct row *row,
+				    size_t index)
+{
+	struct number_text cell = figure_text(&report->headings[index], &row->figures[index]);
+	size_t len = strlen(cell.text);
+
+	if (has_spread(report, row, index))
+		snprintf(cell.text + len, sizeof(cell.text) - len, " +-%4.1f%%",
+			 row->figures[index].spread * 100);
+	return cell;
+}
+
+static bool is_shown(const struct table *table, size_t figure)
+{
+	const struct heading *heading = &table->report->headings[figure];
+
+	if (figure < table->report->events)
+		return !table->style->metrics_only;
+	return !heading->implied || !heading->unsupported;
+}
+
+static void add_column(struct table *table, size_t figure, bool brief)
+{
+	const char *name = table->report->headings[figure].name;
+	struct table_column *column = vec_add(&table->columns);
+	char *safe = escape_terminal(brief ? short_name(name) : name);
+
+	column->figure = figure;
+	column->title = text_fit(safe, table->output->width ? table->output->width / 2 : SIZE_MAX);
+	column->width = text_width(column->title);
+	vec_each(row, &table->report->rows)
+		column->width =
+			MAX(column->width, strlen(cell_text(table->report, row, figure).text));
+	free(safe);
+}
+
+static void drop_columns(struct table *table)
+{
+	vec_each(column, &table->columns)
+		free(column->title);
+	vec_free(&table->columns);
+}
+
+/* Metrics first, as they are the answers; then events; then rates. Returns their width. */
+static size_t choose_columns(struct table *table, bool rates, bool brief)
+{
+	const struct report *report = table->report;
+	size_t end = report->events + report->metrics, width = 0;
+
+	drop_columns(table);
+	for (size_t i = report->events; i < end; i++)
+		if (is_shown(table, i) && !report->headings[i].rate)
+			add_column(table, i, brief);
+	for (size_t i = 0; i < end; i++)
+		if (is_shown(table, i) &&
+		    (i < report->events || (rates && report->headings[i].rate)))
+			add_column(table, i, brief);
+	vec_each(column, &table->columns)
+		width += GAP + column->width;
+	return width;
+}
+
+static void measure_names(struct table *table)
+{
+	const struct report *report = table->report;
+
+	table->name_width = strlen(report->group_by ? report->group_by : "cgroup");
+	for (size_t i = 0; i < report->rows.len; i++) {
+		const struct place *place = report->rows.at[i].place;
+
+		table->name_width =
+			MAX(table->name_width,
+			    text_width(table->names[i].lines) + text_width(table->names[i].text));
+		if (place->kind != PLACE_ALL)
+			table->place_width = MAX(table->place_width,
+						 MAX(strlen(place->name), strlen("place")) + GAP);
+	}
+}
+
+/* Gives up rates, then long titles, then the ends of names. What is still too wide is wrapped. */
+static void fit(struct table *table)
+{
+	size_t room = table->output->width - MIN(table->output->width, table->place_width);
+	size_t fair = MIN(table->name_width, room * 2 / 5);
+	size_t width = choose_columns(table, true, false);
+	bool rates = table->style->metrics_only;
+
+	if (!table->output->width)
+		return;
+	if (width + table->name_width > room)
+		width = choose_columns(table, rates, false);
+	if (width + table->name_width > room)
+		width = choose_columns(table, rates, true);
+	if (width + table->name_width > room)
+		table->name_width = width + fair * 3 / 4 <= room ? room - width : fair;
+}
+
+static void put_titles(const struct table *table, size_t first, size_t end)
+{
+	char *title = xstrdup(table->report->group_by ? table->report->group_by : "cgroup");
+
+	for (char *at = title; *at; at++)
+		*at = (char)toupper(*at);
+	if (table->place_width) {
+		put(table, BOLD, "PLACE");
+		pad(table, table->place_width, "PLACE");
+	}
+	put(table, BOLD, title);
+	pad(table, table->name_width, title);
+	for (size_t i = first; i < end; i++) {
+		pad(table, GAP + table->columns.at[i].width, table->columns.at[i].title);
+		put(table, BOLD, table->columns.at[i].title);
+	}
+	put(table, NULL, "\n");
+	free(title);
+}
+
+static void put_row(const struct table *table, size_t index, size_t first, size_t end)
+{
+	const struct row *row = &table->report->rows.at[index];
+	const struct tree_name *name = &table->names[index];
+	size_t room = table->name_width - MIN(table->name_width, text_width(name->lines));
+	char *text = text_fit(name->text, room);
+
+	if (table->place_width)
+		fprintf(table->output->file, "%-*s", (int)table->place_width, row->place->name);
+	put(table, FAINT, name->lines);
+	put(table, row->cgroup && !cgroup_is_real(row->cgroup) ? FAINT : NULL, text);
+	pad(table, room, text);
+	for (size_t i = first; i < end; i++) {
+		const struct table_column *column = &table->columns.at[i];
+		struct number_text cell = cell_text(table->report, row, column->figure);
+
+		pad(table, GAP + column->width, cell.text);
+		put(table, colour_of(&row->figures[column->figure]), cell.text);
+	}
+	put(table, NULL, "\n");
+	free(text);
+}
+
+static void put_tree(struct table *table)
+{
+	size_t limit = table->output->width ? table->output->width : SIZE_MAX, first = 0;
+
+	measure_names(table);
+	fit(table);
+	do {
+		size_t end = first, used = table->place_width + table->name_width;
+
+		while (end < table->columns.len &&
+		       ((used += GAP + table->columns.at[end].width) <= limit || end == first))
+			end++;
+		put(table, NULL, first ? "\n" : "");
+		put_titles(table, first, end);
+		for (size_t i = 0; i < table->report->rows.len; i++)
+			put_row(table, i, first, end);
+		first = end;
+	} while (first < table->columns.len);
+}
+
+/* With a line for each figure, there is room for every digit of a count. */
+static void put_list_line(const struct table *table, const struct row *row, size_t index)
+{
+	const struct heading *heading = &table->report->headings[index];
+	const struct figure *figure = &row->figures[index];
+	struct number_text cell = figure_text(heading, figure);
+	bool unit_shown = !strcmp(heading->unit, "ns") || !strcmp(heading->unit, "%");
+	char *name = escape_terminal(heading->name), *unit = escape_terminal(heading->unit);
+
+	if (heading->integral && !*heading->unit && figure->status == STATUS_OK)
+		snprintf(cell.text, sizeof(cell.text), "%" PRIu64, figure->count);
+	pad(table, 14, cell.text);
+	put(table, colour_of(figure), cell.text);
+	fprintf(table->output->file, "  %s", name);
+	if (*unit && !unit_shown && strcasecmp(unit, name) != 0)
+		fprintf(table->output->file, " (%s)", unit);
+	if (has_spread(table->report, row, index))
+		fprintf(table->output->file, "  +-%.1f%%", figure->spread * 100);
+	put(table, NULL, "\n");
+	free(name);
+	free(unit);
+}
+
+static void put_list(const struct table *table)
+{
+	const struct report *report = table->report;
+	char *name = text_fit(table->names[0].text,
+			      table->output->width ? table->output->width : SIZE_MAX);
+
+	if (!table->style->one_command) {
+		put(table, BOLD, name);
+		put(table, NULL, "\n");
+	}
+	for (size_t i = 0; i < report->events + report->metrics; i++)
+		if (is_shown(table, i))
+			put_list_line(table, &report->rows.at[0], i);
+	free(name);
+}
+
+static void put_heading(const struct table *table)
+{
+	const struct report *report = table->report;
+	FILE *file = table->output->file;
+
+	put(table, NULL, table->style->first && !table->style->one_command ? "" : "\n");
+	if (table->style->timed)
+		fprintf(file, "At %.3f s: ", report->time);
+	fprintf(file, "%.3f s on %d CPU%s", report->seconds, report->cpus,
+		report->cpus == 1 ? "" : "s");
+	if (report->runs > 1)
+		fprintf(file, ", the mean of %u runs", report->runs);
+	put(table, NULL, "\n");
+}
+
+static void put_legend(const struct table *table)
+{
+	const struct report *report = table->report;
+	bool seen[STATUS_NOT_SUPPORTED + 1] = { 0 };
+	FILE *file = table->output->file;
+	double coverage = 1;
+
+	vec_each(row, &report->rows) {
+		for (size_t i = 0; i < report->events + report->metrics; i++) {
+			/* A ratio of nothing, as for an idle cgroup, needs no explanation. */
+			if (i < report->events || row->figures[i].status != STATUS_NOT_COUNTED)
+				seen[row->figures[i].status] = true;
+			if (row->figures[i].status == STATUS_SCALED)
+				coverage = fmin(coverage, row->figures[i].coverage);
+		}
+	}
+	if (report->hidden)
+		fprintf(file, "%zu more rows; --limit N shows more\n", report->hidden);
+	if (seen[STATUS_SCALED])
+		fprintf(file,
+			MARK_SCALED
+			" multiplexed: on a counter for as little as %.0f%% of the time\n",
+			floor(coverage * 100));
+	if (seen[STATUS_PARTIAL])
+		fputs(MARK_PARTIAL " partial: a CPU or some of the time is missing\n", file);
+	if (seen[STATUS_NOT_COUNTED])
+		fputs(MARK_NOT_COUNTED " not counted\n", file);
+}
+
+void render_stat_table(const struct output *output, const struct report *report,
+		       const struct stat_style *style)
+{
+	struct table table = { output, report, style, .names = NULL };
+
+	table.names =
+		tree_names_new(report, output->width ? (int)output->width / 12 : LEVELS_IN_A_FILE);
+	put_heading(&table);
+	if (report->rows.len == 1 && report->places == PLACE_ALL && !style->timed)
+		put_list(&table);
+	else if (report->rows.len)
+		put_tree(&table);
+	put_legend(&table);
+	drop_columns(&table);
+	tree_names_free(table.names, report->rows.len);
+}
