@@ -27,7 +27,7 @@ static __always_inline void send(__u64 size)
 
 static __always_inline int send_name(struct cgroup *cgroup)
 {
-	long len;
+	__u64 len; /* an error is then too large, which old verifiers can follow */
 
 	if (cgroup->root->hierarchy_id != hierarchy)
 		return 0;
@@ -35,7 +35,7 @@ static __always_inline int send_name(struct cgroup *cgroup)
 	notice.parent = cgroup->self.parent->cgroup->kn->id;
 	len = bpf_probe_read_kernel_str(notice.name, sizeof(notice.name), cgroup->kn->name);
 	/* A name that was cut short counts as dropped, which has user space read the directory. */
-	if (len > 0 && len < CGROUP_NAME_BYTES)
+	if (len < CGROUP_NAME_BYTES)
 		send(__builtin_offsetof(struct cgroup_notice, name) + len);
 	else
 		dropped++;

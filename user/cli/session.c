@@ -12,7 +12,6 @@
 #include "kernel/privilege.h"
 
 #pragma weak client_open
-#pragma weak plan_over_columns
 
 static int check_cpus(const struct options *options, const struct topology *topology,
 		      struct error *err)

@@ -1,6 +1,7 @@
 #include "cli/shared_options.h"
 
 #include <errno.h>
+#include <sys/stat.h>
 
 #include "base/clock.h"
 #include "base/log.h"
@@ -16,6 +17,7 @@ enum {
 	KEY_CATALOG,
 	KEY_HOST_ROOT,
 	KEY_CGROUP_MOUNT,
+	KEY_RUNTIME_DIR,
 	KEY_FOR_EACH,
 	KEY_GROUP_BY,
 	KEY_DEPTH,
@@ -100,6 +102,8 @@ static const struct shared_option table[] = {
 	       "Vendor events and metrics: a kernel's pmu-events/arch tree"),
 	OPTION(HOST, HOW, "host-root", KEY_HOST_ROOT, "DIR",
 	       "Where the host's files are, seen from a container"),
+	OPTION(HOST, HOW, "runtime-dir", KEY_RUNTIME_DIR, "DIR",
+	       "One more place, below the host's root, where a runtime keeps its files"),
 	OPTION(HOST, HOW, "cgroup-mount", KEY_CGROUP_MOUNT, "DIR", "Where the host's cgroups are"),
 
 	{ 0, { "verbose", 'v', NULL, 0, "Say what is being done, with verifier logs", -1 } },
@@ -145,13 +149,35 @@ static int apply_events(struct plan_request *plan, int key, const char *arg, str
 	}
 }
 
-static int apply_paths(struct options *options, int key, const char *arg)
+static int check_directory(const char *option, const char *path, struct error *err)
+{
+	struct stat info;
+
+	if (stat(path, &info))
+		return error_usage(err, "%s %s: %s", option, path, strerror(errno));
+	if (!S_ISDIR(info.st_mode))
+		return error_usage(err, "%s takes a directory, which %s is not", option, path);
+	return 0;
+}
+
+static int add_runtime_dir(struct host_paths *paths, const char *arg, struct error *err)
+{
+	for (size_t i = 0; i < RUNTIME_DIRS_MAX; i++) {
+		if (!paths->runtime_dirs[i]) {
+			paths->runtime_dirs[i] = arg;
+			return 0;
+		}
+	}
+	return error_usage(err, "--runtime-dir can be given at most %d times", RUNTIME_DIRS_MAX);
+}
+
+static int apply_paths(struct options *options, int key, const char *arg, struct error *err)
 {
 	switch (key) {
 	case KEY_SYSFS:
 		options->paths.sysfs = arg;
 		options->other_machine = true;
-		return 0;
+		return check_directory("--sysfs", arg, err);
 	case KEY_CPUID:
 		options->paths.cpuid = arg;
 		options->other_machine = true;
@@ -161,7 +187,9 @@ static int apply_paths(struct options *options, int key, const char *arg)
 		return 0;
 	case KEY_HOST_ROOT:
 		options->paths.root = arg;
-		return 0;
+		return check_directory("--host-root", arg, err);
+	case KEY_RUNTIME_DIR:
+		return add_runtime_dir(&options->paths, arg, err);
 	case KEY_CGROUP_MOUNT:
 		options->paths.cgroup_mount = arg;
 		return 0;
@@ -300,7 +328,7 @@ int shared_option_apply(struct options *options, const struct syntax *syntax, in
 	int ret = apply_events(&options->plan, key, arg, err);
 
 	if (ret == NOT_MINE)
-		ret = apply_paths(options, key, arg);
+		ret = apply_paths(options, key, arg, err);
 	if (ret == NOT_MINE)
 		ret = apply_selection(options, key, arg);
 	if (ret == NOT_MINE)

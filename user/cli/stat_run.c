@@ -9,7 +9,10 @@
 #include "base/log.h"
 #include "cli/signals.h"
 #include "cli/wait.h"
+#include "daemon/client.h"
 #include "report/repeats.h"
+
+#pragma weak client_include_now
 
 struct run {
 	struct stat_job job;
@@ -69,9 +72,14 @@ static uint64_t end_of_run(const struct run *run)
 /* Returns WAIT_DEADLINE or WAIT_ENDED, with the tally up to date, or a negative errno. */
 static int count_until(struct run *run, uint64_t deadline, struct error *err)
 {
-	int why = wait_until(&run->waiter, run->tally, deadline, err);
-	int ret = why < 0 ? why : run->session.feed->read(run->session.feed, run->tally, err);
+	struct feed *feed = run->session.feed;
+	int why = wait_until(&run->waiter, run->tally, deadline, err), ret;
 
+	if (why < 0)
+		return why;
+	if (run->session.remote && (why == WAIT_ENDED || deadline == end_of_run(run)))
+		client_include_now(feed);
+	ret = feed->read(feed, run->tally, err);
 	return ret ? ret : why;
 }
 

@@ -7,7 +7,7 @@
 
 static const char *why_unsupported(const struct plan *plan, const struct plan_metric *metric)
 {
-	for (size_t i = 0; i < metric->metric->operands.len; i++)
+	for (size_t i = 0; i < metric->metric->value_operands; i++)
 		if (plan->columns.at[metric->columns[i]].unsupported)
 			return plan->columns.at[metric->columns[i]].unsupported;
 	return NULL;
@@ -79,6 +79,9 @@ static struct figure metric_figure(const struct plan *plan, const struct plan_me
 		bool seconds = plan->columns.at[metric->columns[i]].kind == COLUMN_DURATION;
 
 		operands[i] = seconds ? operand->value / NS_PER_SEC : operand->value;
+		/* The rest serve only the threshold. */
+		if (i >= metric->metric->value_operands)
+			continue;
 		if (operand->status == STATUS_NOT_SUPPORTED)
 			missing = STATUS_NOT_SUPPORTED;
 		if (!status_has_value(operand->status))
