@@ -81,6 +81,27 @@ static uint32_t choose_table_bits(size_t row_bytes, size_t cpus, size_t cgroups)
 	return bits;
 }
 
+static void size_mappings(struct count_program *program, size_t cpus, size_t cgroups)
+{
+	struct count_layout *layout = &program->layout;
+
+	program->states.stride =
+		roundup(sizeof(struct cpu_state) + layout->words * sizeof(struct word_state),
+			CACHE_LINE_PAIR);
+	program->states.size = program->states.stride * cpus;
+	program->rows.stride = sizeof(struct row_head) + layout->words * sizeof(uint64_t);
+	layout->table_bits = choose_table_bits(program->rows.stride, cpus, cgroups);
+	program->rows.size = program->rows.stride * ((1UL << layout->table_bits) + 1) * 2 * cpus;
+}
+
+size_t count_program_map_bytes(size_t words, size_t cpus, size_t cgroups)
+{
+	struct count_program program = { .layout.words = words };
+
+	size_mappings(&program, cpus, cgroups);
+	return program.states.size + program.rows.size;
+}
+
 static void lay_out(struct count_program *program, const struct count_program_setup *setup)
 {
 	const struct counter_set *set = setup->set;
@@ -92,15 +113,7 @@ static void lay_out(struct count_program *program, const struct count_program_se
 	layout->plain = assign_words(program, set, WORD_PLAIN);
 	layout->timed = assign_words(program, set, WORD_TIMED);
 	layout->helper_has_times = program->path.helper_has_times;
-	program->states.stride =
-		roundup(sizeof(struct cpu_state) + layout->words * sizeof(struct word_state),
-			CACHE_LINE_PAIR);
-	program->states.size = program->states.stride * set->cpu_limit;
-	program->rows.stride = sizeof(struct row_head) + layout->words * sizeof(uint64_t);
-	layout->table_bits =
-		choose_table_bits(program->rows.stride, set->cpu_limit, setup->cgroups);
-	program->rows.size =
-		program->rows.stride * ((1UL << layout->table_bits) + 1) * 2 * set->cpu_limit;
+	size_mappings(program, set->cpu_limit, setup->cgroups);
 }
 
 static void size_map(struct bpf_map *map, const struct mapping *mapping)

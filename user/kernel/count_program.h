@@ -31,6 +31,9 @@ int count_program_load(struct count_program *program, const struct count_program
 int count_program_attach(struct count_program *program, struct error *err);
 void count_program_free(struct count_program *program);
 
+/* The kernel memory that the states and tables take. */
+size_t count_program_map_bytes(size_t words, size_t cpus, size_t cgroups);
+
 /* Whether this kernel loads programs that call bpf_perf_event_read_value: 1, 0 or a -errno. */
 int count_program_helper_has_times(struct error *err);
 
