@@ -36,6 +36,7 @@ struct catalog_event {
 	const char *terms;	 /* "event=0xd1,umask=0x1" */
 	const char *scale_unit;	 /* "64Bytes", or NULL */
 	uint64_t general;	 /* the general counters that it may use; 0 if not stated */
+	uint64_t code, umask;	 /* as in terms */
 	bool taken_alone, deprecated;
 	const struct catalog_event *same_name; /* the next of this name, for another PMU */
 };

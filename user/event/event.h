@@ -23,7 +23,7 @@ enum topdown_part {
 	TOPDOWN_MEMBER, /* takes no counter: both masks are 0 */
 };
 
-/* Registers that the events of one PMU share. Events with equal attr.config1 share one. */
+/* Registers that the events of one PMU share. Events with equal shared_value share one. */
 enum shared_register {
 	SHARED_NONE,
 	SHARED_OFFCORE,	 /* two of them: MSRs 0x1a6 and 0x1a7 */
@@ -41,6 +41,7 @@ struct counter_needs {
 	bool pair;	  /* AMD: takes an even counter and the next */
 	bool taken_alone; /* no other event may be on a general counter */
 	enum shared_register shared;
+	uint64_t shared_value; /* attr.config1, except for generic cache events */
 	enum topdown_part topdown;
 };
 
@@ -58,7 +59,8 @@ struct event {
 	enum event_kind kind;
 	enum event_role role;
 	enum cgroup_stat stat; /* for EVENT_CGROUP_FILE */
-	char *unsupported; /* why it cannot be counted here, or NULL; then it has no encodings */
+	char *unsupported;  /* why it cannot be counted here, or NULL; then it has no encodings */
+	const char *caveat; /* why its count is not what its name suggests, or NULL; static */
 	VEC(struct event_encoding) encodings; /* one for each core PMU or uncore box that has it */
 };
 

@@ -7,6 +7,8 @@
 #include "event/catalog.h"
 #include "event/event.h"
 
+enum { EVENT_LIST_MAX = 4096 }; /* events in a list, once its globs are expanded */
+
 struct resolver;
 
 /* paths must outlive the resolver, and the resolver its events. */

@@ -10,7 +10,7 @@ enum pmu_kind {
 	PMU_UNCORE,   /* has a `cpumask`: one CPU for each socket, die or cache */
 };
 
-enum { PMU_CONFIG_WORDS = 4 }; /* config, config1, config2, config3 */
+enum { PMU_CONFIG_WORDS = 3 }; /* config, config1, config2 */
 
 /* Where a term such as "umask" goes. */
 struct pmu_format {
@@ -71,6 +71,9 @@ const struct pmu_aliases *pmu_aliases(struct pmu *pmu);
 
 /* A number in the PMU's caps/, such as Arm's "slots". Returns 0 or a negative errno. */
 int pmu_read_cap(const struct pmu *pmu, const char *name, uint64_t *value);
+
+/* Whether two PMUs are boxes of one kind, as uncore_imc_0 and uncore_imc_1 are. */
+bool pmu_same_family(const struct pmu *a, const struct pmu *b);
 
 /* Whether name, which may be a glob, stands for pmu: "imc" does for "uncore_imc_3". */
 bool pmu_matches(const struct pmu *pmu, const char *name);
