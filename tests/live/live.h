@@ -41,9 +41,10 @@ int live_teardown(void **state);
 	static void name##_body(struct live *t); \
 	static void name(void **state)           \
 	{                                        \
-		if (!*state)                     \
+		if (*state)                      \
+			name##_body(*state);     \
+		else                             \
 			skip();                  \
-		name##_body(*state);             \
 	}                                        \
 	static void name##_body(struct live *t)
 
