@@ -21,6 +21,7 @@ struct account {
 	char *labels, *cadvisor_labels; /* spelled for Prometheus; NULL if there are none */
 	uint64_t id;			/* a cgroup that has or had this name */
 	uint64_t named_id;		/* the last cgroup whose settled labels it took, or 0 */
+	unsigned int named_version;	/* one more than their version; 0 to take them again */
 	uint64_t gone_ns;		/* since when no cgroup has had the name; 0 if one has */
 	VEC(struct balance *) places;	/* one balance per column, or NULL where nothing ran */
 	size_t open_places;

@@ -243,6 +243,8 @@ static void write_health(struct prometheus_writer *writer, const struct ledger *
 		  .value = health->collector.snapshots },
 		{ { "cgperf_collection_seconds_total", "Time spent on fetching them." },
 		  .value = health->collector.busy_ns },
+		{ { "cgperf_history_bytes", "Memory that holds the recent past for queries." },
+		  .value = health->history_bytes },
 		{ { "cgperf_config_last_reload_successful", "0 if the last reload was refused." },
 		  .value = !health->reload_failed },
 		{ { "process_cpu_seconds_total", "CPU time used by the collector." },

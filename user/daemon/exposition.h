@@ -8,7 +8,7 @@
 /* Totals are since start-up, across reloads. */
 struct serve_health {
 	struct collector_health collector;
-	size_t cgroups;
+	size_t cgroups, history_bytes;
 	bool reload_failed;
 	uint64_t cpu_ns, resident_bytes;
 	uint64_t start_ns; /* since 1970 */

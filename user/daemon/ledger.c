@@ -59,8 +59,10 @@ static void rebind(struct ledger *ledger, const struct columns *old)
 
 	for (size_t i = 0; i < columns->len; i++)
 		from[i] = columns_find(old, columns->at[i].name);
-	account_each(account, ledger)
+	account_each(account, ledger) {
 		account_rebind(account, from, columns->len);
+		account->named_version = 0; /* a new plan comes with a new namer */
+	}
 	for (int i = 0; i < LEDGER_FIXED; i++)
 		account_rebind(ledger->fixed[i], from, columns->len);
 	vec_each(place, &ledger->places) {

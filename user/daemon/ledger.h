@@ -10,7 +10,7 @@ enum schema { SCHEMA_CGPERF = 1 << 0, SCHEMA_CADVISOR = 1 << 1 };
 /* Pointers are borrowed. */
 struct ledger_setup {
 	const struct plan *plan;
-	const struct feed *feed;
+	struct feed *feed;
 	struct selection *selection; /* NULL: what ran, and its ancestors */
 	struct shape shape;	     /* only its grouping and depth apply */
 	enum place_kind places;

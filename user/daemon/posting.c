@@ -98,13 +98,15 @@ static void label_account(const struct posting *posting, struct account *account
 			account_label_group(account, label_name(setup->shape.group_by));
 		return;
 	}
-	if (account->named_id == cgroup->id)
-		return;
 	labels = namer_labels(setup->feed->namer, cgroup, posting->now);
+	if (account->named_id == cgroup->id && account->named_version == labels->version + 1)
+		return;
 	if (labels->settled || !account->named_id)
 		account_label_cgroup(account, labels);
-	if (labels->settled)
+	if (labels->settled) {
 		account->named_id = cgroup->id;
+		account->named_version = labels->version + 1;
+	}
 }
 
 static void renew(struct account *account, const struct cgroup *cgroup)
