@@ -1,0 +1,82 @@
+# cgperf on every node. It needs no access to the API server, the runtime's socket, or the host's
+# network or processes. Set `image` to where you pushed what deploy/Containerfile builds.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: cgperf
+  labels:
+    # The stricter levels forbid host paths and added capabilities.
+    pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: apps/v1
+kind: DaemonSet
+metadata:
+  name: cgperf
+  namespace: cgperf
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: cgperf
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: cgperf
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "9579"
+    spec:
+      automountServiceAccountToken: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      tolerations:
+        - operator: Exists
+      containers:
+        - name: cgperf
+          image: localhost/cgperf:0.1.0
+          args:
+            - serve
+            - --listen=:9579
+            - --host-root=/host
+            - --cgroup-mount=/host/sys/fs/cgroup
+          ports:
+            - name: metrics
+              containerPort: 9579
+          readinessProbe:
+            httpGet: {path: /healthz, port: metrics}
+          livenessProbe:
+            httpGet: {path: /healthz, port: metrics}
+            initialDelaySeconds: 10
+          resources:
+            requests: {cpu: 10m, memory: 128Mi}
+            limits: {memory: 512Mi}
+          securityContext:
+            # Root owns the runtime's files, so reading them takes no further capability.
+            runAsUser: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            seccompProfile:
+              type: RuntimeDefault
+            capabilities:
+              drop: [ALL]
+              # Add SYS_ADMIN on nodes where kernel.perf_event_paranoid is above 2.
+              add: [BPF, PERFMON]
+          volumeMounts:
+            - {name: socket, mountPath: /run/cgperf}
+            - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
+            - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
+            - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
+            - {name: tasks, mountPath: /host/run/containerd/io.containerd.runtime.v2.task, readOnly: true}
+      volumes:
+        - name: socket
+          emptyDir: {medium: Memory, sizeLimit: 1Mi}
+        - name: cgroups
+          hostPath: {path: /sys/fs/cgroup, type: Directory}
+        # The names of the files in these two give pods, namespaces and containers theirs.
+        - name: pod-logs
+          hostPath: {path: /var/log/pods, type: Directory}
+        - name: container-logs
+          hostPath: {path: /var/log/containers, type: Directory}
+        # Adds images, under containerd. These files hold every container's environment too:
+        # remove the volume and its mount if you can do without the `image` label.
+        - name: tasks
+          hostPath: {path: /run/containerd/io.containerd.runtime.v2.task, type: DirectoryOrCreate}
