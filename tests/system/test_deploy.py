@@ -1,0 +1,238 @@
+"""The files under deploy/, with the programs that they are for."""
+
+import json
+import os
+import re
+import shutil
+import socket
+import subprocess
+import tempfile
+import urllib.error
+import urllib.parse
+import urllib.request
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+import yaml
+from serving import OVERHEAD, cgload, serve
+from support import CGPERF, ROOT, cgroup_mount, wait_for
+
+DEPLOY = ROOT / "deploy"
+UNIT = DEPLOY / "systemd/cgperf.service"
+HOSTILE = ['a"b', "a\\x2db\\", "a,b=}{ #", "a\tb\r\x1b[2J", "\udcff", "\udcfe", "\ufffdff", "caf\u00e9"]
+KEPT = 1 << 2 | 1 << 38 | 1 << 39  # DAC_READ_SEARCH, PERFMON and BPF
+SYS_ADMIN = 1 << 21
+PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
+
+
+@pytest.fixture(scope="module")
+def tools():
+    return Path(subprocess.check_output([ROOT / "tests/system/fetch-prometheus"], text=True).strip())
+
+
+def run(*command, **more):
+    result = subprocess.run(command, capture_output=True, text=True, **more)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+@contextmanager
+def prometheus(tools, directory, target):
+    """Runs the shipped configuration, faster and on ports of our own. Yields a query function."""
+    config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
+    config["global"] = {"evaluation_interval": "500ms"}
+    config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
+    config["scrape_configs"][0].update(scrape_interval="500ms", static_configs=[{"targets": [target]}])
+    (directory / "prometheus.yml").write_text(yaml.safe_dump(config))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = f"127.0.0.1:{free.getsockname()[1]}"
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+
+    def query(expression):
+        url = f"http://{address}/api/v1/query?" + urllib.parse.urlencode({"query": expression})
+        return json.load(opener.open(url, timeout=20))["data"]["result"]
+
+    def ready():
+        assert server.poll() is None
+        try:
+            return query("up == 1")
+        except (urllib.error.URLError, ConnectionError):
+            return False
+
+    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address={address}"]
+    with subprocess.Popen([tools / "prometheus", *flags], cwd=directory) as server:
+        try:
+            wait_for(ready, "Prometheus's first scrape", 60)
+            yield query
+        finally:
+            server.kill()
+
+
+def dashboard_queries():
+    """Each panel's and variable's query, as Grafana would send it."""
+    dashboard = json.loads((DEPLOY / "grafana/cgperf.json").read_text())
+    values = {"instance": ".*", "namespace": ".*", "event": "page-faults", "__rate_interval": "1m"}
+    for panel in dashboard["panels"]:
+        for target in panel["targets"]:
+            yield re.sub(r"\$(\w+)", lambda name: values[name[1]], target["expr"])
+    for variable in dashboard["templating"]["list"]:
+        if variable["type"] == "query":
+            series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
+            yield f'count by ({label}) ({series}) and on ({label}) {{{label}!="",__name__=~"cgperf.*"}}'
+
+
+def make_pod(subtree, host_root):
+    """The cgroup of container `web` in namespace `shop`, with the files that the kubelet keeps."""
+    uid, container = "0f5a1c2e-1111-2222-3333-444455556666", "ab" * 32
+    (host_root / f"var/log/pods/shop_cart_{uid}/web").mkdir(parents=True)
+    (host_root / "var/log/containers").mkdir()
+    (host_root / f"var/log/containers/cart_shop_web-{container}.log").touch()
+    return subtree.make(f"kubepods/burstable/pod{uid}/{container}/worker")
+
+
+def test_prometheus_scrapes_it_and_every_query_runs(tmp_path, subtree, tools):
+    worker = make_pod(subtree, tmp_path)
+    # A machine with no PMU has neither, so software events stand in under their names.
+    events = "cs,page-faults,context-switches,software/config=5,name=instructions/,software/config=2,name=cycles/"
+    with serve(tmp_path, f"--host-root={tmp_path}", "-e", events) as collector:
+        for name in [*HOSTILE, "db.service"]:
+            cgload("faults", subtree.make(name), 10)
+        cgload("faults", worker, 10000)
+        with prometheus(tools, tmp_path, f"127.0.0.1:{collector.port}") as query:
+            faults = 'cgperf_events_total{kind="container",namespace="shop",event="page-faults"}'
+            (first,) = query(f"sum by (namespace) ({faults})")
+            assert 10000 <= int(first["value"][1]) <= 10000 + OVERHEAD
+            cgload("faults", worker, 20000)
+            wait_for(lambda: query(f"{faults} >= 30000 <= {30000 + 2 * OVERHEAD}"), "the new total")
+
+            children = f'cgperf_cpu_seconds_total{{cgroup=~"{subtree.path()}/[^/]*"}}'
+            assert len(query(children)) == len(HOSTILE) + 2
+
+            for expression in dashboard_queries():
+                # Nothing here is multiplexed, so that one query has to run but finds nothing.
+                wait_for(lambda: query(expression) or "coverage" in expression, expression)
+            rules = yaml.safe_load((DEPLOY / "prometheus/rules.yml").read_text())
+            for rule in rules["groups"][0]["rules"]:
+                wait_for(lambda: query(rule["record"]), rule["record"])
+
+
+def test_promtool_accepts_the_metrics(tmp_path, subtree, tools):
+    with serve(tmp_path, "--schema=both", "--per-socket", r"--metric=m=page\-faults") as collector:
+        for name in HOSTILE:
+            cgload("faults", subtree.make(name), 10)
+        page = collector.scrape()
+    paths = {sample.labels["cgroup"] for sample in page.find("cgperf_metric")}
+    assert {subtree.path(name) for name in HOSTILE[:3]} <= paths
+    assert "\x1b" not in page.text
+    assert run(tools / "promtool", "check", "metrics", input=page.text) == ""
+
+
+def test_promtool_accepts_the_rules_and_each_alert_fires(tools):
+    run(tools / "promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml")
+    run(tools / "promtool", "test", "rules", ROOT / "tests/system/alerts.yml")
+
+
+def setting(name):
+    return re.search(rf"^{name}=(.*)", UNIT.read_text(), re.MULTILINE)[1].split()
+
+
+def test_systemd_accepts_the_unit_and_its_files(tmp_path):
+    unit = UNIT.read_text().replace("/usr/bin/cgperf", str(CGPERF))
+    (tmp_path / UNIT.name).write_text(unit)
+    assert "cgperf" not in run("systemd-analyze", "verify", "--man=no", tmp_path / UNIT.name)
+
+    (tmp_path / "etc").mkdir()
+    run("systemd-sysusers", f"--root={tmp_path}", DEPLOY / "systemd/cgperf.sysusers")
+    assert (tmp_path / "etc/passwd").read_text().startswith(setting("User")[0] + ":")
+
+    examples = re.sub(r"^#(?=\w)", "", (DEPLOY / "serve.conf").read_text(), flags=re.MULTILINE)
+    (tmp_path / "serve.conf").write_text(examples)
+    for config in DEPLOY / "serve.conf", tmp_path / "serve.conf":
+        run(CGPERF, "serve", "--check", f"--config={config}")
+
+
+def capabilities(pid):
+    """The permitted and effective sets of every thread."""
+    threads = [path.read_text() for path in Path(f"/proc/{pid}/task").glob("*/status")]
+    assert len(threads) >= 2 and all("NoNewPrivs:\t1" in status for status in threads)
+    return {int(mask, 16) for mask in re.findall(r"Cap(?:Prm|Eff):\t(\w+)", "".join(threads))}
+
+
+def only(names):
+    return ",".join(["-all", *("+" + name.lower().removeprefix("cap_") for name in names)])
+
+
+@pytest.fixture
+def home():
+    """A directory that belongs to an ordinary user, with a cgperf that this user may run."""
+    with tempfile.TemporaryDirectory() as directory:
+        shutil.copy(CGPERF, directory)
+        os.chown(directory, 65534, 65534)
+        yield Path(directory)
+
+
+@pytest.mark.parametrize("left_out", ["", "" if PARANOID else "CAP_SYS_ADMIN"], ids=["as is", "narrowed"])
+def test_the_units_capabilities_and_system_calls_are_enough(home, tmp_path, subtree, left_out):
+    granted = only(name for name in setting("AmbientCapabilities") if name != left_out)
+    sets = [f"--{kind}={granted}" for kind in ("inh-caps", "ambient-caps", "bounding-set")]
+    user = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups", "--no-new-privs", *sets]
+    traced = ["strace", "-D", "-f", "-o", tmp_path / "calls"]
+    worker = make_pod(subtree, tmp_path)
+    tmp_path.chmod(0o700)
+    config = home / "serve.conf"
+    config.write_text(f"host-root = {tmp_path}\n")
+
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
+        systemd.bind(str(home / "notify"))
+        systemd.settimeout(20)
+        (home / "notify").chmod(0o666)
+        environment = {"NOTIFY_SOCKET": str(home / "notify"), "ASAN_OPTIONS": "detect_leaks=0"}
+        launch = {"wrapper": traced + user, "binary": home / "cgperf", "env": os.environ | environment}
+        with serve(home, f"--config={config}", **launch) as collector:
+            assert systemd.recv(200).startswith(b"READY=1")
+            assert capabilities(collector.process.pid) == {KEPT | PARANOID * SYS_ADMIN}
+            config.write_text(f"host-root = {tmp_path}\nevent = minor-faults\n")
+            assert collector.reload() == "reloaded\n"
+            assert [systemd.recv(200)[:7] for _ in range(2)] == [b"RELOADI", b"READY=1"]
+            cgload("faults", worker, 5000)
+            labels = {"kind": "container", "container": "web", "event": "minor-faults"}
+            assert 5000 <= collector.scrape().value("cgperf_events_total", **labels) <= 5000 + OVERHEAD
+            run(CGPERF, "stat", f"--from={home}/socket", "--duration=10ms")
+        assert systemd.recv(200) == b"STOPPING=1"
+
+    ours = (tmp_path / "calls").read_text().split(f'execve("{home}/cgperf"')[1]
+    made = set(re.findall(r"^\d+ +(\w+)\(", ours, re.MULTILINE))
+    assert "bpf" in made and made - allowed_calls(setting("SystemCallFilter")) == set()
+
+
+def allowed_calls(names):
+    calls = set(names)
+    for group in (name for name in names if name.startswith("@")):
+        members = run("systemd-analyze", "syscall-filter", group)
+        calls |= allowed_calls(re.findall(r"^ +([@\w-]+)$", members, re.MULTILINE))
+    return calls
+
+
+def test_root_gives_up_its_capabilities(tmp_path):
+    with serve(tmp_path) as collector:
+        assert capabilities(collector.process.pid) == {KEPT | PARANOID * SYS_ADMIN}
+
+
+def test_the_daemonsets_arguments_and_capabilities_are_enough(tmp_path, subtree):
+    _, daemonset = yaml.safe_load_all((DEPLOY / "kubernetes/daemonset.yaml").read_text())
+    pod = daemonset["spec"]["template"]["spec"]
+    (container,) = pod["containers"]
+    assert {m["name"] for m in container["volumeMounts"]} == {v["name"] for v in pod["volumes"]}
+    run(CGPERF, *container["args"], "--check")
+
+    granted = container["securityContext"]["capabilities"]["add"] + PARANOID * ["SYS_ADMIN"]
+    worker = make_pod(subtree, tmp_path)
+    # A pod has a cgroup namespace of its own, rooted below what it has to count.
+    enter = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', subtree.make("collector")]
+    wrapper = [*enter, "unshare", "--cgroup", "setpriv", f"--bounding-set={only(granted)}"]
+    paths = [f"--host-root={tmp_path}", f"--cgroup-mount={cgroup_mount()}"]
+    with serve(tmp_path, *paths, wrapper=wrapper) as collector:
+        cgload("faults", worker, 5000)
+        labels = {"kind": "pod", "pod": "cart", "event": "page-faults"}
+        assert 5000 <= collector.scrape().value("cgperf_events_total", **labels) <= 5000 + OVERHEAD

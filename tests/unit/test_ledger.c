@@ -1,0 +1,363 @@
+/* The ledger and what is exported from it, on a machine of two sockets with one CPU each. */
+#include "base/clock.h"
+#include "daemon/exposition.h"
+#include "unit.h"
+
+enum { CLOCK, CYCLES, READS, COLUMNS, ROOT = 1 };
+
+struct world {
+	struct cpu_location cpus[2];
+	struct topology topology;
+	struct column columns[COLUMNS + 1];
+	struct plan plan;
+	struct feed feed;
+	struct ledger_setup setup;
+	struct ledger ledger;
+	struct tally *tally;
+	uint64_t now;
+	char *page;
+};
+
+static int set_up(void **state)
+{
+	struct world *w = *state = xcalloc(1, sizeof(*w));
+
+	w->cpus[1].socket = 1;
+	w->topology = (struct topology){ .cpu_limit = 2, .cpus = w->cpus };
+	cpuset_parse(&w->topology.online, "0-1");
+	w->topology.known = w->topology.online;
+	w->columns[CLOCK] = (struct column){ .name = "cpu-clock", .scale = 1, .role = ROLE_CLOCK };
+	w->columns[CYCLES] = (struct column){ .name = "cycles", .scale = 1 };
+	w->columns[READS] = (struct column){ .name = "imc/reads", .scale = 0.5, .kind = COLUMN_UNCORE };
+	w->columns[COLUMNS] = (struct column){ .name = "absent", .scale = 1, .unsupported = "no" };
+	w->plan.columns = (struct columns){ .at = w->columns, .len = COLUMNS + 1 };
+	w->feed = (struct feed){ .columns = &w->plan.columns,
+				 .topology = &w->topology,
+				 .tree = cgroup_tree_new(ROOT) };
+	w->setup = (struct ledger_setup){ .plan = &w->plan,
+					  .feed = &w->feed,
+					  .schemas = SCHEMA_CGPERF,
+					  .max_series = 1000,
+					  .linger_ns = 3 * NS_PER_SEC,
+					  .window_ns = 2 * NS_PER_SEC };
+	w->tally = tally_new(w->feed.columns, PLACE_CPU, &w->topology);
+	w->now = NS_PER_SEC;
+	ledger_configure(&w->ledger, &w->setup, w->now);
+	return 0;
+}
+
+static int tear_down(void **state)
+{
+	struct world *w = *state;
+
+	ledger_free(&w->ledger);
+	selection_free(w->setup.selection);
+	tally_free(w->tally);
+	cgroup_tree_free(w->feed.tree);
+	free(w->page);
+	free(w);
+	return 0;
+}
+
+static void label(struct cgroup *cgroup, enum label which, const char *value, bool settled)
+{
+	if (!cgroup->labels)
+		cgroup->labels = xcalloc(1, sizeof(*cgroup->labels));
+	labels_set(cgroup->labels, &cgroup->labels->value[which], value);
+	cgroup->labels->settled = settled;
+}
+
+static struct cgroup *make(struct world *w, uint64_t id, uint64_t parent, const char *name)
+{
+	return cgroup_tree_add(w->feed.tree, id, parent, name);
+}
+
+static void add(struct world *w, uint64_t id, int cpu, int column, struct count count)
+{
+	count_add(&tally_counts(w->tally, cgroup_tree_find(w->feed.tree, id), cpu)[column], &count);
+}
+
+static void run(struct world *w, uint64_t id, uint64_t cycles)
+{
+	add(w, id, 0, CYCLES, (struct count){ cycles, 10, 10, 0 });
+}
+
+/* Lets some seconds go by, one at a time, and scrapes. */
+static void pass(struct world *w, int seconds)
+{
+	struct prometheus_text text;
+
+	while (seconds--) {
+		for (int column = 0; column < COLUMNS; column++)
+			w->tally->cpus[column].counted = w->topology.online;
+		tally_add_span(w->tally, w->now, w->now + NS_PER_SEC);
+		w->now += NS_PER_SEC;
+		ledger_add(&w->ledger, w->tally);
+		tally_clear(w->tally);
+		ledger_post(&w->ledger, w->now);
+		cgroup_tree_prune(w->feed.tree, w->now);
+	}
+	text = exposition_write(&w->ledger, &(struct serve_health){ 0 });
+	vec_push(&text, '\0');
+	free(w->page);
+	w->page = text.at;
+}
+
+/* Quotes are written ' here. */
+static void expect(const struct world *w, int times, const char *text)
+{
+	char *wanted = xstrdup(text);
+	int found = 0;
+
+	for (char *at = wanted; (at = strchr(at, '\''));)
+		*at = '"';
+	for (const char *at = w->page; (at = strstr(at, wanted)); at++)
+		found++;
+	free(wanted);
+	if (found != times)
+		fail_msg("%d times, not %d: %s in\n%s", found, times, text, w->page);
+}
+
+#define CYCLES_OF(labels, value) "\ncgperf_events_total{" labels ",event='cycles'} " #value "\n"
+
+static void totals_include_descendants_and_nothing_else(void **state)
+{
+	struct world *w = *state;
+
+	make(w, 2, ROOT, "a");
+	make(w, 3, 2, "b");
+	make(w, 4, ROOT, "asleep");
+	run(w, 2, 1);
+	run(w, 3, 20);
+	run(w, CGROUP_ID_IDLE, 300);
+	add(w, 3, 1, CLOCK, (struct count){ 1500000000, 1, 1, 0 });
+	add(w, CGROUP_ID_UNCORE, 1, READS, (struct count){ 9, 1, 1, 0 });
+	pass(w, 1);
+	run(w, 3, 20);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/'", 41));
+	expect(w, 1, CYCLES_OF("cgroup='/a/b'", 40));
+	expect(w, 1, "\ncgperf_cpu_seconds_total{cgroup='/a'} 1.500000000\n");
+	expect(w, 1, "\ncgperf_idle_events_total{event='cycles'} 300\n");
+	expect(w, 1, "\ncgperf_lost_events_total{event='cycles'} 0\n");
+	expect(w, 1, "\ncgperf_uncore_events_total{place='S1',event='imc/reads'} 4.5\n");
+	expect(w, 1, "\ncgperf_event_supported{event='absent'} 0\n");
+	expect(w, 3, "\ncgperf_events_total");
+	expect(w, 0, "coverage");
+}
+
+static void a_path_made_again_goes_on_counting(void **state)
+{
+	struct world *w = *state;
+
+	label(make(w, 2, ROOT, "a"), LABEL_IMAGE, "web", true);
+	run(w, 2, 10);
+	pass(w, 1);
+	run(w, 2, 1);
+	cgroup_tree_remove(w->feed.tree, 2, w->now);
+	label(make(w, 3, ROOT, "a"), LABEL_IMAGE, NULL, false);
+	run(w, 3, 200);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a',image='web'", 211));
+	expect(w, 1, "cgperf_events_total{cgroup='/a'");
+
+	/* Even one that does not run keeps the total from expiring. */
+	cgroup_tree_remove(w->feed.tree, 3, w->now);
+	label(make(w, 4, ROOT, "a"), LABEL_IMAGE, "web", true);
+	pass(w, 10);
+	expect(w, 1, CYCLES_OF("cgroup='/a',image='web'", 211));
+}
+
+static void a_removed_cgroup_lingers_and_its_parent_keeps_its_counts(void **state)
+{
+	struct world *w = *state;
+
+	make(w, 2, ROOT, "a");
+	run(w, 2, 7);
+	cgroup_tree_remove(w->feed.tree, 2, w->now);
+	pass(w, 4);
+	expect(w, 1, CYCLES_OF("cgroup='/a'", 7));
+	assert_null(cgroup_tree_find(w->feed.tree, 2));
+	pass(w, 1);
+	expect(w, 0, "cgroup='/a'");
+	expect(w, 1, CYCLES_OF("cgroup='/'", 7));
+}
+
+static void a_late_name_replaces_the_series(void **state)
+{
+	struct world *w = *state;
+	struct cgroup *cgroup = make(w, 2, ROOT, "a");
+
+	label(cgroup, LABEL_CONTAINER, "0123abcd", false);
+	run(w, 2, 7);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a',container='0123abcd'", 7));
+	label(cgroup, LABEL_CONTAINER, "web", true);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a',container='web'", 7));
+	expect(w, 0, "0123abcd");
+	label(cgroup, LABEL_CONTAINER, "revised", true);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a',container='revised'", 7));
+}
+
+static void what_was_not_counted_is_left_out(void **state)
+{
+	struct world *w = *state;
+
+	add(w, ROOT, 0, CYCLES, (struct count){ 0, 10, 0, 10 });
+	pass(w, 1);
+	expect(w, 0, "\ncgperf_events_total");
+	expect(w, 1, "\ncgperf_event_coverage_ratio{cgroup='/',event='cycles'} 0\n");
+	add(w, ROOT, 0, CYCLES, (struct count){ 100, 10, 5, 0 });
+	cpuset_add(&w->tally->cpus[CYCLES].failed, 1);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/'", 100));
+	expect(w, 1, "\ncgperf_event_coverage_ratio{cgroup='/',event='cycles'} 0.25\n");
+	expect(w, 1, "\ncgperf_event_failed_cpus{event='cycles'} 1\n");
+	add(w, ROOT, 0, CYCLES, (struct count){ 1, 10, 8, 0 });
+	pass(w, 2);
+	expect(w, 1, "\ncgperf_event_coverage_ratio{cgroup='/',event='cycles'} 0.8\n");
+}
+
+static void past_the_cap_the_living_come_first(void **state)
+{
+	struct world *w = *state;
+
+	w->setup.max_series = 7; /* three cgroups of two series */
+	ledger_configure(&w->ledger, &w->setup, w->now);
+	make(w, 2, ROOT, "a");
+	make(w, 3, 2, "dead");
+	run(w, 3, 1);
+	cgroup_tree_remove(w->feed.tree, 3, w->now);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a/dead'", 1));
+	expect(w, 1, "\ncgperf_folds_total 0\n");
+	make(w, 4, 2, "first");
+	make(w, 5, 2, "second");
+	run(w, 5, 300);
+	run(w, 4, 20);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a/first'", 20));
+	expect(w, 1, CYCLES_OF("cgroup='/a'", 321));
+	expect(w, 3, "\ncgperf_events_total");
+	expect(w, 1, "\ncgperf_folds_total 1\n");
+	expect(w, 1, "\ncgperf_series 6\n");
+
+	w->setup.max_series = 4;
+	ledger_configure(&w->ledger, &w->setup, w->now);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a'", 321));
+	expect(w, 2, "\ncgperf_events_total");
+}
+
+static void labels_that_are_too_long_fold(void **state)
+{
+	struct world *w = *state;
+	char name[ACCOUNT_MAX_LABEL_BYTES] = "";
+	size_t fits = ACCOUNT_MAX_LABEL_BYTES - strlen("cgroup=\"/\"");
+
+	memset(name, 'x', fits);
+	make(w, 2, ROOT, name);
+	name[fits] = 'y';
+	make(w, 3, ROOT, name);
+	run(w, 2, 1);
+	run(w, 3, 20);
+	pass(w, 1);
+	expect(w, 1, "xx',event='cycles'} 1\n");
+	expect(w, 0, "xy'");
+	expect(w, 1, CYCLES_OF("cgroup='/'", 21));
+	expect(w, 1, "\ncgperf_folds_total 1\n");
+}
+
+static void groups_count_nothing_twice(void **state)
+{
+	struct world *w = *state;
+
+	w->setup.shape = (struct shape){ .grouped = true, .group_by = LABEL_NAMESPACE };
+	w->setup.max_series = 4;
+	ledger_configure(&w->ledger, &w->setup, w->now);
+	label(make(w, 2, ROOT, "pod"), LABEL_NAMESPACE, "shop", true);
+	label(make(w, 3, 2, "web"), LABEL_NAMESPACE, "shop", true);
+	label(make(w, 4, ROOT, "late"), LABEL_NAMESPACE, "other", true);
+	run(w, ROOT, 1);
+	run(w, 2, 20);
+	run(w, 3, 300);
+	run(w, 4, 4000);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("namespace='shop'", 320));
+	expect(w, 1, CYCLES_OF("namespace='[folded]'", 4000));
+	expect(w, 1, "\ncgperf_events_total{event='cycles'} 1\n");
+	cgroup_tree_remove(w->feed.tree, 3, w->now);
+	pass(w, 10);
+	expect(w, 1, CYCLES_OF("namespace='shop'", 320));
+}
+
+static void a_selection_narrows_what_is_exported(void **state)
+{
+	struct world *w = *state;
+	struct selection_request request = { 0 };
+	struct error err;
+
+	make(w, 2, ROOT, "a");
+	make(w, 3, 2, "b");
+	make(w, 4, 3, "c");
+	make(w, 5, ROOT, "asleep");
+	run(w, 4, 5);
+	pass(w, 1);
+	strings_add(&request.paths, "/a");
+	strings_add(&request.paths, "/asleep");
+	assert_int_equal(
+		selection_new(&request, NULL, w->feed.tree, NULL, &w->setup.selection, &err), 0);
+	w->setup.shape = (struct shape){ .has_depth = true, .depth = 1 };
+	ledger_configure(&w->ledger, &w->setup, w->now);
+	run(w, 4, 5);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a'", 10));
+	expect(w, 1, CYCLES_OF("cgroup='/a/b'", 10));
+	expect(w, 1, CYCLES_OF("cgroup='/asleep'", 0));
+	expect(w, 3, "\ncgperf_events_total");
+	selection_request_free(&request);
+}
+
+static void places_and_cadvisor_names(void **state)
+{
+	struct world *w = *state;
+	struct cgroup *web = make(w, 2, ROOT, "web");
+
+	w->setup.places = PLACE_CPU;
+	w->setup.schemas = SCHEMA_CGPERF | SCHEMA_CADVISOR;
+	ledger_configure(&w->ledger, &w->setup, w->now);
+	label(web, LABEL_KIND, "container", true);
+	label(web, LABEL_CONTAINER, "web", true);
+	label(make(w, 3, 2, "sub"), LABEL_CONTAINER, "web", true);
+	add(w, 3, 1, CYCLES, (struct count){ 8, 1, 1, 0 });
+	add(w, CGROUP_ID_UNCORE, 1, READS, (struct count){ 9, 2, 1, 0 });
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/',place='CPU1'", 8));
+	expect(w, 0, "cgroup='/',place='CPU0'");
+	expect(w, 1, "_perf_events_total{id='/web',name='web',cpu='1',event='cycles'} 8\n");
+	expect(w, 1, "_perf_events_scaling_ratio{id='/web/sub',cpu='1',event='cycles'} 1\n");
+	expect(w, 1, "_uncore_events_total{id='/',socket='1',event='imc/reads',pmu='imc'} 9\n");
+	expect(w, 1, "_scaling_ratio{id='/',socket='1',event='imc/reads',pmu='imc'} 0.5\n");
+}
+
+#define WORLD_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WORLD_TEST(totals_include_descendants_and_nothing_else),
+		WORLD_TEST(a_path_made_again_goes_on_counting),
+		WORLD_TEST(a_removed_cgroup_lingers_and_its_parent_keeps_its_counts),
+		WORLD_TEST(a_late_name_replaces_the_series),
+		WORLD_TEST(what_was_not_counted_is_left_out),
+		WORLD_TEST(past_the_cap_the_living_come_first),
+		WORLD_TEST(labels_that_are_too_long_fold),
+		WORLD_TEST(groups_count_nothing_twice),
+		WORLD_TEST(a_selection_narrows_what_is_exported),
+		WORLD_TEST(places_and_cadvisor_names),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,96 @@
+#include <math.h>
+#include <zlib.h>
+
+#include "daemon/page.h"
+#include "render/prometheus.h"
+#include "unit.h"
+
+static void assert_text(struct prometheus_text *text, const char *expected)
+{
+	vec_push(text, '\0');
+	assert_string_equal(text->at, expected);
+	vec_free(text);
+}
+
+TEST(label_values_stay_text)
+{
+	char *piece = NULL;
+
+	prometheus_add_label(&piece, "a", "q\"\\x2d,}");
+	prometheus_add_label(&piece, "b", "\n\x1b\xff");
+	assert_string_equal(piece, "a=\"q\\\"\\\\x2d,}\",b=\"\uFFFD0a\uFFFD1b\uFFFDff\"");
+	free(piece);
+}
+
+TEST(numbers_keep_every_digit)
+{
+	static const struct prometheus_family family = { "x", "Help." };
+	struct prometheus_writer writer = { .family = &family };
+
+	prometheus_count(&writer, NULL, 0);
+	prometheus_count(&writer, NULL, UINT64_MAX);
+	prometheus_seconds(&writer, NULL, 5);
+	prometheus_seconds(&writer, NULL, UINT64_MAX);
+	prometheus_real(&writer, NULL, 0.25);
+	prometheus_real(&writer, NULL, NAN);
+	prometheus_real(&writer, NULL, -INFINITY);
+	assert_text(&writer.text, "# HELP x Help.\n# TYPE x gauge\nx 0\nx 18446744073709551615\n"
+				  "x 0.000000005\nx 18446744073.709551615\nx 0.25\nx NaN\nx -Inf\n");
+}
+
+TEST(a_family_is_announced_once_and_only_with_samples)
+{
+	static const struct prometheus_family empty = { "a", "A." }, full = { "b_total", "B." };
+	struct prometheus_writer writer = { .family = &empty };
+
+	writer.family = &full;
+	prometheus_count(&writer, &(struct prometheus_labels){ { "i=\"1\"", "", "j=\"2\"" } }, 1);
+	prometheus_count(&writer, &(struct prometheus_labels){ { NULL, "" } }, 2);
+	assert_text(&writer.text, "# HELP b_total B.\n# TYPE b_total counter\n"
+				  "b_total{i=\"1\",j=\"2\"} 1\nb_total 2\n");
+}
+
+TEST(gzip_is_sent_only_where_it_is_accepted)
+{
+	assert_true(page_accepts_gzip("gzip"));
+	assert_true(page_accepts_gzip("br, GZIP ; q=0.5"));
+	assert_false(page_accepts_gzip("gzip;q=0, deflate"));
+	assert_false(page_accepts_gzip("identity"));
+	assert_false(page_accepts_gzip(NULL));
+}
+
+TEST(a_page_that_does_not_shrink_survives_gzip)
+{
+	enum { SIZE = 300000 };
+	struct prometheus_text text = { 0 };
+	const struct prometheus_text *gzip;
+	char *back = xcalloc(1, SIZE);
+	z_stream stream = { .next_out = (Bytef *)back, .avail_out = SIZE };
+	struct page *page;
+
+	for (uint32_t noise = 1; text.len < SIZE; noise = noise * 1664525 + 1013904223)
+		vec_push(&text, (char)(noise >> 24));
+	page = page_new(text, 0);
+	gzip = page_body(page, true);
+	stream.next_in = (Bytef *)gzip->at;
+	stream.avail_in = gzip->len;
+	assert_int_equal(inflateInit2(&stream, 15 + 16), Z_OK);
+	assert_int_equal(inflate(&stream, Z_FINISH), Z_STREAM_END);
+	assert_memory_equal(back, page_body(page, false)->at, SIZE);
+	inflateEnd(&stream);
+	page_release(page);
+	free(back);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(label_values_stay_text),
+		cmocka_unit_test(numbers_keep_every_digit),
+		cmocka_unit_test(a_family_is_announced_once_and_only_with_samples),
+		cmocka_unit_test(gzip_is_sent_only_where_it_is_accepted),
+		cmocka_unit_test(a_page_that_does_not_shrink_survives_gzip),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
