@@ -1,0 +1,107 @@
+"""What `cgperf serve` costs with 1,000 active containers, and what 100,000 leave behind.
+
+Takes "steady" or "churn" to run only that part.
+"""
+
+import hashlib
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+import uuid
+from pathlib import Path
+
+from harness import CGLOAD, EVENTS, MIB, Results, Subtree, active, wait_for
+from scraping import MARKER, PAGE_SECONDS, Collector, markers, serve
+
+CONTAINERS = 1000
+SCRAPE_SECONDS = 15
+CHURN = 100_000
+
+
+def make_containers(subtree: Subtree, host_root: Path) -> list[Path]:
+    """Four to a pod, with the long paths and the names that they have under Kubernetes."""
+    (host_root / "var/log/containers").mkdir(parents=True)
+    leaves = []
+    for i in range(CONTAINERS):
+        container = hashlib.sha256(str(i).encode()).hexdigest()
+        uid = str(uuid.uuid5(uuid.NAMESPACE_OID, str(i // 4)))
+        pod, namespace, name = f"checkout-7d9f8b6c5d-{i // 4:05}", f"team-{i // 100}", f"app{i % 4}"
+        (host_root / f"var/log/pods/{namespace}_{pod}_{uid}/{name}").mkdir(parents=True)
+        (host_root / f"var/log/containers/{pod}_{namespace}_{name}-{container}.log").touch()
+        pod_slice = f"kubepods-burstable-pod{uid.replace('-', '_')}.slice"
+        parent = f"kubepods.slice/kubepods-burstable.slice/{pod_slice}"
+        leaves.append(subtree.make(f"{parent}/cri-containerd-{container}.scope"))
+    return leaves
+
+
+def scrape_ms(collector: Collector, encoding: str) -> float:
+    """The median for a page that has to be made, not one that is shared with the scrape before."""
+    times = []
+    for _ in range(7):
+        time.sleep(PAGE_SECONDS)
+        start = time.perf_counter()
+        collector.fetch(encoding)
+        times.append(time.perf_counter() - start)
+    return statistics.median(times) * 1000
+
+
+def steady(results: Results) -> None:
+    with Subtree() as subtree, tempfile.TemporaryDirectory() as host_root:
+        leaves = make_containers(subtree, Path(host_root))
+        with active(leaves, 200), serve(f"--host-root={host_root}") as collector:
+            time.sleep(1)
+            page = collector.scrape()
+            ours = f'cgperf_cpu_seconds_total{{cgroup="{subtree.path(subtree.directory)}/'
+            named = sum(s.startswith(ours) and 'container="app' in s for s in page)
+            if named != CONTAINERS:
+                sys.exit(f"only {named} containers were counted and named")
+
+            start, used = time.monotonic(), collector.process.cpu_seconds()
+            for _ in range(2):
+                time.sleep(SCRAPE_SECONDS)
+                collector.fetch()
+            share = (collector.process.cpu_seconds() - used) / (time.monotonic() - start)
+            results.add(f"CPU, scraped every {SCRAPE_SECONDS} s", 100 * share, "%", 0.5)
+            results.add("scrape, plain", scrape_ms(collector, "identity"), "ms", 50)
+            results.add("scrape, gzip", scrape_ms(collector, "gzip"), "ms", 50)
+            results.add("page, plain", len(collector.fetch("identity")) / 1e6, "MB", 3)
+            results.add("page, gzip", len(collector.fetch()) / 1e6, "MB")
+            results.add("series", len(page))
+            results.add("peak memory, history included", collector.process.peak_rss() / MIB, "MiB", 32)
+
+
+def churn(results: Results) -> None:
+    # With short memories, so that there is no need to wait for minutes afterwards.
+    options = ["-e", f"{EVENTS},{MARKER}", "--linger=5s", "--history=5s"]
+    with Subtree() as subtree, serve(*options) as collector:
+        path = subtree.path(subtree.directory)
+        subprocess.run([CGLOAD, "faults", subtree.directory, "0"], check=True)
+        series, heap = sum(path in each for each in collector.scrape()), collector.heap_bytes()
+
+        with subprocess.Popen([CGLOAD, "churn", subtree.directory, str(CHURN), "3"]) as load:
+            while load.poll() is None:
+                collector.scrape()
+                time.sleep(2)
+        wait_for(lambda: not any(f"{path}/" in each for each in collector.scrape()), "expiry")
+        time.sleep(10)
+        page = collector.scrape()
+
+        results.add(f"{CHURN:,} cgroups: error in the parent", abs(markers(page, path) - 3 * CHURN), "", 0)
+        results.add("  series left over", sum(path in each for each in page) - series, "", 0)
+        results.add("  heap before", heap / MIB, "MiB")
+        results.add("  heap gained", (collector.heap_bytes() - heap) / MIB, "MiB", 1)
+        results.add("  peak memory", collector.process.peak_rss() / MIB, "MiB")
+
+
+def main() -> int:
+    results = Results()
+    for part in steady, churn:
+        if sys.argv[1:] in ([], [part.__name__]):
+            part(results)
+    return results.report()
+
+
+if __name__ == "__main__":
+    sys.exit(main())

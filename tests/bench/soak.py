@@ -1,0 +1,126 @@
+"""Runs `cgperf serve` under churn, task moves, scrapes, queries, reloads and stuck clients.
+
+Takes a number of minutes. Fails as soon as a total is wrong, or at the end if memory has grown.
+"""
+
+import json
+import signal
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from collections import Counter, deque
+from pathlib import Path
+
+from harness import CGLOAD, CGPERF, EVENTS, MIB, Results, Subtree
+from scraping import MARKER, Collector, Page, markers, serve
+
+CHURN = 50
+PAGES = 7
+
+
+class Soak:
+    def __init__(self, subtree: Subtree, collector: Collector):
+        self.subtree, self.collector = subtree, collector
+        self.expected: Counter[str] = Counter()
+        self.page: Page = {}
+        self.stuck: deque[socket.socket] = deque()
+
+    def path(self, name: str) -> str:
+        return self.subtree.path(self.subtree.directory / name)
+
+    def churn(self, number: int) -> None:
+        """Paths that are never seen again, and one that is made over and over."""
+        batch, again = self.subtree.make(f"churn/{number}"), self.subtree.make("again")
+        subprocess.run([CGLOAD, "churn", batch, str(CHURN), str(PAGES)], check=True)
+        subprocess.run([CGLOAD, "churn", again, "1", str(PAGES)], check=True)
+        batch.rmdir()
+        self.expected.update({"churn": CHURN * PAGES, "again": PAGES, "again/job0": PAGES})
+
+    def move(self) -> None:
+        """A busy task goes back and forth between two cgroups."""
+        pages, sides = 3000, [self.subtree.make(f"moves/{side}") for side in "ab"]
+        with subprocess.Popen([CGLOAD, "faults", sides[0], str(pages)]) as load:
+            while load.poll() is None:
+                for task in (sides[0] / "cgroup.procs").read_text().split():
+                    move_task(task, sides[1])
+                sides.reverse()
+                time.sleep(0.001)
+        self.expected["moves"] += pages
+
+    def scrape(self) -> None:
+        page = self.collector.scrape()
+        for name, count in self.expected.items():
+            if markers(page, self.path(name)) != count:
+                sys.exit(f"{name} has {markers(page, self.path(name))}, not {count}")
+        for series, value in self.page.items():
+            lasting = "cgroup=" not in series or 'cgroup="/",' in series or self.path("") in series
+            if lasting and "_total" in series and page.get(series, value) < value:
+                sys.exit(f"{series} fell from {value} to {page[series]}")
+        self.page = page
+
+    def query(self) -> None:
+        command = [str(CGPERF), "stat", f"--from={self.collector.socket}", "--last=5s"]
+        lines = subprocess.check_output([*command, "-G", self.path("churn"), "--format=json"])
+        count = json.loads(lines.splitlines()[0])["events"][MARKER]["value"]
+        if not 0 < count <= self.expected["churn"]:
+            sys.exit(f"a query for the last 5 s gave {count}")
+
+    def misbehave(self) -> None:
+        client = socket.create_connection(("127.0.0.1", self.collector.port))
+        client.sendall(b"GET /metrics HTTP/1.1\r\nHost: soak\r\n")
+        self.stuck.append(client)
+        if len(self.stuck) > 4:
+            self.stuck.popleft().close()
+
+    def round(self, number: int) -> None:
+        self.churn(number)
+        self.move()
+        self.misbehave()
+        if number % 7 == 6:
+            self.collector.process.popen.send_signal(signal.SIGHUP)
+        self.scrape()
+        if number % 5 == 4:
+            self.query()
+
+
+def move_task(task: str, cgroup: Path) -> None:
+    try:
+        (cgroup / "cgroup.procs").write_text(task)
+    except ProcessLookupError:
+        pass  # it has just ended
+
+
+def main() -> int:
+    seconds = 60 * float(sys.argv[1])
+    heap: list[int] = []
+    descriptors: list[int] = []
+    options = ["-e", f"{EVENTS},{MARKER}", "--linger=10s", "--history=10s"]
+    with Subtree("cgperf-soak") as subtree, serve(*options) as collector:
+        soak, start = Soak(subtree, collector), time.monotonic()
+        while time.monotonic() < start + seconds or len(heap) < 4:
+            next_round = time.monotonic() + 1
+            soak.round(len(heap))
+            heap.append(collector.heap_bytes())
+            descriptors.append(collector.process.descriptors())
+            time.sleep(max(0, next_round - time.monotonic()))
+
+    def growth(samples: list[int]) -> float:
+        """From the second quarter to the last. In the first, the history is still filling."""
+        quarter = len(samples) // 4
+        return statistics.median(samples[-quarter:]) - statistics.median(samples[quarter : 2 * quarter])
+
+    results = Results()
+    results.add("scrapes, each with exact totals", len(heap))
+    results.add("cgroups made and removed", len(heap) * (CHURN + 2))
+    results.add("heap at the end", heap[-1] / MIB, "MiB")
+    results.add("heap gained", growth(heap) / MIB, "MiB", 0.5)
+    results.add("descriptors gained", growth(descriptors), "", 1)
+    results.add("read errors", soak.page["cgperf_read_errors_total"], "", 0)
+    results.add("CPU time lost", soak.page["cgperf_lost_cpu_seconds_total"], "s")
+    return results.report()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
