@@ -28,7 +28,8 @@ static int set_up(void **state)
 	w->topology.known = w->topology.online;
 	w->columns[CLOCK] = (struct column){ .name = "cpu-clock", .scale = 1, .role = ROLE_CLOCK };
 	w->columns[CYCLES] = (struct column){ .name = "cycles", .scale = 1 };
-	w->columns[READS] = (struct column){ .name = "imc/reads", .scale = 0.5, .kind = COLUMN_UNCORE };
+	w->columns[READS] =
+		(struct column){ .name = "imc/reads", .scale = 0.5, .kind = COLUMN_UNCORE };
 	w->columns[COLUMNS] = (struct column){ .name = "absent", .scale = 1, .unsupported = "no" };
 	w->plan.columns = (struct columns){ .at = w->columns, .len = COLUMNS + 1 };
 	w->feed = (struct feed){ .columns = &w->plan.columns,

@@ -34,8 +34,9 @@ TEST(numbers_keep_every_digit)
 	prometheus_real(&writer, NULL, 0.25);
 	prometheus_real(&writer, NULL, NAN);
 	prometheus_real(&writer, NULL, -INFINITY);
-	assert_text(&writer.text, "# HELP x Help.\n# TYPE x gauge\nx 0\nx 18446744073709551615\n"
-				  "x 0.000000005\nx 18446744073.709551615\nx 0.25\nx NaN\nx -Inf\n");
+	assert_text(&writer.text,
+		    "# HELP x Help.\n# TYPE x gauge\nx 0\nx 18446744073709551615\n"
+		    "x 0.000000005\nx 18446744073.709551615\nx 0.25\nx NaN\nx -Inf\n");
 }
 
 TEST(a_family_is_announced_once_and_only_with_samples)

@@ -65,7 +65,8 @@ TEST(values_keep_their_own_punctuation)
 	struct error err = { 0 };
 
 	assert_int_equal(
-		config_parse(&settings, "metric x=a / #num_cpus\nlisten :80\npod = \"no\"", &err), 0);
+		config_parse(&settings, "metric x=a / #num_cpus\nlisten :80\npod = \"no\"", &err),
+		0);
 	assert_string_equal(settings.at[0].value, "x=a / #num_cpus");
 	assert_string_equal(settings.at[1].value, ":80");
 	assert_string_equal(settings.at[2].value, "no");
@@ -77,7 +78,8 @@ TEST(the_command_line_has_the_last_word)
 	struct serve_options options;
 	struct error err = { 0 };
 
-	assert_int_equal(load(&options, "max-series = 77\nlinger = 3m", "--max-series=88", &err), 0);
+	assert_int_equal(load(&options, "max-series = 77\nlinger = 3m", "--max-series=88", &err),
+			 0);
 	assert_int_equal(options.max_series, 88);
 	assert_int_equal(options.linger_ns, 180 * NS_PER_SEC);
 	serve_options_free(&options);
@@ -137,10 +139,14 @@ TEST(the_clock_is_always_counted)
 TEST(addresses_are_numeric)
 {
 	static const char *const cases[][2] = {
-		{ "9000", "127.0.0.1:9000" },	      { ":80", "0.0.0.0:80" },
-		{ " LocalHost:1 ", "127.0.0.1:1" },   { "[::1]:65535", "[::1]:65535" },
-		{ "127.0.0.1:65536", NULL },	      { "127.0.0.1", NULL },
-		{ "example.org:80", NULL },	      { "::1:80", NULL },
+		{ "9000", "127.0.0.1:9000" },
+		{ ":80", "0.0.0.0:80" },
+		{ " LocalHost:1 ", "127.0.0.1:1" },
+		{ "[::1]:65535", "[::1]:65535" },
+		{ "127.0.0.1:65536", NULL },
+		{ "127.0.0.1", NULL },
+		{ "example.org:80", NULL },
+		{ "::1:80", NULL },
 		{ "", NULL },
 	};
 
@@ -166,7 +172,8 @@ TEST(cadvisor_events_keep_their_names)
 		"  {\"type\": 4, \"config\": [\"0x412e\", \"010\", \"10\"], \"name\": \"mine\"},"
 		"  {\"type\": 4, \"config\": [\"1\"], \"name\": \"unlisted\"}]},"
 		" \"Uncore\": {\"events\": [\"uncore_imc/reads\", \"uncore_imc_0/UNC_M_CAS:RD\"],"
-		"  \"custom_events\": [{\"config\": [\"0x304\"], \"name\": \"uncore_imc/reads\"}]}}";
+		"  \"custom_events\": [{\"config\": [\"0x304\"], \"name\": "
+		"\"uncore_imc/reads\"}]}}";
 	struct strings events = { 0 };
 	struct error err = { 0 };
 
@@ -181,8 +188,9 @@ TEST(cadvisor_events_keep_their_names)
 	strings_free(&events);
 }
 
-#define CUSTOM(section, fields) \
-	"{\"" section "\": {\"events\": [\"x\"], \"custom_events\": [{\"name\": \"x\", " fields "}]}}"
+#define CUSTOM(section, fields)                                                                 \
+	"{\"" section "\": {\"events\": [\"x\"], \"custom_events\": [{\"name\": \"x\", " fields \
+	"}]}}"
 
 TEST(cadvisor_mistakes_are_named)
 {

@@ -24,8 +24,10 @@ enum {
 
 enum { DEFAULT_MAX_SERIES = 30000, DEFAULT_LINGER_SECONDS = 120, DEFAULT_WINDOW_SECONDS = 15 };
 
-#define OPTION(long_name, its_key, value, help) \
-	{ .name = (long_name), .key = (its_key), .arg = (value), .doc = (help) }
+#define OPTION(long_name, its_key, value, help)                                      \
+	{                                                                            \
+		.name = (long_name), .key = (its_key), .arg = (value), .doc = (help) \
+	}
 
 static const struct argp_option own_options[] = {
 	OPTION("config", KEY_CONFIG, "FILE", "Read options from FILE, and again on SIGHUP"),
@@ -53,7 +55,8 @@ static int parse_number(struct serve_options *options, int key, const char *arg,
 
 	switch (key) {
 	case KEY_HISTORY:
-		return option_duration("--history", arg, NS_PER_SEC, &options->history.span_ns, err);
+		return option_duration("--history", arg, NS_PER_SEC, &options->history.span_ns,
+				       err);
 	case KEY_LINGER:
 		return option_duration("--linger", arg, NS_PER_SEC, &options->linger_ns, err);
 	case KEY_WINDOW:
@@ -116,7 +119,8 @@ static const struct syntax syntax = {
 	.name = "serve",
 	.help = "Count all the time, for Prometheus and for 'cgperf stat' and 'cgperf top'.\v"
 		"A configuration file has one of these options on each line, as in "
-		"'max-series = 50000'. Selecting cgroups changes what is exported; the query socket "
+		"'max-series = 50000'. Selecting cgroups changes what is exported; the query "
+		"socket "
 		"always has them all.",
 	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT |
 		  OPTIONS_GROUP_BY | OPTIONS_PLACES | OPTIONS_CPUS | OPTIONS_READING,
@@ -153,8 +157,8 @@ static void add_words(struct strings *words, const struct setting *setting)
 {
 	bool joined = setting->value && setting->option[1] == '-';
 
-	vec_push(words, joined ? xasprintf("%s=%s", setting->option, setting->value) :
-				 xstrdup(setting->option));
+	vec_push(words, joined ? xasprintf("%s=%s", setting->option, setting->value)
+			       : xstrdup(setting->option));
 	if (setting->value && !joined)
 		strings_add(words, setting->value);
 }

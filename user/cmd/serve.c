@@ -158,8 +158,8 @@ static int open_socket(struct server *server, struct error *err)
 {
 	const struct serve_options *options = &server->configuration->options;
 	int ret = options->socket ? service_open_socket(server->service, options->socket,
-							options->socket_group, err) :
-				    0;
+							options->socket_group, err)
+				  : 0;
 
 	if (!ret || options->socket_given || options->socket_group)
 		return ret;
@@ -226,7 +226,8 @@ static int check(const struct serve_options *options, struct error *err)
 	if (!ret)
 		ret = plan_build(
 			&plan, &shared->plan,
-			&(struct plan_target){ .paths = &shared->paths, .topology = &topology }, err);
+			&(struct plan_target){ .paths = &shared->paths, .topology = &topology },
+			err);
 	if (!ret)
 		ret = selection_new(&shared->selection, NULL, tree, NULL, &selection, err);
 	if (!ret && options->socket)

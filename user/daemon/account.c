@@ -107,9 +107,9 @@ void account_rebind(struct account *account, const int *from, size_t columns)
 		*balances = xcalloc(columns, sizeof(struct balance));
 		for (size_t i = 0; i < columns; i++)
 			if (from[i] >= 0)
-				(*balances)[i] = (struct balance){ old[from[i]].total,
-								   old[from[i]].total,
-								   old[from[i]].total };
+				(*balances)[i] =
+					(struct balance){ old[from[i]].total, old[from[i]].total,
+							  old[from[i]].total };
 		free(old);
 	}
 }

@@ -73,7 +73,8 @@ static int write_configs(FILE *out, const json_t *configs, struct error *err)
 			value = strtoull(text, &end, 0);
 		if (!end || *end || errno)
 			return error_usage(
-				err, "\"config\" takes 64-bit numbers in quotes, such as \"0x412e\"");
+				err,
+				"\"config\" takes 64-bit numbers in quotes, such as \"0x412e\"");
 		fprintf(out, "%s=0x%" PRIx64 ",", terms[i], value);
 	}
 	return 0;
@@ -94,7 +95,8 @@ static int write_custom(const struct section *section, const json_t *custom, con
 	else if (slash)
 		fprintf(section->out, "%.*s/", (int)(slash - name), name);
 	else
-		return error_usage(err, "give it a \"type\", or a name such as uncore_imc/%s", name);
+		return error_usage(err, "give it a \"type\", or a name such as uncore_imc/%s",
+				   name);
 	ret = write_configs(section->out, member(custom, "config"), err);
 	fprintf(section->out, "name='%s'/", name);
 	return ret;

@@ -82,7 +82,8 @@ static int parse_quoted(struct setting *setting, char *text, struct error *err)
 		return error_usage(err, "the value lacks its closing %c", text[0]);
 	rest = text_trim(end + 1);
 	if (*rest && *rest != '#')
-		return error_usage(err, "'%s' follows a quoted value; give each value a line", rest);
+		return error_usage(err, "'%s' follows a quoted value; give each value a line",
+				   rest);
 	setting->value = xstrndup(text + 1, end - text - 1);
 	return 0;
 }

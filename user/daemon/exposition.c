@@ -16,35 +16,70 @@ static const struct ledger_family {
 	unsigned int schemas;
 } families[] = {
 	{ { "cgperf_cpu_seconds_total", "Time on a CPU, descendants included." },
-	  CPU_SECONDS, CGROUPS, SCHEMA_CGPERF },
+	  CPU_SECONDS,
+	  CGROUPS,
+	  SCHEMA_CGPERF },
 	{ { "cgperf_events_total", "Events, descendants included, scaled where multiplexed." },
-	  EVENTS, CGROUPS, SCHEMA_CGPERF },
-	{ { "cgperf_event_coverage_ratio", "Recent share of the time that an event had a counter." },
-	  COVERAGE, CGROUPS, SCHEMA_CGPERF },
+	  EVENTS,
+	  CGROUPS,
+	  SCHEMA_CGPERF },
+	{ { "cgperf_event_coverage_ratio",
+	    "Recent share of the time that an event had a counter." },
+	  COVERAGE,
+	  CGROUPS,
+	  SCHEMA_CGPERF },
 	{ { "cgperf_metric", "A metric over the recent window. Do not add these up." },
-	  METRICS, CGROUPS, SCHEMA_CGPERF },
+	  METRICS,
+	  CGROUPS,
+	  SCHEMA_CGPERF },
 	{ { "cgperf_idle_cpu_seconds_total", "Time for which CPUs were idle." },
-	  CPU_SECONDS, LEDGER_IDLE, SCHEMA_CGPERF | SCHEMA_CADVISOR },
+	  CPU_SECONDS,
+	  LEDGER_IDLE,
+	  SCHEMA_CGPERF | SCHEMA_CADVISOR },
 	{ { "cgperf_idle_events_total", "Events on idle CPUs." },
-	  EVENTS, LEDGER_IDLE, SCHEMA_CGPERF | SCHEMA_CADVISOR },
+	  EVENTS,
+	  LEDGER_IDLE,
+	  SCHEMA_CGPERF | SCHEMA_CADVISOR },
 	{ { "cgperf_lost_cpu_seconds_total", "Time that could not be charged to a cgroup." },
-	  CPU_SECONDS, LEDGER_LOST, SCHEMA_CGPERF | SCHEMA_CADVISOR },
+	  CPU_SECONDS,
+	  LEDGER_LOST,
+	  SCHEMA_CGPERF | SCHEMA_CADVISOR },
 	{ { "cgperf_lost_events_total", "Events that could not be charged to a cgroup." },
-	  EVENTS, LEDGER_LOST, SCHEMA_CGPERF | SCHEMA_CADVISOR },
+	  EVENTS,
+	  LEDGER_LOST,
+	  SCHEMA_CGPERF | SCHEMA_CADVISOR },
 	{ { "cgperf_uncore_events_total", "Events outside the cores, which belong to no cgroup." },
-	  EVENTS, LEDGER_UNCORE, SCHEMA_CGPERF },
-	{ { "cgperf_uncore_event_coverage_ratio", "Recent share of the time that it had a counter." },
-	  COVERAGE, LEDGER_UNCORE, SCHEMA_CGPERF },
+	  EVENTS,
+	  LEDGER_UNCORE,
+	  SCHEMA_CGPERF },
+	{ { "cgperf_uncore_event_coverage_ratio",
+	    "Recent share of the time that it had a counter." },
+	  COVERAGE,
+	  LEDGER_UNCORE,
+	  SCHEMA_CGPERF },
 	{ { "cgperf_uncore_metric", "A metric of uncore events over the recent window." },
-	  METRICS, LEDGER_UNCORE, SCHEMA_CGPERF },
-	{ { "container_perf_events_total", "Events, descendants included, scaled where multiplexed." },
-	  EVENTS, CGROUPS, SCHEMA_CADVISOR },
-	{ { "container_perf_events_scaling_ratio", "Recent share of the time that it had a counter." },
-	  COVERAGE, CGROUPS, SCHEMA_CADVISOR },
+	  METRICS,
+	  LEDGER_UNCORE,
+	  SCHEMA_CGPERF },
+	{ { "container_perf_events_total",
+	    "Events, descendants included, scaled where multiplexed." },
+	  EVENTS,
+	  CGROUPS,
+	  SCHEMA_CADVISOR },
+	{ { "container_perf_events_scaling_ratio",
+	    "Recent share of the time that it had a counter." },
+	  COVERAGE,
+	  CGROUPS,
+	  SCHEMA_CADVISOR },
 	{ { "container_perf_uncore_events_total", "Events outside the cores." },
-	  EVENTS, LEDGER_UNCORE, SCHEMA_CADVISOR },
-	{ { "container_perf_uncore_events_scaling_ratio", "Recent share of the time that it had a counter." },
-	  COVERAGE, LEDGER_UNCORE, SCHEMA_CADVISOR },
+	  EVENTS,
+	  LEDGER_UNCORE,
+	  SCHEMA_CADVISOR },
+	{ { "container_perf_uncore_events_scaling_ratio",
+	    "Recent share of the time that it had a counter." },
+	  COVERAGE,
+	  LEDGER_UNCORE,
+	  SCHEMA_CADVISOR },
 };
 
 /* One family as it is being written. The labels that all accounts share are spelled once. */
@@ -92,7 +127,8 @@ static char *spell_item(const struct sheet *sheet, size_t index)
 
 	if (sheet->family->content == METRICS) {
 		if (!plan->metrics.at[index].implied)
-			prometheus_add_label(&piece, "metric", plan->metrics.at[index].metric->name);
+			prometheus_add_label(&piece, "metric",
+					     plan->metrics.at[index].metric->name);
 		return piece;
 	}
 	if (!has_column(sheet, index))
@@ -175,8 +211,8 @@ static void write_family(struct prometheus_writer *writer, const struct ledger *
 			       .ledger = ledger,
 			       .family = family,
 			       .cadvisor = family->schemas == SCHEMA_CADVISOR,
-			       .items = family->content == METRICS ? plan->metrics.len :
-								     plan->columns.len };
+			       .items = family->content == METRICS ? plan->metrics.len
+								   : plan->columns.len };
 
 	sheet.place_labels = xcalloc(ledger->places.len, sizeof(char *));
 	for (size_t i = 0; i < ledger->places.len; i++)
@@ -187,8 +223,7 @@ static void write_family(struct prometheus_writer *writer, const struct ledger *
 
 	writer->family = &family->family;
 	if (family->accounts == CGROUPS)
-		account_each(account, ledger)
-			write_account(&sheet, account);
+		account_each(account, ledger) write_account(&sheet, account);
 	write_account(&sheet, ledger->fixed[family->accounts]);
 
 	free_labels(sheet.place_labels, ledger->places.len);
@@ -212,8 +247,8 @@ static void write_event_states(struct prometheus_writer *writer, const struct le
 				continue;
 			prometheus_add_label(&piece, "event", columns->at[i].name);
 			prometheus_count(writer, &(struct prometheus_labels){ { piece } },
-					 state == 0 ? !columns->at[i].unsupported :
-						      ledger->columns[i].failed_cpus);
+					 state == 0 ? !columns->at[i].unsupported
+						    : ledger->columns[i].failed_cpus);
 			free(piece);
 		}
 	}
@@ -227,7 +262,8 @@ static void write_health(struct prometheus_writer *writer, const struct ledger *
 		uint64_t value; /* nanoseconds, where the name has seconds */
 		const char *labels;
 	} figures[] = {
-		{ { "cgperf_build_info", "The release of cgperf." }, .value = 1,
+		{ { "cgperf_build_info", "The release of cgperf." },
+		  .value = 1,
 		  .labels = "version=\"" CGPERF_VERSION "\"" },
 		{ { "cgperf_cgroups", "Cgroups that are tracked, the lately removed included." },
 		  .value = health->cgroups },
@@ -235,7 +271,8 @@ static void write_health(struct prometheus_writer *writer, const struct ledger *
 		  .value = ledger_series(ledger) },
 		{ { "cgperf_series_limit", "The value of --max-series." },
 		  .value = ledger->setup.max_series },
-		{ { "cgperf_folds_total", "Times that a cgroup's new counts went only to its parent." },
+		{ { "cgperf_folds_total",
+		    "Times that a cgroup's new counts went only to its parent." },
 		  .value = ledger->folds },
 		{ { "cgperf_read_errors_total", "Reads of a counter that failed." },
 		  .value = health->collector.read_errors },

@@ -20,7 +20,7 @@ enum {
 
 struct client {
 	int fd;
-	struct page *page;  /* held while it is being sent */
+	struct page *page; /* held while it is being sent */
 	bool cut;
 };
 
@@ -29,7 +29,8 @@ struct http {
 	int wanted; /* an eventfd */
 	_Atomic uint64_t healthy_until_ns;
 
-	pthread_mutex_t lock; /* over the next two, and never held for longer than it takes to swap */
+	pthread_mutex_t
+		lock; /* over the next two, and never held for longer than it takes to swap */
 	struct page *supplied;
 	bool stopping;
 	pthread_cond_t changed;

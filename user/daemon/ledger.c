@@ -59,7 +59,8 @@ static void rebind(struct ledger *ledger, const struct columns *old)
 
 	for (size_t i = 0; i < columns->len; i++)
 		from[i] = columns_find(old, columns->at[i].name);
-	account_each(account, ledger) {
+	account_each(account, ledger)
+	{
 		account_rebind(account, from, columns->len);
 		account->named_version = 0; /* a new plan comes with a new namer */
 	}
@@ -123,8 +124,7 @@ static void advance_window(struct ledger *ledger)
 		return;
 	ledger->older_ns = ledger->newer_ns;
 	ledger->newer_ns = ledger->elapsed_ns;
-	account_each(account, ledger)
-		account_mark(account, columns);
+	account_each(account, ledger) account_mark(account, columns);
 	for (int i = 0; i < LEDGER_FIXED; i++)
 		account_mark(ledger->fixed[i], columns);
 }

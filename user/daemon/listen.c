@@ -46,8 +46,8 @@ int listen_parse(struct listen_address *address, const char *text, struct error 
 
 	if (colon)
 		*colon = '\0';
-	valid = colon ? resolve(address, plain_host(start), colon + 1) :
-			resolve(address, "127.0.0.1", start);
+	valid = colon ? resolve(address, plain_host(start), colon + 1)
+		      : resolve(address, "127.0.0.1", start);
 	free(copy);
 	if (valid)
 		return 0;

@@ -62,7 +62,8 @@ static const char *name_of(const struct posting *posting, struct cgroup *cgroup)
 
 	if (!setup->shape.grouped)
 		return cgroup->path;
-	value = namer_labels(setup->feed->namer, cgroup, posting->now)->value[setup->shape.group_by];
+	value = namer_labels(setup->feed->namer, cgroup, posting->now)
+			->value[setup->shape.group_by];
 	return value ? value : "";
 }
 
@@ -130,9 +131,9 @@ static void post_item(struct posting *posting, struct item item)
 	struct account *account;
 
 	if (!cgroup_is_real(item.cgroup)) {
-		int fixed = item.cgroup->id == CGROUP_ID_IDLE ? LEDGER_IDLE :
-			    item.cgroup->id == CGROUP_ID_LOST ? LEDGER_LOST :
-								LEDGER_UNCORE;
+		int fixed = item.cgroup->id == CGROUP_ID_IDLE	? LEDGER_IDLE
+			    : item.cgroup->id == CGROUP_ID_LOST ? LEDGER_LOST
+								: LEDGER_UNCORE;
 
 		add_counts(posting, posting->ledger->fixed[fixed], &item);
 		return;
@@ -194,9 +195,11 @@ static void learn_places(struct posting *posting, const struct rollup *rollup)
 		posting->places[i] = find_place(posting, &places->list.at[i], i);
 		counted = posting->ledger->places.at[posting->places[i]].counted;
 		for (size_t column = 0; column < posting->columns; column++) {
-			bool uncore = posting->setup->plan->columns.at[column].kind == COLUMN_UNCORE;
+			bool uncore =
+				posting->setup->plan->columns.at[column].kind == COLUMN_UNCORE;
 
-			counted[column] |= rollup_aggregate(rollup, NULL, i, column, uncore).cpus > 0;
+			counted[column] |=
+				rollup_aggregate(rollup, NULL, i, column, uncore).cpus > 0;
 		}
 	}
 }
@@ -219,7 +222,8 @@ static bool check_accounts(struct posting *posting)
 {
 	bool due = false;
 
-	account_each(account, posting->ledger) {
+	account_each(account, posting->ledger)
+	{
 		struct cgroup *cgroup = cgroup_tree_find(posting->setup->feed->tree, account->id);
 		bool its_own = cgroup && strcmp(name_of(posting, cgroup), account->name) == 0;
 
@@ -289,8 +293,8 @@ static void shed(struct posting *posting)
 	struct ledger *ledger = posting->ledger;
 
 	while (!make_room(posting, 0))
-		close_account(ledger,
-			      ELMT_FROM_HH(ledger->accounts->hh.tbl, ledger->accounts->hh.tbl->tail));
+		close_account(ledger, ELMT_FROM_HH(ledger->accounts->hh.tbl,
+						   ledger->accounts->hh.tbl->tail));
 }
 
 /* Every ancestor's total has these counts already, so mostly there is only the telling to do. */
@@ -337,9 +341,10 @@ static void admit(struct posting *posting, const struct item *item)
 	struct ledger *ledger = posting->ledger;
 
 	if (!account || !account_balances(account, item->place)) {
-		/* The removed do not displace anything, so churn cannot crowd out what is running. */
-		if (item->cgroup->removed_ns ? ledger->open_places >= posting->room :
-					       !make_room(posting, 1)) {
+		/* The removed do not displace anything, so churn cannot crowd out what is running.
+		 */
+		if (item->cgroup->removed_ns ? ledger->open_places >= posting->room
+					     : !make_room(posting, 1)) {
 			fold(posting, item, "--max-series is reached");
 			return;
 		}
@@ -373,8 +378,9 @@ static void post_rollup(struct posting *posting, const struct rollup *rollup)
 			posting->setup->shape.grouped ? total->self : total->counts;
 
 		if (counts)
-			post_item(posting, (struct item){ total->key.cgroup,
-							  posting->places[total->key.place], counts });
+			post_item(posting,
+				  (struct item){ total->key.cgroup,
+						 posting->places[total->key.place], counts });
 	}
 }
 

@@ -29,9 +29,9 @@ struct service {
 	struct history *history;
 	struct query_server *query;
 	struct http *http;
-	struct serve_health health;	/* its collector figures are those of earlier feeds */
-	uint64_t tick_ns, posted_ns;	/* the next tick, and the last posting */
-	size_t most_tracked;		/* since memory was last given back */
+	struct serve_health health;  /* its collector figures are those of earlier feeds */
+	uint64_t tick_ns, posted_ns; /* the next tick, and the last posting */
+	size_t most_tracked;	     /* since memory was last given back */
 };
 
 static void attach_feed(struct service *service, const struct service_setup *setup)
@@ -206,7 +206,8 @@ int service_run(struct service *service, int fd, struct error *err)
 		[CALLER] = { .fd = fd, .events = POLLIN },
 		[FEED] = { .fd = service->feed->fd, .events = POLLIN },
 		[HTTP] = { .fd = http_fd(service->http), .events = POLLIN },
-		[QUERY] = { .fd = service->query ? query_fd(service->query) : -1, .events = POLLIN },
+		[QUERY] = { .fd = service->query ? query_fd(service->query) : -1,
+			    .events = POLLIN },
 	};
 	int ret = 0;
 
