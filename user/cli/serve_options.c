@@ -297,6 +297,9 @@ static bool same_request(const struct plan_request *a, const struct plan_request
 
 static bool same_paths(const struct host_paths *a, const struct host_paths *b)
 {
+	for (int i = 0; i < RUNTIME_DIRS_MAX; i++)
+		if (!same_text(a->runtime_dirs[i], b->runtime_dirs[i]))
+			return false;
 	return same_text(a->sysfs, b->sysfs) && same_text(a->root, b->root) &&
 	       same_text(a->cgroup_mount, b->cgroup_mount) && same_text(a->cpuid, b->cpuid) &&
 	       same_text(a->catalog, b->catalog);

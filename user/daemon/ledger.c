@@ -151,8 +151,8 @@ enum status ledger_status(const struct ledger *ledger, const struct account *acc
 	bool applies = ledger->places.at[place].counted[column] &&
 		       (kind == COLUMN_UNCORE) == (account == ledger->fixed[LEDGER_UNCORE]);
 
-	/* A cgroup's files cannot be added to another's. */
-	if (kind == COLUMN_CGROUP_FILE && (ledger->setup.shape.grouped || !account->id))
+	/* A cgroup's files cannot be added to another's, and one that was not read is no 0. */
+	if (kind == COLUMN_CGROUP_FILE && (ledger->setup.shape.grouped || !account->id || !count->enabled))
 		applies = false;
 	return aggregate_status(&(struct aggregate){ .count = *count, .cpus = applies });
 }

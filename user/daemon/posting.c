@@ -184,6 +184,15 @@ static size_t find_place(struct posting *posting, const struct place *place, siz
 	return count;
 }
 
+static bool is_counted(const struct rollup *rollup, size_t place, size_t column)
+{
+	const struct column *about = &rollup->tally->columns->at[column];
+
+	if (about->kind == COLUMN_CGROUP_FILE)
+		return !about->unsupported && rollup->tally->places.kind == PLACE_ALL;
+	return rollup_aggregate(rollup, NULL, place, column, about->kind == COLUMN_UNCORE).cpus > 0;
+}
+
 static void learn_places(struct posting *posting, const struct rollup *rollup)
 {
 	const struct places *places = &rollup->tally->places;
@@ -194,13 +203,8 @@ static void learn_places(struct posting *posting, const struct rollup *rollup)
 
 		posting->places[i] = find_place(posting, &places->list.at[i], i);
 		counted = posting->ledger->places.at[posting->places[i]].counted;
-		for (size_t column = 0; column < posting->columns; column++) {
-			bool uncore =
-				posting->setup->plan->columns.at[column].kind == COLUMN_UNCORE;
-
-			counted[column] |=
-				rollup_aggregate(rollup, NULL, i, column, uncore).cpus > 0;
-		}
+		for (size_t column = 0; column < posting->columns; column++)
+			counted[column] |= is_counted(rollup, i, column);
 	}
 }
 

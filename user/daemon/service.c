@@ -11,8 +11,6 @@
 
 /* A scrape posts for itself. This is for the time between, so that removed cgroups are let go. */
 #define POST_EVERY_NS (5 * NS_PER_SEC)
-/* A task's last switch may come a little after its cgroup was removed. */
-#define PRUNE_AFTER_NS NS_PER_SEC
 #define HEALTH_SLACK_NS (10 * NS_PER_SEC)
 
 enum {
@@ -164,7 +162,6 @@ static int tick(struct service *service, uint64_t now, struct error *err)
 	tally_clear(service->interval);
 	if (now >= service->posted_ns + POST_EVERY_NS)
 		post(service);
-	cgroup_tree_prune(service->feed->tree, now - PRUNE_AFTER_NS);
 	return_memory(service);
 	schedule(service, now + step - (now - service->tick_ns) % step);
 	return 0;
