@@ -15,6 +15,7 @@ static void plan_events(struct rig *rig)
 
 	scratch_write(sysfs, "1", "bus/event_source/devices/software/type");
 	scratch_write(sysfs, "4", "bus/event_source/devices/cpu/type");
+	scratch_write(sysfs, "0-8191", "devices/system/cpu/possible");
 	strings_add(&request.events, "cpu-clock,{cycles,instructions}");
 	if (plan_build(&rig->plan, &request, &target, &err))
 		fail_msg("%s", err.text);

@@ -17,18 +17,19 @@ static int check_cpus(const struct options *options, const struct topology *topo
 		      struct error *err)
 {
 	struct cpuset usable = options->cpus;
-	char *online = cpuset_format(&topology->online);
+	char *online = cpuset_format(&topology->online), *named = cpuset_format(&options->cpus);
 	int ret = 0;
 
 	cpuset_and(&usable, &topology->online);
 	if (options->has_cpus &&
 	    (!cpuset_count(&usable) || cpuset_next(&options->cpus, topology->cpu_limit) >= 0))
-		ret = error_usage(err, "-C names a CPU that is not here; the online ones are %s",
+		ret = error_usage(err, "-C %s: the CPUs that are online here are %s", named,
 				  online);
 	cpuset_each(cpu, &options->cpus)
 		if (!ret && !cpuset_has(&usable, cpu))
 			log_warn("CPU %d is offline; it is counted once it comes online", cpu);
 	free(online);
+	free(named);
 	return ret;
 }
 

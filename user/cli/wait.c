@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <poll.h>
 #include <signal.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "cli/signals.h"
@@ -21,28 +23,40 @@ static bool should_end(struct waiter *waiter)
 	return ended || waiter->signal;
 }
 
-int wait_until(struct waiter *waiter, struct tally *tally, uint64_t deadline_ns, struct error *err)
+static int serve_until_readable(struct waiter *waiter, struct tally *tally, int timer,
+				struct error *err)
 {
-	struct pollfd fds[] = { { waiter->signals, POLLIN, 0 }, { waiter->feed->fd, POLLIN, 0 } };
-	uint64_t now = now_ns();
+	enum { SIGNALS, FEED, TIMER };
+	struct pollfd fds[] = { { waiter->signals, POLLIN, 0 },
+				{ waiter->feed->fd, POLLIN, 0 },
+				{ timer, POLLIN, 0 } };
 
-	/* At least once, so that signals are heard even if every interval runs late. */
-	do {
-		/* The kernel may oversleep by a thousandth of the time asked for. */
-		uint64_t left = deadline_ns > now ? deadline_ns - now : 0;
-		struct timespec pause =
-			timespec_of(left > 100 * NS_PER_MS ? left - left / 128 : left);
-		int ret;
+	while (!fds[TIMER].revents) {
+		int ret = 0;
 
-		if (ppoll(fds, ARRAY_SIZE(fds), deadline_ns == NO_DEADLINE ? NULL : &pause, NULL) <
-			    0 &&
-		    errno != EINTR)
+		if (poll(fds, ARRAY_SIZE(fds), -1) < 0 && errno != EINTR)
 			return error_errno(err, "cannot wait for the counters");
-		ret = fds[1].revents ? waiter->feed->service(waiter->feed, tally, err) : 0;
+		if (fds[FEED].revents)
+			ret = waiter->feed->service(waiter->feed, tally, err);
 		if (ret)
 			return ret;
-		if (fds[0].revents && should_end(waiter))
+		if (fds[SIGNALS].revents && should_end(waiter))
 			return WAIT_ENDED;
-	} while ((now = now_ns()) < deadline_ns);
+	}
 	return WAIT_DEADLINE;
+}
+
+/* A timer, because poll's own timeout has slack, and stands still while we are stopped. */
+int wait_until(struct waiter *waiter, struct tally *tally, uint64_t deadline_ns, struct error *err)
+{
+	const struct itimerspec when = { .it_value = timespec_of(deadline_ns) };
+	int timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC), ret;
+
+	if (timer < 0 || timerfd_settime(timer, TFD_TIMER_ABSTIME, &when, NULL))
+		ret = error_errno(err, "cannot set a timer");
+	else
+		ret = serve_until_readable(waiter, tally, timer, err);
+	if (timer >= 0)
+		close(timer);
+	return ret;
 }
