@@ -224,7 +224,8 @@ def test_the_daemonsets_arguments_and_capabilities_are_enough(tmp_path, subtree)
     pod = daemonset["spec"]["template"]["spec"]
     (container,) = pod["containers"]
     assert {m["name"] for m in container["volumeMounts"]} == {v["name"] for v in pod["volumes"]}
-    run(CGPERF, *container["args"], "--check")
+    (tmp_path / "sys/fs/cgroup").mkdir(parents=True)
+    run(CGPERF, *(word.replace("=/host", f"={tmp_path}") for word in container["args"]), "--check")
 
     granted = container["securityContext"]["capabilities"]["add"] + PARANOID * ["SYS_ADMIN"]
     worker = make_pod(subtree, tmp_path)

@@ -294,6 +294,24 @@ static void groups_count_nothing_twice(void **state)
 	expect(w, 1, CYCLES_OF("namespace='shop'", 320));
 }
 
+static void pods_of_one_name_are_two_groups(void **state)
+{
+	struct world *w = *state;
+
+	w->setup.shape = (struct shape){ .grouped = true, .group_by = LABEL_POD };
+	ledger_configure(&w->ledger, &w->setup, w->now);
+	for (int id = 2; id <= 3; id++) {
+		struct cgroup *pod = make(w, id, ROOT, id == 2 ? "x" : "y");
+
+		label(pod, LABEL_POD, "db", true);
+		label(pod, LABEL_NAMESPACE, pod->name, true);
+		run(w, id, id);
+	}
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("pod='db',namespace='x'", 2));
+	expect(w, 1, CYCLES_OF("pod='db',namespace='y'", 3));
+}
+
 static void a_selection_narrows_what_is_exported(void **state)
 {
 	struct world *w = *state;
@@ -356,6 +374,7 @@ int main(void)
 		WORLD_TEST(past_the_cap_the_living_come_first),
 		WORLD_TEST(labels_that_are_too_long_fold),
 		WORLD_TEST(groups_count_nothing_twice),
+		WORLD_TEST(pods_of_one_name_are_two_groups),
 		WORLD_TEST(a_selection_narrows_what_is_exported),
 		WORLD_TEST(places_and_cadvisor_names),
 	};

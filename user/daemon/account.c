@@ -89,12 +89,20 @@ void account_label_cgroup(struct account *account, const struct labels *labels)
 	take_labels(account, piece, spell_cadvisor(account->name, labels));
 }
 
-void account_label_group(struct account *account, const char *label)
+char *account_spell_group(const struct labels *labels, enum label by)
 {
 	char *piece = NULL;
 
-	add_label(&piece, label, account->name);
-	take_labels(account, piece ? piece : xstrdup(""), NULL);
+	add_label(&piece, label_name(by), labels->value[by]);
+	/* Two namespaces may each have a pod of one name. */
+	if (piece && by == LABEL_POD)
+		add_label(&piece, "namespace", labels->value[LABEL_NAMESPACE]);
+	return piece ? piece : xstrdup("");
+}
+
+void account_label_group(struct account *account)
+{
+	take_labels(account, xstrdup(account->name), NULL);
 }
 
 void account_rebind(struct account *account, const int *from, size_t columns)

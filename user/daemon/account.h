@@ -1,4 +1,4 @@
-/* The totals that are exported under one name: a cgroup's path, or the value of a label. */
+/* The totals that are exported under one name: a cgroup's path, or a group's labels. */
 #pragma once
 
 #include "count/aggregate.h"
@@ -38,8 +38,9 @@ struct balance *account_open(struct account *account, size_t place, size_t colum
 /* Gives it the labels of the cgroup at its path. If they are too long, changes nothing. */
 void account_label_cgroup(struct account *account, const struct labels *labels);
 
-/* The same for a group, whose one label has the account's name for its value. */
-void account_label_group(struct account *account, const char *label);
+/* A group is named by its labels, as they are spelled; "" if it has none. The caller frees it. */
+char *account_spell_group(const struct labels *labels, enum label by);
+void account_label_group(struct account *account);
 
 /* Column i takes the total of the old column from[i], or starts at 0 if that is negative. */
 void account_rebind(struct account *account, const int *from, size_t columns);

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "daemon/posting.h"
+#include "render/prometheus.h"
 
 static void close_accounts(struct ledger *ledger)
 {
@@ -27,10 +28,11 @@ static void open_fixed_accounts(struct ledger *ledger)
 
 	for (int i = 0; i < LEDGER_FIXED; i++)
 		ledger->fixed[i] = account_new(names[i]);
-	if (shape->grouped)
-		account_label_group(ledger->fixed[LEDGER_FOLDED], label_name(shape->group_by));
-	else
-		account_label_cgroup(ledger->fixed[LEDGER_FOLDED], &(struct labels){ 0 });
+	prometheus_add_label(&ledger->fixed[LEDGER_FOLDED]->labels,
+			     shape->grouped ? label_name(shape->group_by) : "cgroup",
+			     names[LEDGER_FOLDED]);
+	prometheus_add_label(&ledger->fixed[LEDGER_FOLDED]->cadvisor_labels, "id",
+			     names[LEDGER_FOLDED]);
 }
 
 static void describe_columns(struct ledger *ledger)
@@ -152,7 +154,8 @@ enum status ledger_status(const struct ledger *ledger, const struct account *acc
 		       (kind == COLUMN_UNCORE) == (account == ledger->fixed[LEDGER_UNCORE]);
 
 	/* A cgroup's files cannot be added to another's, and one that was not read is no 0. */
-	if (kind == COLUMN_CGROUP_FILE && (ledger->setup.shape.grouped || !account->id || !count->enabled))
+	if (kind == COLUMN_CGROUP_FILE &&
+	    (ledger->setup.shape.grouped || !account->id || !count->enabled))
 		applies = false;
 	return aggregate_status(&(struct aggregate){ .count = *count, .cpus = applies });
 }

@@ -20,6 +20,7 @@ struct posting {
 	size_t columns;
 	size_t room;	/* for how many open places the cap allows */
 	size_t *places; /* the ledger's index for each of the tally's */
+	char *group;	/* the last name that name_of() made */
 	VEC(struct item) newcomers;
 	VEC(struct account *) gone; /* the first to be evicted is last */
 };
@@ -54,20 +55,20 @@ static bool is_wanted(const struct ledger_setup *setup, const struct cgroup *cgr
 	return cgroup->depth - chosen->cgroup->depth <= (shape->has_depth ? shape->depth : 0);
 }
 
-/* The cgroups that lack the label by which they are grouped share the empty name. */
-static const char *name_of(const struct posting *posting, struct cgroup *cgroup)
+/* Valid until the next call. */
+static const char *name_of(struct posting *posting, struct cgroup *cgroup)
 {
 	const struct ledger_setup *setup = posting->setup;
-	const char *value;
 
 	if (!setup->shape.grouped)
 		return cgroup->path;
-	value = namer_labels(setup->feed->namer, cgroup, posting->now)
-			->value[setup->shape.group_by];
-	return value ? value : "";
+	free(posting->group);
+	posting->group = account_spell_group(namer_labels(setup->feed->namer, cgroup, posting->now),
+					     setup->shape.group_by);
+	return posting->group;
 }
 
-static struct account *find_account(const struct posting *posting, struct cgroup *cgroup)
+static struct account *find_account(struct posting *posting, struct cgroup *cgroup)
 {
 	const char *name = name_of(posting, cgroup);
 	struct account *account;
@@ -96,7 +97,7 @@ static void label_account(const struct posting *posting, struct account *account
 
 	if (setup->shape.grouped) {
 		if (!account->labels)
-			account_label_group(account, label_name(setup->shape.group_by));
+			account_label_group(account);
 		return;
 	}
 	labels = namer_labels(setup->feed->namer, cgroup, posting->now);
@@ -416,6 +417,7 @@ void posting_run(struct ledger *ledger, uint64_t now)
 	vec_free(&posting.newcomers);
 	vec_free(&posting.gone);
 	free(posting.places);
+	free(posting.group);
 	rollup_free(&rollup);
 }
 
