@@ -196,6 +196,7 @@ static int operand_column(struct emitter *emitter, const struct wished_metric *m
 
 void plan_take_metric(struct plan *plan, struct wished_metric *wished, int *columns)
 {
+	struct plan_metric *taken = vec_add(&plan->metrics);
 	struct metric *metric = wished->metric;
 
 	for (size_t i = metric->operands.len; i-- > metric->value_operands;) {
@@ -205,10 +206,9 @@ void plan_take_metric(struct plan *plan, struct wished_metric *wished, int *colu
 		memmove(&columns[i], &columns[i + 1],
 			(metric->operands.len - i) * sizeof(*columns));
 	}
-	vec_push(&plan->metrics, (struct plan_metric){ .metric = metric,
-						       .columns = columns,
-						       .implied = wished->implied,
-						       .rate = wished->rate });
+	*taken = (struct plan_metric){ .metric = metric, .columns = columns, .implied = wished->implied, .rate = wished->rate };
+	for (size_t i = 0; i < metric->value_operands && !taken->unsupported; i++)
+		taken->unsupported = plan->columns.at[columns[i]].unsupported;
 	wished->metric = NULL;
 }
 

@@ -53,6 +53,7 @@ struct plan_metric {
 	bool implied;	 /* not asked for: it follows from the listed events, as ipc does */
 	bool rate;	 /* an implied "EVENT/s" */
 	VEC(int) groups; /* those that count what its value needs */
+	const char *unsupported; /* why it can have no value, or NULL; a column's */
 };
 
 struct plan {

@@ -1,0 +1,11 @@
+# Every model of the kernel's event catalogue, against a simulation of the kernel's scheduler.
+
+.PHONY: conformance
+conformance: $(BUILD)/tests/conformance/driver ## plan every metric group of every CPU model
+	@python3 -B tests/conformance/conformance.py $< "$$(scripts/kernel-source)" \
+		$(BUILD)/conformance.txt
+
+$(BUILD)/tests/conformance/driver: $(BUILD)/obj/tests/conformance/driver.o \
+		$(BUILD)/obj/tests/unit/formula.o $(LIBRARY)
+	$(call say,LINK,$@)
+	$(Q)$(LINK) $(LDLIBS)

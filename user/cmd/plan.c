@@ -1,0 +1,84 @@
+/* cgperf plan: how events would be grouped on counters, and why. */
+#include "base/log.h"
+#include "cli/options.h"
+#include "cmd/commands.h"
+#include "kernel/perf.h"
+#include "kernel/privilege.h"
+#include "render/plan.h"
+
+enum { FORMAT_TABLE, FORMAT_JSON };
+enum { KEY_WATCHDOG = OPTION_KEY_OWN };
+
+static int parse_own(void *own, int key, const char *arg, struct error *err)
+{
+	static const char *const choices[] = { "on", "off", NULL };
+	int choice = option_choice("--nmi-watchdog", arg, choices, err);
+
+	(void)key;
+	*(enum watchdog *)own = choice == 0 ? WATCHDOG_ON : WATCHDOG_OFF;
+	return choice < 0 ? choice : 0;
+}
+
+static const struct syntax syntax = {
+	.name = "plan",
+	.help = "Show how events would be grouped on counters, and why. 'cgperf stat' runs the same "
+		"plan.\v"
+		"Examples:\n"
+		"  cgperf plan -M ipc,llc_mpki\n"
+		"  cgperf plan -M TopdownL3 --sysfs ./other/sys --cpuid GenuineIntel-6-8F-8",
+	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_CPUS | OPTIONS_OUTPUT,
+	.formats = (const char *const[]){ "table", "json", NULL },
+	.own = (const struct argp_option[]){
+		{ "nmi-watchdog", KEY_WATCHDOG, "on|off", 0,
+		  "whether it holds a counter (default: as it is here; on for another machine)", 0 },
+		{ 0 } },
+	.parse_own = parse_own,
+};
+
+static int show(const struct plan *plan, const struct options *options, struct error *err)
+{
+	struct output output = { 0 };
+	int ret = output_open(&output, options->output, stdout, err);
+
+	if (ret)
+		return ret;
+	if (options->format == FORMAT_JSON) {
+		render_plan_json(&output, plan);
+	} else {
+		vec_each(warning, &plan->warnings)
+			log_warn("%s", *warning);
+		render_plan_table(&output, plan);
+	}
+	return output_close(&output, err);
+}
+
+static int run(const struct options *options, enum watchdog watchdog, struct error *err)
+{
+	struct topology topology = { 0 };
+	struct plan_target target = { .paths = &options->paths,
+				      .topology = &topology,
+				      .cpus = options->has_cpus ? &options->cpus : NULL,
+				      .watchdog = watchdog };
+	struct plan plan = { 0 };
+	int ret = topology_load(&topology, options->paths.sysfs, err);
+
+	if (!options->other_machine && !privileges_read().perf_errno)
+		target.trial = perf_trial;
+	ret = ret ?: plan_build(&plan, &options->plan, &target, err);
+	ret = ret ?: show(&plan, options, err);
+	plan_free(&plan);
+	topology_free(&topology);
+	return ret;
+}
+
+int cmd_plan(int argc, char **argv, struct error *err)
+{
+	enum watchdog watchdog = WATCHDOG_READ;
+	struct options options = { 0 };
+	int ret = options_parse(&options, &syntax, &watchdog, argc, argv, err);
+
+	if (!ret)
+		ret = run(&options, watchdog, err);
+	options_free(&options);
+	return ret == OPTIONS_DONE ? 0 : ret;
+}
