@@ -1,0 +1,1 @@
+$(BUILD)/tests/fuzz/fuzz_metrics: $(BUILD)/obj/tests/unit/formula.o
