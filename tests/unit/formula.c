@@ -81,8 +81,8 @@ struct metric_result formula_result(const struct metric *metric)
 int formula_evaluate(const char *text, double *value, struct error *err)
 {
 	struct metric *metric;
-	int ret = formula_compile(&metric, &(struct metric_definition){ .name = "m", .formula = text },
-				  NULL, err);
+	int ret = formula_compile(
+		&metric, &(struct metric_definition){ .name = "m", .formula = text }, NULL, err);
 
 	if (!ret)
 		*value = formula_result(metric).value;

@@ -34,14 +34,16 @@ static const struct {
 #define IN_PMUS "cd \"$root/" PMUS "\" && "
 	[MODEL_NO_PMU] = { "GenuineIntel-6-8F-8", IN_PMUS "rm -r cpu uncore*", NULL, NULL },
 	[MODEL_SAPPHIRE] = { "GenuineIntel-6-8F-8", "true", NULL, NULL },
-	[MODEL_HYBRID] = { "GenuineIntel-6-97-2", IN_PMUS "mv cpu cpu_core && echo 0-3 >cpu_core/cpus",
-			   "cpu_atom",
+	[MODEL_HYBRID] = { "GenuineIntel-6-97-2",
+			   IN_PMUS "mv cpu cpu_core && echo 0-3 >cpu_core/cpus", "cpu_atom",
 			   "type=10 cpus=4-7 format/event=config:0-7 format/umask=config:8-15 "
 			   "events/topdown-retiring=event=0xc2 events/topdown-bad-spec=event=0x73 "
-			   "events/topdown-fe-bound=event=0x71 events/topdown-be-bound=event=0x74" },
-	[MODEL_SKYLAKE] = { "GenuineIntel-6-4E-3", IN_PMUS "rm cpu/events/topdown* cpu/events/slots",
-			    "cpu",
-			    "events/topdown-total-slots=event=0x3c events/topdown-total-slots.scale=4 "
+			   "events/topdown-fe-bound=event=0x71 "
+			   "events/topdown-be-bound=event=0x74" },
+	[MODEL_SKYLAKE] = { "GenuineIntel-6-4E-3",
+			    IN_PMUS "rm cpu/events/topdown* cpu/events/slots", "cpu",
+			    "events/topdown-total-slots=event=0x3c "
+			    "events/topdown-total-slots.scale=4 "
 			    "events/topdown-slots-issued=event=0xe,umask=1 "
 			    "events/topdown-slots-retired=event=0xc2,umask=2 "
 			    "events/topdown-fetch-bubbles=event=0x9c,umask=1 "
@@ -66,8 +68,10 @@ struct planned *planned_new(enum model model)
 	run_in(planned->root, models[model].script);
 	if (models[model].pmu)
 		write_pmu(planned->root, models[model].pmu, models[model].files);
-	scratch_write(planned->root, "Family-model,Version,Filename,EventType\n"
-		      "GenuineIntel-6-(8F|97|3C),v1,model,core\n", "catalog/x86/mapfile.csv");
+	scratch_write(planned->root,
+		      "Family-model,Version,Filename,EventType\n"
+		      "GenuineIntel-6-(8F|97|3C),v1,model,core\n",
+		      "catalog/x86/mapfile.csv");
 	scratch_write(planned->root, "[]", "catalog/x86/model/empty.json");
 	planned->catalog = xasprintf("%s/catalog", planned->root);
 	planned->paths = HOST_PATHS_DEFAULT;
@@ -110,7 +114,8 @@ static void say(struct planned *planned, const char *separator, const char *word
 {
 	size_t len = strlen(planned->text);
 
-	snprintf(planned->text + len, sizeof(planned->text) - len, "%s%s", len ? separator : "", word);
+	snprintf(planned->text + len, sizeof(planned->text) - len, "%s%s", len ? separator : "",
+		 word);
 }
 
 const char *planned_groups(struct planned *planned, const char *events, const char *metrics)

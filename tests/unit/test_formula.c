@@ -89,9 +89,9 @@ TEST(operators_bind_as_in_perf)
 TEST(what_was_not_counted_gives_no_value)
 {
 	static const char *const formulas[] = {
-		"0 * LOST",	      "max(LOST, 0)",	  "min(1, LOST)",	"LOST > 1",
-		"d_ratio(LOST, 0)",   "d_ratio(1, LOST)", "1 if LOST else 2",	"FOO | LOST",
-		"FOO / (BAR - 2)",    "FOO % (BAR - 2)",  "FOO * 1e308 * 1e308", "NaN",
+		"0 * LOST",	    "max(LOST, 0)",	"min(1, LOST)",	       "LOST > 1",
+		"d_ratio(LOST, 0)", "d_ratio(1, LOST)", "1 if LOST else 2",    "FOO | LOST",
+		"FOO / (BAR - 2)",  "FOO % (BAR - 2)",	"FOO * 1e308 * 1e308", "NaN",
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(formulas); i++)
@@ -184,7 +184,8 @@ TEST(a_cycle_is_refused)
 
 	assert_int_not_equal(formula_compile(&metric, ring, ring, &err), 0);
 	assert_null(metric);
-	assert_non_null(strstr(err.text, "metric 'b', column 5: 'a' is defined in terms of itself"));
+	assert_non_null(
+		strstr(err.text, "metric 'b', column 5: 'a' is defined in terms of itself"));
 }
 
 TEST(a_threshold_judges_unscaled_values_by_the_clauses_that_it_can)

@@ -42,7 +42,8 @@ TEST(events_that_take_no_hardware_counter_stay_out_of_hardware_groups)
 	struct planned *p = planned_new(MODEL_SAPPHIRE);
 
 	assert_string_equal(
-		planned_groups(p, "{page-faults,cycles,msr/tsc/,duration_time,throttled-time}", NULL),
+		planned_groups(p, "{page-faults,cycles,msr/tsc/,duration_time,throttled-time}",
+			       NULL),
 		"software{page-faults} cpu{cycles} msr{msr/tsc/}");
 	assert_int_equal(p->plan.warnings.len, 0);
 	assert_int_equal(p->plan.groups.at[0].kind, GROUP_SOFTWARE);
@@ -88,8 +89,9 @@ TEST(cycles_and_instructions_share_a_group_however_they_are_typed)
 	struct planned *p = planned_new(MODEL_ZEN4);
 	const struct plan_metric *ipc;
 
-	assert_string_equal(planned_groups(p, "instructions,r1,r2,r4,r5,r6,r7,cpu/event=0x76/", NULL),
-			    "cpu{cpu/event=0x76/,instructions,r1,r2,r4,r5} cpu{r6,r7}");
+	assert_string_equal(
+		planned_groups(p, "instructions,r1,r2,r4,r5,r6,r7,cpu/event=0x76/", NULL),
+		"cpu{cpu/event=0x76/,instructions,r1,r2,r4,r5} cpu{r6,r7}");
 	ipc = planned_metric(&p->plan, "ipc");
 	assert_int_equal(ipc->columns[0], 0);
 	assert_int_equal(ipc->columns[1], 7);
@@ -108,9 +110,11 @@ TEST(metrics_use_listed_columns_and_are_not_implied_again)
 {
 	struct planned *p = planned_new(MODEL_SAPPHIRE);
 
-	assert_string_equal(planned_groups(p, "task-clock,cpu-cycles,instructions", " GHz, IPC,ipc,"),
-			    "software{task-clock} cpu{cpu-cycles,instructions}");
-	assert_string_equal(planned_metrics(p, &p->plan), "ghz ipc cpus cpu-cycles/s instructions/s");
+	assert_string_equal(
+		planned_groups(p, "task-clock,cpu-cycles,instructions", " GHz, IPC,ipc,"),
+		"software{task-clock} cpu{cpu-cycles,instructions}");
+	assert_string_equal(planned_metrics(p, &p->plan),
+			    "ghz ipc cpus cpu-cycles/s instructions/s");
 	assert_false(planned_metric(&p->plan, "ipc")->implied);
 	assert_int_equal(planned_metric(&p->plan, "ghz")->columns[0], 1);
 	assert_int_equal(planned_metric(&p->plan, "ghz")->columns[1], 0);
@@ -165,9 +169,10 @@ TEST(literals_describe_the_machine)
 {
 	struct planned *p = planned_new(MODEL_SAPPHIRE);
 
-	strings_add(&p->request.definitions,
-		    "x=#num_cpus * 1e5 + #num_cpus_online * 1e4 + #num_cores * 1e3 + #num_dies * 100"
-		    " + #num_packages * 10 + #SMT_on + #core_wide + #has_pmem");
+	strings_add(
+		&p->request.definitions,
+		"x=#num_cpus * 1e5 + #num_cpus_online * 1e4 + #num_cores * 1e3 + #num_dies * 100"
+		" + #num_packages * 10 + #SMT_on + #core_wide + #has_pmem");
 	planned_groups(p, NULL, NULL);
 	assert_float_equal(metric_evaluate(p->plan.metrics.at[0].metric, NULL).value, 884221, 0);
 	planned_free(p);
@@ -230,7 +235,8 @@ TEST(a_client_plans_over_the_columns_of_a_collector)
 	assert_int_equal(plan.metrics.at[0].columns[1], 0);
 
 	assert_int_not_equal(borrow(p, &plan, "cs", NULL), 0);
-	assert_non_null(strstr(p->err.text, "not count 'cs'; it has task-clock, page-faults, mine"));
+	assert_non_null(
+		strstr(p->err.text, "not count 'cs'; it has task-clock, page-faults, mine"));
 	assert_int_not_equal(borrow(p, &plan, NULL, "branch_mpki"), 0);
 	assert_non_null(strstr(p->err.text, "'branch-misses', which is needed by branch_mpki"));
 	plan_free(&plan);

@@ -8,7 +8,7 @@
 
 #define DCLK "uncore_imc_free_running_0/dclk/"
 #define LEVEL1 "topdown-retiring,topdown-bad-spec,topdown-fe-bound,topdown-be-bound"
-#define EVENT(name, code, counters, more)                                                    \
+#define EVENT(name, code, counters, more)                                                          \
 	"{\"EventName\":\"" name "\",\"EventCode\":\"" code "\",\"Counter\":\"" counters "\"" more \
 	"},"
 #define ALL "0,1,2,3,4,5,6,7"
@@ -26,7 +26,7 @@ static struct planned *with_catalog(void)
 		EVENT("low3", "0x13", "0,1,2,3", "") EVENT("low4", "0x14", "0,1,2,3", "")
 		EVENT("low5", "0x15", "0,1,2,3", "")
 		EVENT("left", "0x21", "0,1", "") EVENT("ends", "0x22", "0,2", "")
-		EVENT("right", "0x23", "2", "") EVENT("wide", "0x24", "0,2", "")
+		EVENT("right", "0x23", "2", "") 
 		EVENT("ocr1", "0x2a", "0,1,2,3", MSR("0x1a6,0x1a7", "1"))
 		EVENT("ocr2", "0x2a", "0,1,2,3", MSR("0x1a6,0x1a7", "2"))
 		EVENT("ocr3", "0x2a", "0,1,2,3", MSR("0x1a6,0x1a7", "3"))
@@ -74,7 +74,8 @@ TEST(a_mixed_group_is_split_with_slots_in_front_in_any_order)
 		snprintf(typed, sizeof(typed), "{%s,%s,%s}", names[first], names[second],
 			 names[3 - first - second]);
 		assert_string_equal(planned_groups(p, typed, NULL),
-				    "cpu{slots,topdown-retiring} uncore_imc_free_running_0{" DCLK "}");
+				    "cpu{slots,topdown-retiring} uncore_imc_free_running_0{" DCLK
+				    "}");
 		assert_cpus(&p->plan.groups.at[0], "0-7");
 		assert_cpus(&p->plan.groups.at[1], "0,2");
 		assert_int_equal(p->plan.groups.at[1].kind, GROUP_UNCORE);
@@ -120,12 +121,12 @@ TEST(events_go_on_the_counters_that_they_may_use)
 }
 
 /* left on 1, ends on 0 and right on 2 would do, but the kernel gives 0 to whoever asks first. */
-TEST(a_group_that_only_a_perfect_matching_could_schedule_is_not_made)
+TEST(a_group_is_in_an_order_that_the_kernel_can_schedule)
 {
 	struct planned *p = with_catalog();
 
-	assert_string_equal(planned_groups(p, "left,ends,right", NULL), "cpu{left,ends} cpu{right}");
-	assert_string_equal(planned_groups(p, "ends,left,right", NULL), "cpu{ends,left,right}");
+	assert_string_equal(planned_groups(p, "{ends,left,right}", NULL), "cpu{ends,left,right}");
+	assert_string_equal(planned_groups(p, "{left,ends,right}", NULL), "cpu{right,ends,left}");
 	planned_free(p);
 }
 
@@ -136,9 +137,9 @@ TEST(the_watchdog_and_pinned_events_hold_counters)
 	assert_string_equal(planned_groups(p, "a,b,c,d,low1,low2,low3,low4,cycles", NULL),
 			    "cpu{a,b,c,d,low1,low2,low3,low4,cycles}");
 	assert_string_equal(planned_groups(p, "low5:D,low1,low2,low3,low4", NULL),
-			    "cpu{low1,low2,low3} cpu{low4} cpu{low5:D}");
-	assert_false(p->plan.groups.at[0].counters.at[0].attr.pinned);
-	assert_true(p->plan.groups.at[2].counters.at[0].attr.pinned);
+			    "cpu{low5:D} cpu{low1,low2,low3} cpu{low4}");
+	assert_false(p->plan.groups.at[1].counters.at[0].attr.pinned);
+	assert_true(p->plan.groups.at[0].counters.at[0].attr.pinned);
 	planned_groups(p, "right:D,right", NULL);
 	assert_string_equal(p->plan.warnings.at[p->plan.warnings.len - 1],
 			    "right will not be counted: no counter that it can use is free");
@@ -207,7 +208,8 @@ TEST(uncore_boxes_share_a_column)
 			    "uncore_cha_0{cha/event=1/} uncore_cha_1{cha/event=1/}");
 	assert_int_equal(p->plan.columns.len, 1);
 	assert_int_equal(p->plan.columns.at[0].kind, COLUMN_UNCORE);
-	assert_float_equal(metric_evaluate(p->plan.metrics.at[0].metric, (double[]){ 10 }).value, 5, 0);
+	assert_float_equal(metric_evaluate(p->plan.metrics.at[0].metric, (double[]){ 10 }).value, 5,
+			   0);
 	planned_free(p);
 }
 
@@ -216,12 +218,12 @@ TEST(a_hybrid_cpu_has_a_group_on_each_kind_of_core)
 	struct planned *p = planned_new(MODEL_HYBRID);
 
 	assert_string_equal(planned_groups(p, NULL, "ipc"),
-			    "cpu_core{instructions,cycles} cpu_atom{instructions,cycles}");
+			    "cpu_atom{instructions,cycles} cpu_core{instructions,cycles}");
 	assert_int_equal(p->plan.columns.len, 2);
-	assert_cpus(&p->plan.groups.at[1], "4-7");
-	assert_int_equal(p->plan.groups.at[1].counters.at[0].attr.config >> 32, 10);
+	assert_cpus(&p->plan.groups.at[0], "4-7");
+	assert_int_equal(p->plan.groups.at[0].counters.at[0].attr.config >> 32, 10);
 	assert_string_equal(planned_groups(p, NULL, "TopdownL1"),
-			    "cpu_core{slots," LEVEL1 "} cpu_atom{" LEVEL1 "}");
+			    "cpu_atom{" LEVEL1 "} cpu_core{slots," LEVEL1 "}");
 	planned_groups(p, NULL, "tma_memory_bound");
 	assert_null(strstr(p->text, "cpu_atom"));
 	assert_string_equal(planned_metrics(p, &p->plan), "cpu_core/tma_memory_bound/");
@@ -261,7 +263,8 @@ static enum trial_result try_on_arm(const struct plan_counter *counters, size_t 
 		*code = -EINVAL;
 	if (*code)
 		return TRIAL_REFUSED;
-	return count > 7 - pmu.held || count - cycles > 6 - pmu.held / 2 ? TRIAL_NEVER_RUNS : TRIAL_RUNS;
+	return count > 7 - pmu.held || count - cycles > 6 - pmu.held / 2 ? TRIAL_NEVER_RUNS
+									 : TRIAL_RUNS;
 }
 
 static struct planned *on_trial(size_t held)
@@ -325,7 +328,8 @@ TEST(a_group_that_never_runs_is_split)
 	planned_free(p);
 
 	p = on_trial(4);
-	assert_string_equal(planned_groups(p, "r1,r2,r3,r4,r5", NULL), "armv8{r1,r2,r3} armv8{r4,r5}");
+	assert_string_equal(planned_groups(p, "r1,r2,r3,r4,r5", NULL),
+			    "armv8{r1,r2,r3} armv8{r4,r5}");
 	assert_one_warning(p, "others hold counters");
 	planned_free(p);
 }
@@ -336,7 +340,7 @@ int main(void)
 		cmocka_unit_test(a_mixed_group_is_split_with_slots_in_front_in_any_order),
 		cmocka_unit_test(slots_is_added_and_only_the_needed_members_are_read),
 		cmocka_unit_test(events_go_on_the_counters_that_they_may_use),
-		cmocka_unit_test(a_group_that_only_a_perfect_matching_could_schedule_is_not_made),
+		cmocka_unit_test(a_group_is_in_an_order_that_the_kernel_can_schedule),
 		cmocka_unit_test(the_watchdog_and_pinned_events_hold_counters),
 		cmocka_unit_test(amd_pairs_take_two_counters),
 		cmocka_unit_test(a_metric_is_in_one_group_where_it_fits),

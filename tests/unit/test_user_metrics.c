@@ -38,9 +38,10 @@ TEST(files_are_read_as_people_save_them)
 	assert_two_metrics("a=x / #smt_on\rb=cpu@event=1@;100%\r");
 	assert_two_metrics("\xef\xbb\xbf#mine\r\n\r\n  a = x / #smt_on  # why\r\n"
 			   "\tb\t=\tcpu@event=1@ ; 100% \r\n\r\n");
-	assert_two_metrics("\xef\xbb\xbf\r\n[{\"MetricName\": \"a\", \"MetricExpr\": \"x / #smt_on\"},\r\n"
-			   "{\"metricname\": \"b\", \"METRICEXPR\": \"cpu@event=1@\", "
-			   "\"ScaleUnit\": \"100%\", \"Other\": 1}]");
+	assert_two_metrics(
+		"\xef\xbb\xbf\r\n[{\"MetricName\": \"a\", \"MetricExpr\": \"x / #smt_on\"},\r\n"
+		"{\"metricname\": \"b\", \"METRICEXPR\": \"cpu@event=1@\", "
+		"\"ScaleUnit\": \"100%\", \"Other\": 1}]");
 }
 
 TEST(a_mistake_is_named_with_its_place)

@@ -1,10 +1,10 @@
 /* cgperf plan: how events would be grouped on counters, and why. */
+#include "render/plan.h"
 #include "base/log.h"
 #include "cli/options.h"
 #include "cmd/commands.h"
 #include "kernel/perf.h"
 #include "kernel/privilege.h"
-#include "render/plan.h"
 
 enum { FORMAT_TABLE, FORMAT_JSON };
 enum { KEY_WATCHDOG = OPTION_KEY_OWN };
@@ -21,17 +21,19 @@ static int parse_own(void *own, int key, const char *arg, struct error *err)
 
 static const struct syntax syntax = {
 	.name = "plan",
-	.help = "Show how events would be grouped on counters, and why. 'cgperf stat' runs the same "
+	.help = "Show how events would be grouped on counters, and why. 'cgperf stat' runs the "
+		"same "
 		"plan.\v"
 		"Examples:\n"
 		"  cgperf plan -M ipc,llc_mpki\n"
 		"  cgperf plan -M TopdownL3 --sysfs ./other/sys --cpuid GenuineIntel-6-8F-8",
 	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_CPUS | OPTIONS_OUTPUT,
 	.formats = (const char *const[]){ "table", "json", NULL },
-	.own = (const struct argp_option[]){
-		{ "nmi-watchdog", KEY_WATCHDOG, "on|off", 0,
-		  "whether it holds a counter (default: as it is here; on for another machine)", 0 },
-		{ 0 } },
+	.own = (const struct argp_option[]){ { "nmi-watchdog", KEY_WATCHDOG, "on|off", 0,
+					       "whether it holds a counter (default: as it is "
+					       "here; on for another machine)",
+					       0 },
+					     { 0 } },
 	.parse_own = parse_own,
 };
 

@@ -20,7 +20,7 @@ static bool registers_suffice(const struct event_encoding *const *events, size_t
 
 		for (size_t k = 0; k < i && !shares; k++)
 			shares = events[k]->needs.shared == kind &&
-				 events[k]->attr.config1 == events[i]->attr.config1;
+				 events[k]->needs.shared_value == events[i]->needs.shared_value;
 		if (!shares && left[kind]-- == 0)
 			return false;
 	}

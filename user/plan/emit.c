@@ -142,6 +142,15 @@ static void emit_group(struct emitter *emitter, const struct family *family, int
 	}
 }
 
+static void emit_groups(struct emitter *emitter, enum pmu_kind kind)
+{
+	vec_each(family, &emitter->schedule->families)
+		vec_each(layout, &family->layouts)
+			for (size_t bin = 0; bin < family->bins.len && layout->pmu->kind == kind;
+			     bin++)
+				emit_group(emitter, family, (int)bin, layout);
+}
+
 /* Any column of the event, listed ones first. -1 if it is not counted. */
 static int any_column(struct emitter *emitter, int event)
 {
@@ -206,7 +215,10 @@ void plan_take_metric(struct plan *plan, struct wished_metric *wished, int *colu
 		memmove(&columns[i], &columns[i + 1],
 			(metric->operands.len - i) * sizeof(*columns));
 	}
-	*taken = (struct plan_metric){ .metric = metric, .columns = columns, .implied = wished->implied, .rate = wished->rate };
+	*taken = (struct plan_metric){ .metric = metric,
+				       .columns = columns,
+				       .implied = wished->implied,
+				       .rate = wished->rate };
 	for (size_t i = 0; i < metric->value_operands && !taken->unsupported; i++)
 		taken->unsupported = plan->columns.at[columns[i]].unsupported;
 	wished->metric = NULL;
@@ -251,13 +263,9 @@ int plan_emit(struct plan *plan, struct wishes *wishes, const struct schedule *s
 
 	emit_listed(&emitter);
 	emit_software(&emitter);
-	for (size_t i = 0; i < schedule->families.len; i++) {
-		struct family *family = &schedule->families.at[i];
-
-		vec_each(layout, &family->layouts)
-			for (size_t bin = 0; bin < family->bins.len; bin++)
-				emit_group(&emitter, family, (int)bin, layout);
-	}
+	emit_groups(&emitter, PMU_CORE);
+	emit_groups(&emitter, PMU_SOFTWARE);
+	emit_groups(&emitter, PMU_UNCORE);
 	vec_each(metric, &wishes->metrics)
 		emit_metric(&emitter, metric);
 	vec_free(&emitter.origins);

@@ -106,36 +106,41 @@ static bool rests_on_guess(struct family *family, const struct layout *layout, b
 	return family_turns(family, layout->pmu) > 1 || (!tried && general > SURE_COUNTERS);
 }
 
-static void explain_family(struct plan *plan, struct wishes *wishes, struct family *family,
-			   bool split)
+static void warn_of_family(struct plan *plan, struct family *family, bool tried)
 {
-	bool tried = wishes->machine.target->trial, warned = false;
-
+	if (family->setback == TRIAL_NEVER_RUNS) {
+		vec_push(&plan->warnings, xasprintf("others hold counters of the %s PMU: events "
+						    "take turns on the rest, or are not counted",
+						    family->layouts.at[0].pmu->name));
+		return;
+	}
 	vec_each(layout, &family->layouts) {
-		const char *pmu = layout->pmu->name;
-
-		/* The boxes of an uncore unit are all alike. */
-		if (layout == family->layouts.at || layout->pmu->kind == PMU_CORE)
-			vec_push(&plan->notes, layout_describe(layout, &wishes->machine));
-		if (warned || split)
+		if (!rests_on_guess(family, layout, tried))
 			continue;
-		warned = true;
-		if (rests_on_guess(family, layout, tried))
-			vec_push(&plan->warnings,
-				 xasprintf(
-					 "no counter data for these events of the %s PMU: they are "
-					 "grouped plainly, %s",
-					 pmu,
-					 tried ? "checked by trial opens"
-					       : "and no trial open could check the groups"));
-		else if (family->setback == TRIAL_NEVER_RUNS)
-			vec_push(&plan->warnings,
-				 xasprintf(
-					 "others hold counters of the %s PMU: events take turns on "
-					 "the rest, or are not counted",
-					 pmu));
-		else
-			warned = false;
+		vec_push(&plan->warnings,
+			 xasprintf("no counter data for these events of the %s PMU: they are "
+				   "grouped plainly, %s",
+				   layout->pmu->name,
+				   tried ? "checked by trial opens"
+					 : "and no trial open could check the groups"));
+		return;
+	}
+}
+
+static void note_family(struct plan *plan, const struct machine *machine,
+			const struct family *family)
+{
+	/* The boxes of an uncore unit are all alike, and what is pinned has a second family. */
+	vec_each(layout, &family->layouts) {
+		char *note;
+		bool repeated = layout > family->layouts.at && layout->pmu->kind != PMU_CORE;
+
+		note = layout_describe(layout, machine);
+		vec_each(other, &plan->notes)
+			repeated |= strcmp(*other, note) == 0;
+		if (!repeated)
+			strings_add(&plan->notes, note);
+		free(note);
 	}
 }
 
@@ -181,8 +186,12 @@ void plan_explain(struct plan *plan, struct wishes *wishes, const struct schedul
 {
 	bool split = warn_of_splits(plan, wishes, schedule);
 
-	for (size_t i = 0; i < schedule->families.len; i++)
-		explain_family(plan, wishes, &schedule->families.at[i], split);
+	vec_each(family, &schedule->families) {
+		note_family(plan, &wishes->machine, family);
+		/* A split already says that the counters were too few. */
+		if (!split)
+			warn_of_family(plan, family, wishes->machine.target->trial);
+	}
 	for (size_t i = 0; i < plan->groups.len; i++)
 		explain_group(plan, (int)i);
 }

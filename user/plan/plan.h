@@ -49,10 +49,10 @@ struct plan_group {
 
 struct plan_metric {
 	struct metric *metric;
-	int *columns;	 /* one for each operand */
-	bool implied;	 /* not asked for: it follows from the listed events, as ipc does */
-	bool rate;	 /* an implied "EVENT/s" */
-	VEC(int) groups; /* those that count what its value needs */
+	int *columns;		 /* one for each operand */
+	bool implied;		 /* not asked for: it follows from the listed events, as ipc does */
+	bool rate;		 /* an implied "EVENT/s" */
+	VEC(int) groups;	 /* those that count what its value needs */
 	const char *unsupported; /* why it can have no value, or NULL; a column's */
 };
 

@@ -25,7 +25,8 @@ static void print_wrapped(const struct output *output, const char *text)
 	while (rest) {
 		const char *word = strsep(&rest, " ");
 
-		if (column > INDENT && column + 1 + text_width(word) > (output->width ?: DEFAULT_WIDTH)) {
+		if (column > INDENT &&
+		    column + 1 + text_width(word) > (output->width ?: DEFAULT_WIDTH)) {
 			fprintf(output->file, "\n%*s", INDENT, "");
 			column = INDENT;
 		}
@@ -74,8 +75,10 @@ static void print_metric(FILE *file, const struct plan_metric *metric, size_t na
 		fputs("  not supported: ", file);
 		print_text(file, metric->unsupported, 0);
 	} else {
-		fputs(metric->groups.len > 1 ? "  groups" : metric->groups.len ? "  group" :
-									"  needs no counter", file);
+		fputs(metric->groups.len > 1 ? "  groups"
+		      : metric->groups.len   ? "  group"
+					     : "  needs no counter",
+		      file);
 	}
 	vec_each(group, &metric->groups)
 		fprintf(file, "%s %d", group == metric->groups.at ? "" : ",", *group);
@@ -156,12 +159,13 @@ static json_t *json_group(const struct plan *plan, const struct plan_group *grou
 	json_t *events = json_array(), *object;
 
 	vec_each(counter, &group->counters)
-		json_array_append_new(
-			events, json_pack("{so sI so so ss}", "name",
-					  json_text(plan->columns.at[counter->column].name), "type",
-					  (json_int_t)counter->attr.type, "config",
-					  json_hex(counter->attr.config), "config1",
-					  json_hex(counter->attr.config1), "counter", counter->counter));
+		json_array_append_new(events,
+				      json_pack("{so sI so so ss}", "name",
+						json_text(plan->columns.at[counter->column].name),
+						"type", (json_int_t)counter->attr.type, "config",
+						json_hex(counter->attr.config), "config1",
+						json_hex(counter->attr.config1), "counter",
+						counter->counter));
 	object = json_pack("{so ss so so so}", "pmu", json_text(group->pmu), "cpus", cpus, "events",
 			   events, "coverage", json_number(group->coverage), "reason",
 			   json_text(group->reason));
@@ -196,7 +200,7 @@ void render_plan_json(const struct output *output, const struct plan *plan)
 					      json_pack("{so so}", "name", json_text(column->name),
 							"reason", json_text(column->unsupported)));
 	json_write_line(output->file,
-			json_pack("{so so so so so}", "groups", groups, "metrics", metrics, "warnings",
-				  json_texts(&plan->warnings), "unsupported", unsupported, "notes",
-				  json_texts(&plan->notes)));
+			json_pack("{so so so so so}", "groups", groups, "metrics", metrics,
+				  "warnings", json_texts(&plan->warnings), "unsupported",
+				  unsupported, "notes", json_texts(&plan->notes)));
 }
