@@ -147,12 +147,18 @@ static __always_inline void read_words(struct word_state *word, __u64 *sum, __u3
 static __always_inline void credit(struct cpu_state *state, __u32 cpu, __u32 ticks, bool cast)
 {
 	struct row_head *row = owner_row(state, cpu);
-	__u64 first = cpu * layout.words, now = bpf_ktime_get_ns(), i = 0;
+	__u64 first = cpu * layout.words, i = 0;
 
 	if (!row)
 		return;
-	row->ns += now - state->last_ns;
-	state->last_ns = now;
+	if (layout.needs_clock) {
+		__u64 now = bpf_ktime_get_ns();
+
+		row->ns += now - state->last_ns;
+		state->last_ns = now;
+	}
+	row->switches += state->switches;
+	state->switches = 0;
 	for (; i < layout.direct; i++)
 		if (state->words[i].source)
 			advance(&state->words[i], &row->words[i],
@@ -173,6 +179,7 @@ static __always_inline int on_switch(__u64 *args, bool cast)
 	if (!state)
 		return 0;
 	state->tgid = tgid;
+	state->switches++;
 	if (owner == state->owner)
 		return 0;
 	if (layout.any_cgroup_switches && perf_css(prev) != perf_css(next))

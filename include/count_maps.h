@@ -2,7 +2,8 @@
  * The maps of bpf/count.bpf.c, which user space reads through mmap.
  *
  * Each CPU has a state and two tables of rows. BPF adds to the active table; user space has the CPU
- * swap them, then empties the other. A row is one owner's growth in each *word*. The words are:
+ * swap them, then empties the other. A row is one owner's time, its switches, and its growth in
+ * each *word*. The words are:
  *
  *   direct   software counters, loaded from their struct perf_event
  *   plain    counters read through the helper
@@ -30,6 +31,7 @@ struct word_state {
 struct cpu_state {
 	__u64 owner; /* of the time since last_ns */
 	__u64 last_ns;
+	__u64 switches;	 /* since then */
 	__u32 tgid;	 /* of the running task */
 	__u32 active;	 /* set by user space while the CPU's counters are open */
 	__u32 table;	 /* which of the two is being added to */
@@ -43,14 +45,15 @@ struct cpu_state {
 struct row_head {
 	__u64 owner; /* 0 while the row is free */
 	__u64 older;
-	__u64 ns;
+	__u64 ns, switches;
 	__u64 words[];
 };
 
 struct count_layout {
 	__u32 direct, plain, timed; /* how many counters of each kind */
 	__u32 words;
-	__u32 table_bits; /* a table is 2^table_bits rows found by hashing, and one for [lost] */
+	__u32 table_bits;  /* a table is 2^table_bits rows found by hashing, and one for [lost] */
+	__u32 needs_clock; /* 0 if a word has the time already */
 	__u32 helper_has_times;
 	__u32 any_cgroup_switches;
 };

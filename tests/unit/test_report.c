@@ -72,7 +72,7 @@ TEST(shapes_sort_and_cut_the_tree)
 		{ { .has_depth = true, .depth = 1 }, "/ .a .b [idle] [lost]" },
 		{ { .has_depth = true }, "/ [idle] [lost]" },
 		{ { .limit = 3 }, "/ .a ..x" },
-		{ { .sort = "ipc", .limit = 3 }, "/ .b ./a/y" },
+		{ { .sort = "ipc", .limit = 3 }, "/ .b .a/y" },
 		{ { .flat = true }, "/ /a /a/x /b /a/y [idle] [lost]" },
 		{ { .own = true }, "/a/x /b /a/y / [idle] [lost]" },
 	};

@@ -11,8 +11,6 @@
 #include "kernel/perf.h"
 #include "kernel/privilege.h"
 
-#pragma weak client_open
-
 static int check_cpus(const struct options *options, const struct topology *topology,
 		      struct error *err)
 {
@@ -154,9 +152,27 @@ static void announce(const struct session *session)
 	warn_of_unsupported(&session->plan.columns);
 	vec_each(group, &session->plan.groups)
 		hardware |= group->kind == GROUP_CORE;
-	if (hardware && !counting_read_path(session->source).helper_has_times)
+	if (hardware && session->source && !counting_read_path(session->source).helper_has_times)
 		log_warn("this kernel refuses bpf_perf_event_read_value: counts are exact, but "
 			 "multiplexed ones are scaled by each CPU's coverage, not each cgroup's");
+}
+
+static void session_init(struct session *session, const struct options *options)
+{
+	*session = (struct session){ 0 };
+	session->request =
+		(struct report_request){ .plan = &session->plan, .shape = options->shape };
+}
+
+int session_plan(struct session *session, const struct options *options, struct error *err)
+{
+	int ret;
+
+	session_init(session, options);
+	ret = plan_here(session, options, err);
+	if (!ret)
+		announce(session);
+	return ret;
 }
 
 int session_open(struct session *session, const struct options *options, bool may_ask,
@@ -165,9 +181,7 @@ int session_open(struct session *session, const struct options *options, bool ma
 	const char *socket = choose_socket(options, may_ask);
 	int ret;
 
-	*session = (struct session){ 0 };
-	session->request =
-		(struct report_request){ .plan = &session->plan, .shape = options->shape };
+	session_init(session, options);
 	ret = socket ? ask_collector(session, options, socket, err)
 		     : count_here(session, options, err);
 	if (ret)

@@ -24,4 +24,7 @@ struct session {
  */
 int session_open(struct session *session, const struct options *options, bool may_ask,
 		 struct error *err);
+
+/* Only the plan and its warnings, which needs no privilege. Close it in the same way. */
+int session_plan(struct session *session, const struct options *options, struct error *err);
 void session_close(struct session *session);

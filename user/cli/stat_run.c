@@ -12,8 +12,6 @@
 #include "daemon/client.h"
 #include "report/repeats.h"
 
-#pragma weak client_include_now
-
 struct run {
 	struct stat_job job;
 	struct session session;

@@ -28,7 +28,7 @@ static enum word_kind word_kind(const struct counter_set *set, size_t index, str
 	const struct counter *counter = &set->counters.at[index];
 	uint32_t type = counter->planned->attr.type;
 
-	if (counter->is_clock || !counter->tried || counter->refusal ||
+	if (counter->stand_in || !counter->tried || counter->refusal ||
 	    counter->group->kind == GROUP_UNCORE)
 		return WORD_NONE;
 	if (counter->leader >= 0)
@@ -42,11 +42,12 @@ static enum word_kind word_kind(const struct counter_set *set, size_t index, str
 
 static uint16_t ticks_of(const struct counter *counter)
 {
-	if (counter->planned->attr.exclude_kernel)
-		return 0;
-	if (counter_is_software(counter, PERF_COUNT_SW_CONTEXT_SWITCHES))
+	if (counter_counts_switches(counter))
 		return TICKS_AT_SWITCH;
-	return counter_is_software(counter, SW_CGROUP_SWITCHES) ? TICKS_AT_CGROUP_SWITCH : 0;
+	if (counter_is_software(counter, SW_CGROUP_SWITCHES) &&
+	    !counter->planned->attr.exclude_kernel)
+		return TICKS_AT_CGROUP_SWITCH;
+	return 0;
 }
 
 static uint32_t assign_words(struct count_program *program, const struct counter_set *set,
@@ -61,6 +62,8 @@ static uint32_t assign_words(struct count_program *program, const struct counter
 		program->layout.words += kind == WORD_TIMED ? 3 : 1;
 		if (ticks_of(&set->counters.at[i]) == TICKS_AT_CGROUP_SWITCH)
 			program->layout.any_cgroup_switches = 1;
+		if (counter_is_time(&set->counters.at[i]))
+			program->clock_word = program->word_of[i];
 		count++;
 	}
 	return count;
@@ -109,9 +112,11 @@ static void lay_out(struct count_program *program, const struct count_program_se
 
 	program->word_of = xcalloc(set->counters.len, sizeof(int));
 	memset(program->word_of, -1, set->counters.len * sizeof(int));
+	program->clock_word = -1;
 	layout->direct = assign_words(program, set, WORD_DIRECT);
 	layout->plain = assign_words(program, set, WORD_PLAIN);
 	layout->timed = assign_words(program, set, WORD_TIMED);
+	layout->needs_clock = program->clock_word < 0;
 	layout->helper_has_times = program->path.helper_has_times;
 	size_mappings(program, set->cpu_limit, setup->cgroups);
 }

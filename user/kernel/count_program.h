@@ -11,7 +11,8 @@ struct count_program {
 	struct count_bpf *bpf;
 	struct read_path path;
 	struct count_layout layout;
-	int *word_of; /* per counter: its first word, or -1 if BPF does not read it */
+	int *word_of;	/* per counter: its first word, or -1 if BPF does not read it */
+	int clock_word; /* a word that has the time in place of a row's `ns`, or -1 */
 	struct mapping {
 		char *memory;
 		size_t stride, size;

@@ -14,7 +14,7 @@ static int *cpu_fds(const struct counter_set *set, int cpu)
 }
 
 void counter_set_init(struct counter_set *set, const struct plan *plan, int cpu_limit,
-		      bool own_clock)
+		      bool use_stand_ins)
 {
 	size_t slots;
 
@@ -23,7 +23,10 @@ void counter_set_init(struct counter_set *set, const struct plan *plan, int cpu_
 		vec_each(planned, &group->counters) {
 			struct counter counter = { group, planned, .leader = -1 };
 
-			counter.is_clock = own_clock && counter_is_time(&counter);
+			if (use_stand_ins && counter_is_time(&counter))
+				counter.stand_in = STAND_IN_CLOCK;
+			if (use_stand_ins && counter_counts_switches(&counter))
+				counter.stand_in = STAND_IN_SWITCHES;
 			vec_push(&set->counters, counter);
 		}
 	}
@@ -70,7 +73,7 @@ static int open_group(struct counter_set *set, int cpu, size_t first, size_t end
 		struct counter *counter = &set->counters.at[i];
 		int fd;
 
-		if (counter->refusal || counter->is_clock)
+		if (counter->refusal || counter->stand_in)
 			continue;
 		fd = perf_open_counter(&counter->planned->attr, cpu, leader < 0 ? -1 : fds[leader]);
 		if (is_shortage(fd))
@@ -147,7 +150,7 @@ void counter_set_mark_unsupported(const struct counter_set *set, struct columns 
 			if (counter->planned->column != (int)i)
 				continue;
 			planned = true;
-			opened |= counter->is_clock || (counter->tried && !counter->refusal);
+			opened |= counter->stand_in || (counter->tried && !counter->refusal);
 			refusal = refusal ? refusal : counter->refusal;
 		}
 		if (planned && !opened && !columns->at[i].unsupported)

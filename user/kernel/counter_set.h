@@ -3,12 +3,18 @@
 
 #include "count/source.h"
 
+/*
+ * What BPF knows without a perf event. Such a counter is never opened, which also spares the kernel
+ * the work of counting each switch a second time.
+ */
+enum stand_in { STAND_IN_NONE, STAND_IN_CLOCK, STAND_IN_SWITCHES };
+
 /* One counter of the plan, in the order in which a snapshot numbers them. */
 struct counter {
 	const struct plan_group *group;
 	const struct plan_counter *planned;
-	int leader;    /* whose times it shares: itself, another counter, or -1 for software */
-	bool is_clock; /* BPF's own clock stands in, so it is never opened */
+	int leader; /* whose times it shares: itself, another counter, or -1 for software */
+	enum stand_in stand_in;
 	bool tried;
 	int refusal; /* the -errno of its first opening, after which it is left out; or 0 */
 };
@@ -19,9 +25,8 @@ struct counter_set {
 	int *fds; /* per CPU: one for each counter and then the sentinel; -1 where not open */
 };
 
-/* With own_clock, cpu-clock and task-clock are marked is_clock. */
 void counter_set_init(struct counter_set *set, const struct plan *plan, int cpu_limit,
-		      bool own_clock);
+		      bool use_stand_ins);
 void counter_set_free(struct counter_set *set);
 
 /* Fails only if the CPU can count nothing: -ENODEV says that it is offline. */
@@ -41,6 +46,12 @@ static inline bool counter_is_software(const struct counter *counter, uint64_t c
 {
 	return counter->planned->attr.type == PERF_TYPE_SOFTWARE &&
 	       counter->planned->attr.config == config;
+}
+
+static inline bool counter_counts_switches(const struct counter *counter)
+{
+	return counter_is_software(counter, PERF_COUNT_SW_CONTEXT_SWITCHES) &&
+	       !counter->planned->attr.exclude_kernel;
 }
 
 static inline bool counter_is_time(const struct counter *counter)

@@ -54,10 +54,14 @@ static struct reading reading_of(const struct drain *drain, const struct row_hea
 {
 	const struct counter *counter = &drain->set->counters.at[index];
 	const int *word_of = drain->program->word_of;
-	struct reading reading = { row->ns, row->ns, row->ns };
+	uint64_t ns =
+		drain->program->clock_word < 0 ? row->ns : row->words[drain->program->clock_word];
+	struct reading reading = { ns, ns, ns };
 	const struct reading *whole;
 
-	if (counter->is_clock)
+	if (counter->stand_in == STAND_IN_SWITCHES)
+		reading.value = row->switches;
+	if (counter->stand_in)
 		return reading;
 	reading.value = row->words[word_of[index]];
 	if (counter->leader < 0)
@@ -67,20 +71,20 @@ static struct reading reading_of(const struct drain *drain, const struct row_hea
 		reading.running = row->words[word_of[counter->leader] + 2];
 		/* A leader that could not be read has no times, yet the owner did run. */
 		if (!reading.enabled && !reading.value)
-			reading.enabled = row->ns;
+			reading.enabled = ns;
 		return reading;
 	}
 	whole = &drain->growth[counter->leader];
 	if (whole->running < whole->enabled || !whole->enabled)
-		reading.running = whole->enabled ? (unsigned __int128)row->ns * whole->running /
-							   whole->enabled
-						 : 0;
+		reading.running = whole->enabled
+					  ? (unsigned __int128)ns * whole->running / whole->enabled
+					  : 0;
 	return reading;
 }
 
 static bool is_open(const struct drain *drain, int cpu, size_t index)
 {
-	return drain->set->counters.at[index].is_clock ||
+	return drain->set->counters.at[index].stand_in ||
 	       counter_set_fd(drain->set, cpu, index) >= 0;
 }
 
