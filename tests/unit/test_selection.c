@@ -182,6 +182,7 @@ HOST_TEST(cgroups_come_and_go)
 	expect_chosen(selection, 100, "/jobs/a /jobs/b /jobs/a");
 	expect_chosen(selection, 101, "/jobs/b /jobs/a");
 	assert_int_equal(first->holds, 0);
+	expect_chosen(selection, 99, "/jobs/b /jobs/a /jobs/a");
 	selection_free(selection);
 }
 

@@ -82,8 +82,11 @@ static void keep_up_later(const struct client *client)
 
 static int fetch(struct client *client, uint64_t wait_ns, struct tally *tally, struct error *err)
 {
-	int ret = ask(client, request_make(REQUEST_NEXT, 0, wait_ns), tally, err);
+	int ret;
 
+	/* The collector sends them again when they are needed. */
+	cgroup_tree_prune(client->mirror.tree, UINT64_MAX);
+	ret = ask(client, request_make(REQUEST_NEXT, 0, wait_ns), tally, err);
 	keep_up_later(client);
 	return ret;
 }

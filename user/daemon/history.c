@@ -30,6 +30,7 @@ struct history *history_new(struct feed *feed, const struct history_limits *limi
 
 	history->feed = feed;
 	history->limits = *limits;
+	feed->tree->keep_from_ns = 1;
 	return history;
 }
 
@@ -40,6 +41,7 @@ void history_free(struct history *history)
 	vec_each(interval, &history->intervals)
 		free(*interval);
 	vec_free(&history->intervals);
+	history->feed->tree->keep_from_ns = 0;
 	free(history);
 }
 
@@ -136,6 +138,7 @@ static void put_removals(struct history *history, struct bytes *out, const struc
 			put_cgroup(out, *each, (*each)->labels, (*each)->removed_ns);
 		history->removed_ns = MAX(history->removed_ns, (*each)->removed_ns);
 	}
+	feed->tree->keep_from_ns = history->removed_ns + 1;
 	vec_free(&removals);
 }
 
@@ -174,20 +177,22 @@ struct history_range history_range(const struct history *history)
 	return (struct history_range){ history->first, history->first + history->intervals.len };
 }
 
-static size_t count_ended_by(const struct history *history, uint64_t time_ns)
+/* An interval may end a little late, and ranges that follow the collector's beat still get one each. */
+static uint64_t first_after(const struct history *history, uint64_t time_ns)
 {
 	size_t count = history->intervals.len;
 
-	while (count && history->intervals.at[count - 1]->end_ns > time_ns)
-		count--;
-	return count;
+	for (; count; count--) {
+		const struct interval *interval = history->intervals.at[count - 1];
+
+		if (interval->end_ns - (interval->end_ns - interval->start_ns) / 16 <= time_ns)
+			break;
+	}
+	return history->first + count;
 }
 
 struct history_range history_find(const struct history *history, uint64_t from_ns, uint64_t to_ns)
 {
-	size_t first = count_ended_by(history, from_ns), next = count_ended_by(history, to_ns);
-
-	if (first >= next)
-		first = next ? next - 1 : 0;
-	return (struct history_range){ history->first + first, history->first + next };
+	return (struct history_range){ first_after(history, MIN(from_ns, to_ns)),
+				       first_after(history, to_ns) };
 }

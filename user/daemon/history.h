@@ -27,7 +27,7 @@ void history_set_limits(struct history *history, const struct history_limits *li
 
 /*
  * Keeps a copy of one interval, a tally by PLACE_CPU, and the names of the cgroups removed since
- * the last. Call it after each read of the feed, before pruning the tree.
+ * the last, which the tree is made to keep until then.
  */
 void history_add(struct history *history, const struct tally *tally);
 struct history_usage history_usage(const struct history *history);
@@ -50,7 +50,7 @@ struct history_range {
 struct feed *history_feed(const struct history *history);
 struct history_range history_range(const struct history *history);
 
-/* Those that end after from_ns and by to_ns; if the range is too short for one, the one before. */
+/* Those that end after from_ns and by to_ns. */
 struct history_range history_find(const struct history *history, uint64_t from_ns, uint64_t to_ns);
 
 /* Of the newest interval, or 0. */

@@ -150,34 +150,36 @@ static void get_span(struct mirror *mirror, struct reader *in, struct tally *tal
 	}
 }
 
-static struct count get_count(struct reader *in, bool plain, uint64_t time_ns)
+/* full is the latest count of the cell that came in full. */
+static struct count get_count(struct reader *in, struct count *full)
 {
-	struct count count = { get_number(in), time_ns, time_ns, 0 };
+	uint64_t number = get_number(in), value = number / COUNT_FORMS;
 
-	if (!plain) {
-		count.enabled = get_number(in);
-		count.running = count.enabled - get_number(in);
-		count.blind = get_number(in);
-	}
-	return count;
+	if (number % COUNT_FORMS == COUNT_NO_TIMES)
+		return (struct count){ .value = value };
+	if (number % COUNT_FORMS == COUNT_SAME_TIMES)
+		return (struct count){ value, full->enabled, full->running, full->blind };
+	reader_require(in, number == COUNT_FULL);
+	full->value = get_number(in);
+	full->enabled = get_number(in);
+	full->running = full->enabled - get_number(in);
+	full->blind = get_number(in);
+	return *full;
 }
 
 static void get_cell(const struct mirror *mirror, struct reader *in, struct tally *tally)
 {
 	struct cgroup *cgroup = cgroup_tree_find(mirror->tree, get_number(in)) ?: mirror->tree->lost;
-	uint64_t place = get_below(in, 2 * CPUSET_MAX);
-	bool plain = place & 1;
-	int cpu = (int)(place / 2);
-	uint64_t time_ns = plain ? get_number(in) : 0;
+	int cpu = (int)get_below(in, CPUSET_MAX);
 	bool wanted = !mirror->cpus || cpuset_has(mirror->cpus, cpu);
-	struct count *sums = NULL;
+	struct count full = { 0 }, *sums = NULL;
 
 	if (!reader_require(in, cpuset_has(&mirror->topology.known, cpu)))
 		return;
 	for (size_t i = 0; i < mirror->columns.len && !in->failed; i++) {
-		struct count count = get_count(in, plain, time_ns);
+		struct count count = get_count(in, &full);
 
-		if (wanted || (!filter_of(mirror, i) && count.value)) {
+		if (wanted || (!filter_of(mirror, i) && count.enabled)) {
 			sums = sums ?: tally_counts(tally, cgroup, cpu);
 			count_add(&sums[i], &count);
 		}

@@ -101,34 +101,35 @@ void put_cgroup(struct bytes *out, const struct cgroup *cgroup, const struct lab
 	frame_end(out, frame);
 }
 
-/* Whether every column was counted for all of one and the same time, as is usual. */
-static bool is_plain(const struct count *counts, size_t columns)
+static bool same_times(const struct count *a, const struct count *b)
 {
-	for (size_t i = 0; i < columns; i++)
-		if (counts[i].enabled != counts[0].enabled ||
-		    counts[i].running != counts[0].enabled || counts[i].blind)
-			return false;
-	return columns;
+	return a->enabled == b->enabled && a->running == b->running && a->blind == b->blind;
 }
 
 static void put_cell(struct bytes *out, const struct tally *tally, const struct cell *cell)
 {
+	const struct count none = { 0 }, *full = &none;
 	size_t columns = tally->columns->len;
-	bool plain = is_plain(cell->counts, columns);
 	uint8_t *at;
 
-	vec_reserve(out, out->len + (3 + 4 * columns) * NUMBER_BYTES_MAX);
+	vec_reserve(out, out->len + (2 + 5 * columns) * NUMBER_BYTES_MAX);
 	at = pack_number(out->at + out->len, cell->key.cgroup->id);
-	at = pack_number(at, 2 * tally->places.list.at[cell->key.place].first_cpu + plain);
-	if (plain)
-		at = pack_number(at, cell->counts[0].enabled);
+	at = pack_number(at, tally->places.list.at[cell->key.place].first_cpu);
 	for (const struct count *count = cell->counts; count < cell->counts + columns; count++) {
-		at = pack_number(at, count->value);
-		if (plain)
-			continue;
-		at = pack_number(at, count->enabled);
-		at = pack_number(at, count->enabled - count->running);
-		at = pack_number(at, count->blind);
+		bool small = count->value <= UINT64_MAX / COUNT_FORMS;
+
+		if (small && same_times(count, full)) {
+			at = pack_number(at, count->value * COUNT_FORMS + COUNT_SAME_TIMES);
+		} else if (small && same_times(count, &none)) {
+			at = pack_number(at, count->value * COUNT_FORMS + COUNT_NO_TIMES);
+		} else {
+			full = count;
+			*at++ = COUNT_FULL;
+			at = pack_number(at, count->value);
+			at = pack_number(at, count->enabled);
+			at = pack_number(at, count->enabled - count->running);
+			at = pack_number(at, count->blind);
+		}
 	}
 	out->len = at - out->at;
 }

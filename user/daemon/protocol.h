@@ -27,6 +27,9 @@ enum frame_type {
 	FRAME_COUNTS,
 };
 
+/* The columns of a cell mostly share their times, so a count is mostly one number. */
+enum count_form { COUNT_NO_TIMES, COUNT_SAME_TIMES, COUNT_FULL, COUNT_FORMS = 4 };
+
 struct request request_make(enum request_type type, uint64_t from_ns, uint64_t to_ns);
 
 /* Each of these appends whole frames. */

@@ -132,8 +132,9 @@ static void choose_intervals(struct responder *responder, const struct topology 
 	} else if (request->type == REQUEST_NEXT) {
 		responder->range.first = responder->next_interval;
 		responder->next_interval = next;
+		responder->told = (struct history_range){ 0 };
 	}
-	responder->removals = next;
+	responder->removals = responder->newest = next;
 	responder->state = RESPONDER_REMOVALS;
 }
 
@@ -151,15 +152,20 @@ static void send_cgroups(struct responder *responder, uint64_t deadline_ns)
 /* The newest first, since a parent is removed after its children and must be sent before them. */
 static void send_removals(struct responder *responder)
 {
+	struct history_range *told = &responder->told;
 	struct interval *held = NULL;
 
+	if (responder->removals == told->next)
+		responder->removals = told->first;
 	if (responder->removals > responder->range.first)
 		held = responder->held = history_hold(responder->history, --responder->removals);
-	if (held)
+	if (held) {
 		responder->output = (struct reader){ held->frames, held->frames + held->removed_len,
 						     false };
-	else
-		responder->state = RESPONDER_COUNTS;
+		return;
+	}
+	*told = (struct history_range){ responder->removals, responder->newest };
+	responder->state = RESPONDER_COUNTS;
 }
 
 static void send_counts(struct responder *responder)

@@ -30,6 +30,7 @@ struct responder {
 	uint64_t serial, last_id; /* of the newest cgroup */
 	uint64_t revisions;
 	VEC(uint64_t) unsettled; /* ids of cgroups whose labels may have changed since */
+	struct history_range told; /* of their removals, which it keeps until its next REQUEST_NEXT */
 	struct cpuset online, known;
 
 	/* The reply under way. */
@@ -37,7 +38,8 @@ struct responder {
 	size_t rechecked, still_unsettled;
 	bool restarted;
 	struct history_range range;
-	uint64_t removals; /* one more than the interval whose removals are next */
+	uint64_t removals; /* counts down from newest, past the intervals whose removals are sent */
+	uint64_t newest;
 	struct bytes buffer;
 	struct interval *held;
 };

@@ -31,7 +31,7 @@ struct selection {
 	VEC(size_t) wild;
 
 	uint64_t serial; /* of the newest cgroup that was looked at */
-	bool started;
+	uint64_t since_ns;
 	VEC(struct cgroup *) unnamed; /* held; their labels may still change */
 	VEC(struct chosen) chosen;    /* held */
 	struct member *members;
@@ -170,6 +170,11 @@ void selection_free(struct selection *selection)
 	vec_free(&selection->unnamed);
 	vec_free(&selection->chosen);
 	free(selection);
+}
+
+static bool has_labels(const struct selection *selection)
+{
+	return selection->first_label < selection->patterns.len;
 }
 
 static struct member *find_member(const struct selection *selection, const struct cgroup *cgroup)
@@ -321,45 +326,50 @@ static void judge_unnamed(struct selection *selection, uint64_t since_ns, uint64
 			let_go(selection, find_member(selection, chosen->cgroup));
 }
 
-static void forget_removed(struct selection *selection, uint64_t since_ns)
+static void judge(struct selection *selection, struct cgroup *cgroup, uint64_t now)
 {
-	vec_each(each, &selection->tree->removed) {
-		struct member *member = (*each)->removed_ns < since_ns && (*each)->holds
-						? find_member(selection, *each)
-						: NULL;
+	size_t pattern = match_paths(selection, cgroup);
 
-		if (member)
+	if (pattern != NO_PATTERN)
+		choose(selection, cgroup, pattern);
+	else if (has_labels(selection) && cgroup_is_real(cgroup))
+		judge_labels(selection, cgroup, now);
+}
+
+/* When a view steps back through history, what was let go belongs in it again. */
+static void judge_removed(struct selection *selection, uint64_t since_ns, uint64_t now)
+{
+	/* From the end, where the parents are. */
+	for (size_t i = selection->tree->removed.len; i--;) {
+		struct cgroup *cgroup = selection->tree->removed.at[i];
+		struct member *member = cgroup->holds ? find_member(selection, cgroup) : NULL;
+
+		if (member && cgroup->removed_ns < since_ns)
 			let_go(selection, member);
+		else if (!member && cgroup->removed_ns >= since_ns &&
+			 cgroup->removed_ns < selection->since_ns)
+			judge(selection, cgroup, now);
 	}
+	selection->since_ns = since_ns;
 }
 
 void selection_update(struct selection *selection, uint64_t since_ns)
 {
-	struct cgroup *fresh = selection->started
-				       ? cgroup_tree_since(selection->tree, selection->serial)
-				       : selection->tree->by_id;
-	bool by_label = selection->first_label < selection->patterns.len;
+	struct cgroup *fresh = cgroup_tree_since(selection->tree, selection->serial);
 	uint64_t now = now_ns();
 
 	/* A later cgroup may turn a glob into an exact path, or give its pod a name. */
 	for (struct cgroup *cgroup = fresh; cgroup; cgroup = cgroup->hh.next) {
 		if (selection->wild.len)
 			match_exact(selection, cgroup);
-		if (by_label)
+		if (has_labels(selection))
 			namer_labels(selection->namer, cgroup, now);
 	}
 	judge_unnamed(selection, since_ns, now);
-	for (struct cgroup *cgroup = fresh; cgroup; cgroup = cgroup->hh.next) {
-		size_t pattern = match_paths(selection, cgroup);
-
-		if (pattern != NO_PATTERN && !find_member(selection, cgroup))
-			choose(selection, cgroup, pattern);
-		else if (by_label && cgroup_is_real(cgroup))
-			judge_labels(selection, cgroup, now);
-	}
-	selection->started = true;
+	for (struct cgroup *cgroup = fresh; cgroup; cgroup = cgroup->hh.next)
+		judge(selection, cgroup, now);
 	selection->serial = selection->tree->serial;
-	forget_removed(selection, since_ns);
+	judge_removed(selection, since_ns, now);
 	close_holes(selection);
 }
 
