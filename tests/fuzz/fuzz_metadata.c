@@ -21,9 +21,9 @@ static void check(const struct facts *facts)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static void (*const parsers[])(struct facts *, const char *) = {
-		facts_from_oci, facts_from_docker, facts_from_proxmox
-	};
+	static void (*const parsers[])(struct facts *, const char *) = { facts_from_oci,
+									 facts_from_docker,
+									 facts_from_proxmox };
 	char *text = fuzz_text(data, size);
 	struct facts_list list = { 0 };
 

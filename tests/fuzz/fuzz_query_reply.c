@@ -11,7 +11,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error err;
 
 	if (mirror_take(&mirror, &stream, NULL, &err) == 1) {
-		struct tally *tally = tally_new(&mirror.columns, size % PLACE_KINDS, &mirror.topology);
+		struct tally *tally =
+			tally_new(&mirror.columns, size % PLACE_KINDS, &mirror.topology);
 
 		while (mirror_take(&mirror, &stream, tally, &err) == 1) {
 			struct rollup rollup;

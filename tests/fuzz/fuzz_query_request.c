@@ -43,7 +43,8 @@ static void change(struct world *world, uint8_t how)
 		cgroup_tree_remove(tree, deepest->id, ++world->now);
 		world->deepest = deepest->parent;
 	} else if (how & 4) {
-		world->deepest = cgroup_tree_add(tree, tree->serial + 1, deepest->id, names[how >> 6]);
+		world->deepest =
+			cgroup_tree_add(tree, tree->serial + 1, deepest->id, names[how >> 6]);
 	}
 	if (how & 8)
 		end_interval(world);
@@ -97,11 +98,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct topology topology = { 1, { { 1 } }, { { 1 } }, &(struct cpu_location){ 0 } };
 	struct world world = { .now = 1 };
 
-	world.feed = (struct feed){ &columns, &topology, cgroup_tree_new(1),
-				    .namer = namer_new(&(struct host_paths){ .root = "/nonexistent" }) };
+	world.feed =
+		(struct feed){ &columns, &topology, cgroup_tree_new(1),
+			       .namer = namer_new(&(struct host_paths){ .root = "/nonexistent" }) };
 	world.tally = tally_new(&columns, PLACE_CPU, &topology);
 	world.deepest = world.feed.tree->root;
-	world.responder.history = history_new(&world.feed, &(struct history_limits){ .bytes = 1000 });
+	world.responder.history =
+		history_new(&world.feed, &(struct history_limits){ .bytes = 1000 });
 	converse(&world, data, data + size);
 	tally_free(world.answer);
 	mirror_free(&world.mirror);

@@ -21,12 +21,12 @@ struct host {
 	uint64_t now;
 };
 
-#define HOST_TEST(name)                              \
-	static void name##_on(struct host *host);    \
-	static void name(void **state)               \
-	{                                            \
-		name##_on(*state);                   \
-	}                                            \
+#define HOST_TEST(name)                           \
+	static void name##_on(struct host *host); \
+	static void name(void **state)            \
+	{                                         \
+		name##_on(*state);                \
+	}                                         \
 	static void name##_on(struct host *host)
 #define host_test(name) cmocka_unit_test_setup_teardown(name, host_set_up, host_tear_down)
 

@@ -6,7 +6,7 @@
 #define STEP "k3j5h2g8f9d0s1a4q7w6e5r4t"
 #define HASH "6a7b8c9d0e1f2a3b4c5d6e7f8a9b0c1d"
 #define BURSTABLE "/kubepods.slice/kubepods-burstable.slice/kubepods-burstable-pod" UID_ ".slice"
-#define KIND_POD                                                                    \
+#define KIND_POD                                                                   \
 	"/kubelet.slice/kubelet-kubepods.slice/kubelet-kubepods-besteffort.slice/" \
 	"kubelet-kubepods-besteffort-pod" UID_ ".slice"
 
@@ -44,7 +44,8 @@ TEST(container_engines)
 		  "kind=container container=k3j5h2g8f9d0 container_id=" STEP " runtime=buildkit" },
 		{ "/default/redis", "kind=container container=redis runtime=containerd" },
 		{ "/system.slice/nerdctl-" ID ".scope", SCOPE("nerdctl", " runtime=containerd") },
-		{ USER "/user.slice/nerdctl-" ID ".scope", SCOPE("nerdctl", " runtime=containerd") },
+		{ USER "/user.slice/nerdctl-" ID ".scope",
+		  SCOPE("nerdctl", " runtime=containerd") },
 		{ "/default/" ID, PLAIN("") },
 		{ "/machine.slice/libpod-" ID ".scope", SCOPE("libpod", " runtime=podman") },
 		{ "/machine.slice/libpod-" ID ".scope/container",
@@ -74,7 +75,8 @@ TEST(kubernetes)
 		{ "/kubepods.slice/kubepods-burstable.slice", "kind=slice" },
 		{ "/kubepods.slice/kubepods-pod" UID_ ".slice/cri-containerd-" ID ".scope",
 		  SCOPE("cri-containerd", IN_POD("guaranteed") " runtime=containerd") },
-		{ BURSTABLE "/crio-" ID ".scope", SCOPE("crio", IN_POD("burstable") " runtime=cri-o") },
+		{ BURSTABLE "/crio-" ID ".scope",
+		  SCOPE("crio", IN_POD("burstable") " runtime=cri-o") },
 		{ "/kubepods.slice/kubepods-besteffort.slice/kubepods-besteffort-pod" UID_
 		  ".slice/docker-" ID ".scope",
 		  SCOPE("docker", IN_POD("besteffort") " runtime=docker") },
@@ -99,7 +101,8 @@ TEST(kubernetes)
 		  PLAIN(IN_POD("burstable")) },
 		{ "/docker/" OTHER_ID KIND_POD "/cri-containerd-" ID ".scope",
 		  PLAIN(IN_POD("besteffort") " runtime=containerd") },
-		{ "/../cri-containerd-" ID ".scope", SCOPE("cri-containerd", " runtime=containerd") },
+		{ "/../cri-containerd-" ID ".scope",
+		  SCOPE("cri-containerd", " runtime=containerd") },
 	};
 
 	check(examples, ARRAY_SIZE(examples));
@@ -110,7 +113,8 @@ TEST(machines)
 	static const struct example examples[] = {
 		{ "/lxc.payload.web", "kind=container container=web runtime=lxc" },
 		{ "/lxc.payload.web-1", "kind=container container=web-1 runtime=lxc" },
-		{ "/lxc.payload.web/system.slice/ssh.service", "kind=cgroup container=web runtime=lxc" },
+		{ "/lxc.payload.web/system.slice/ssh.service",
+		  "kind=cgroup container=web runtime=lxc" },
 		{ "/lxc/web", "kind=container container=web runtime=lxc" },
 		{ "/lxc/101", "kind=container container=101 runtime=lxc" },
 		{ "/qemu.slice/102.scope", "kind=vm unit=102.scope container=102 runtime=qemu" },
@@ -125,9 +129,11 @@ TEST(machines)
 		{ USER "/machine.slice/box.scope",
 		  "kind=container unit=box.scope container=box runtime=nspawn" },
 		{ "/machine.slice/machine-qemu\\x2d1\\x2ddb\\x2d2.scope",
-		  "kind=vm unit=machine-qemu\\x2d1\\x2ddb\\x2d2.scope container=db-2 runtime=libvirt" },
+		  "kind=vm unit=machine-qemu\\x2d1\\x2ddb\\x2d2.scope container=db-2 "
+		  "runtime=libvirt" },
 		{ "/machine.slice/machine-lxc\\x2d4711\\x2ddb.scope",
-		  "kind=container unit=machine-lxc\\x2d4711\\x2ddb.scope container=db runtime=libvirt" },
+		  "kind=container unit=machine-lxc\\x2d4711\\x2ddb.scope container=db "
+		  "runtime=libvirt" },
 		{ "/machine/db.libvirt-qemu", "kind=vm container=db runtime=libvirt" },
 	};
 
@@ -149,13 +155,16 @@ TEST(schedulers)
 		{ "/system.slice/slurmstepd.scope/s5K1KKYAYG5D00",
 		  "kind=job unit=slurmstepd.scope container=s5K1KKYAYG5D00 runtime=slurm" },
 		{ "/system.slice/slurmstepd.scope/system", "kind=cgroup unit=slurmstepd.scope" },
-		{ "/slurm/uid_1000/job_42/step_0/task_1", "kind=cgroup container=42 runtime=slurm" },
+		{ "/slurm/uid_1000/job_42/step_0/task_1",
+		  "kind=cgroup container=42 runtime=slurm" },
 		{ "/slurm_n1/uid_1000/job_42", "kind=job container=42 runtime=slurm" },
 		{ "/nomad.slice/share.slice/" UID ".api.scope", NOMAD },
 		{ "/nomad.slice/reserve.slice/" UID ".api.scope", NOMAD },
 		{ "/nomad.slice/" UID ".api.scope", NOMAD },
-		{ "/nomad/" UID ".api", "kind=job container=api container_id=" UID " runtime=nomad" },
-		{ "/ecstasks.slice/ecstasks-" HASH ".slice/docker-" ID ".scope", SCOPE("docker", ECS) },
+		{ "/nomad/" UID ".api",
+		  "kind=job container=api container_id=" UID " runtime=nomad" },
+		{ "/ecstasks.slice/ecstasks-" HASH ".slice/docker-" ID ".scope",
+		  SCOPE("docker", ECS) },
 		{ "/ecs/" HASH "/" ID, PLAIN(ECS) },
 	};
 
@@ -172,7 +181,8 @@ TEST(systemd_and_the_unknown)
 		  "kind=service unit=ceph-osd@3.service" },
 		{ USER, "kind=user unit=user@1000.service" },
 		{ USER "/app.slice/x.service", "kind=service unit=x.service" },
-		{ "/user.slice/user-1000.slice/session-3.scope", "kind=scope unit=session-3.scope" },
+		{ "/user.slice/user-1000.slice/session-3.scope",
+		  "kind=scope unit=session-3.scope" },
 		{ "/some/thing", "kind=cgroup" },
 		{ "/.service", "kind=cgroup" },
 	};
@@ -190,7 +200,8 @@ TEST(things_that_only_look_like_containers)
 		  "kind=monitor unit=libpod-conmon-" ID ".scope" },
 		{ "/libpod_parent/conmon", "kind=monitor" },
 		{ USER "/user.slice/podman-4711.scope", "kind=scope unit=podman-4711.scope" },
-		{ USER "/user.slice/podman-pause-1a2b.scope", "kind=scope unit=podman-pause-1a2b.scope" },
+		{ USER "/user.slice/podman-pause-1a2b.scope",
+		  "kind=scope unit=podman-pause-1a2b.scope" },
 		{ "/lxc.monitor.web", "kind=monitor" },
 		{ "/lxc.pivot", "kind=cgroup" },
 		{ "/system.slice/var-lib-docker-containers-" ID "-shm.mount",

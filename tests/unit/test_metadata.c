@@ -16,7 +16,7 @@
 #define STORAGE "var/lib/containers/storage/overlay-containers/"
 #define NAMED(name) "kind=container container=" name " container_id=" ID
 #define IN_POD " pod=web-0 pod_uid=" UID " namespace=shop qos=guaranteed"
-#define PODMAN_LIST(id, name)                                                          \
+#define PODMAN_LIST(id, name)                                                                \
 	"[{\"id\": \"" id "\", \"names\": [\"" name "\"], \"image\": \"00\", \"metadata\": " \
 	"\"{\\\"image-name\\\": \\\"quay.io/db:2\\\"}\"}]"
 
@@ -45,23 +45,28 @@ HOST_TEST(docker_labels_of_orchestrators)
 {
 	static const char *const cases[][3] = {
 		{ POD "/" ID,
-		  "\"io.kubernetes.container.name\": \"app\", \"io.kubernetes.pod.name\": \"web-0\","
+		  "\"io.kubernetes.container.name\": \"app\", \"io.kubernetes.pod.name\": "
+		  "\"web-0\","
 		  "\"io.kubernetes.pod.namespace\": \"shop\"",
 		  NAMED("app") IN_POD " runtime=docker" },
 		{ "/compose/" ID, "\"com.docker.compose.project\": \"shop\"",
 		  NAMED("long") " namespace=shop runtime=docker" },
 		{ "/nomad/" ID,
-		  "\"com.hashicorp.nomad.alloc_id\": \"a1\", \"com.hashicorp.nomad.job_name\": \"j\","
-		  "\"com.hashicorp.nomad.task_name\": \"t\", \"com.hashicorp.nomad.namespace\": \"n\"",
+		  "\"com.hashicorp.nomad.alloc_id\": \"a1\", \"com.hashicorp.nomad.job_name\": "
+		  "\"j\","
+		  "\"com.hashicorp.nomad.task_name\": \"t\", \"com.hashicorp.nomad.namespace\": "
+		  "\"n\"",
 		  NAMED("t") " pod=j pod_uid=a1 namespace=n runtime=docker" },
 		{ "/ecs/" UID "/" ID,
-		  "\"com.amazonaws.ecs.container-name\": \"c\", \"com.amazonaws.ecs.cluster\": \"k\","
+		  "\"com.amazonaws.ecs.container-name\": \"c\", \"com.amazonaws.ecs.cluster\": "
+		  "\"k\","
 		  "\"com.amazonaws.ecs.task-definition-family\": \"f\"",
 		  NAMED("c") " pod=f pod_uid=" UID " namespace=k runtime=docker" },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
-		char *text = xasprintf("{\"Name\": \"/long\", \"Config\": {\"Labels\": {%s}}}", cases[i][1]);
+		char *text = xasprintf("{\"Name\": \"/long\", \"Config\": {\"Labels\": {%s}}}",
+				       cases[i][1]);
 
 		scratch_write(host->root, text, DOCKER_CONFIG, ID);
 		host_expect(host, cases[i][0], cases[i][2]);
@@ -73,7 +78,8 @@ HOST_TEST(directories_that_were_moved)
 {
 	scratch_write(host->root, "{\"data-root\": \"/big\"}", "etc/docker/daemon.json");
 	scratch_write(host->root, "{\"Name\": \"/a\"}", "big/containers/" ID "/config.v2.json");
-	scratch_write(host->root, "{\"Name\": \"/b\"}", "odd/containers/" OTHER_ID "/config.v2.json");
+	scratch_write(host->root, "{\"Name\": \"/b\"}",
+		      "odd/containers/" OTHER_ID "/config.v2.json");
 	host->paths.runtime_dirs[0] = "/odd";
 	assert_string_equal(name_of(host, DOCKER), "a");
 	assert_string_equal(name_of(host, "/docker/" OTHER_ID), "b");
@@ -82,7 +88,8 @@ HOST_TEST(directories_that_were_moved)
 HOST_TEST(containerd_names_its_pod_too)
 {
 	host_write_containerd(host, ID, "web-0", "app");
-	host_expect(host, POD "/" ID, NAMED("app") " image=example.org/app:1" IN_POD " runtime=containerd");
+	host_expect(host, POD "/" ID,
+		    NAMED("app") " image=example.org/app:1" IN_POD " runtime=containerd");
 	host_expect(host, POD, "kind=pod" IN_POD);
 	assert_string_equal(host_labels(host, POD)->title, "shop/web-0");
 	assert_true(host_labels(host, POD "/" ID)->settled);
@@ -93,17 +100,21 @@ HOST_TEST(a_container_outside_its_pod)
 	const char *path = "/x/kubepods-pod" UID_ ".slice:cri-containerd:" ID;
 
 	host_write_containerd(host, ID, "web-0", "app");
-	host_expect(host, path, NAMED("app") " image=example.org/app:1" IN_POD " runtime=containerd");
+	host_expect(host, path,
+		    NAMED("app") " image=example.org/app:1" IN_POD " runtime=containerd");
 	assert_string_equal(host_labels(host, path)->title, "web-0/app");
 }
 
 HOST_TEST(k3s_nerdctl_and_ctr)
 {
-	scratch_write(host->root, "{\"annotations\": {\"io.kubernetes.cri.container-name\": \"a\"}}",
+	scratch_write(host->root,
+		      "{\"annotations\": {\"io.kubernetes.cri.container-name\": \"a\"}}",
 		      "run/k3s/containerd/io.containerd.runtime.v2.task/k8s.io/" ID "/config.json");
 	scratch_write(host->root, "{\"annotations\": {\"nerdctl/name\": \"b\"}}",
-		      "run/containerd/io.containerd.runtime.v2.task/default/" OTHER_ID "/config.json");
-	scratch_write(host->root, "{}", "run/containerd/io.containerd.runtime.v2.task/ci/c/config.json");
+		      "run/containerd/io.containerd.runtime.v2.task/default/" OTHER_ID
+		      "/config.json");
+	scratch_write(host->root, "{}",
+		      "run/containerd/io.containerd.runtime.v2.task/ci/c/config.json");
 	assert_string_equal(name_of(host, POD "/" ID), "a");
 	assert_string_equal(name_of(host, "/default/" OTHER_ID), "b");
 	host_expect(host, "/ci/c", "kind=container container=c runtime=containerd");
@@ -124,13 +135,15 @@ HOST_TEST(a_pause_container_is_not_of_the_kind_container)
 
 HOST_TEST(crio)
 {
-	scratch_write(host->root,
-		      "{\"annotations\": {\"io.kubernetes.cri-o.Labels\": "
-		      "\"{\\\"io.kubernetes.container.name\\\":\\\"decoy\\\"}\","
-		      "\"io.kubernetes.container.name\": \"app\","
-		      "\"io.kubernetes.pod.name\": \"web-0\", \"io.kubernetes.pod.namespace\": \"shop\","
-		      "\"io.kubernetes.cri-o.Image\": \"00\", \"io.kubernetes.cri-o.ImageName\": \"a:1\"}}",
-		      "run/containers/storage/overlay-containers/" ID "/userdata/config.json");
+	scratch_write(
+		host->root,
+		"{\"annotations\": {\"io.kubernetes.cri-o.Labels\": "
+		"\"{\\\"io.kubernetes.container.name\\\":\\\"decoy\\\"}\","
+		"\"io.kubernetes.container.name\": \"app\","
+		"\"io.kubernetes.pod.name\": \"web-0\", \"io.kubernetes.pod.namespace\": \"shop\","
+		"\"io.kubernetes.cri-o.Image\": \"00\", \"io.kubernetes.cri-o.ImageName\": "
+		"\"a:1\"}}",
+		"run/containers/storage/overlay-containers/" ID "/userdata/config.json");
 	host_expect(host, POD "/crio-" ID, NAMED("app") " image=a:1" IN_POD " runtime=cri-o");
 }
 
@@ -148,9 +161,11 @@ HOST_TEST(podman_lists_are_read_again_when_they_change)
 
 HOST_TEST(rootless_files_must_be_the_users_own)
 {
-	const char *list = "home/ann/.local/share/containers/storage/vfs-containers/containers.json";
+	const char *list =
+		"home/ann/.local/share/containers/storage/vfs-containers/containers.json";
 	uid_t ann = geteuid() ?: 1000, bob = ann + 1;
-	char *passwd = xasprintf("ann:x:%u:1::/home/ann:/bin/sh\nbob:x:%u:1::/home/ann:/\n", ann, bob);
+	char *passwd =
+		xasprintf("ann:x:%u:1::/home/ann:/bin/sh\nbob:x:%u:1::/home/ann:/\n", ann, bob);
 	char *of_ann = xasprintf("/user.slice/user-%u.slice/libpod-" ID ".scope", ann);
 	char *of_bob = xasprintf("/user.slice/user-%u.slice/libpod-" ID ".scope", bob);
 	char *path = xasprintf("%s/%s", host->root, list);
@@ -180,7 +195,8 @@ HOST_TEST(the_kubelets_logs_serve_any_runtime)
 
 HOST_TEST(proxmox)
 {
-	scratch_write(host->root, "arch: amd64\nhostname: mail\n[old]\nhostname: x\n", "etc/pve/lxc/101.conf");
+	scratch_write(host->root, "arch: amd64\nhostname: mail\n[old]\nhostname: x\n",
+		      "etc/pve/lxc/101.conf");
 	scratch_write(host->root, "name: win\n", "etc/pve/qemu-server/102.conf");
 	assert_string_equal(name_of(host, "/lxc/101"), "mail");
 	assert_string_equal(name_of(host, "/qemu.slice/102.scope"), "win");
@@ -188,9 +204,10 @@ HOST_TEST(proxmox)
 
 HOST_TEST(in_kind_the_inner_id_names_it)
 {
-	scratch_write(host->root, "{\"Name\": \"/kind-worker\", \"State\": {\"Pid\": 77}}", DOCKER_CONFIG,
-		      OTHER_ID);
-	scratch_write(host->root, "{\"annotations\": {\"io.kubernetes.cri.container-name\": \"app\"}}",
+	scratch_write(host->root, "{\"Name\": \"/kind-worker\", \"State\": {\"Pid\": 77}}",
+		      DOCKER_CONFIG, OTHER_ID);
+	scratch_write(host->root,
+		      "{\"annotations\": {\"io.kubernetes.cri.container-name\": \"app\"}}",
 		      "proc/77/root/" CONTAINERD_CONFIG, ID);
 	scratch_write(host->root, "", "proc/77/root/var/log/pods/shop_web-0_" UID "/app/0.log");
 	host_expect(host, "/docker/" OTHER_ID "/kubelet" POD "/" ID,
@@ -238,7 +255,8 @@ HOST_TEST(a_removed_container_gets_one_last_look_and_keeps_its_name)
 	cgroup_tree_remove(host->tree, cgroup->id, host->now);
 	assert_true(namer_labels(host->namer, cgroup, host->now)->settled);
 	scratch_write(host->root, "", DOCKER_CONFIG, ID);
-	assert_string_equal(namer_labels(host->namer, cgroup, host->now + NS_PER_SEC)->title, "web");
+	assert_string_equal(namer_labels(host->namer, cgroup, host->now + NS_PER_SEC)->title,
+			    "web");
 }
 
 HOST_TEST(special_files_and_links_out_of_the_root_are_not_read)

@@ -1,12 +1,12 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "base/log.h"
 #include "host/path_glob.h"
 #include "host/selection.h"
 #include "unit/cgroups.h"
 #include "unit/naming.h"
 #include "unit/unit.h"
+#include "unit/warnings.h"
 
 #define MOUNT "/sys/fs/cgroup"
 #define POD "/kubepods/pod" UID
@@ -16,9 +16,9 @@ enum { PATH = -1, PERF = -2 };
 
 static void add(struct selection_request *request, int how, const char *typed)
 {
-	strings_add(how == PATH ? &request->paths :
-		    how == PERF ? &request->perf_lists :
-				  &request->labels[how],
+	strings_add(how == PATH	  ? &request->paths
+		    : how == PERF ? &request->perf_lists
+				  : &request->labels[how],
 		    typed);
 }
 
@@ -27,7 +27,8 @@ static struct selection *open_request(struct host *host, struct selection_reques
 	struct selection *selection;
 	struct error err;
 
-	assert_int_equal(selection_new(request, MOUNT, host->tree, host_namer(host), &selection, &err), 0);
+	assert_int_equal(
+		selection_new(request, MOUNT, host->tree, host_namer(host), &selection, &err), 0);
 	selection_request_free(request);
 	return selection;
 }
@@ -65,7 +66,8 @@ static void expect(struct host *host, int how, const char *typed, const char *ex
 
 static void make_tree(struct host *host)
 {
-	static const char *const paths[] = { "/a/b/c", "/a/d", "/ab", "/x,y", "/s/my\\x2dapp.service" };
+	static const char *const paths[] = { "/a/b/c", "/a/d", "/ab", "/x,y",
+					     "/s/my\\x2dapp.service" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++)
 		cgroups_make(host->tree, paths[i]);
@@ -73,8 +75,10 @@ static void make_tree(struct host *host)
 
 HOST_TEST(a_path_may_be_spelled_many_ways)
 {
-	static const char *const spellings[] = { "/a/b",    "a/b",	  "a/b/",	  "//a///b//", "./a/./b",
-						 " a/b\r\n", MOUNT "/a/b", MOUNT "//a/b/" };
+	static const char *const spellings[] = {
+		"/a/b",	   "a/b",      "a/b/",	     "//a///b//",
+		"./a/./b", " a/b\r\n", MOUNT "/a/b", MOUNT "//a/b/"
+	};
 
 	make_tree(host);
 	for (size_t i = 0; i < ARRAY_SIZE(spellings); i++)
@@ -157,7 +161,8 @@ HOST_TEST(bad_patterns_are_usage_errors)
 		struct error err;
 
 		add(&request, cases[i].how, cases[i].typed);
-		assert_int_equal(selection_new(&request, NULL, host->tree, NULL, &selection, &err), -EINVAL);
+		assert_int_equal(selection_new(&request, NULL, host->tree, NULL, &selection, &err),
+				 -EINVAL);
 		assert_true(err.usage);
 		assert_non_null(strstr(err.text, cases[i].says));
 		selection_request_free(&request);
@@ -173,8 +178,9 @@ HOST_TEST(cgroups_come_and_go)
 	first = cgroups_make(host->tree, "/jobs/a");
 	cgroups_make(host->tree, "/jobs/b");
 	expect_chosen(selection, 0, "/jobs/a /jobs/b");
-	assert_ptr_equal(selection_covering(selection, cgroups_make(host->tree, "/jobs/b/c"))->cgroup,
-			 cgroups_make(host->tree, "/jobs/b"));
+	assert_ptr_equal(
+		selection_covering(selection, cgroups_make(host->tree, "/jobs/b/c"))->cgroup,
+		cgroups_make(host->tree, "/jobs/b"));
 	assert_null(selection_covering(selection, first->parent));
 
 	cgroup_tree_remove(host->tree, first->id, 100);
@@ -188,8 +194,9 @@ HOST_TEST(cgroups_come_and_go)
 
 HOST_TEST(containers_images_and_units)
 {
-	static const char *const images[] = { "redis",	       "redis:7",	  "library/redis",
-					      "example.org:5000/library/redis", "red*", "*/redis:7@*" };
+	static const char *const images[] = { "redis",	       "redis:7",
+					      "library/redis", "example.org:5000/library/redis",
+					      "red*",	       "*/redis:7@*" };
 
 	make_tree(host);
 	host_write_docker(host, ID, "cache", "example.org:5000/library/redis:7@sha256:ab");
@@ -246,20 +253,15 @@ HOST_TEST(a_name_that_comes_late_is_chosen_then)
 	assert_int_equal(cgroup->holds, 0);
 }
 
-static void keep_line(void *context, const char *line)
-{
-	snprintf(context, 256, "%s", line);
-}
-
 static void expect_warning(struct selection *selection, const char *expected)
 {
-	char line[256] = "";
+	struct strings lines = { 0 };
 
 	selection_update(selection, 0);
-	log_redirect(keep_line, line);
+	warnings_catch(&lines);
 	assert_int_equal(selection_warn_unmatched(selection), !!*expected);
-	log_redirect(NULL, NULL);
-	assert_string_equal(line, expected);
+	assert_string_equal(lines.len ? lines.at[0] : "", expected);
+	warnings_end(&lines);
 	selection_free(selection);
 }
 
@@ -270,8 +272,10 @@ HOST_TEST(what_matches_nothing_is_warned_of)
 	make_tree(host);
 	cgroups_make(host->tree, "/lxc/web");
 	expect_warning(open_one(host, PATH, "a/d"), "");
-	expect_warning(open_one(host, PATH, "a/b/x"), "no cgroup matches 'a/b/x'; the nearest is '/a/b/c'");
-	expect_warning(open_one(host, PATH, "web"), "no cgroup matches 'web'; the nearest is '/lxc/web'");
+	expect_warning(open_one(host, PATH, "a/b/x"),
+		       "no cgroup matches 'a/b/x'; the nearest is '/a/b/c'");
+	expect_warning(open_one(host, PATH, "web"),
+		       "no cgroup matches 'web'; the nearest is '/lxc/web'");
 	expect_warning(open_one(host, LABEL_CONTAINER, "wbe"),
 		       "no container matches 'wbe'; the nearest is 'web'");
 	expect_warning(open_one(host, LABEL_POD, "p"), "no pod matches 'p'");

@@ -47,11 +47,12 @@ static int receive(struct client *client, uint64_t patience_ns, struct error *er
 	return 0;
 }
 
-static int ask(struct client *client, struct request request, struct tally *tally, struct error *err)
+static int ask(struct client *client, struct request request, struct tally *tally,
+	       struct error *err)
 {
-	uint64_t patience_ns = PATIENCE_NS + (request.type == REQUEST_NEXT && request.to_ns ?
-						      client->mirror.interval_ns :
-						      0);
+	uint64_t patience_ns =
+		PATIENCE_NS +
+		(request.type == REQUEST_NEXT && request.to_ns ? client->mirror.interval_ns : 0);
 	struct bytes *input = &client->input;
 	int ret;
 
@@ -131,18 +132,21 @@ static int explain_refusal(const char *path, int code, struct error *err)
 	struct stat status;
 
 	if (code == ENOENT || code == ECONNREFUSED)
-		return error_set(err, -code, "no collector answers at %s; start one with `cgperf serve`",
-				 path);
-	if (code != EACCES || stat(path, &status))
-		return error_set(err, -code, "cannot reach the collector at %s: %s", path, strerror(code));
-	if (!(status.st_mode & S_IWGRP))
 		return error_set(err, -code,
-				 "only root may ask the collector at %s; to let others, start it with "
-				 "--socket-group",
-				 path);
+				 "no collector answers at %s; start one with `cgperf serve`", path);
+	if (code != EACCES || stat(path, &status))
+		return error_set(err, -code, "cannot reach the collector at %s: %s", path,
+				 strerror(code));
+	if (!(status.st_mode & S_IWGRP))
+		return error_set(
+			err, -code,
+			"only root may ask the collector at %s; to let others, start it with "
+			"--socket-group",
+			path);
 	group = getgrgid(status.st_gid);
 	if (group)
-		return error_set(err, -code, "only root and the group %s may ask the collector at %s",
+		return error_set(err, -code,
+				 "only root and the group %s may ask the collector at %s",
 				 group->gr_name, path);
 	return error_set(err, -code, "only root and the group %u may ask the collector at %s",
 			 status.st_gid, path);

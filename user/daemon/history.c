@@ -30,7 +30,6 @@ struct history *history_new(struct feed *feed, const struct history_limits *limi
 
 	history->feed = feed;
 	history->limits = *limits;
-	feed->tree->keep_from_ns = 1;
 	return history;
 }
 
@@ -75,7 +74,8 @@ uint64_t history_end_ns(const struct history *history)
 
 static void trim(struct history *history)
 {
-	uint64_t span_ns = MAX(history->limits.span_ns, SPAN_MIN_NS), end_ns = history_end_ns(history);
+	uint64_t span_ns = MAX(history->limits.span_ns, SPAN_MIN_NS),
+		 end_ns = history_end_ns(history);
 	struct interval **at = history->intervals.at;
 	size_t gone = 0;
 
@@ -177,7 +177,8 @@ struct history_range history_range(const struct history *history)
 	return (struct history_range){ history->first, history->first + history->intervals.len };
 }
 
-/* An interval may end a little late, and ranges that follow the collector's beat still get one each. */
+/* An interval may end a little late, and ranges that follow the collector's beat still get one
+ * each. */
 static uint64_t first_after(const struct history *history, uint64_t time_ns)
 {
 	size_t count = history->intervals.len;

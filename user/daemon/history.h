@@ -37,7 +37,8 @@ struct history_usage history_usage(const struct history *history);
 struct interval {
 	uint64_t start_ns, end_ns;
 	unsigned int holds;
-	size_t removed_len; /* the frames up to here name removed cgroups; the rest are the counts */
+	size_t removed_len; /* the frames up to here name removed cgroups; the rest are the counts
+			     */
 	size_t len;
 	uint8_t frames[];
 };

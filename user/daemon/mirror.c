@@ -169,7 +169,8 @@ static struct count get_count(struct reader *in, struct count *full)
 
 static void get_cell(const struct mirror *mirror, struct reader *in, struct tally *tally)
 {
-	struct cgroup *cgroup = cgroup_tree_find(mirror->tree, get_number(in)) ?: mirror->tree->lost;
+	struct cgroup *cgroup =
+		cgroup_tree_find(mirror->tree, get_number(in)) ?: mirror->tree->lost;
 	int cpu = (int)get_below(in, CPUSET_MAX);
 	bool wanted = !mirror->cpus || cpuset_has(mirror->cpus, cpu);
 	struct count full = { 0 }, *sums = NULL;
@@ -228,7 +229,8 @@ int mirror_take(struct mirror *mirror, struct reader *stream, struct tally *tall
 		if (payload.failed)
 			break;
 		if (HASH_COUNT(mirror->tree->by_id) > MIRROR_CGROUPS_MAX)
-			return error_set(err, -E2BIG, "its answer has over %d cgroups; ask for less time",
+			return error_set(err, -E2BIG,
+					 "its answer has over %d cgroups; ask for less time",
 					 MIRROR_CGROUPS_MAX);
 		if (type == FRAME_END)
 			return 1;

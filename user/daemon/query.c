@@ -43,8 +43,9 @@ static int find_group(const char *name, gid_t *gid, struct error *err)
 	if (group || !name)
 		return 0;
 	if (parse_u64(name, &number) || number >= NO_GROUP)
-		return error_usage(err, "there is no group '%s'; make it with groupadd, or give a number",
-				   name);
+		return error_usage(
+			err, "there is no group '%s'; make it with groupadd, or give a number",
+			name);
 	*gid = (gid_t)number;
 	return 0;
 }
@@ -57,7 +58,8 @@ int query_check(const struct query_setup *setup, struct error *err)
 	return unix_address(&address, setup->path, err) ?: find_group(setup->group, &gid, err);
 }
 
-static int watch(const struct query_server *server, int operation, int fd, uint32_t events, int slot)
+static int watch(const struct query_server *server, int operation, int fd, uint32_t events,
+		 int slot)
 {
 	return epoll_ctl(server->epoll, operation, fd,
 			 &(struct epoll_event){ .events = events, .data.u32 = slot });
@@ -72,8 +74,8 @@ int query_open(const struct query_setup *setup, struct query_server **out, struc
 	server->listener.fd = server->epoll = -1;
 	server->history = setup->history;
 	server->interval_ns = setup->interval_ns;
-	ret = find_group(setup->group, &gid, err) ?:
-		      unix_listen(&server->listener, setup->path, gid, err);
+	ret = find_group(setup->group, &gid, err)
+		      ?: unix_listen(&server->listener, setup->path, gid, err);
 	if (!ret) {
 		server->epoll = epoll_create1(EPOLL_CLOEXEC);
 		if (server->epoll < 0 ||
@@ -138,7 +140,8 @@ static void refuse(int fd)
 {
 	struct bytes out = { 0 };
 
-	put_error(&out, "it already has %d clients; try again when one has left", QUERY_CLIENTS_MAX);
+	put_error(&out, "it already has %d clients; try again when one has left",
+		  QUERY_CLIENTS_MAX);
 	send(fd, out.at, out.len, MSG_NOSIGNAL);
 	vec_free(&out);
 	close(fd);

@@ -33,7 +33,8 @@ static enum responder_state begin(struct responder *responder, const struct requ
 		responder->greeted = true;
 		responder->next_interval = history_range(history).next;
 		responder->revisions = namer_revisions(history_feed(history)->namer);
-		put_hello(out, history_feed(history), responder->interval_ns, history_end_ns(history));
+		put_hello(out, history_feed(history), responder->interval_ns,
+			  history_end_ns(history));
 		return RESPONDER_CGROUPS;
 	} else if (responder->greeted && request->type == REQUEST_NEXT) {
 		return RESPONDER_WAITING;
@@ -80,9 +81,9 @@ static void recheck(struct responder *responder, const struct feed *feed, uint64
 static bool introduce_next(struct responder *responder, const struct feed *feed, uint64_t now)
 {
 	const struct cgroup *last = cgroup_tree_find(feed->tree, responder->last_id);
-	struct cgroup *cgroup = last && last->serial == responder->serial ?
-					last->hh.next :
-					cgroup_tree_since(feed->tree, responder->serial);
+	struct cgroup *cgroup = last && last->serial == responder->serial
+					? last->hh.next
+					: cgroup_tree_since(feed->tree, responder->serial);
 
 	responder->unsettled.len = responder->still_unsettled;
 	if (cgroup) {
@@ -115,7 +116,8 @@ static bool describe_next(struct responder *responder, const struct feed *feed, 
 	return true;
 }
 
-/* In the same step as the last cgroup, so that no interval can bring a CPU or cgroup that is new. */
+/* In the same step as the last cgroup, so that no interval can bring a CPU or cgroup that is new.
+ */
 static void choose_intervals(struct responder *responder, const struct topology *topology)
 {
 	const struct request *request = &responder->request;
@@ -128,7 +130,8 @@ static void choose_intervals(struct responder *responder, const struct topology 
 	responder->known = topology->known;
 	responder->range = (struct history_range){ next, next };
 	if (request->type == REQUEST_RECALL) {
-		responder->range = history_find(responder->history, request->from_ns, request->to_ns);
+		responder->range =
+			history_find(responder->history, request->from_ns, request->to_ns);
 	} else if (request->type == REQUEST_NEXT) {
 		responder->range.first = responder->next_interval;
 		responder->next_interval = next;
@@ -160,8 +163,8 @@ static void send_removals(struct responder *responder)
 	if (responder->removals > responder->range.first)
 		held = responder->held = history_hold(responder->history, --responder->removals);
 	if (held) {
-		responder->output = (struct reader){ held->frames, held->frames + held->removed_len,
-						     false };
+		responder->output =
+			(struct reader){ held->frames, held->frames + held->removed_len, false };
 		return;
 	}
 	*told = (struct history_range){ responder->removals, responder->newest };
@@ -182,8 +185,9 @@ static void send_counts(struct responder *responder)
 		responder->output = (struct reader){ held->frames + held->removed_len,
 						     held->frames + held->len, false };
 	} else if (responder->request.type == REQUEST_NEXT) {
-		put_error(&responder->buffer,
-			  "we paused for longer than its history lasts, so counts would be missing");
+		put_error(
+			&responder->buffer,
+			"we paused for longer than its history lasts, so counts would be missing");
 		responder->state = RESPONDER_FINISHED;
 	}
 }

@@ -30,7 +30,8 @@ struct responder {
 	uint64_t serial, last_id; /* of the newest cgroup */
 	uint64_t revisions;
 	VEC(uint64_t) unsettled; /* ids of cgroups whose labels may have changed since */
-	struct history_range told; /* of their removals, which it keeps until its next REQUEST_NEXT */
+	struct history_range
+		told; /* of their removals, which it keeps until its next REQUEST_NEXT */
 	struct cpuset online, known;
 
 	/* The reply under way. */

@@ -43,17 +43,18 @@ static int remove_stale(const struct sockaddr_un *address, struct error *err)
 	if (lstat(path, &status))
 		return 0;
 	if (!S_ISSOCK(status.st_mode))
-		return error_set(err, -EEXIST, "%s exists and is not a socket; choose another --socket",
-				 path);
+		return error_set(err, -EEXIST,
+				 "%s exists and is not a socket; choose another --socket", path);
 	probe = new_socket();
 	if (probe < 0)
 		return error_errno(err, "cannot make a socket");
 	code = connect(probe, (const struct sockaddr *)address, sizeof(*address)) ? errno : 0;
 	close(probe);
 	if (!code || code == EAGAIN)
-		return error_set(err, -EADDRINUSE,
-				 "a collector already answers on %s; stop it, or choose another --socket",
-				 path);
+		return error_set(
+			err, -EADDRINUSE,
+			"a collector already answers on %s; stop it, or choose another --socket",
+			path);
 	errno = code;
 	if (code != ECONNREFUSED || unlink(path))
 		return error_errno(err, "cannot replace %s", path);
@@ -78,8 +79,9 @@ int unix_listen(struct unix_listener *listener, const char *path, gid_t group, s
 		return error_errno(err, "cannot make the socket %s", path);
 	if (group != NO_GROUP &&
 	    (lchown(path, (uid_t)-1, group) || fchmodat(AT_FDCWD, path, 0660, AT_SYMLINK_NOFOLLOW)))
-		return error_errno(err, "cannot give %s to group %u (that takes CAP_CHOWN, or membership)",
-				   path, group);
+		return error_errno(
+			err, "cannot give %s to group %u (that takes CAP_CHOWN, or membership)",
+			path, group);
 	if (listen(listener->fd, BACKLOG))
 		return error_errno(err, "cannot listen on %s", path);
 	return 0;

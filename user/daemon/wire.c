@@ -40,7 +40,8 @@ char *get_string(struct reader *in, size_t max)
 	size_t len = get_below(in, max + 2);
 	const char *text = (const char *)in->at;
 
-	if (!len-- || !reader_require(in, len <= (size_t)(in->end - in->at) && !memchr(text, 0, len)))
+	if (!len-- ||
+	    !reader_require(in, len <= (size_t)(in->end - in->at) && !memchr(text, 0, len)))
 		return NULL;
 	in->at += len;
 	return xstrndup(text, len);

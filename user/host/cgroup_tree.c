@@ -129,6 +129,8 @@ void cgroup_tree_prune(struct cgroup_tree *tree, uint64_t before_ns)
 {
 	size_t kept = 0;
 
+	if (tree->keep_from_ns && tree->keep_from_ns < before_ns)
+		before_ns = tree->keep_from_ns;
 	vec_each(entry, &tree->removed) {
 		struct cgroup *cgroup = *entry;
 

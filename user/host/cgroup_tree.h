@@ -28,7 +28,8 @@ struct cgroup_tree {
 	struct cgroup *by_id; /* in order of serial, so parents come before their children */
 	struct cgroup *root, *idle, *lost, *uncore;
 	VEC(struct cgroup *) removed;
-	uint64_t serial; /* the newest cgroup's */
+	uint64_t keep_from_ns; /* unless 0, no prune frees what was removed then or later */
+	uint64_t serial;       /* the newest cgroup's */
 	unsigned int scans;
 };
 

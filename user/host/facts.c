@@ -158,7 +158,8 @@ void facts_from_container_log(struct facts_list *list, const char *name)
 	if (id && text_ends_with(id, ".log")) {
 		struct facts *facts;
 
-		*strrchr(id, '.') = *id = '\0';
+		*strrchr(id, '.') = '\0';
+		*id = '\0';
 		facts = list_add(list, id + 1);
 		facts_offer(facts, LABEL_CONTAINER, container);
 		facts_offer(facts, LABEL_POD, pod);

@@ -29,9 +29,9 @@ void facts_free(struct facts *facts);
 void facts_list_free(struct facts_list *list);
 
 /* These take the text of a file, and add nothing if it is malformed. */
-void facts_from_oci(struct facts *facts, const char *text);	/* config.json */
-void facts_from_docker(struct facts *facts, const char *text);	/* config.v2.json */
-void facts_from_proxmox(struct facts *facts, const char *text); /* VMID.conf */
+void facts_from_oci(struct facts *facts, const char *text);	   /* config.json */
+void facts_from_docker(struct facts *facts, const char *text);	   /* config.v2.json */
+void facts_from_proxmox(struct facts *facts, const char *text);	   /* VMID.conf */
 void facts_from_podman(struct facts_list *list, const char *text); /* containers.json */
 
 /* These take a name in one of the kubelet's log directories. */

@@ -59,7 +59,7 @@ static const struct layout_rule rules[] = {
 
 	CONTAINER("docker-%i.scope", "docker", FROM_DOCKER | FROM_CONTAINER_LOGS),
 	CONTAINER("docker/%i", "docker", FROM_DOCKER),
-	CONTAINER("ecs/%t/%i", "docker", FROM_DOCKER),
+	CONTAINER("ecs/%*/%i", "docker", FROM_DOCKER),
 	CONTAINER("docker-%b.scope", "buildkit", 0),
 	CONTAINER("buildkit/%b", "buildkit", 0),
 	CONTAINER("cri-containerd-%i.scope", "containerd", FROM_CRI),

@@ -18,13 +18,13 @@ enum {
 };
 
 #define DIRECTORIES(...) ((const char *const[]){ __VA_ARGS__, NULL })
-#define DOCKER_DIRECTORIES                                          \
+#define DOCKER_DIRECTORIES                                      \
 	DIRECTORIES("~/.local/share/docker", "/var/lib/docker", \
 		    "/var/snap/docker/common/var-lib-docker")
 #define CONTAINERD_DIRECTORIES                                                       \
 	DIRECTORIES("/run/containerd", "/run/k3s/containerd", "/run/k0s/containerd", \
 		    "/var/snap/microk8s/common/run/containerd")
-#define STORAGE_DIRECTORIES                                                          \
+#define STORAGE_DIRECTORIES                                                         \
 	DIRECTORIES("~/.local/share/containers/storage", "/run/containers/storage", \
 		    "/var/lib/containers/storage")
 
@@ -61,7 +61,7 @@ struct metadata {
 	const char *const *extra;
 	char *docker_root; /* from daemon.json, or NULL */
 	struct facts_cache cache;
-	uint64_t second;   /* in which user_bytes were parsed */
+	uint64_t second; /* in which user_bytes were parsed */
 	size_t user_bytes;
 	bool warned;
 };
@@ -204,8 +204,8 @@ static bool try_directory(struct search *search, const char *directory, uid_t ow
 	bool found;
 
 	search->owner = owner;
-	found = star ? try_wildcard(search, directory, file, file + (star - search->source->file)) :
-		       try_file(search, path);
+	found = star ? try_wildcard(search, directory, file, file + (star - search->source->file))
+		     : try_file(search, path);
 	free(path);
 	free(file);
 	return found;
@@ -234,8 +234,8 @@ static bool try_source(struct search *search)
 	    try_directory(search, metadata->docker_root, ANY_OWNER))
 		return true;
 	for (const char *const *each = search->source->directories; *each; each++)
-		if (**each == '~' ? try_home(search, *each + 1) :
-				    try_directory(search, *each, ANY_OWNER))
+		if (**each == '~' ? try_home(search, *each + 1)
+				  : try_directory(search, *each, ANY_OWNER))
 			return true;
 	return false;
 }

@@ -147,7 +147,8 @@ static void set_pod(struct labels *labels, const char *uid, const struct facts *
 static void set_pod_title(struct labels *labels)
 {
 	const char *space = labels->value[LABEL_NAMESPACE];
-	char *title = xasprintf("%s%s%s", space ?: "pod", space ? "/" : " ", labels->value[LABEL_POD]);
+	char *title =
+		xasprintf("%s%s%s", space ?: "pod", space ? "/" : " ", labels->value[LABEL_POD]);
 
 	labels_set(labels, &labels->title, title);
 	free(title);
@@ -201,7 +202,8 @@ static void name_workload(struct namer *namer, struct cgroup *cgroup, const stru
 
 	/* With no pod above it in the tree, its own name would say too little. */
 	if (labels->own & BIT(LABEL_POD)) {
-		char *title = xasprintf("%s/%s", labels->value[LABEL_POD], labels->value[LABEL_CONTAINER]);
+		char *title = xasprintf("%s/%s", labels->value[LABEL_POD],
+					labels->value[LABEL_CONTAINER]);
 
 		labels_set(labels, &labels->title, title);
 		free(title);
@@ -266,8 +268,8 @@ static void attempt(struct namer *namer, struct cgroup *cgroup, uint64_t now)
 /* [idle] is of the kind "idle". */
 static void name_top(struct cgroup *cgroup)
 {
-	char *kind = cgroup_is_real(cgroup) ? xstrdup("root") :
-					      xstrndup(cgroup->path + 1, strlen(cgroup->path) - 2);
+	char *kind = cgroup_is_real(cgroup) ? xstrdup("root")
+					    : xstrndup(cgroup->path + 1, strlen(cgroup->path) - 2);
 
 	set_own(cgroup->labels, LABEL_KIND, kind);
 	cgroup->labels->settled = true;
