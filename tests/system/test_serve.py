@@ -158,6 +158,7 @@ def test_check_needs_no_privilege(tmp_path):
     assert check("event = page-faults").returncode == 0
     wrong = check("event = page-fualts")
     assert wrong.returncode == 2 and "page-faults" in wrong.stderr
+    assert check("cpu = 8191").returncode == 2
 
 
 def connect(collector, stack, data=b""):

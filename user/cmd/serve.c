@@ -219,27 +219,18 @@ static int check(const struct serve_options *options, struct error *err)
 	const struct options *shared = &options->shared;
 	struct cgroup_tree *tree = cgroup_tree_new(1);
 	struct selection *selection = NULL;
-	struct topology topology = { 0 };
-	struct plan plan = { 0 };
-	int ret = topology_load(&topology, shared->paths.sysfs, err);
+	struct session session;
+	int ret = session_plan(&session, shared, err);
 
-	if (!ret)
-		ret = plan_build(
-			&plan, &shared->plan,
-			&(struct plan_target){ .paths = &shared->paths, .topology = &topology },
-			err);
 	if (!ret)
 		ret = selection_new(&shared->selection, NULL, tree, NULL, &selection, err);
 	if (!ret && options->socket)
 		ret = query_check(&(struct query_setup){ .path = options->socket,
 							 .group = options->socket_group },
 				  err);
-	for (size_t i = 0; !ret && i < plan.warnings.len; i++)
-		log_warn("%s", plan.warnings.at[i]);
 	if (!ret)
 		puts("The configuration is valid.");
-	plan_free(&plan);
-	topology_free(&topology);
+	session_close(&session);
 	selection_free(selection);
 	cgroup_tree_free(tree);
 	return ret;
