@@ -1,0 +1,16 @@
+# hotspots as distributions build programs, position-independent and linked to libc: once with
+# frame pointers and once without. The static one serves containers.
+HOTSPOTS := $(addprefix $(BUILD)/tests/workloads/hotspots,-fp -nofp)
+
+$(HOTSPOTS): $(BUILD)/tests/workloads/hotspots-%: tests/workloads/hotspots.c
+	$(call say,CC,$@)
+	$(Q)$(CC) -D_GNU_SOURCE -std=gnu11 -O2 -g -fPIE -pie -Wl,--build-id $(WARNINGS) \
+		$(if $(filter fp,$*),-fno-omit-frame-pointer,-fomit-frame-pointer) -o $@ $<
+
+test-system: $(HOTSPOTS)
+
+.PHONY: test-browser
+test-browser: $(BUILD)/cgperf $(HOTSPOTS) ## click through a flame graph in Chromium; needs root
+	@scripts/install-packages browser
+	CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -p no:cacheprovider \
+		tests/system/browse_flame_graph.py

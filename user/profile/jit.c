@@ -1,0 +1,120 @@
+#include "profile/jit.h"
+
+#include <errno.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "profile/confined.h"
+#include "profile/symbol_lists.h"
+
+/* Files take their times from a coarse clock. */
+#define CLOCK_SLACK_NS (20 * NS_PER_MS)
+
+struct jit {
+	struct profile *profile;
+	struct module *module;
+	const char *name; /* of the map */
+	uid_t owner;
+	uint64_t started_ns; /* since the Unix epoch */
+	int tmp;	     /* stays usable after the container is gone */
+	int early;	     /* the map as it was at first, in case it is deleted */
+};
+
+/* The last number on a line of /proc/PID/status. */
+static long last_number(const char *status, const char *label, long otherwise)
+{
+	const char *line = status ? strstr(status, label) : NULL;
+	const char *tab = line ? memrchr(line, '\t', 1 + strcspn(line + 1, "\n")) : NULL;
+
+	return tab ? strtol(tab, NULL, 10) : otherwise;
+}
+
+struct jit *jit_open(struct profile *profile, const char *procfs, const struct sample *sample,
+		     int root)
+{
+	char *status = file_read("%s/%d/status", procfs, sample->pid);
+	char *path = xasprintf("/tmp/perf-%ld.map", last_number(status, "\nNSpid:", sample->pid));
+	struct jit *jit = xcalloc(1, sizeof(*jit));
+
+	jit->profile = profile;
+	jit->module = profile_add_module(profile, MODULE_JIT, path);
+	jit->name = strrchr(jit->module->path, '/') + 1;
+	jit->owner = last_number(status, "\nUid:", 0);
+	jit->started_ns = clock_ns(CLOCK_REALTIME) - (now_ns() - sample->started_ns);
+	jit->tmp = !status ? -ESRCH : root < 0 ? root : confined_directory(root, "/tmp");
+	jit->early = jit->tmp < 0 ? jit->tmp : confined_open(jit->tmp, jit->name);
+	free(status);
+	free(path);
+	return jit;
+}
+
+struct module *jit_module(const struct jit *jit)
+{
+	return jit->module;
+}
+
+/* Anyone can write to /tmp, and the first process of every container has pid 1. */
+static const char *objection(const struct jit *jit, int fd)
+{
+	struct stat st;
+
+	if (fd == -ENOENT)
+		return "there is no such file; have the runtime write it (node --perf-basic-prof, "
+		       "java -XX:+DumpPerfMapAtExit, python -X perf)";
+	if (fd == -ESRCH)
+		return "its process was gone before it could be opened";
+	if (fd == -EINVAL)
+		return "it is not a regular file";
+	if (fd < 0 || fstat(fd, &st))
+		return profile_intern(jit->profile, strerror(fd < 0 ? -fd : errno));
+	if (st.st_uid != jit->owner && st.st_uid != 0)
+		return "it belongs to another user than the process";
+	if (st.st_mtim.tv_sec * NS_PER_SEC + st.st_mtim.tv_nsec + CLOCK_SLACK_NS < jit->started_ns)
+		return "it is older than the process";
+	return st.st_size > JIT_MAP_MAX_BYTES ? "it is larger than 256 MiB" : NULL;
+}
+
+static void name_frames(const struct jit *jit, int fd)
+{
+	struct lookup lookup = { 0 };
+	size_t len;
+	char *text = file_read_fd(fd, JIT_MAP_MAX_BYTES, &len);
+
+	if (!text) {
+		jit->module->problem = profile_intern(jit->profile, strerror(errno));
+		return;
+	}
+	vec_each(frame, &jit->module->frames)
+		lookup_want(&lookup, (*frame)->address);
+	perf_map_offer(text, len, &lookup);
+	vec_each(frame, &jit->module->frames) {
+		const struct symbol *symbol = lookup_find(&lookup, (*frame)->address);
+
+		if (symbol)
+			profile_name_frame(jit->profile, *frame, symbol->name, NULL);
+	}
+	lookup_free(&lookup);
+	free(text);
+}
+
+void jit_finish(struct jit *jit)
+{
+	int late, fd;
+
+	if (!jit)
+		return;
+	late = jit->tmp < 0 ? jit->tmp : confined_open(jit->tmp, jit->name);
+	fd = late < 0 && jit->early >= 0 ? jit->early : late;
+	jit->module->problem = objection(jit, fd);
+	if (!jit->module->problem)
+		name_frames(jit, fd);
+	if (late >= 0)
+		close(late);
+	if (jit->early >= 0)
+		close(jit->early);
+	if (jit->tmp >= 0)
+		close(jit->tmp);
+	free(jit);
+}

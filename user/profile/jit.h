@@ -1,0 +1,17 @@
+/* Code that one process generated, and the /tmp/perf-PID.map in which it names that code. */
+#pragma once
+
+#include "profile/profile.h"
+#include "profile/records.h"
+
+enum { JIT_MAP_MAX_BYTES = 256 << 20 };
+
+struct jit;
+
+/* root is the process's own, or a negative errno. It is not kept. */
+struct jit *jit_open(struct profile *profile, const char *procfs, const struct sample *sample,
+		     int root);
+struct module *jit_module(const struct jit *jit);
+
+/* Reads the map, which may have been written only now, names the frames, and frees jit. */
+void jit_finish(struct jit *jit);

@@ -1,0 +1,264 @@
+#include "profile/processes.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/sysmacros.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+
+#define LINGER_NS NS_PER_SEC
+
+/* How far up a process that is gone is traced, in search of one with the same memory. */
+enum { ANCESTORS_MAX = 8 };
+
+static struct process *find(const struct processes *processes, pid_t pid)
+{
+	struct process *process;
+
+	HASH_FIND_INT(processes->index, &pid, process);
+	return process;
+}
+
+static struct process *find_or_add(struct processes *processes, pid_t pid)
+{
+	struct process *process = find(processes, pid);
+
+	if (!process) {
+		process = xcalloc(1, sizeof(*process));
+		process->pid = pid;
+		HASH_ADD_INT(processes->index, pid, process);
+	}
+	return process;
+}
+
+static void start_afresh(struct process *process)
+{
+	jit_finish(process->jit);
+	process->jit = NULL;
+	process->mappings.len = 0;
+	process->sampled = false;
+	process->exited_ns = 0;
+}
+
+static void process_free(struct process *process)
+{
+	jit_finish(process->jit);
+	vec_free(&process->mappings);
+	free(process);
+}
+
+static size_t first_ending_after(const struct process *process, uint64_t address)
+{
+	size_t low = 0, high = process->mappings.len;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (process->mappings.at[middle].end > address)
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+struct mapping *process_mapping(const struct process *process, uint64_t address)
+{
+	size_t at = first_ending_after(process, address);
+
+	if (at == process->mappings.len || process->mappings.at[at].start > address)
+		return NULL;
+	return &process->mappings.at[at];
+}
+
+static bool means_the_same(const struct mapping *a, const struct mapping *b)
+{
+	return a->binary == b->binary && (!a->binary || a->start - a->offset == b->start - b->offset);
+}
+
+/* Lays a mapping over the others. Returns whether it changed the meaning of any address. */
+static bool overlay(struct process *process, const struct mapping *fresh)
+{
+	size_t first = first_ending_after(process, fresh->start), end = first, count = 0;
+	struct mapping pieces[3], *all = process->mappings.at;
+	bool changed = false;
+
+	for (; end < process->mappings.len && all[end].start < fresh->end; end++)
+		changed |= !means_the_same(&all[end], fresh);
+	if (end > first && all[first].start < fresh->start) {
+		pieces[count] = all[first];
+		pieces[count++].end = fresh->start;
+	}
+	pieces[count++] = *fresh;
+	if (end > first && all[end - 1].end > fresh->end) {
+		pieces[count] = all[end - 1];
+		pieces[count].offset += fresh->end - pieces[count].start;
+		pieces[count++].start = fresh->end;
+	}
+	all = vec_reserve(&process->mappings, process->mappings.len + count);
+	memmove(all + first + count, all + end, (process->mappings.len - end) * sizeof(*all));
+	memcpy(all + first, pieces, count * sizeof(*all));
+	process->mappings.len += first + count - end;
+	return changed;
+}
+
+static bool add_mapped(struct processes *processes, struct process *process,
+		       const struct mapped *mapped)
+{
+	struct mapping mapping = { .start = mapped->start,
+				   .end = mapped->end,
+				   .offset = mapped->offset,
+				   .binary = binaries_find(processes->binaries, mapped) };
+
+	return overlay(process, &mapping);
+}
+
+bool processes_map(struct processes *processes, pid_t pid, const struct mapped *mapped)
+{
+	struct process *process = find_or_add(processes, pid);
+
+	return add_mapped(processes, process, mapped) && process->sampled;
+}
+
+void processes_fork(struct processes *processes, pid_t pid, pid_t parent)
+{
+	struct process *child = find_or_add(processes, pid), *source = find(processes, parent);
+
+	start_afresh(child);
+	child->parent = parent;
+	child->complete = source && source->complete;
+	if (!source)
+		return;
+	vec_each(mapping, &source->mappings) {
+		vec_push(&child->mappings, *mapping);
+		child->mappings.at[child->mappings.len - 1].tried = false;
+	}
+}
+
+void processes_exec(struct processes *processes, pid_t pid)
+{
+	struct process *process = find_or_add(processes, pid);
+
+	start_afresh(process);
+	process->complete = true;
+}
+
+void processes_exit(struct processes *processes, pid_t pid, uint64_t now)
+{
+	struct process *process = find(processes, pid);
+
+	if (process)
+		process->exited_ns = now;
+}
+
+static bool exists(const struct processes *processes, pid_t pid)
+{
+	char *path = xasprintf("%s/%d", processes->binaries->procfs, pid);
+	bool found = access(path, F_OK) == 0;
+
+	free(path);
+	return found;
+}
+
+void processes_sweep(struct processes *processes, uint64_t now)
+{
+	for (struct process *each = processes->index, *next; each; each = next) {
+		next = each->hh.next;
+		/* Other threads can outlive the main one. */
+		if (each->exited_ns && each->exited_ns + LINGER_NS < now &&
+		    !exists(processes, each->pid)) {
+			HASH_DEL(processes->index, each);
+			process_free(each);
+		}
+	}
+}
+
+void processes_doubt(struct processes *processes)
+{
+	for (struct process *each = processes->index; each; each = each->hh.next) {
+		each->mappings.len = 0;
+		each->complete = false;
+		/* Its exit may be among the lost records. */
+		each->exited_ns = each->exited_ns ?: 1;
+	}
+}
+
+/* Returns whether the memory is executable. */
+static bool parse_maps_line(char *line, struct mapped *mapped)
+{
+	unsigned int major, minor;
+	char access[5];
+	int path = 0;
+
+	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %lu %n", &mapped->start,
+		   &mapped->end, access, &mapped->offset, &major, &minor, &mapped->inode,
+		   &path) != 7) {
+		*mapped = (struct mapped){ .path = "" };
+		return false;
+	}
+	mapped->device = makedev(major, minor);
+	mapped->path = line + path;
+	return strchr(access, 'x');
+}
+
+/*
+ * Puts what pid maps now beneath what the records told. Refuses if its stack is not the sampled
+ * one, which means that it has called exec since, or that its pid was reused.
+ */
+static bool read_maps(struct processes *processes, struct process *process, pid_t pid,
+		      uint64_t stack_start)
+{
+	char *text = file_read("%s/%d/maps", processes->binaries->procfs, pid), *rest = text;
+	struct process seen = { 0 };
+	bool same = false;
+
+	for (char *line; (line = strsep(&rest, "\n"));) {
+		struct mapped mapped;
+
+		if (parse_maps_line(line, &mapped))
+			add_mapped(processes, &seen, &mapped);
+		same |= strcmp(mapped.path, "[stack]") == 0 && mapped.start <= stack_start &&
+			stack_start <= mapped.end;
+	}
+	free(text);
+	if (!same) {
+		vec_free(&seen.mappings);
+		return false;
+	}
+	vec_each(mapping, &process->mappings)
+		overlay(&seen, mapping);
+	free(process->mappings.at);
+	process->mappings = seen.mappings;
+	return true;
+}
+
+static void complete(struct processes *processes, struct process *process, uint64_t stack_start)
+{
+	pid_t pid = process->pid;
+
+	for (int i = 0; i < ANCESTORS_MAX && pid && !process->complete; i++) {
+		const struct process *relative = find(processes, pid);
+
+		process->complete = read_maps(processes, process, pid, stack_start);
+		pid = relative ? relative->parent : 0;
+	}
+	process->complete = true;
+}
+
+struct process *processes_sampled(struct processes *processes, const struct sample *sample)
+{
+	struct process *process = find_or_add(processes, sample->pid);
+
+	if (!process->complete && sample->stack_start)
+		complete(processes, process, sample->stack_start);
+	process->sampled = true;
+	process->mount_ns = sample->mount_ns ?: process->mount_ns;
+	return process;
+}
+
+void processes_free(struct processes *processes)
+{
+	hash_release(processes->index, process_free);
+}

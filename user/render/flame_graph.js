@@ -1,0 +1,71 @@
+// Zoom and search for the flame graph. Each frame is an <svg> placed in percent of the page's
+// width, and the frames stand in depth-first order. Names are only ever read and written as text.
+"use strict";
+
+const frames = Array.from(document.querySelectorAll("svg.frame"), (node) => ({
+  node,
+  name: node.querySelector("text").textContent,
+  x: parseFloat(node.getAttribute("x")),
+  width: parseFloat(node.getAttribute("width")),
+  y: parseFloat(node.getAttribute("y")),
+}));
+const search = document.getElementById("search");
+const details = document.getElementById("details");
+const matched = document.getElementById("matched");
+
+const path = [];
+for (const frame of frames) {
+  while (path.length && path[path.length - 1].y >= frame.y) path.pop();
+  frame.parent = path[path.length - 1];
+  path.push(frame);
+  frame.node.addEventListener("click", () => zoom(frame));
+  frame.node.addEventListener("mouseenter", () => {
+    details.textContent = frame.node.querySelector("title").textContent;
+  });
+}
+
+function zoom(target) {
+  const above = new Set();
+  const below = new Set([target]);
+  for (let frame = target.parent; frame; frame = frame.parent) above.add(frame);
+  for (const frame of frames) {
+    if (below.has(frame.parent)) below.add(frame);
+    const inside = below.has(frame);
+    frame.node.classList.toggle("above", above.has(frame));
+    frame.node.classList.toggle("hidden", !inside && !above.has(frame));
+    frame.node.setAttribute("x", `${inside ? (100 * (frame.x - target.x)) / target.width : 0}%`);
+    frame.node.setAttribute("width", `${inside ? (100 * frame.width) / target.width : 100}%`);
+  }
+}
+
+// A frame matches if its name holds the text as typed, or fits it as a regular expression.
+function highlight() {
+  const typed = search.value.trim();
+  let pattern = null;
+  try {
+    pattern = new RegExp(typed, "i");
+  } catch {
+    // It can still match as plain text.
+  }
+  let share = 0;
+  for (const frame of frames) {
+    const plain = frame.name.toLowerCase().includes(typed.toLowerCase());
+    const match = typed !== "" && (plain || Boolean(pattern?.test(frame.name)));
+    frame.counted = frame.parent?.counted || match;
+    if (match && !frame.parent?.counted) share += frame.width;
+    frame.node.classList.toggle("match", match);
+  }
+  matched.textContent = typed && `${share.toFixed(2)}% matched`;
+}
+
+search.addEventListener("input", highlight);
+document.addEventListener("keydown", (event) => {
+  if (event.key === "Escape") {
+    search.value = "";
+    highlight();
+    zoom(frames[0]);
+  } else if (event.key === "/" && event.target !== search) {
+    event.preventDefault();
+    search.focus();
+  }
+});
