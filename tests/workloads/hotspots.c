@@ -23,10 +23,10 @@
 #endif
 
 /* A volatile counter would make the loop's speed depend on where the stack is. */
-#define BURN(units)                                           \
+#define BURN(units)                                            \
 	for (long i_ = 0, x_ = 1; i_ < (units)*length; i_++) { \
-		x_ = (long)((unsigned long)x_ * x_ * 3 + 1);     \
-		__asm__ volatile("" : "+r"(x_));              \
+		x_ = (long)((unsigned long)x_ * x_ * 3 + 1);   \
+		__asm__ volatile("" : "+r"(x_));               \
 	}
 
 /* Changes from round to round, so that the rounds cannot keep step with a timer. */
@@ -153,7 +153,8 @@ int main(int argc, char **argv)
 		} else if (generated) {
 			generated(10 * length);
 		} else {
-			fputs("usage: hotspots split|deep|names|jit|signal SECONDS [MAP]\n", stderr);
+			fputs("usage: hotspots split|deep|names|jit|signal SECONDS [MAP]\n",
+			      stderr);
 			return 2;
 		}
 	} while (cpu_seconds() < strtod(argv[2], NULL));

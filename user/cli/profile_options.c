@@ -65,9 +65,9 @@ static int parse_sort(struct profile_options *options, char *text, struct error 
 
 	memset(options->rows.keys, 0, sizeof(options->rows.keys));
 	for (char *word; (word = strsep(&text, ","));) {
-		int key = strcasecmp(text_trim(word), "sym") == 0 ?
-				  SORT_SYMBOL :
-				  option_choice("--sort", word, keys, err);
+		int key = strcasecmp(text_trim(word), "sym") == 0
+				  ? SORT_SYMBOL
+				  : option_choice("--sort", word, keys, err);
 
 		if (key < 0)
 			return key;
@@ -82,7 +82,8 @@ static int parse_percent(struct profile_options *options, char *text, struct err
 	double percent = strtod(text, &end);
 
 	if (end == text || end[strspn(end, "% \t\r\n")] || !(percent >= 0 && percent <= 100))
-		return error_usage(err, "--min-percent takes a number from 0 to 100, not '%s'", text);
+		return error_usage(err, "--min-percent takes a number from 0 to 100, not '%s'",
+				   text);
 	options->rows.min_percent = percent;
 	return 0;
 }
@@ -128,7 +129,8 @@ static int parse_text(struct profile_options *options, int key, char *text, stru
 		return parse_call_graph(options, text, err);
 	case KEY_DEBUG_DIR:
 		if (stat(text, &st) || !S_ISDIR(st.st_mode))
-			return error_usage(err, "--debug-dir takes a directory, which %s is not", text);
+			return error_usage(err, "--debug-dir takes a directory, which %s is not",
+					   text);
 		strings_add(&options->debug_dirs, text);
 		return 0;
 	default:
@@ -150,9 +152,9 @@ static enum profile_format format_of_name(const char *path)
 	static const struct {
 		const char *suffix;
 		enum profile_format format;
-	} endings[] = { { ".json", PROFILE_JSON },   { ".jsonl", PROFILE_JSON },
+	} endings[] = { { ".json", PROFILE_JSON },     { ".jsonl", PROFILE_JSON },
 			{ ".folded", PROFILE_FOLDED }, { ".pprof", PROFILE_PPROF },
-			{ ".pb.gz", PROFILE_PPROF }, { ".svg", PROFILE_SVG } };
+			{ ".pb.gz", PROFILE_PPROF },   { ".svg", PROFILE_SVG } };
 
 	for (size_t i = 0; path && i < ARRAY_SIZE(endings); i++) {
 		size_t len = strlen(path), tail = strlen(endings[i].suffix);
@@ -167,18 +169,22 @@ static int settle(struct profile_options *options, struct error *err)
 {
 	const struct options *shared = &options->shared;
 
-	options->format = shared->has_format ? (enum profile_format)shared->format :
-					       format_of_name(shared->output);
+	options->format = shared->has_format ? (enum profile_format)shared->format
+					     : format_of_name(shared->output);
 	if (options->rows.min_percent < 0)
-		options->rows.min_percent = options->format == PROFILE_TABLE ? TABLE_MIN_PERCENT : 0;
+		options->rows.min_percent =
+			options->format == PROFILE_TABLE ? TABLE_MIN_PERCENT : 0;
 	if (options->frequency && options->period)
 		return error_usage(err, "choose either -F or -c");
 	if (options->row_option && options->format > PROFILE_JSON)
-		return error_usage(err, "--%s shapes the rows of a table or of JSON; %s has whole stacks",
-				   options->row_option, formats[options->format]);
+		return error_usage(
+			err, "--%s shapes the rows of a table or of JSON; %s has whole stacks",
+			options->row_option, formats[options->format]);
 	if (options->format >= PROFILE_PPROF && shared->arguments[0] && !shared->output)
-		return error_usage(err, "the command keeps standard output, so name a file for "
-					"the %s with -o", formats[options->format]);
+		return error_usage(err,
+				   "the command keeps standard output, so name a file for "
+				   "the %s with -o",
+				   formats[options->format]);
 	return 0;
 }
 
@@ -187,7 +193,8 @@ int profile_options_parse(struct profile_options *options, int argc, char **argv
 	static const struct syntax syntax = {
 		.name = "profile",
 		.arguments = "[-- COMMAND [ARG...]]",
-		.help = "Sample call chains, and show where each cgroup spends its time. Runs until "
+		.help = "Sample call chains, and show where each cgroup spends its time. Runs "
+			"until "
 			"Ctrl-C, --duration or the end of COMMAND.\v"
 			"Without --format, the name given to -o decides: .json, .folded, .pb.gz or "
 			".svg.\n\n"
@@ -207,8 +214,8 @@ int profile_options_parse(struct profile_options *options, int argc, char **argv
 		.rows = { .keys = { [SORT_CGROUP] = true, [SORT_DSO] = true, [SORT_SYMBOL] = true },
 			  .min_percent = -1 },
 	};
-	return options_parse(&options->shared, &syntax, options, argc, argv, err) ?:
-		       settle(options, err);
+	return options_parse(&options->shared, &syntax, options, argc, argv, err)
+		       ?: settle(options, err);
 }
 
 void profile_options_free(struct profile_options *options)

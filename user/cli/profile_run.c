@@ -33,7 +33,8 @@ static int choose_cpus(struct profile_run *run, struct error *err)
 	return 0;
 }
 
-static int plan_event(struct profile_run *run, const struct plan_request *request, struct error *err)
+static int plan_event(struct profile_run *run, const struct plan_request *request,
+		      struct error *err)
 {
 	const struct plan_target target = { .paths = &run->options->shared.paths,
 					    .topology = &run->topology,
@@ -64,16 +65,21 @@ static int choose_rate(struct profile_run *run, struct sampler_request *request,
 {
 	const struct profile_options *options = run->options;
 	const struct column *column = run->plan.columns.at;
-	bool tracepoint = sampler_is_tracepoint(&run->plan), clock = strcmp(column->unit, "ns") == 0;
+	bool tracepoint = sampler_is_tracepoint(&run->plan),
+	     clock = strcmp(column->unit, "ns") == 0;
 	int most = INT32_MAX;
 
-	file_read_int(&most, "%s/sys/kernel/perf_event_max_sample_rate", options->shared.paths.procfs);
+	file_read_int(&most, "%s/sys/kernel/perf_event_max_sample_rate",
+		      options->shared.paths.procfs);
 	request->period = options->period ?: tracepoint;
 	request->frequency = request->period ? 0 : options->frequency ?: DEFAULT_FREQUENCY;
 	if (tracepoint && options->frequency)
-		return error_usage(err, "a tracepoint is sampled every -c hits, not at a frequency");
+		return error_usage(err,
+				   "a tracepoint is sampled every -c hits, not at a frequency");
 	if (request->frequency > (uint64_t)most)
-		return error_usage(err, "-F can be at most %d, which is kernel.perf_event_max_sample_rate", most);
+		return error_usage(
+			err, "-F can be at most %d, which is kernel.perf_event_max_sample_rate",
+			most);
 	if (clock && request->period && request->period < CLOCK_PERIOD_MIN_NS)
 		return error_usage(err, "-c counts nanoseconds for %s, and must be at least %d",
 				   column->name, CLOCK_PERIOD_MIN_NS);
@@ -83,7 +89,8 @@ static int choose_rate(struct profile_run *run, struct sampler_request *request,
 	return 0;
 }
 
-static int open_sampler(struct profile_run *run, const struct plan_request *event, struct error *err)
+static int open_sampler(struct profile_run *run, const struct plan_request *event,
+			struct error *err)
 {
 	struct sampler_request request = { .plan = &run->plan,
 					   .topology = &run->topology,
@@ -146,11 +153,13 @@ int profile_run_open(struct profile_run *run, const struct profile_options *opti
 	int ret;
 
 	run->options = options;
+	workload_init(&run->workload);
 	run->signals = signals_open(signals, err);
 	if (run->signals < 0)
 		return run->signals;
 	if (shared->other_machine)
-		return error_usage(err, "profile samples this machine, so --sysfs and --cpuid do not apply");
+		return error_usage(
+			err, "profile samples this machine, so --sysfs and --cpuid do not apply");
 	ret = topology_load(&run->topology, shared->paths.sysfs, err);
 	ret = ret ?: choose_cpus(run, err);
 	ret = ret ?: libbpf_prepare(err);
@@ -164,8 +173,8 @@ int profile_run_open(struct profile_run *run, const struct profile_options *opti
 	ret = ret ?: select_cgroups(run, err);
 	if (ret)
 		return ret;
-	return shared->plan.events.len ? open_sampler(run, &shared->plan, err) :
-					 open_default_sampler(run, err);
+	return shared->plan.events.len ? open_sampler(run, &shared->plan, err)
+				       : open_default_sampler(run, err);
 }
 
 /* Every binary that is sampled stays open until the report. */
@@ -230,7 +239,8 @@ static void warn_of_hotplug(struct profile_run *run)
 
 	if (!topology_refresh(&run->topology, run->options->shared.paths.sysfs, &ignored) &&
 	    !cpuset_equal(&before, &run->topology.online))
-		log_warn("CPUs came or went; only those that stayed online were sampled throughout");
+		log_warn(
+			"CPUs came or went; only those that stayed online were sampled throughout");
 }
 
 int profile_run_sample(struct profile_run *run, struct error *err)

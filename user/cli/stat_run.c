@@ -205,6 +205,7 @@ static int prepare(struct run *run, struct error *err)
 	struct feed *feed;
 	int ret = run->waiter.signals = signals_open(signals, err);
 
+	workload_init(&run->workload);
 	if (ret >= 0)
 		ret = session_open(&run->session, options, !run->job.style.one_command, err);
 	if (!ret)

@@ -1,4 +1,5 @@
 /* cgperf profile: sampled call chains, self and children. */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/log.h"
@@ -72,19 +73,24 @@ static void warn_of_gaps(const struct profile *profile, const struct profile_opt
 
 	if (profile->lost)
 		log_warn("%" PRIu64 " samples were lost, as they came faster than they could be "
-			 "read; lower -F or raise -c", profile->lost);
+			 "read; lower -F or raise -c",
+			 profile->lost);
 	if (profile->throttles)
 		log_warn("the kernel paused sampling %" PRIu64 " times, so the totals are too low; "
-			 "lower -F or raise -c", profile->throttles);
+			 "lower -F or raise -c",
+			 profile->throttles);
 	if (profile->truncated)
-		log_warn("%" PRIu64 " of %" PRIu64 " stacks are truncated, so outer callers get too "
-			 "little; %s", profile->truncated, samples,
-			 options->stack_size ? "if they are deep, try --call-graph dwarf,65528" :
-					       "raise the sysctl kernel.perf_event_max_stack");
+		log_warn("%" PRIu64 " of %" PRIu64
+			 " stacks are truncated, so outer callers get too "
+			 "little; %s",
+			 profile->truncated, samples,
+			 options->stack_size ? "if they are deep, try --call-graph dwarf,65528"
+					     : "raise the sysctl kernel.perf_event_max_stack");
 	if (profile->shallow >= SHALLOW_SAMPLES_MIN &&
 	    100 * profile->shallow >= SHALLOW_PERCENT_MIN * samples)
 		log_warn("%" PRIu64 " of %" PRIu64 " stacks look cut short, as in programs built "
-			 "without frame pointers; try --call-graph dwarf", profile->shallow, samples);
+			 "without frame pointers; try --call-graph dwarf",
+			 profile->shallow, samples);
 }
 
 static int run_and_report(struct profile_run *run, struct output *output, struct error *err)
@@ -104,8 +110,9 @@ static int run_and_report(struct profile_run *run, struct output *output, struct
 	if (run->scope.selection)
 		unmatched = selection_warn_unmatched(run->scope.selection);
 	if (!run->profile.total.samples && !unmatched)
-		log_warn("no samples of %s: little or nothing ran; sample for longer, or more often",
-			 run->profile.event);
+		log_warn(
+			"no samples of %s: little or nothing ran; sample for longer, or more often",
+			run->profile.event);
 	warn_of_missing_symbols(&run->profile);
 	warn_of_gaps(&run->profile, options);
 	return ret;
@@ -125,5 +132,12 @@ int cmd_profile(int argc, char **argv, struct error *err)
 	status = run.workload.status;
 	profile_run_close(&run);
 	profile_options_free(&options);
-	return ret == OPTIONS_DONE ? 0 : ret ?: closed ?: status;
+	ret = ret ?: closed;
+	/* A reader that has seen enough, as head does, is no failure. */
+	if (ret >= 0 || ret == -EPIPE)
+		return status;
+	if (status != EXIT_CANNOT_RUN && status != EXIT_NOT_FOUND)
+		return ret;
+	log_info("%s", err->text);
+	return status;
 }

@@ -16,7 +16,6 @@
 #include "base/log.h"
 #include "base/vec.h"
 
-enum { EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127, EXIT_SIGNALLED = 128 };
 enum { POLL_MS = 5, GRACE_MS = 2000, REMOVE_MS = 1000 };
 
 /* Why the child never became the command. */
@@ -24,6 +23,12 @@ struct failure {
 	int code;
 	int joining;
 };
+
+void workload_init(struct workload *workload)
+{
+	*workload = (struct workload){ 0 };
+	getrlimit(RLIMIT_NOFILE, &workload->descriptors);
+}
 
 static void pause_briefly(void)
 {
@@ -146,12 +151,15 @@ static bool move_into(int cgroup, const char *pid)
 	return moved;
 }
 
-static _Noreturn void become_command(char *const argv[], int join, int report)
+static _Noreturn void become_command(const struct workload *workload, char *const argv[], int join,
+				     int report)
 {
 	struct failure failure = { .joining = join >= 0 && !move_into(join, "0") };
 	sigset_t none;
 
 	if (!failure.joining) {
+		if (workload->descriptors.rlim_cur)
+			setrlimit(RLIMIT_NOFILE, &workload->descriptors);
 		signal(SIGPIPE, SIG_DFL);
 		sigemptyset(&none);
 		sigprocmask(SIG_SETMASK, &none, NULL);
@@ -176,7 +184,7 @@ static pid_t spawn(const struct workload *workload, char *const argv[], int cgro
 		pid = fork();
 	}
 	if (pid == 0)
-		become_command(argv, born_there ? -1 : cgroup, report);
+		become_command(workload, argv, born_there ? -1 : cgroup, report);
 	return pid;
 }
 

@@ -58,7 +58,8 @@ static bool is_full(const struct sample_reader *reader, int depth, int room)
 }
 
 static struct stack *record_stack(struct sample_reader *reader, struct cgroup *owner,
-				  const struct sample_record *outer, const struct profile_record *raw)
+				  const struct sample_record *outer,
+				  const struct profile_record *raw)
 {
 	struct sample sample = {
 		.pid = (pid_t)outer->pid > 0 ? (pid_t)outer->pid : 0,

@@ -57,7 +57,8 @@ int sample_rings_add(struct sample_rings *rings, int cpu, const struct ring_opti
 		void *page;
 
 		if (fd < 0)
-			return error_set(err, fd, "cannot open a ring for samples on CPU %d: %s", cpu, strerror(-fd));
+			return error_set(err, fd, "cannot open a ring for samples on CPU %d: %s",
+					 cpu, strerror(-fd));
 		page = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 		code = errno;
 		if (page != MAP_FAILED) {
@@ -112,7 +113,8 @@ void sample_rings_gather(struct sample_rings *rings)
 		gather_until(rings, ring, UINT64_MAX);
 	vec_each(each, &rings->gathered)
 		latest = each->time > latest ? each->time : latest;
-	/* What led to a record of the last ring may have reached the first after we looked there. */
+	/* What led to a record of the last ring may have reached the first after we looked there.
+	 */
 	vec_each(ring, &rings->all)
 		gather_until(rings, ring, latest);
 	vec_sort(&rings->gathered, by_time);

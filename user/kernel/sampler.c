@@ -20,7 +20,6 @@
 
 enum { RING_BYTES = 512 << 10, RING_BYTES_WITH_STACKS = 4 << 20 };
 
-
 struct sampler {
 	struct sampler_request request;
 	struct profile_bpf *bpf;
@@ -90,8 +89,8 @@ static int open_event(struct sampler *sampler, struct perf_event_attr attr, int 
 {
 	const struct sampler_request *request = &sampler->request;
 	const char *name = request->plan->columns.at[0].name;
-	const struct bpf_program *program = sampler->tracepoint ? sampler->bpf->progs.on_tracepoint :
-								  sampler->bpf->progs.on_overflow;
+	const struct bpf_program *program = sampler->tracepoint ? sampler->bpf->progs.on_tracepoint
+								: sampler->bpf->progs.on_overflow;
 	int fd;
 
 	attr.disabled = 1;
@@ -103,9 +102,11 @@ static int open_event(struct sampler *sampler, struct perf_event_attr attr, int 
 	fd = perf_open(&attr, cpu, -1);
 	if (fd == -EOPNOTSUPP || fd == -EINVAL)
 		return error_set(err, -EOPNOTSUPP,
-				 "'%s' can be counted here, but not sampled; try -e cpu-clock", name);
+				 "'%s' can be counted here, but not sampled; try -e cpu-clock",
+				 name);
 	if (fd < 0)
-		return error_set(err, fd, "cannot sample '%s' on CPU %d: %s", name, cpu, strerror(-fd));
+		return error_set(err, fd, "cannot sample '%s' on CPU %d: %s", name, cpu,
+				 strerror(-fd));
 	vec_push(&sampler->events, fd);
 	/* All that the event itself writes to the ring is that it was throttled. */
 	if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring) ||
@@ -121,7 +122,8 @@ static int open_cpu(struct sampler *sampler, int cpu, bool sampled, struct error
 	int ring, ret;
 
 	if (sampled && sampler->request.stack_size)
-		options = (struct ring_options){ RING_BYTES_WITH_STACKS, sampler->request.stack_size };
+		options = (struct ring_options){ RING_BYTES_WITH_STACKS,
+						 sampler->request.stack_size };
 	ring = sample_rings_add(&sampler->rings, cpu, &options, err);
 	if (ring < 0)
 		return ring;

@@ -45,7 +45,8 @@ static int open_vdso(void)
 	if (fd < 0)
 		return -ENOENT;
 	/* A short copy is refused as any broken file is. */
-	TEMP_FAILURE_RETRY(write(fd, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)));
+	TEMP_FAILURE_RETRY(
+		write(fd, header, header->e_shoff + header->e_shnum * sizeof(Elf64_Shdr)));
 	return fd;
 }
 
@@ -141,8 +142,8 @@ int binaries_root(struct binaries *binaries, const struct sample *sample)
 		return root;
 	}
 	if (sample->mount_ns != binaries->empty_ns) {
-		int shared = confined_root_in(binaries->procfs, sample->mount_ns,
-					      &binaries->root_hint);
+		int shared =
+			confined_root_in(binaries->procfs, sample->mount_ns, &binaries->root_hint);
 
 		if (shared >= 0)
 			return shared;
@@ -182,9 +183,9 @@ void binaries_open(struct binaries *binaries, struct binary *binary, const struc
 	fd = open_mapped(binaries, binary, sample->pid, start, end, root);
 	binary->file = fd < 0 ? NULL : elf_file_open(fd);
 	binary->not_elf = fd >= 0 && !binary->file;
-	binary->module->problem = fd < 0	  ? profile_intern(profile, explain(fd)) :
-				  binary->not_elf ? "it is not a well-formed ELF file" :
-						    NULL;
+	binary->module->problem = fd < 0	    ? profile_intern(profile, explain(fd))
+				  : binary->not_elf ? "it is not a well-formed ELF file"
+						    : NULL;
 	if (binary->file && elf_file_build_id(binary->file)) {
 		binary->module->build_id = profile_intern(profile, elf_file_build_id(binary->file));
 		if (elf_file_is_stripped(binary->file))

@@ -20,28 +20,44 @@ static struct call_node *descend(struct call_tree *tree, struct call_node *paren
 }
 
 static struct call_node *descend_to_frame(struct call_tree *tree, struct call_node *parent,
-					  const struct stack *stack, size_t index)
+					  const struct frame *frame, struct weight weight)
 {
-	const struct frame *frame = stack->frames[index];
+	return descend(tree, parent, frame->label, frame->module->kind == MODULE_KERNEL, weight);
+}
 
-	return descend(tree, parent, frame->label, frame->module->kind == MODULE_KERNEL,
-		       stack->weight);
+static bool same_function(const struct frame *a, const struct frame *b)
+{
+	return a->label == b->label && a->dso == b->dso;
+}
+
+/* Returns the new length. A call that is on the path already takes us back to there. */
+static size_t extend_path(const struct frame **path, size_t len, const struct frame *next)
+{
+	if (same_function(path[len - 1], next))
+		return len;
+	for (size_t i = 1; i < len; i++)
+		if (same_function(path[i], next) && same_function(path[i - 1], path[len - 1]))
+			return i + 1;
+	path[len] = next;
+	return len + 1;
 }
 
 void call_tree_add(struct call_tree *tree, const struct stack *stack, size_t from, size_t to)
 {
+	const struct frame **path = xcalloc(stack->depth, sizeof(*path));
 	struct call_node *node = &tree->root;
+	size_t len = 1;
 
-	weight_add(&node->total, stack->weight);
+	path[0] = stack->frames[from];
 	for (size_t at = from; at != to;) {
-		const struct frame *previous = stack->frames[at];
-
 		at = at < to ? at + 1 : at - 1;
-		if (stack->frames[at]->label != previous->label ||
-		    stack->frames[at]->dso != previous->dso)
-			node = descend_to_frame(tree, node, stack, at);
+		len = extend_path(path, len, stack->frames[at]);
 	}
+	weight_add(&node->total, stack->weight);
+	for (size_t i = 1; i < len; i++)
+		node = descend_to_frame(tree, node, path[i], stack->weight);
 	weight_add(&node->self, stack->weight);
+	free(path);
 }
 
 static int by_name(const void *left, const void *right)
@@ -60,7 +76,8 @@ static int by_weight(const void *left, const void *right)
 	return by_name(left, right);
 }
 
-static void arrange(struct call_node *node, int (*compare)(const void *, const void *), double least)
+static void arrange(struct call_node *node, int (*compare)(const void *, const void *),
+		    double least)
 {
 	vec_sort(&node->children, compare);
 	while (node->children.len &&
@@ -86,7 +103,7 @@ void call_tree_of_profile(struct call_tree *tree, const struct profile *profile)
 		node = descend(tree, &tree->root, stack->cgroup->path, false, stack->weight);
 		node = descend(tree, node, stack->comm, false, stack->weight);
 		for (size_t i = stack->depth; i--;)
-			node = descend_to_frame(tree, node, stack, i);
+			node = descend_to_frame(tree, node, stack->frames[i], stack->weight);
 		weight_add(&node->self, stack->weight);
 	}
 	arrange(&tree->root, by_name, 0);

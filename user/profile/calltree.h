@@ -19,8 +19,8 @@ struct call_tree {
 };
 
 /*
- * Adds the frames of stack from one index to another, both included, below the root. A function
- * that calls itself appears once. With from == to, nothing goes below: `from` is the root.
+ * Adds the frames of stack from one index, which the root stands for, to another. A function that
+ * calls itself appears once, and functions that call each other go round once.
  */
 void call_tree_add(struct call_tree *tree, const struct stack *stack, size_t from, size_t to);
 

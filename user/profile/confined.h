@@ -1,4 +1,5 @@
-/* Opening files where someone else decides what a path leads to. All return a descriptor or -errno. */
+/* Opening files where someone else decides what a path leads to. All return a descriptor or -errno.
+ */
 #pragma once
 
 #include <sys/types.h>

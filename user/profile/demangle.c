@@ -32,7 +32,9 @@ static _Noreturn void serve(struct frame *const *frames, size_t count, int out)
 	signal(SIGPROF, SIG_DFL);
 	setitimer(ITIMER_PROF, &timer, NULL);
 	for (size_t i = 0; i < count; i++) {
-		char *name = cplus_demangle(frames[i]->symbol, DMGL_AUTO);
+		/* Rust first, since its older names are valid C++ too. */
+		char *name = rust_demangle(frames[i]->symbol, DMGL_NO_OPTS)
+				     ?: cplus_demangle_v3(frames[i]->symbol, DMGL_NO_OPTS);
 		const char *answer = name && strlen(name) < PROFILE_NAME_MAX ? name : "";
 
 		if (write(out, answer, strlen(answer) + 1) < 0)

@@ -86,9 +86,9 @@ static bool read_sections(struct elf_file *file)
 	    header.sh_size > SECTION_NAMES_MAX || (header.sh_flags & SHF_COMPRESSED))
 		return false;
 	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
-		const char *name = gelf_getshdr(section, &header) ?
-					   elf_strptr(file->elf, names, header.sh_name) :
-					   NULL;
+		const char *name = gelf_getshdr(section, &header)
+					   ? elf_strptr(file->elf, names, header.sh_name)
+					   : NULL;
 
 		if (!name)
 			return false;
@@ -243,7 +243,8 @@ static void offer_unwind_entries(struct elf_file *file, struct lookup *lookup)
 	Elf_Data *data = elf_rawdata(file->eh_frame_hdr, NULL);
 	GElf_Shdr header;
 
-	if (!data || data->d_size < HEADER_BYTES || memcmp(data->d_buf, usual, sizeof(usual)) != 0 ||
+	if (!data || data->d_size < HEADER_BYTES ||
+	    memcmp(data->d_buf, usual, sizeof(usual)) != 0 ||
 	    !gelf_getshdr(file->eh_frame_hdr, &header))
 		return;
 	for (size_t at = HEADER_BYTES; at + ENTRY_BYTES <= data->d_size; at += ENTRY_BYTES) {

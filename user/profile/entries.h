@@ -17,8 +17,8 @@ struct entries_request {
 struct entry {
 	const char *comm, *dso, *symbol; /* NULL unless it is a key */
 	struct weight self, children;
-	uint16_t position;	/* the fewest frames that were ever seen above it */
-	struct call_tree *tree; /* only if one was asked for and the entry is shown */
+	uint16_t position;	  /* the fewest frames that were ever seen above it */
+	struct call_tree *tree;	  /* only if one was asked for and the entry is shown */
 	const struct stack *last; /* the latest stack that was credited to it */
 	UT_hash_handle hh;
 };
@@ -30,7 +30,7 @@ struct section {
 	uint64_t truncated;	     /* samples */
 	VEC(struct entry *) entries; /* in order; a caller comes before a callee of equal weight */
 	size_t shown;		     /* the first so many are rows */
-	size_t hidden;	/* rows that min_percent and limit took away */
+	size_t hidden;		     /* rows that min_percent and limit took away */
 };
 
 struct sections {

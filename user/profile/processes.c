@@ -75,7 +75,8 @@ struct mapping *process_mapping(const struct process *process, uint64_t address)
 
 static bool means_the_same(const struct mapping *a, const struct mapping *b)
 {
-	return a->binary == b->binary && (!a->binary || a->start - a->offset == b->start - b->offset);
+	return a->binary == b->binary &&
+	       (!a->binary || a->start - a->offset == b->start - b->offset);
 }
 
 /* Lays a mapping over the others. Returns whether it changed the meaning of any address. */

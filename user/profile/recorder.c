@@ -119,7 +119,8 @@ static enum stack_end follow_tables(struct recorder *recorder, struct process *p
 		if (!mapping)
 			break;
 		if (file)
-			address = elf_file_address(file, address - mapping->start + mapping->offset);
+			address =
+				elf_file_address(file, address - mapping->start + mapping->offset);
 		result = unwind_step(&unwinder, file ? elf_file_cfi(file) : NULL, address);
 	}
 	return result == UNWIND_OUTERMOST && !sample->truncated ? STACK_WHOLE : STACK_TRUNCATED;
@@ -135,8 +136,8 @@ static enum stack_end add_user_frames(struct recorder *recorder, struct sample s
 	}
 	process = processes_sampled(&recorder->processes, &sample);
 	sample.mount_ns = process->mount_ns;
-	return sample.regs ? follow_tables(recorder, process, &sample) :
-			     follow_pointers(recorder, process, &sample);
+	return sample.regs ? follow_tables(recorder, process, &sample)
+			   : follow_pointers(recorder, process, &sample);
 }
 
 struct stack *recorder_add(struct recorder *recorder, struct cgroup *cgroup,

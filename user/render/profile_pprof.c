@@ -77,7 +77,8 @@ static uint64_t function_id(struct encoder *encoder, const char *name)
 
 	if (text->function_id)
 		return text->function_id;
-	function = vec_push(&encoder->functions, new_message(encoder, &pprof__function__descriptor));
+	function =
+		vec_push(&encoder->functions, new_message(encoder, &pprof__function__descriptor));
 	function->id = text->function_id = encoder->functions.len;
 	function->name = text->index;
 	return function->id;
@@ -90,7 +91,8 @@ static uint64_t location_id(struct encoder *encoder, const struct frame *frame)
 
 	if (*id)
 		return *id;
-	location = vec_push(&encoder->locations, new_message(encoder, &pprof__location__descriptor));
+	location =
+		vec_push(&encoder->locations, new_message(encoder, &pprof__location__descriptor));
 	location->id = *id = encoder->locations.len;
 	location->mapping_id = mapping_id(encoder, frame->module);
 	/* Profiles get passed around, and other addresses would give away a memory layout. */
@@ -109,7 +111,8 @@ static void add_label(struct encoder *encoder, Pprof__Sample *sample, const char
 
 	if (!value)
 		return;
-	label = sample->labels[sample->n_labels++] = new_message(encoder, &pprof__label__descriptor);
+	label = sample->labels[sample->n_labels++] =
+		new_message(encoder, &pprof__label__descriptor);
 	label->key = text_of(encoder, key)->index;
 	label->text = text_of(encoder, value)->index;
 }

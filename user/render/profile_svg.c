@@ -63,7 +63,8 @@ static void draw(FILE *file, const struct call_node *node, struct weight whole, 
 
 	if (width < NARROWEST_PERCENT)
 		return;
-	fprintf(file, "<svg class=\"frame\" x=\"%.6f%%\" y=\"%d\" width=\"%.6f%%\" height=\"%d\"><title>",
+	fprintf(file,
+		"<svg class=\"frame\" x=\"%.6f%%\" y=\"%d\" width=\"%.6f%%\" height=\"%d\"><title>",
 		x, TOP + level * ROW, width, ROW);
 	put_text(file, node->name);
 	fprintf(file, " (%" PRIu64 " samples, %.2f%%)</title>", node->total.samples, width);
@@ -102,7 +103,8 @@ static void put_heading(FILE *file, const struct profile *profile)
 	fputs("<text id=\"details\" x=\"4\" y=\"48\">Click a frame to zoom. Esc resets.</text>\n"
 	      "<text id=\"matched\" x=\"74%\" y=\"22\" text-anchor=\"end\"/>\n"
 	      "<foreignObject x=\"75%\" y=\"6\" width=\"24.5%\" height=\"26\">"
-	      "<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" placeholder=\"Search (/)\"/>"
+	      "<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" placeholder=\"Search "
+	      "(/)\"/>"
 	      "</foreignObject>\n",
 	      file);
 }

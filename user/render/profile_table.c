@@ -32,11 +32,13 @@ static void measure(struct table *table)
 		table->last = column;
 		table->widths[column] = strlen(headings[column]);
 		for (size_t i = 0; i < table->section->shown; i++) {
-			char *text = escape_terminal(name_of(table->section->entries.at[i], column));
+			char *text =
+				escape_terminal(name_of(table->section->entries.at[i], column));
 			size_t width = text_width(text);
 
 			if (width > table->widths[column])
-				table->widths[column] = width < COLUMN_WIDTH_MAX ? width : COLUMN_WIDTH_MAX;
+				table->widths[column] =
+					width < COLUMN_WIDTH_MAX ? width : COLUMN_WIDTH_MAX;
 			free(text);
 		}
 	}
@@ -55,7 +57,8 @@ static void print_padded(FILE *file, const char *name, size_t width)
 static void end_line(const struct output *output, const char *name, size_t used)
 {
 	size_t room = output->width > used + NAME_WIDTH_MIN ? output->width - used : NAME_WIDTH_MIN;
-	char *text = escape_terminal(name), *fitted = text_fit(text, output->width ? room : SIZE_MAX);
+	char *text = escape_terminal(name),
+	     *fitted = text_fit(text, output->width ? room : SIZE_MAX);
 
 	fprintf(output->file, "%s\n", fitted);
 	free(fitted);
@@ -101,8 +104,9 @@ static void print_branches(const struct table *table, const struct call_node *no
 		bool same = level && child->total.samples == node->total.samples;
 		size_t deeper = level + !same;
 		size_t indent = margin + GAP * (deeper < LEVELS_MAX ? deeper : LEVELS_MAX);
-		int used = fprintf(table->output->file, "%*s %s ", (int)indent + PERCENT_WIDTH - GAP,
-				   same ? "" : percent(table, child->total).text, arrow);
+		int used =
+			fprintf(table->output->file, "%*s %s ", (int)indent + PERCENT_WIDTH - GAP,
+				same ? "" : percent(table, child->total).text, arrow);
 
 		end_line(table->output, child->name, used);
 		print_branches(table, child, margin, deeper);
@@ -114,9 +118,9 @@ static void print_title(const struct table *table, const struct profile *profile
 	const struct section *section = table->section;
 	const struct cgroup *cgroup = section->cgroup;
 	char *path = escape_terminal(cgroup ? cgroup->path : "All sampled cgroups");
-	char *title = cgroup && cgroup->labels && cgroup->labels->title ?
-			      escape_terminal(cgroup->labels->title) :
-			      NULL;
+	char *title = cgroup && cgroup->labels && cgroup->labels->title
+			      ? escape_terminal(cgroup->labels->title)
+			      : NULL;
 	char *event = escape_terminal(profile->event);
 	FILE *file = table->output->file;
 
@@ -143,18 +147,19 @@ static void print_section(struct table *table, const struct profile *profile)
 	print_line(table, "CHILDREN", "SELF", headings);
 	for (size_t i = 0; i < section->shown; i++) {
 		const struct entry *entry = section->entries.at[i];
-		size_t margin = print_line(table, percent(table, entry->children).text,
-					   percent(table, entry->self).text,
-					   (const char *[]){ entry->comm, entry->dso, entry->symbol });
+		size_t margin =
+			print_line(table, percent(table, entry->children).text,
+				   percent(table, entry->self).text,
+				   (const char *[]){ entry->comm, entry->dso, entry->symbol });
 
 		if (entry->tree)
 			print_branches(table, &entry->tree->root, margin, 0);
 	}
 	if (section->hidden)
 		fprintf(table->output->file, "(%zu more %s)\n", section->hidden,
-			section->shown == table->request->limit && section->shown ?
-				"past --limit" :
-				"below --min-percent");
+			section->shown == table->request->limit && section->shown
+				? "past --limit"
+				: "below --min-percent");
 }
 
 void render_profile_table(const struct output *output, const struct profile *profile,
