@@ -53,7 +53,11 @@ class Soak:
         page = self.collector.scrape()
         for name, count in self.expected.items():
             if markers(page, self.path(name)) != count:
-                sys.exit(f"{name} has {markers(page, self.path(name))}, not {count}")
+                lost = page[f'cgperf_lost_events_total{{event="{MARKER}"}}']
+                sys.exit(
+                    f"{name} has {markers(page, self.path(name))}, not {count}; {lost} were lost\n"
+                    + self.collector.process.errors()
+                )
         for series, value in self.page.items():
             lasting = "cgroup=" not in series or 'cgroup="/",' in series or self.path("") in series
             if lasting and "_total" in series and page.get(series, value) < value:

@@ -43,6 +43,7 @@ TEST(every_way_to_write_a_file_means_the_same)
 		"max-series = 77\nper-socket\ncgroup = /a b\n",
 		"\xef\xbb\xbfMax_Series=77\r\n\r\nPER-SOCKET = Yes\r\ncgroup=\"/a b\" # mine\r\n",
 		"# all\n  --max-series 77 # few\n\t--per-socket\n-G '/a b'\nper-core = no",
+		"max-series\u00a0=\u00a077\nper-socket = \"yes\"\npod = no\ncgroup = /a b",
 		"max-series: 77\rper-socket: true\r; old\rcgroup:\t/a b  \r",
 	};
 

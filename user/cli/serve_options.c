@@ -153,31 +153,47 @@ static int parse(struct serve_options *options, struct strings words, int argc, 
 	return ret;
 }
 
-static void add_words(struct strings *words, const struct setting *setting)
+static void add_words(struct strings *words, const char *option, const char *value)
 {
-	bool joined = setting->value && setting->option[1] == '-';
+	bool joined = value && option[1] == '-';
 
-	vec_push(words, joined ? xasprintf("%s=%s", setting->option, setting->value)
-			       : xstrdup(setting->option));
-	if (setting->value && !joined)
-		strings_add(words, setting->value);
+	vec_push(words, joined ? xasprintf("%s=%s", option, value) : xstrdup(option));
+	if (value && !joined)
+		strings_add(words, value);
 }
 
-/* Parses one setting alone, so that an error has a line and cannot swallow the next one. */
-static int check_setting(const struct setting *setting, struct error *err)
+/* Parses one option alone, so that an error has a line and cannot swallow the next one. */
+static int try_option(const char *option, const char *value, struct error *err)
 {
 	bool verbose = log_is_verbose();
 	struct strings words = { 0 };
 	struct serve_options alone;
 	int ret;
 
-	add_words(&words, setting);
+	add_words(&words, option, value);
 	ret = parse(&alone, words, 1, (char *[]){ "serve" }, err);
 	if (ret == OPTIONS_DONE || (!ret && (alone.config || alone.check)))
-		ret = error_usage(err, "%s belongs on the command line", setting->option);
+		ret = error_usage(err, "%s belongs on the command line", option);
 	serve_options_free(&alone);
 	log_set_verbose(verbose);
-	return ret ? error_prefix(err, ret, "line %d", setting->line) : 0;
+	return ret;
+}
+
+static int add_setting(struct strings *words, const struct setting *setting, struct error *err)
+{
+	int truth = config_truth(setting), ret;
+
+	/* A switch is an option that is valid with no value. For any other, "no" is a name. */
+	if (truth >= 0 && !try_option(setting->option, NULL, err)) {
+		if (truth)
+			add_words(words, setting->option, NULL);
+		return 0;
+	}
+	ret = try_option(setting->option, setting->value, err);
+	if (ret)
+		return error_prefix(err, ret, "line %d", setting->line);
+	add_words(words, setting->option, setting->value);
+	return 0;
 }
 
 static int read_words(struct strings *words, const char *path, struct error *err)
@@ -189,11 +205,8 @@ static int read_words(struct strings *words, const char *path, struct error *err
 	if (ret)
 		return ret;
 	ret = config_parse(&settings, text, err);
-	for (size_t i = 0; i < settings.len && !ret; i++) {
-		ret = check_setting(&settings.at[i], err);
-		if (!settings.at[i].off)
-			add_words(words, &settings.at[i]);
-	}
+	for (size_t i = 0; i < settings.len && !ret; i++)
+		ret = add_setting(words, &settings.at[i], err);
 	config_free(&settings);
 	free(text);
 	return ret ? error_prefix(err, ret, "%s", path) : 0;

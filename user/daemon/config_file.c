@@ -10,6 +10,7 @@
 #include "base/text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 static char *read_all(const char *path, size_t *len)
 {
@@ -48,9 +49,21 @@ int config_read(const char *path, char **text, struct error *err)
 	return 0;
 }
 
-static bool is_one_of(const char *word, const char *a, const char *b, const char *c)
+int config_truth(const struct setting *setting)
 {
-	return !strcasecmp(word, a) || !strcasecmp(word, b) || !strcasecmp(word, c);
+	static const char *const words[] = { "no", "yes", "false", "true", "off", "on" };
+
+	for (size_t i = 0; setting->value && i < ARRAY_SIZE(words); i++)
+		if (strcasecmp(setting->value, words[i]) == 0)
+			return i % 2;
+	return setting->value ? -1 : 1;
+}
+
+/* Text that is pasted from a web page has these where it seems to have spaces. */
+static void replace_no_break_spaces(char *line)
+{
+	while ((line = strstr(line, NO_BREAK_SPACE)))
+		line[0] = line[1] = ' ';
 }
 
 /* One letter is a short option, whose case matters. Long ones may be written Max_Series. */
@@ -94,8 +107,7 @@ static int parse_value(struct setting *setting, char *text, struct error *err)
 		return parse_quoted(setting, text, err);
 	cut_comment(text);
 	text = text_trim(text);
-	setting->off = is_one_of(text, "no", "false", "off");
-	if (*text && !setting->off && !is_one_of(text, "yes", "true", "on"))
+	if (*text)
 		setting->value = xstrdup(text);
 	return 0;
 }
@@ -122,8 +134,10 @@ int config_parse(struct settings *settings, const char *text, struct error *err)
 
 	for (int number = 1; *text && !ret; number++) {
 		size_t len = strcspn(text, "\r\n");
-		char *copy = xstrndup(text, len), *line = text_trim(copy);
+		char *copy = xstrndup(text, len), *line;
 
+		replace_no_break_spaces(copy);
+		line = text_trim(copy);
 		text += len;
 		text += text_after(text, "\r\n") ? 2 : *text != '\0';
 		if (*line && *line != '#' && *line != ';') {

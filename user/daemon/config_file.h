@@ -9,8 +9,7 @@ enum { CONFIG_MAX_BYTES = 256 << 10 };
 struct setting {
 	int line;
 	char *option; /* "--max-series" or "-e" */
-	char *value;  /* NULL for a switch */
-	bool off;     /* a switch that is set to "no" */
+	char *value;  /* NULL if there is none */
 };
 
 struct settings {
@@ -24,3 +23,6 @@ int config_read(const char *path, char **text, struct error *err);
 /* Knows nothing of which options there are. Free the settings whether or not this succeeds. */
 int config_parse(struct settings *settings, const char *text, struct error *err);
 void config_free(struct settings *settings);
+
+/* What the value would mean for a switch: 1 for "yes" or none, 0 for "no", or else -1. */
+int config_truth(const struct setting *setting);
