@@ -67,6 +67,9 @@ $(BUILD)/obj/%.o: %.c | $(GENERATED)
 	$(call say,CC,$<)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
 
+# The compiler does not list a file that .incbin pulls in.
+$(BUILD)/obj/user/render/profile_svg.o: user/render/flame_graph.js
+
 $(BUILD)/obj/%.bpf.o: %.bpf.c
 	$(call say,BPF,$<)
 	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -MF $(@:.o=.d) -MT $@ -c -o $@.full $<
