@@ -140,9 +140,7 @@ def check_model(driver: str, source: str, catalog: Path, model: Model) -> Findin
     lost = defined - {name.rstrip("/").split("/")[-1].lower() for name in seen}
     found.faults += [f"{model.name}: {name} is in no plan" for name in lost]
     found.counts["metrics planned"] += len(seen)
-    found.counts["metrics parted that the kernel could count together"] += len(parted)
-    found.remarks += [f"{model.name} {name}: parted, as the catalogue is stricter than the kernel"
-                      for name in sorted(parted)]
+    found.faults += [f"{model.name}: {name} would fit in one group" for name in sorted(parted)]
     return found
 
 

@@ -82,7 +82,6 @@ def x86_cpuid(pattern: str, earlier: list[str]) -> str:
     def matches(row: str, cpuid: str) -> bool:
         return bool(re.fullmatch(row.replace("[:xdigit:]", "0-9A-F") + "(-.)?", cpuid))
 
-    # Zen 4 is told from Zen 3 by what is left over, and its first real model is 0x10.
     return next(i for i in ids if matches(pattern, i) and not any(matches(e, i) for e in earlier))
 
 
@@ -133,8 +132,8 @@ class Sysfs:
 
 def core_events(model: Model, name: str, pmu: Pmu, entries: list[Entry]) -> Entry:
     if model.vendor == "arm":
-        return {entry["EventName"].lower(): f"event={entry['EventCode']}" for entry in entries
-                if "EventCode" in entry and "Unit" not in entry and int(entry["EventCode"], 0) < 64}
+        return {entry["EventName"].lower(): f"event={entry['EventCode']}" for entry in model.standard.values()
+                if "EventCode" in entry and int(entry["EventCode"], 0) < 64}
     fields = sum(rule.low >= 0x8000 and rule.counters >> 48 > 0 for rule in pmu.rules)
     events = {f"topdown-{part}": f"event=0,umask={0x80 + i}"
               for i, part in enumerate(TOPDOWN[:fields])}
@@ -164,7 +163,9 @@ def write_sysfs(root: Path, model: Model, pmus: dict[str, Pmu], entries: list[En
     # Only that the terms exist matters here, so they may overlap.
     terms = set(UNCORE_TERMS.split()) | set(re.findall(r"filter_\w+", json.dumps(entries)))
     formats = "event=config:0-15 " + " ".join(f"{term}=config:16-63" for term in terms)
-    for unit in {entry["Unit"] for entry in entries if "Unit" in entry} - {"cpu_core", "cpu_atom"}:
+    units = {entry["Unit"] for entry in entries if "Unit" in entry} - {"cpu_core", "cpu_atom"}
+    # Haswell's files have its clock twice, and its kernel only in the first box.
+    for unit in units - ({"CLOCK"} if "cbox_0" in units else set()):
         name = UNCORE_NAMES.get(unit, f"uncore_{unit.lower()}")
         for box in [""] if name[-1].isdigit() else ["_0", "_1"]:
             sysfs.add_pmu(name + box, formats, {}, per_socket)

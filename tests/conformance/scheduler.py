@@ -77,8 +77,10 @@ def hardware_event(pmu: Pmu, event: Event) -> Event:
         return event
     if pmu.vendor != "intel":
         return Event(4, 0x40)
-    # Last-level events are offcore responses. The others are taken to be as limited as a load.
-    return Event(4, 0x1B7, low) if low & 0xFF in (2, 6) else Event(4, 0x81D0)
+    # Last-level events are offcore responses. Other misses have low codes, and accesses are loads.
+    if low & 0xFF in (2, 6):
+        return Event(4, 0x1B7, low)
+    return Event(4, 0x151 if low >> 16 else 0x81D0)
 
 
 def intel_rule(pmu: Pmu, config: int) -> Rule:

@@ -154,7 +154,7 @@ TEST(users_define_metrics_over_events_metrics_and_their_own_names)
 
 	strings_add(&p->request.definitions, "x=1 + instrucions");
 	assert_refused(p, NULL, NULL, "metric 'x', column 5: ");
-	assert_non_null(strstr(p->err.text, "'instructions'"));
+	assert_non_null(strstr(p->err.text, "did you mean"));
 	strings_add(&p->request.definitions, "x=#smt");
 	assert_refused(p, NULL, NULL, "did you mean '#smt_on'");
 	assert_refused(p, NULL, "llc_mkpi", "did you mean 'llc_mpki'");

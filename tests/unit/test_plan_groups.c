@@ -126,7 +126,7 @@ TEST(a_group_is_in_an_order_that_the_kernel_can_schedule)
 	struct planned *p = with_catalog();
 
 	assert_string_equal(planned_groups(p, "{ends,left,right}", NULL), "cpu{ends,left,right}");
-	assert_string_equal(planned_groups(p, "{left,ends,right}", NULL), "cpu{right,ends,left}");
+	assert_string_equal(planned_groups(p, "{left,ends,right}", NULL), "cpu{ends,left,right}");
 	planned_free(p);
 }
 
@@ -146,6 +146,21 @@ TEST(the_watchdog_and_pinned_events_hold_counters)
 	p->target.watchdog = WATCHDOG_ON;
 	assert_string_equal(planned_groups(p, "a,b,c,d,low1,low2,low3,low4,cycles", NULL),
 			    "cpu{a,b,c,d,low1,low2,low3,low4} cpu{cycles}");
+	planned_free(p);
+}
+
+TEST(an_smt_erratum_halves_the_counters)
+{
+	struct planned *p = with_catalog();
+
+	p->paths.cpuid = "GenuineIntel-6-3C-3";
+	planned_groups(p, "{r1d1,a,b,c}", NULL);
+	assert_int_equal(p->plan.groups.len, 1);
+	planned_groups(p, "{r1d1,a,b,c,d}", NULL);
+	assert_one_warning(p, "does not fit");
+	scratch_write(p->root, "0", "devices/system/cpu/smt/active");
+	planned_groups(p, "{r1d1,a,b,c,d}", NULL);
+	assert_int_equal(p->plan.groups.len, 1);
 	planned_free(p);
 }
 
@@ -342,6 +357,7 @@ int main(void)
 		cmocka_unit_test(events_go_on_the_counters_that_they_may_use),
 		cmocka_unit_test(a_group_is_in_an_order_that_the_kernel_can_schedule),
 		cmocka_unit_test(the_watchdog_and_pinned_events_hold_counters),
+		cmocka_unit_test(an_smt_erratum_halves_the_counters),
 		cmocka_unit_test(amd_pairs_take_two_counters),
 		cmocka_unit_test(a_metric_is_in_one_group_where_it_fits),
 		cmocka_unit_test(a_constraint_frees_the_events_of_a_metric),

@@ -10,9 +10,12 @@ struct claim {
 	int *counter;
 };
 
-static bool registers_suffice(const struct event_encoding *const *events, size_t count)
+static bool registers_suffice(const struct layout *layout,
+			      const struct event_encoding *const *events, size_t count)
 {
-	int left[] = { [SHARED_OFFCORE] = 2, [SHARED_LATENCY] = 1, [SHARED_FRONTEND] = 1 };
+	int left[] = {
+		[SHARED_OFFCORE] = layout->offcore, [SHARED_LATENCY] = 1, [SHARED_FRONTEND] = 1
+	};
 
 	for (size_t i = 0; i < count; i++) {
 		enum shared_register kind = events[i]->needs.shared;
@@ -81,6 +84,27 @@ static bool serve_claims(const struct claim *claims, size_t count, int budget)
 	return true;
 }
 
+/* Events 0xd0 to 0xd3, which the generic counts of loads and stores are too. */
+static bool leaks_to_sibling(const struct perf_event_attr *attr)
+{
+	uint8_t low = attr->config, result = attr->config >> 16;
+
+	if (attr->type != PERF_TYPE_HW_CACHE)
+		return attr->type != PERF_TYPE_HARDWARE && (low & 0xfc) == 0xd0;
+	return (low == PERF_COUNT_HW_CACHE_L1D || low == PERF_COUNT_HW_CACHE_DTLB) &&
+	       result == PERF_COUNT_HW_CACHE_RESULT_ACCESS;
+}
+
+/* The kernel's cure for a leak into the other thread's counters is to use only half of them. */
+static int general_budget(const struct layout *layout, const struct event_encoding *const *events,
+			  size_t count)
+{
+	for (size_t i = 0; i < count && layout->leaky; i++)
+		if (leaks_to_sibling(&events[i]->attr))
+			return layout->general / 2;
+	return layout->general;
+}
+
 static bool loners_are_alone(const struct event_encoding *const *events, size_t count,
 			     const int *counters)
 {
@@ -113,6 +137,7 @@ bool assign_counters(const struct layout *layout, const struct event_encoding *c
 	for (size_t i = 0; i < count; i++)
 		if (events[i]->needs.topdown != TOPDOWN_MEMBER)
 			add_claim(claims, &claimed, layout, &events[i]->needs, &counters[i]);
-	return serve_claims(claims, claimed, layout->budget) && registers_suffice(events, count) &&
-	       topdown_is_distinct(events, count) && loners_are_alone(events, count, counters);
+	return serve_claims(claims, claimed, general_budget(layout, events, count)) &&
+	       registers_suffice(layout, events, count) && topdown_is_distinct(events, count) &&
+	       loners_are_alone(events, count, counters);
 }

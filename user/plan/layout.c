@@ -57,6 +57,20 @@ static int guess_general(const struct machine *machine, const struct pmu *pmu)
 	return resolver_cpuid(machine->resolver)->vendor == CPU_ARM ? 6 : 4;
 }
 
+static void add_quirks(struct layout *layout, const struct machine *machine)
+{
+	static const unsigned char nehalem[] = { 0x1a, 0x1e, 0x1f, 0x2e };
+	static const unsigned char leaky[] = { 0x2a, 0x2d, 0x3a, 0x3e, 0x3c, 0x3f, 0x45, 0x46 };
+	const struct cpuid *id = resolver_cpuid(machine->resolver);
+
+	layout->offcore = 2;
+	if (id->vendor != CPU_INTEL || id->family != 6 || layout->pmu->kind != PMU_CORE)
+		return;
+	if (memchr(nehalem, (int)id->model, sizeof(nehalem)))
+		layout->offcore = 1;
+	layout->leaky = memchr(leaky, (int)id->model, sizeof(leaky)) && machine_has_smt(machine);
+}
+
 int layout_read(struct layout *layout, struct machine *machine, const struct pmu *pmu,
 		struct error *err)
 {
@@ -72,7 +86,7 @@ int layout_read(struct layout *layout, struct machine *machine, const struct pmu
 	layout->known = layout->general > 0 && layout->general <= MOST_COUNTERS;
 	if (!layout->known)
 		layout->general = guess_general(machine, pmu);
-	layout->budget = layout->general;
+	add_quirks(layout, machine);
 
 	if (vendor == CPU_INTEL || vendor == CPU_ARM)
 		watchdog.fixed = vendor == CPU_INTEL ? INTEL_FIXED_CYCLES : ARM_CYCLE_COUNTER;
@@ -81,23 +95,8 @@ int layout_read(struct layout *layout, struct machine *machine, const struct pmu
 	return ret;
 }
 
-/* From Sandy Bridge to Haswell, four memory events leak into the other thread's counters. */
-static bool leaks_to_sibling(const struct cpuid *id, const struct event_encoding *event)
+void layout_admit(struct layout *layout, const struct event_encoding *event)
 {
-	static const unsigned char models[] = { 0x2a, 0x2d, 0x3a, 0x3e, 0x3c, 0x3f, 0x45, 0x46 };
-
-	return id->vendor == CPU_INTEL && id->family == 6 &&
-	       memchr(models, (int)id->model, sizeof(models)) && event->pmu->kind == PMU_CORE &&
-	       event->attr.type == event->pmu->type && (event->attr.config & 0xfc) == 0xd0;
-}
-
-void layout_admit(struct layout *layout, const struct machine *machine,
-		  const struct event_encoding *event)
-{
-	/* The kernel's cure is to let each thread use half of its counters. */
-	if (layout->known && leaks_to_sibling(resolver_cpuid(machine->resolver), event) &&
-	    machine_has_smt(machine))
-		layout->budget = layout->general / 2;
 	if (event->attr.pinned && event->needs.topdown != TOPDOWN_MEMBER &&
 	    layout->held_count < LAYOUT_MAX_HELD)
 		layout->held[layout->held_count++] = event->needs;
@@ -118,5 +117,6 @@ char *layout_describe(const struct layout *layout, const struct machine *machine
 	return xasprintf(
 		"%s: %s%d general counters%s%s", name,
 		layout->known ? "" : "no counter data, so assumed to have ", layout->general,
-		layout->budget < layout->general ? ", halved by an SMT erratum" : "", watchdog);
+		layout->leaky ? ", half of them beside some memory events (an SMT erratum)" : "",
+		watchdog);
 }

@@ -148,7 +148,7 @@ static void pose_problem(struct family *family, const struct schedule *schedule,
 			struct layout *layout = find_layout(family, encoding->pmu);
 
 			if (layout && schedule->family_of[i] >= 0)
-				layout_admit(layout, &wishes->machine, encoding);
+				layout_admit(layout, encoding);
 		}
 	}
 	family->problem.layouts = family->layouts.at;
