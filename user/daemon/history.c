@@ -99,6 +99,11 @@ bool history_has_removal(const struct history *history, const struct cgroup *cgr
 	return cgroup->removed_ns && cgroup->removed_ns <= history->removed_ns;
 }
 
+void history_await_removals(struct history *history)
+{
+	history->feed->tree->keep_from_ns = history->removed_ns + 1;
+}
+
 static void note_removed(struct removals *removals, struct cgroup *cgroup)
 {
 	for (; cgroup && cgroup->removed_ns; cgroup = cgroup->parent)
@@ -138,7 +143,7 @@ static void put_removals(struct history *history, struct bytes *out, const struc
 			put_cgroup(out, *each, (*each)->labels, (*each)->removed_ns);
 		history->removed_ns = MAX(history->removed_ns, (*each)->removed_ns);
 	}
-	feed->tree->keep_from_ns = history->removed_ns + 1;
+	history_await_removals(history);
 	vec_free(&removals);
 }
 

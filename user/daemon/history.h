@@ -60,6 +60,9 @@ uint64_t history_end_ns(const struct history *history);
 /* Whether an interval has told of the removal of this cgroup. */
 bool history_has_removal(const struct history *history, const struct cgroup *cgroup);
 
+/* Makes the tree keep the others for history_add(), which does so too from its first call on. */
+void history_await_removals(struct history *history);
+
 /* NULL if it is gone. A held interval stays valid, and counts against the limit, until released. */
 struct interval *history_hold(struct history *history, uint64_t number);
 void history_release(struct history *history, struct interval *interval);

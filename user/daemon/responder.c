@@ -21,7 +21,7 @@ static void send_buffer(struct responder *responder)
 
 static enum responder_state begin(struct responder *responder, const struct request *request)
 {
-	const struct history *history = responder->history;
+	struct history *history = responder->history;
 	struct bytes *out = &responder->buffer;
 
 	if (memcmp(request->magic, PROTOCOL_MAGIC, sizeof(request->magic)) != 0) {
@@ -31,6 +31,7 @@ static enum responder_state begin(struct responder *responder, const struct requ
 			  PROTOCOL_VERSION, request->version, CGPERF_VERSION);
 	} else if (!responder->greeted && request->type == REQUEST_HELLO) {
 		responder->greeted = true;
+		history_await_removals(history);
 		responder->next_interval = history_range(history).next;
 		responder->revisions = namer_revisions(history_feed(history)->namer);
 		put_hello(out, history_feed(history), responder->interval_ns,
