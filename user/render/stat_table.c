@@ -19,7 +19,7 @@ enum { GAP = 2, LEVELS_IN_A_FILE = 64 };
 struct table_column {
 	size_t figure;
 	char *title;
-	size_t width;
+	size_t width, widest_cell;
 };
 
 struct table {
@@ -81,19 +81,44 @@ static bool is_shown(const struct table *table, size_t figure)
 	return !heading->implied || !heading->unsupported;
 }
 
-static void add_column(struct table *table, size_t figure, bool brief)
+static void set_title(const struct table *table, struct table_column *column, const char *name)
 {
-	const char *name = table->report->headings[figure].name;
+	char *safe = escape_terminal(name);
+
+	free(column->title);
+	column->title = text_fit(safe, table->output->width ? table->output->width / 2 : SIZE_MAX);
+	column->width = MAX(column->widest_cell, text_width(column->title));
+	free(safe);
+}
+
+static void add_column(struct table *table, size_t figure)
+{
 	struct table_column *column = vec_add(&table->columns);
-	char *safe = escape_terminal(brief ? short_name(name) : name);
 
 	column->figure = figure;
-	column->title = text_fit(safe, table->output->width ? table->output->width / 2 : SIZE_MAX);
-	column->width = text_width(column->title);
 	vec_each(row, &table->report->rows)
-		column->width =
-			MAX(column->width, strlen(cell_text(table->report, row, figure).text));
-	free(safe);
+		column->widest_cell = MAX(column->widest_cell,
+					  strlen(cell_text(table->report, row, figure).text));
+	set_title(table, column, table->report->headings[figure].name);
+}
+
+/* Shortens the title that frees the most room. Returns how much that was. */
+static size_t shorten_a_title(const struct table *table)
+{
+	struct table_column *best = NULL;
+	size_t most = 0;
+
+	vec_each(column, &table->columns) {
+		size_t width = MAX(column->widest_cell, text_width(short_name(column->title)));
+
+		if (column->width - width > most) {
+			most = column->width - width;
+			best = column;
+		}
+	}
+	if (best)
+		set_title(table, best, short_name(best->title));
+	return most;
 }
 
 static void drop_columns(struct table *table)
@@ -104,7 +129,7 @@ static void drop_columns(struct table *table)
 }
 
 /* Metrics first, as they are the answers; then events; then rates. Returns their width. */
-static size_t choose_columns(struct table *table, bool rates, bool brief)
+static size_t choose_columns(struct table *table, bool rates)
 {
 	const struct report *report = table->report;
 	size_t end = report->events + report->metrics, width = 0;
@@ -112,11 +137,11 @@ static size_t choose_columns(struct table *table, bool rates, bool brief)
 	drop_columns(table);
 	for (size_t i = report->events; i < end; i++)
 		if (is_shown(table, i) && !report->headings[i].rate)
-			add_column(table, i, brief);
+			add_column(table, i);
 	for (size_t i = 0; i < end; i++)
 		if (is_shown(table, i) &&
 		    (i < report->events || (rates && report->headings[i].rate)))
-			add_column(table, i, brief);
+			add_column(table, i);
 	vec_each(column, &table->columns)
 		width += GAP + column->width;
 	return width;
@@ -144,15 +169,14 @@ static void fit(struct table *table)
 {
 	size_t room = table->output->width - MIN(table->output->width, table->place_width);
 	size_t fair = MIN(table->name_width, room * 2 / 5);
-	size_t width = choose_columns(table, true, false);
-	bool rates = table->style->metrics_only;
+	size_t width = choose_columns(table, true), freed = 1;
 
 	if (!table->output->width)
 		return;
 	if (width + table->name_width > room)
-		width = choose_columns(table, rates, false);
-	if (width + table->name_width > room)
-		width = choose_columns(table, rates, true);
+		width = choose_columns(table, table->style->metrics_only);
+	while (width + table->name_width > room && freed)
+		width -= freed = shorten_a_title(table);
 	if (width + table->name_width > room)
 		table->name_width = width + fair * 3 / 4 <= room ? room - width : fair;
 }
