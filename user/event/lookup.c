@@ -43,22 +43,16 @@ static void set_unit(struct event *event, const char *unit, double scale)
 	event->scale = scale;
 }
 
-static struct definition raw_definition(const struct pmu *pmu, uint64_t config)
+static struct definition generic_definition(struct generic_code code)
 {
-	return (struct definition){ .attr = { .type = pmu->type, .config = config },
+	return (struct definition){ .attr = { .type = code.type, .config = code.config },
 				    .unit = "",
 				    .scale = 1 };
 }
 
-static struct definition generic_definition(const struct lookup *lookup, const struct pmu *pmu,
-					    struct generic_code code)
+static struct definition raw_definition(const struct pmu *pmu, uint64_t config)
 {
-	struct definition definition = raw_definition(pmu, code.config);
-
-	definition.attr.type = code.type;
-	if (pmu->kind == PMU_CORE && lookup->resolver->pmus.core_count > 1)
-		definition.attr.config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
-	return definition;
+	return generic_definition((struct generic_code){ pmu->type, config });
 }
 
 static bool define_from_sysfs(struct pmu *pmu, const char *name, struct definition *definition)
@@ -171,6 +165,9 @@ static int add_encoding(struct lookup *lookup, struct pmu *pmu, const struct def
 	vec_each(term, &lookup->syntax->terms)
 		if (ret == 0 && term != definition->named_by)
 			ret = term_apply(pmu, term, &encoding.attr, lookup->err);
+	/* A generic event says in its upper half which core PMU it is for. */
+	if (encoding.attr.type != pmu->type && lookup->resolver->pmus.core_count > 1)
+		encoding.attr.config |= (uint64_t)pmu->type << PERF_PMU_TYPE_SHIFT;
 	if (ret == 0)
 		ret = find_needs(lookup, &encoding, definition->entry);
 	if (ret < 0)
@@ -199,8 +196,8 @@ static int add_on_cores(struct lookup *lookup, const struct generic_code *generi
 
 		if (ret < 0 || !core->pmu || !may_use(lookup, core->pmu))
 			continue;
-		definition = generic ? generic_definition(lookup, core->pmu, *generic)
-				     : raw_definition(core->pmu, raw);
+		definition =
+			generic ? generic_definition(*generic) : raw_definition(core->pmu, raw);
 		ret = add_encoding(lookup, core->pmu, &definition);
 	}
 	if (!lookup->event->encodings.len)
@@ -323,7 +320,7 @@ static int define_on_pmu(struct lookup *lookup, struct pmu *pmu, const char *nam
 		return 1;
 	if (generic_find(name, &code) &&
 	    (code.type == PERF_TYPE_SOFTWARE ? pmu->type == code.type : pmu->kind == PMU_CORE))
-		*definition = generic_definition(lookup, pmu, code);
+		*definition = generic_definition(code);
 	else if (raw_code_parse(name, &raw))
 		*definition = raw_definition(pmu, raw);
 	else
@@ -376,16 +373,33 @@ static int find_on_named_pmus(struct lookup *lookup, const char *name)
 	return found;
 }
 
+/* "4/config=0x412e/" gives perf_event_attr.type itself, as other collectors' settings do. */
+static int find_on_type(struct lookup *lookup, uint64_t type)
+{
+	if (type == PERF_TYPE_HARDWARE || type == PERF_TYPE_HW_CACHE)
+		return add_on_cores(lookup, &(struct generic_code){ type, 0 }, 0);
+	vec_each(pmu, &lookup->resolver->pmus)
+		if (pmu->type == type)
+			return find_on_pmu(lookup, pmu);
+	if (type == PERF_TYPE_RAW)
+		return add_on_cores(lookup, NULL, 0);
+	event_mark_unsupported(lookup->event, "no PMU has the type %s", lookup->syntax->head);
+	return 1;
+}
+
 int lookup_name(struct lookup *lookup)
 {
 	static const char hardware_pmus[] =
 		"@(cpu|cpu_core|cpu_atom|power|uncore_*|cstate_*|amd_*|armv[89]_*|arm_*)";
 	const char *head = lookup->syntax->head;
+	uint64_t type;
 	int ret;
 
 	lookup->unknown = head;
 	if (!lookup->syntax->has_terms)
 		return find_bare(lookup, head);
+	if (parse_u64(head, &type) == 0)
+		return find_on_type(lookup, type);
 	ret = find_on_named_pmus(lookup, head);
 	if (ret || lookup->unknown_on)
 		return ret;
