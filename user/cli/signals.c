@@ -20,6 +20,15 @@ int signals_open(const int *signals, struct error *err)
 	return fd < 0 ? error_errno(err, "cannot watch for signals") : fd;
 }
 
+int signals_open_for_run(struct error *err)
+{
+	struct sigaction hangup;
+	bool ignored = !sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler == SIG_IGN;
+
+	return signals_open(
+		(const int[]){ SIGINT, SIGTERM, SIGPIPE, SIGCHLD, ignored ? 0 : SIGHUP, 0 }, err);
+}
+
 int signals_next(int fd)
 {
 	struct signalfd_siginfo info;

@@ -200,10 +200,9 @@ static void fit_to_screen(struct run *run)
 
 static int prepare(struct run *run, struct error *err)
 {
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGCHLD, 0 };
 	const struct options *options = run->job.options;
 	struct feed *feed;
-	int ret = run->waiter.signals = signals_open(signals, err);
+	int ret = run->waiter.signals = signals_open_for_run(err);
 
 	workload_init(&run->workload);
 	if (ret >= 0)

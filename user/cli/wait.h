@@ -7,7 +7,7 @@
 #define NO_DEADLINE UINT64_MAX
 
 struct waiter {
-	int signals; /* from signals_open(), with SIGCHLD among them */
+	int signals; /* from signals_open_for_run() */
 	struct feed *feed;
 	struct workload *workload;
 	int signal; /* the one that ended the wait, or 0 */

@@ -291,8 +291,9 @@ static void put_heading(const struct table *table)
 	put(table, NULL, table->style->first && !table->style->one_command ? "" : "\n");
 	if (table->style->timed)
 		fprintf(file, "At %.3f s: ", report->time);
-	fprintf(file, "%.3f s on %d CPU%s", report->seconds, report->cpus,
-		report->cpus == 1 ? "" : "s");
+	fprintf(file, "%.3f s", report->seconds);
+	if (report->cpus)
+		fprintf(file, " on %d CPU%s", report->cpus, report->cpus == 1 ? "" : "s");
 	if (report->runs > 1)
 		fprintf(file, ", the mean of %u runs", report->runs);
 	put(table, NULL, "\n");
@@ -315,7 +316,8 @@ static void put_legend(const struct table *table)
 		}
 	}
 	if (report->hidden)
-		fprintf(file, "%zu more rows; --limit N shows more\n", report->hidden);
+		fprintf(file, "and %zu more; --limit N sets how many rows are shown\n",
+			report->hidden);
 	if (seen[STATUS_SCALED])
 		fprintf(file,
 			MARK_SCALED

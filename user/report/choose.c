@@ -95,14 +95,26 @@ static void merge_paths(struct drafting *drafting)
 	drafting->drafts.len = kept ? kept + 1 - drafting->drafts.at : 0;
 }
 
+static bool is_all_uncore(const struct columns *columns)
+{
+	bool uncore = false, other = false;
+
+	vec_each(column, columns) {
+		uncore |= column->kind == COLUMN_UNCORE && !column->unsupported;
+		other |= column->kind == COLUMN_COUNTER || column->kind == COLUMN_CGROUP_FILE;
+	}
+	return uncore && !other;
+}
+
 void choose_rows(struct drafting *drafting)
 {
 	const struct report_request *request = drafting->request;
 	const struct cgroup_tree *tree = request->feed->tree;
+	bool cgroups = !is_all_uncore(&request->plan->columns);
 
-	if (request->selection) {
+	if (cgroups && request->selection) {
 		add_selected(drafting);
-	} else {
+	} else if (cgroups) {
 		if (!request->shape.grouped)
 			add_everywhere(drafting, tree->root, 0);
 		add_everywhere(drafting, tree->idle, 0);
@@ -114,7 +126,7 @@ void choose_rows(struct drafting *drafting)
 		/* No selection hides these: they were asked for, and belong to no cgroup. */
 		if (cgroup == tree->uncore)
 			add_cgroup(drafting, cgroup, (int)total->key.place, total, SIZE_MAX);
-		else if (cgroup_is_real(cgroup) && !request->shape.grouped)
+		else if (cgroups && cgroup_is_real(cgroup) && !request->shape.grouped)
 			consider(drafting, total);
 	}
 	if (request->shape.by_path && !request->shape.grouped)
