@@ -222,7 +222,7 @@ static int add_record(struct catalog *catalog, json_t *record)
 		return ret;
 	if (record_text(record, "EventName"))
 		ret = add_event(catalog, record);
-	else
+	if (ret == 0 && record_text(record, "MetricName"))
 		ret = record_to_metric(record, vec_add(&catalog->metrics), &catalog->why);
 	return ret < 0 ? error_prefix(&catalog->why, ret, "%s", name_of(record)) : 0;
 }

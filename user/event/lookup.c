@@ -114,11 +114,10 @@ static int apply_defined_terms(struct lookup *lookup, struct pmu *pmu, const cha
 	vec_each(term, &terms) {
 		if (term->value && strcmp(term->value, "?") == 0) {
 			if (!was_typed(lookup, term->key))
-				ret = error_usage(lookup->err,
-						  "\"%s\" needs a value for the term %s",
+				ret = error_usage(lookup->err, "'%s' needs a value for the term %s",
 						  lookup->syntax->text, term->key);
 		} else if (!term_is_known(pmu, term->key)) {
-			event_mark_unsupported(lookup->event, "the PMU %s has no term \"%s\" here",
+			event_mark_unsupported(lookup->event, "the PMU %s has no term '%s' here",
 					       pmu->name, term->key);
 		} else if (term_apply(pmu, term, attr, &why) < 0) {
 			event_mark_unsupported(lookup->event, "%s", why.text);
@@ -149,7 +148,7 @@ static int check_same_family(struct lookup *lookup, const struct pmu *pmu)
 
 	if (first->kind == pmu->kind && (pmu->kind == PMU_CORE || pmu_same_family(first, pmu)))
 		return 0;
-	return error_usage(lookup->err, "\"%s\" is on both %s and %s: name one, as in PMU/EVENT/",
+	return error_usage(lookup->err, "'%s' is on both %s and %s: name one, as in PMU/EVENT/",
 			   lookup->syntax->text, first->name, pmu->name);
 }
 
@@ -334,7 +333,7 @@ static int find_on_pmu(struct lookup *lookup, struct pmu *pmu)
 	struct definition definition = raw_definition(pmu, 0);
 
 	if (!lookup->syntax->terms.len)
-		return error_usage(lookup->err, "\"%s\" names no event: write PMU/EVENT/",
+		return error_usage(lookup->err, "'%s' names no event: write PMU/EVENT/",
 				   lookup->syntax->text);
 	vec_each(term, &lookup->syntax->terms) {
 		int ret;

@@ -141,7 +141,7 @@ static int admit_tracepoints(const struct request *request, struct lookup *looku
 	tracefs_find(ret, syntax->head, &found);
 	ret = 0;
 	if (found.len > 1 && syntax->label)
-		ret = error_usage(request->err, "\"%s\" gives one name to %zu tracepoints",
+		ret = error_usage(request->err, "'%s' gives one name to %zu tracepoints",
 				  syntax->text, found.len);
 	for (size_t i = 0; i < found.len && ret >= 0; i++) {
 		ret = lookup_tracepoint(lookup, found.at[i].id);
@@ -173,7 +173,7 @@ static int refuse(const struct request *request, const struct lookup *lookup)
 {
 	if (request->suggest)
 		return suggest_event(lookup);
-	error_usage(request->err, "unknown event \"%s\"", request->syntax->text);
+	error_usage(request->err, "unknown event '%s'", request->syntax->text);
 	return -ENOENT;
 }
 
@@ -301,7 +301,7 @@ int resolve_event(struct resolver *resolver, const char *text, const char *pmu, 
 						 .only_core = pmu,
 						 .err = err });
 	if (ret == 0 && group.events.len > 1)
-		ret = error_usage(err, "\"%s\" stands for %zu events: name one", text,
+		ret = error_usage(err, "'%s' stands for %zu events: name one", text,
 				  group.events.len);
 	vec_each(found, &group.events) {
 		if (ret == 0)

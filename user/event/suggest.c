@@ -97,13 +97,13 @@ int suggest_event(const struct lookup *lookup)
 		what = xstrdup(lookup->syntax->has_terms ? "unknown PMU or event"
 							 : "unknown event");
 	if (!search.best)
-		ret = error_usage(lookup->err, "%s \"%s\"", what, search.typed);
+		ret = error_usage(lookup->err, "%s '%s'", what, search.typed);
 	else if (advice)
-		ret = error_usage(lookup->err, "%s \"%s\" (the nearest is \"%s\"); %s", what,
+		ret = error_usage(lookup->err, "%s '%s' (the nearest is '%s'); %s", what,
 				  search.typed, search.best, advice);
 	else
-		ret = error_usage(lookup->err, "%s \"%s\"; did you mean \"%s\"?", what,
-				  search.typed, search.best);
+		ret = error_usage(lookup->err, "%s '%s'; did you mean '%s'?", what, search.typed,
+				  search.best);
 	free(search.best);
 	free(what);
 	return ret;

@@ -33,7 +33,7 @@ static bool parse_modifiers(struct modifiers *result, const char *text)
 int modifiers_refuse(const char *text, const char *what, struct error *err)
 {
 	return error_usage(err,
-			   "unknown modifier \"%s\" after \"%s\"; the modifiers are u (user), "
+			   "unknown modifier '%s' after '%s'; the modifiers are u (user), "
 			   "k (kernel), h, G, H, I, D, e, W and p",
 			   text, what);
 }
@@ -90,7 +90,7 @@ int terms_parse(struct terms *terms, const char *text, struct error *err)
 			continue;
 		equals = memchr(at, '=', end - at);
 		if (equals == at || (equals && equals + 1 == end))
-			return error_usage(err, "\"%.*s\" is no term: write NAME or NAME=VALUE",
+			return error_usage(err, "'%.*s' is no term: write NAME or NAME=VALUE",
 					   (int)(end - at), at);
 		term = vec_add(terms);
 		term->key = xstrndup(at, (equals ? equals : end) - at);
@@ -114,7 +114,7 @@ static int take_label(struct event_syntax *event, struct error *err)
 	}
 	event->terms.len = kept;
 	if (event->label && !*event->label)
-		return error_usage(err, "\"%s\" has an empty name=", event->text);
+		return error_usage(err, "'%s' has an empty name=", event->text);
 	return 0;
 }
 
@@ -127,7 +127,7 @@ static int parse_slashed(struct event_syntax *event, const char *open, struct er
 	event->head = xstrndup(event->text, open - event->text);
 	event->has_terms = true;
 	if (!*close)
-		return error_usage(err, "\"%s\" lacks its closing \"/\": write PMU/EVENT/",
+		return error_usage(err, "'%s' lacks its closing '/': write PMU/EVENT/",
 				   event->text);
 	letters = close + 1 + (close[1] == ':');
 	if (!parse_modifiers(&event->modifiers, letters))
@@ -146,7 +146,7 @@ int event_syntax_parse(struct event_syntax *event, const char *text, struct erro
 
 	text = event->text = without_stray_spaces(text);
 	if (strlen(text) > EVENT_TEXT_MAX)
-		return error_usage(err, "the event \"%.40s...\" is longer than %d bytes", text,
+		return error_usage(err, "the event '%.40s...' is longer than %d bytes", text,
 				   EVENT_TEXT_MAX);
 	slash = strchr(text, '/');
 	colon = strrchr(text, ':');
@@ -159,7 +159,7 @@ int event_syntax_parse(struct event_syntax *event, const char *text, struct erro
 								  : strlen(text));
 	}
 	if (ret == 0 && !*event->head)
-		return error_usage(err, "\"%s\" names no event", text);
+		return error_usage(err, "'%s' names no event", text);
 	return ret;
 }
 
@@ -205,16 +205,15 @@ static int take_group(struct group_syntax *group, const char **at, struct error 
 	group->braced = true;
 	for (*at += strspn(*at, ","); **at != '}'; *at += strspn(*at, ",")) {
 		if (!**at)
-			return error_usage(err, "the group \"%.200s\" lacks its closing \"}\"",
-					   start);
+			return error_usage(err, "the group '%.200s' lacks its closing '}'", start);
 		if (**at == '{')
-			return error_usage(err, "groups do not nest: \"%.200s\"", start);
+			return error_usage(err, "groups do not nest: '%.200s'", start);
 		ret = take_event(group, at, err);
 		if (ret < 0)
 			return ret;
 	}
 	if (!group->events.len)
-		return error_usage(err, "the group \"{}\" has no events");
+		return error_usage(err, "the group '{}' has no events");
 	return *++*at == ':' ? take_group_modifiers(group, at, err) : 0;
 }
 
@@ -230,9 +229,9 @@ int list_syntax_parse(struct list_syntax *list, const char *text, struct error *
 		else if (*at != '}')
 			ret = take_event(vec_add(list), &at, err);
 		if (ret == 0 && *at == '}')
-			ret = error_usage(err, "a \"}\" closes no group in \"%.200s\"", clean);
+			ret = error_usage(err, "a '}' closes no group in '%.200s'", clean);
 		else if (ret == 0 && *at && *at != ',')
-			ret = error_usage(err, "a comma is missing before \"%.200s\"", at);
+			ret = error_usage(err, "a comma is missing before '%.200s'", at);
 	}
 	if (ret == 0 && !list->len)
 		ret = error_usage(err, "the list of events is empty; `cgperf list` shows them");

@@ -94,7 +94,7 @@ int cpuid_parse(struct cpuid *id, const char *text, struct error *err)
 	if (valid)
 		return 0;
 	return error_usage(err,
-			   "\"%s\" is no CPU id: write VENDOR-FAMILY-MODEL-STEPPING, as in "
+			   "'%s' is no CPU id: write VENDOR-FAMILY-MODEL-STEPPING, as in "
 			   "GenuineIntel-6-8F-8, or an Arm MIDR, as in 0x410fd4f0",
 			   text);
 }
