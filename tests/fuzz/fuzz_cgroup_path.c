@@ -1,6 +1,7 @@
 /* A pattern on the first line, then a cgroup's path on each: named, and selected in every way. */
 #include <assert.h>
 
+#include "base/clock.h"
 #include "fuzz/fuzz.h"
 #include "host/selection.h"
 
@@ -49,6 +50,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct cgroup_tree *tree = cgroup_tree_new(1);
 	struct selection_request request = { 0 };
 	const char *typed = strsep(&rest, "\n");
+	uint64_t later = now_ns() + 100 * NS_PER_SEC;
 
 	while (rest)
 		add_path(tree, strsep(&rest, "\n"));
@@ -56,10 +58,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	/* glibc parses the expressions, and takes as long over repeats as the user asks it to. */
 	if (strlen(typed) < 16 && !strpbrk(typed, "{\\"))
 		select_by(&request.perf_lists, typed, &request, tree, namer);
-	for (int label = 0; label < LABEL_COUNT; label++)
-		select_by(&request.labels[label], typed, &request, tree, namer);
+	select_by(&request.labels[size % LABEL_COUNT], typed, &request, tree, namer);
+	/* By then it is time to look for metadata again. */
 	cgroup_each(cgroup, tree) {
-		namer_labels(namer, cgroup, 1);
+		namer_labels(namer, cgroup, later);
 		check_nothing_counts_twice(cgroup);
 	}
 	cgroup_tree_free(tree);

@@ -1,4 +1,5 @@
 /* Every spelling of a path that we know, on a host that has no metadata. */
+#include "base/clock.h"
 #include "unit/naming.h"
 #include "unit/unit.h"
 
@@ -238,6 +239,12 @@ HOST_TEST(no_container_is_within_another)
 	assert_string_equal(host_labels(host, "/docker/" OTHER_ID)->value[LABEL_KIND], "node");
 	assert_int_equal(namer_revisions(host->namer), 1);
 	assert_string_equal(before, "container");
+
+	/* Looking for their metadata again changes neither. */
+	host->now += NS_PER_SEC;
+	assert_string_equal(host_labels(host, "/docker/" OTHER_ID)->value[LABEL_KIND], "node");
+	assert_string_equal(host_labels(host, "/docker/" OTHER_ID "/docker/" ID)->value[LABEL_KIND],
+			    "nested-container");
 }
 
 HOST_TEST(no_pod_is_within_another)

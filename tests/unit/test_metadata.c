@@ -313,6 +313,21 @@ HOST_TEST(limits)
 	assert_string_equal(name_from(host, "{\"Name\": 7, \"Config\": []}", "", 0, ""), SHORT);
 }
 
+HOST_TEST(what_containers_write_is_parsed_only_so_fast)
+{
+	char *big = xasprintf("%-*s", HOST_FILE_BYTES_MAX, "{\"Name\": \"/inner\"}");
+
+	scratch_write(host->root, "{\"Name\": \"/outer\", \"State\": {\"Pid\": 77}}", DOCKER_CONFIG,
+		      OTHER_ID);
+	scratch_write(host->root, big, "proc/77/root/" DOCKER_CONFIG, ID);
+	assert_string_equal(name_of(host, "/docker/" OTHER_ID "/a" DOCKER), "inner");
+	assert_string_equal(name_of(host, "/docker/" OTHER_ID "/b" DOCKER), "inner");
+	assert_string_equal(name_of(host, "/docker/" OTHER_ID "/c" DOCKER), SHORT);
+	host->now += NS_PER_SEC;
+	assert_string_equal(name_of(host, "/docker/" OTHER_ID "/c" DOCKER), "inner");
+	free(big);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -334,6 +349,7 @@ int main(void)
 		host_test(a_removed_container_gets_one_last_look_and_keeps_its_name),
 		host_test(special_files_and_links_out_of_the_root_are_not_read),
 		host_test(limits),
+		host_test(what_containers_write_is_parsed_only_so_fast),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -200,9 +200,12 @@ static uint64_t faults_of(const struct stage *stage, const char *path)
 
 STAGE_TEST(the_client_gets_columns_places_and_idle_cgroups)
 {
+	char *longest = xasprintf("/%04080d.service", 0);
+
 	host_write_docker(stage->host, ID, "web", "nginx");
 	cgroups_make(stage->host->tree, "/docker/" ID);
 	cgroups_make(stage->host->tree, "/\xff\n");
+	cgroups_make(stage->host->tree, longest);
 	connect_client(stage, NULL, PLACE_ALL);
 	assert_string_equal(stage->client->columns->at[CYCLES].unit, "x");
 	assert_true(stage->client->columns->at[CYCLES].scale == 0.25);
@@ -211,7 +214,9 @@ STAGE_TEST(the_client_gets_columns_places_and_idle_cgroups)
 	assert_string_equal(known(stage, "/docker/" ID)->labels->value[LABEL_IMAGE], "nginx");
 	assert_string_equal(known(stage, "/docker/" ID)->labels->title, "web");
 	assert_non_null(known(stage, "/\xff\n"));
+	assert_non_null(known(stage, longest));
 	assert_int_equal(client_interval_ns(stage->client), SECONDS(1));
+	free(longest);
 }
 
 STAGE_TEST(every_shape_of_count_arrives_as_it_was)
@@ -580,6 +585,22 @@ STAGE_TEST(the_client_checks_what_it_is_sent)
 	assert_int_equal(frame_next(&stream, &payload), -EPROTO);
 }
 
+STAGE_TEST(the_client_takes_only_so_many_columns)
+{
+	struct columns columns = { 0 };
+
+	stage->feed.columns = &columns;
+	while (columns.len < MIRROR_COLUMNS_MAX)
+		vec_push(&columns, stage->column[FAULTS]);
+	connect_client(stage, NULL, PLACE_ALL);
+	disconnect(stage);
+	vec_push(&columns, stage->column[FAULTS]);
+	assert_int_equal(
+		SERVED(stage, client_open(stage->setup.path, NULL, &stage->client, &stage->err)),
+		-EPROTO);
+	vec_free(&columns);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -599,6 +620,7 @@ int main(void)
 		stage_test(only_a_stale_socket_is_replaced),
 		cmocka_unit_test(bad_settings_are_refused),
 		stage_test(the_client_checks_what_it_is_sent),
+		stage_test(the_client_takes_only_so_many_columns),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

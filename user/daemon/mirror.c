@@ -9,6 +9,7 @@
 #define TIME_LIMIT (UINT64_C(1) << 62)
 #define INTERVAL_LIMIT (7 * 86400 * NS_PER_SEC)
 
+/* Unlike a file's, a cgroup's name may be as long as a path. */
 enum { TEXT_MAX = PATH_MAX };
 
 void mirror_free(struct mirror *mirror)
@@ -99,7 +100,7 @@ static void get_labels(struct reader *in, struct labels *labels)
 static struct cgroup *get_place_in_tree(struct cgroup_tree *tree, struct reader *in, uint64_t id,
 					uint64_t parent_id)
 {
-	char *name = get_string(in, NAME_MAX);
+	char *name = get_string(in, TEXT_MAX);
 	struct cgroup *cgroup = cgroup_tree_find(tree, id);
 
 	if (cgroup)

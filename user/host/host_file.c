@@ -50,6 +50,10 @@ static int open_as(const struct host_file *file, mode_t type)
 		return -1;
 	if ((status.st_mode & S_IFMT) != type)
 		return close_failed(located, EINVAL);
+	/* The files of procfs claim to be empty, and reading some of them takes their content away.
+	 */
+	if (type == S_IFREG && !status.st_size)
+		return close_failed(located, ENODATA);
 	if (type == S_IFREG && status.st_size > HOST_FILE_BYTES_MAX)
 		return close_failed(located, EFBIG);
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", located);

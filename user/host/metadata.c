@@ -13,8 +13,8 @@
 
 enum {
 	WILDCARD_NAMES_MAX = 64,
-	/* Any user can write these, so parsing them gets only a share of each second. */
-	USER_BYTES_PER_SECOND = 8 << 20,
+	/* Parsing what any user or container can write gets only a share of each second. */
+	RATION_BYTES = 8 << 20,
 };
 
 #define DIRECTORIES(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -58,11 +58,15 @@ static const struct source {
 
 struct metadata {
 	int root;
+	char *root_path;
+	bool in_container;
 	const char *const *extra;
 	char *docker_root; /* from daemon.json, or NULL */
 	struct facts_cache cache;
-	uint64_t second; /* in which user_bytes were parsed */
-	size_t user_bytes;
+	struct {
+		uint64_t second;
+		size_t bytes; /* parsed in it */
+	} ration;
 	bool warned;
 };
 
@@ -80,18 +84,23 @@ static char *read_system_file(const struct metadata *metadata, const char *path)
 	return host_file_read(&(struct host_file){ metadata->root, path, ANY_OWNER }, NULL);
 }
 
-struct metadata *metadata_new(const char *root, const char *const *extra)
+static struct metadata *open_root(const char *root)
 {
 	struct metadata *metadata = xcalloc(1, sizeof(*metadata));
-	const char *docker_root;
-	json_t *settings;
-	char *text;
 
 	metadata->root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	metadata->root_path = xstrdup(root);
+	return metadata;
+}
+
+struct metadata *metadata_new(const char *root, const char *const *extra)
+{
+	struct metadata *metadata = open_root(root);
+	char *text = read_system_file(metadata, "/etc/docker/daemon.json");
+	json_t *settings = host_json_parse(text ?: "");
+	const char *docker_root = json_string_value(json_object_get(settings, "data-root"));
+
 	metadata->extra = extra;
-	text = read_system_file(metadata, "/etc/docker/daemon.json");
-	settings = host_json_parse(text ?: "");
-	docker_root = json_string_value(json_object_get(settings, "data-root"));
 	metadata->docker_root = docker_root ? xstrdup(docker_root) : NULL;
 	json_decref(settings);
 	free(text);
@@ -106,6 +115,7 @@ void metadata_free(struct metadata *metadata)
 		close(metadata->root);
 	facts_cache_free(&metadata->cache);
 	free(metadata->docker_root);
+	free(metadata->root_path);
 	free(metadata);
 }
 
@@ -145,10 +155,11 @@ static bool try_file(struct search *search, const char *path)
 	struct host_file file = { metadata->root, path, search->owner };
 	const struct source *source = search->source;
 	struct facts *facts = search->facts;
+	bool rationed = search->owner != ANY_OWNER || metadata->in_container;
 	size_t cost = 0;
 	bool found;
 
-	if (search->owner != ANY_OWNER && metadata->user_bytes >= USER_BYTES_PER_SECOND)
+	if (rationed && metadata->ration.bytes >= RATION_BYTES)
 		return false;
 	if (source->list) {
 		const struct facts *listed = facts_cache_find(&metadata->cache, &file, source->list,
@@ -165,7 +176,7 @@ static bool try_file(struct search *search, const char *path)
 			source->parse(facts, text);
 		free(text);
 	}
-	metadata->user_bytes += search->owner == ANY_OWNER ? 0 : cost;
+	metadata->ration.bytes += rationed ? cost : 0;
 	/* A container of ctr has its name in its path, and only needs to exist. */
 	if (found && (source->bit == FROM_CTR ||
 		      facts->value[source->bit == FROM_POD_LOGS ? LABEL_POD : LABEL_CONTAINER]))
@@ -243,9 +254,9 @@ static bool try_source(struct search *search)
 bool metadata_find(struct metadata *metadata, const struct metadata_query *query,
 		   struct facts *facts)
 {
-	if (metadata->second != query->now / NS_PER_SEC) {
-		metadata->second = query->now / NS_PER_SEC;
-		metadata->user_bytes = 0;
+	if (metadata->ration.second != query->now / NS_PER_SEC) {
+		metadata->ration.second = query->now / NS_PER_SEC;
+		metadata->ration.bytes = 0;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
 		struct search search = { metadata, query, &sources[i], facts, ANY_OWNER };
@@ -256,4 +267,25 @@ bool metadata_find(struct metadata *metadata, const struct metadata_query *query
 		}
 	}
 	return false;
+}
+
+bool metadata_find_inside(struct metadata *metadata, int pid, const struct metadata_query *query,
+			  struct facts *facts)
+{
+	char *root = xasprintf("%s/proc/%d/root", metadata->root_path, pid);
+	struct metadata *inside = open_root(root);
+	struct metadata_query as_root = { query->sources, query->id, 0, query->now };
+	bool found;
+
+	if (inside->root < 0)
+		log_debug("no names from %s: %m", root);
+	inside->in_container = true;
+	inside->ration = metadata->ration;
+	inside->warned = metadata->warned;
+	found = metadata_find(inside, &as_root, facts);
+	metadata->ration = inside->ration;
+	metadata->warned = inside->warned;
+	metadata_free(inside);
+	free(root);
+	return found;
 }

@@ -25,3 +25,7 @@ void metadata_free(struct metadata *metadata);
 /* Fills zeroed facts from the first source that has a name, and says whether one had. */
 bool metadata_find(struct metadata *metadata, const struct metadata_query *query,
 		   struct facts *facts);
+
+/* The same, among the files that a process in a container sees. */
+bool metadata_find_inside(struct metadata *metadata, int pid, const struct metadata_query *query,
+			  struct facts *facts);

@@ -17,7 +17,6 @@
 enum { SHORT_ID = 12, SHORT_UID = 8 };
 
 struct namer {
-	char *root;
 	struct metadata *metadata;
 	uint64_t revisions;
 };
@@ -26,7 +25,6 @@ struct namer *namer_new(const struct host_paths *paths)
 {
 	struct namer *namer = xcalloc(1, sizeof(*namer));
 
-	namer->root = xstrdup(paths->root);
 	namer->metadata = metadata_new(paths->root, paths->runtime_dirs);
 	return namer;
 }
@@ -36,7 +34,6 @@ void namer_free(struct namer *namer)
 	if (!namer)
 		return;
 	metadata_free(namer->metadata);
-	free(namer->root);
 	free(namer);
 }
 
@@ -65,12 +62,16 @@ static struct cgroup *ancestor_of_kind(const struct cgroup *cgroup, const char *
 	return above;
 }
 
-/* A sum over one kind must count nothing twice, so only the outermost keeps the plain word. */
+/*
+ * A sum over one kind must count nothing twice, so only the outermost keeps the plain word. That is
+ * decided once, before any cgroup below relies on it.
+ */
 static void set_outermost_kind(struct cgroup *cgroup, const char *kind)
 {
 	char *nested = xasprintf("nested-%s", kind);
 
-	set_own(cgroup->labels, LABEL_KIND, ancestor_of_kind(cgroup, kind) ? nested : kind);
+	if (!cgroup->labels->value[LABEL_KIND])
+		set_own(cgroup->labels, LABEL_KIND, ancestor_of_kind(cgroup, kind) ? nested : kind);
 	free(nested);
 }
 
@@ -99,16 +100,9 @@ static bool find_inside(const struct namer *namer, const struct cgroup *outer,
 	struct metadata_query ask = { FROM_DOCKER, outer->labels->value[LABEL_CONTAINER_ID], 0,
 				      query->now };
 	struct facts about = { 0 };
-	bool found = false;
+	bool found = ask.id && metadata_find(namer->metadata, &ask, &about) && about.pid &&
+		     metadata_find_inside(namer->metadata, about.pid, query, facts);
 
-	if (ask.id && metadata_find(namer->metadata, &ask, &about) && about.pid) {
-		char *root = xasprintf("%s/proc/%d/root", namer->root, about.pid);
-		struct metadata *inside = metadata_new(root, NULL);
-
-		found = metadata_find(inside, query, facts);
-		metadata_free(inside);
-		free(root);
-	}
 	facts_free(&about);
 	return found;
 }
@@ -187,7 +181,9 @@ static void name_workload(struct namer *namer, struct cgroup *cgroup, const stru
 	char *stand_in = *layout->name ? xstrdup(layout->name) : xstrndup(layout->id, SHORT_ID);
 	struct labels *labels = cgroup->labels;
 
-	set_outermost_kind(cgroup, facts->pause ? "pause" : layout->rule->kind);
+	set_outermost_kind(cgroup, layout->rule->kind);
+	if (facts->pause)
+		set_own(labels, LABEL_KIND, "pause");
 	set_own(labels, LABEL_CONTAINER, facts->value[LABEL_CONTAINER] ?: stand_in);
 	set_own(labels, LABEL_CONTAINER_ID, layout->id);
 	set_own(labels, LABEL_IMAGE, facts->value[LABEL_IMAGE]);
