@@ -77,7 +77,7 @@ def churn(results: Results) -> None:
     options = ["-e", f"{EVENTS},{MARKER}", "--linger=5s", "--history=5s"]
     with Subtree() as subtree, serve(*options) as collector:
         path = subtree.path(subtree.directory)
-        subprocess.run([CGLOAD, "faults", subtree.directory, "0"], check=True)
+        subprocess.run([CGLOAD, "faults", subtree.directory, "3"], check=True)
         series, heap = sum(path in each for each in collector.scrape()), collector.heap_bytes()
 
         with subprocess.Popen([CGLOAD, "churn", subtree.directory, str(CHURN), "3"]) as load:
@@ -88,7 +88,7 @@ def churn(results: Results) -> None:
         time.sleep(10)
         page = collector.scrape()
 
-        results.add(f"{CHURN:,} cgroups: error in the parent", abs(markers(page, path) - 3 * CHURN), "", 0)
+        results.add(f"{CHURN:,} cgroups: error in the parent", abs(markers(page, path) - 3 * (CHURN + 1)), "", 0)
         results.add("  series left over", sum(path in each for each in page) - series, "", 0)
         results.add("  heap before", heap / MIB, "MiB")
         results.add("  heap gained", (collector.heap_bytes() - heap) / MIB, "MiB", 1)

@@ -243,7 +243,8 @@ static void write_event_states(struct prometheus_writer *writer, const struct le
 		for (size_t i = 0; i < columns->len; i++) {
 			char *piece = NULL;
 
-			if (columns_find(columns, columns->at[i].name) != (int)i)
+			if (columns->at[i].kind == COLUMN_DURATION ||
+			    columns_find(columns, columns->at[i].name) != (int)i)
 				continue;
 			prometheus_add_label(&piece, "event", columns->at[i].name);
 			prometheus_count(writer, &(struct prometheus_labels){ { piece } },
