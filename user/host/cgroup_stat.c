@@ -33,14 +33,17 @@ static const struct {
 	[CGROUP_CPU_PRESSURE] = {
 		{ "cpu-pressure", "ns", "time in which some task waited for a CPU" },
 		{ "cpu.pressure", "some ", " total=", NS_PER_USEC },
+		{ 0 },
 	},
 	[CGROUP_MEMORY_PRESSURE] = {
 		{ "memory-pressure", "ns", "time in which some task waited for memory" },
 		{ "memory.pressure", "some ", " total=", NS_PER_USEC },
+		{ 0 },
 	},
 	[CGROUP_IO_PRESSURE] = {
 		{ "io-pressure", "ns", "time in which some task waited for I/O" },
 		{ "io.pressure", "some ", " total=", NS_PER_USEC },
+		{ 0 },
 	},
 };
 
