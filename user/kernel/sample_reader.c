@@ -63,9 +63,11 @@ static struct stack *record_stack(struct sample_reader *reader, struct cgroup *o
 {
 	struct sample sample = {
 		.pid = (pid_t)outer->pid > 0 ? (pid_t)outer->pid : 0,
+		.tid = (pid_t)outer->tid,
 		.mount_ns = raw->mount_ns,
 		.stack_start = raw->stack_start,
-		.started_ns = raw->started_ns,
+		.started_ns = raw->started_ns + reader->epoch_ns,
+		.taken_ns = outer->time + reader->epoch_ns,
 		.comm = raw->comm,
 		.kernel = (const uint64_t *)raw->frames,
 		.kernel_depth = raw->kernel_depth,

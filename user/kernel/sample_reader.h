@@ -15,6 +15,7 @@ struct sample_reader {
 	bool copies_stack;
 	int max_stack; /* kernel.perf_event_max_stack */
 	uint64_t now;
+	uint64_t epoch_ns; /* from monotonic time to the time of day */
 
 	/* Shared with BPF. */
 	__u64 *salt, *ignored;

@@ -18,7 +18,7 @@
 #define TIDY_NS (500 * NS_PER_MS)
 #define REMOVED_GRACE_NS (2 * NS_PER_SEC)
 
-enum { RING_BYTES = 512 << 10, RING_BYTES_WITH_STACKS = 4 << 20 };
+enum { RING_BYTES = 512 << 10, STACK_RING_BYTES = 16 << 20, STACK_RINGS_BYTES = 256 << 20 };
 
 struct sampler {
 	struct sampler_request request;
@@ -115,6 +115,16 @@ static int open_event(struct sampler *sampler, struct perf_event_attr attr, int 
 	return 0;
 }
 
+/* A record takes the whole of stack_size, however little stack there is. */
+static size_t stack_ring_size(const struct sampler *sampler)
+{
+	size_t size = STACK_RING_BYTES, cpus = cpuset_count(sampler->request.cpus);
+
+	while (size > RING_BYTES && size * cpus > STACK_RINGS_BYTES)
+		size /= 2;
+	return size;
+}
+
 static int open_cpu(struct sampler *sampler, int cpu, bool sampled, struct error *err)
 {
 	const struct plan_counter *counter = counter_on(sampler->request.plan, cpu);
@@ -122,7 +132,7 @@ static int open_cpu(struct sampler *sampler, int cpu, bool sampled, struct error
 	int ring, ret;
 
 	if (sampled && sampler->request.stack_size)
-		options = (struct ring_options){ RING_BYTES_WITH_STACKS,
+		options = (struct ring_options){ stack_ring_size(sampler),
 						 sampler->request.stack_size };
 	ring = sample_rings_add(&sampler->rings, cpu, &options, err);
 	if (ring < 0)
@@ -234,6 +244,7 @@ static int take_in(struct sampler *sampler, bool tidy, struct error *err)
 	if (scope->selection && (tidy || scope->tree->serial != serial))
 		selection_update(scope->selection, 0);
 	sampler->reader.now = now;
+	sampler->reader.epoch_ns = clock_ns(CLOCK_REALTIME) - now_ns();
 	sample_rings_deliver(&sampler->rings, sample_reader_handle, &sampler->reader);
 	if (tidy) {
 		sampler->tidied_ns = now;

@@ -16,6 +16,12 @@
 #define DEBUG_DIR "/usr/lib/debug"
 #define VDSO "[vdso]"
 
+/* An inode outlives its contents, and its number is reused unless we hold it open. */
+static bool may_be_outdated(const struct binary *binary)
+{
+	return binary->file ? elf_file_changed(binary->file) : binary->module && !binary->not_elf;
+}
+
 struct binary *binaries_find(struct binaries *binaries, const struct mapped *mapped)
 {
 	struct binary_key key = { mapped->device, mapped->inode, NULL };
@@ -26,7 +32,7 @@ struct binary *binaries_find(struct binaries *binaries, const struct mapped *map
 		return NULL;
 	key.path = profile_intern(binaries->profile, mapped->path);
 	HASH_FIND(hh, binaries->index, &key, sizeof(key), binary);
-	if (binary && !(binary->file && elf_file_changed(binary->file)))
+	if (binary && !may_be_outdated(binary))
 		return binary;
 	if (binary)
 		HASH_DEL(binaries->index, binary);
@@ -161,6 +167,8 @@ static const char *explain(int code)
 	case -ESTALE:
 	case -EINVAL:
 		return "it was deleted or replaced before it could be opened";
+	case -ENOEXEC:
+		return "it is not a well-formed ELF file";
 	case -EACCES:
 	case -EPERM:
 		return "opening it takes root, or CAP_SYS_PTRACE and CAP_DAC_READ_SEARCH";
@@ -169,23 +177,43 @@ static const char *explain(int code)
 	}
 }
 
+static bool written_since(int fd, uint64_t time_ns)
+{
+	struct stat st;
+
+	return fstat(fd, &st) || confined_written_ns(&st) > time_ns;
+}
+
+/* Takes fd, and returns 0 or a negative errno. */
+static int adopt(struct binary *binary, int fd)
+{
+	struct elf_file *file = elf_file_open(fd);
+
+	binary->not_elf = !file;
+	if (file && binary->key.inode && written_since(fd, binary->first_sample_ns)) {
+		elf_file_close(file);
+		return -ESTALE;
+	}
+	binary->file = file;
+	return file ? 0 : -ENOEXEC;
+}
+
 void binaries_open(struct binaries *binaries, struct binary *binary, const struct sample *sample,
 		   uint64_t start, uint64_t end)
 {
 	struct profile *profile = binaries->profile;
-	int root, fd;
+	int root, fd, ret;
 
 	if (binary->file || binary->not_elf)
 		return;
-	if (!binary->module)
+	if (!binary->module) {
 		binary->module = profile_add_module(profile, MODULE_FILE, binary->key.path);
+		binary->first_sample_ns = sample->taken_ns;
+	}
 	root = binaries_root(binaries, sample);
 	fd = open_mapped(binaries, binary, sample->pid, start, end, root);
-	binary->file = fd < 0 ? NULL : elf_file_open(fd);
-	binary->not_elf = fd >= 0 && !binary->file;
-	binary->module->problem = fd < 0	    ? profile_intern(profile, explain(fd))
-				  : binary->not_elf ? "it is not a well-formed ELF file"
-						    : NULL;
+	ret = fd < 0 ? fd : adopt(binary, fd);
+	binary->module->problem = ret ? profile_intern(profile, explain(ret)) : NULL;
 	if (binary->file && elf_file_build_id(binary->file)) {
 		binary->module->build_id = profile_intern(profile, elf_file_build_id(binary->file));
 		if (elf_file_is_stripped(binary->file))

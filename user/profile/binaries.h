@@ -17,6 +17,7 @@ struct binary {
 	} key;
 	struct module *module; /* NULL until it is sampled */
 	struct elf_file *file, *debug;
+	uint64_t first_sample_ns;
 	bool not_elf;
 	UT_hash_handle hh;
 };

@@ -14,6 +14,8 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/clock.h"
+
 /* The kernel gives up on a ".." if anything at all is renamed or mounted meanwhile. */
 enum { RACE_RETRIES = 8 };
 
@@ -115,4 +117,12 @@ int confined_root_in(const char *procfs, ino_t mount_ns, pid_t *hint)
 	}
 	closedir(all);
 	return root < 0 ? -ESRCH : root;
+}
+
+uint64_t confined_written_ns(const struct stat *st)
+{
+	uint64_t modified = st->st_mtim.tv_sec * NS_PER_SEC + st->st_mtim.tv_nsec;
+	uint64_t changed = st->st_ctim.tv_sec * NS_PER_SEC + st->st_ctim.tv_nsec;
+
+	return modified < changed ? modified : changed;
 }

@@ -177,12 +177,24 @@ static uint64_t rank_of(enum tier tier, uint64_t merit)
 	return (uint64_t)tier << 62 | (merit & (UINT64_MAX >> 2));
 }
 
-/* Among aliases, "read" beats "__read", and then a public name beats a local one. */
+/* Among aliases, "read" beats "__read", and then a global name beats a weak or local one. */
 static unsigned int plainness(const GElf_Sym *entry, const char *name)
 {
 	unsigned int underscores = name[0] != '_' ? 0 : name[1] != '_' ? 1 : 2;
+	int binding = GELF_ST_BIND(entry->st_info);
 
-	return (2 - underscores) << 1 | (GELF_ST_BIND(entry->st_info) != STB_LOCAL);
+	return (2 - underscores) << 2 | (binding == STB_GLOBAL ? 2 : binding != STB_LOCAL);
+}
+
+/* Assembly labels have no type. Those such as $x and .L1 are the assembler's own. */
+static bool is_function(const GElf_Sym *entry, const char *name)
+{
+	int type = GELF_ST_TYPE(entry->st_info);
+
+	if (entry->st_shndx == SHN_UNDEF || !name[0])
+		return false;
+	return type == STT_FUNC || type == STT_GNU_IFUNC ||
+	       (type == STT_NOTYPE && !strchr("$.", name[0]));
 }
 
 static void offer_function(struct elf_file *file, const GElf_Sym *entry, const char *name,
@@ -194,11 +206,12 @@ static void offer_function(struct elf_file *file, const GElf_Sym *entry, const c
 	if (entry->st_size) {
 		/* The smallest wins, should one function lie within another. */
 		symbol.end = symbol.start + entry->st_size;
-		symbol.rank = rank_of(TIER_SIZED, ~entry->st_size << 3 | plainness(entry, name));
-	} else if (file->symtab && gelf_getshdr(elf_getscn(file->elf, entry->st_shndx), &home)) {
+		symbol.rank = rank_of(TIER_SIZED, ~entry->st_size << 4 | plainness(entry, name));
+	} else if (file->symtab && gelf_getshdr(elf_getscn(file->elf, entry->st_shndx), &home) &&
+		   (home.sh_flags & SHF_EXECINSTR)) {
 		/* Assembly often states no size. In a full table, the next function ends it. */
 		symbol.end = home.sh_addr + home.sh_size;
-		symbol.rank = rank_of(TIER_UNSIZED, symbol.start << 3 | plainness(entry, name));
+		symbol.rank = rank_of(TIER_UNSIZED, symbol.start << 4 | plainness(entry, name));
 	}
 	lookup_offer(lookup, &symbol);
 }
@@ -226,11 +239,11 @@ static void offer_table(struct elf_file *file, Elf_Scn *table, struct lookup *lo
 	GElf_Sym entry;
 
 	for (int i = 0; entries && gelf_getsym(entries, i, &entry); i++) {
-		int type = GELF_ST_TYPE(entry.st_info);
+		const char *name =
+			entry.st_name < names->d_size ? (char *)names->d_buf + entry.st_name : "";
 
-		if ((type == STT_FUNC || type == STT_GNU_IFUNC) && entry.st_shndx != SHN_UNDEF &&
-		    entry.st_name < names->d_size && ((char *)names->d_buf)[entry.st_name])
-			offer_function(file, &entry, (char *)names->d_buf + entry.st_name, lookup);
+		if (is_function(&entry, name))
+			offer_function(file, &entry, name, lookup);
 	}
 }
 

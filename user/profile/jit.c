@@ -42,7 +42,7 @@ struct jit *jit_open(struct profile *profile, const char *procfs, const struct s
 	jit->module = profile_add_module(profile, MODULE_JIT, path);
 	jit->name = strrchr(jit->module->path, '/') + 1;
 	jit->owner = last_number(status, "\nUid:", 0);
-	jit->started_ns = clock_ns(CLOCK_REALTIME) - (now_ns() - sample->started_ns);
+	jit->started_ns = sample->started_ns;
 	jit->tmp = !status ? -ESRCH : root < 0 ? root : confined_directory(root, "/tmp");
 	jit->early = jit->tmp < 0 ? jit->tmp : confined_open(jit->tmp, jit->name);
 	free(status);
@@ -71,7 +71,7 @@ static const char *objection(const struct jit *jit, int fd)
 		return profile_intern(jit->profile, strerror(fd < 0 ? -fd : errno));
 	if (st.st_uid != jit->owner && st.st_uid != 0)
 		return "it belongs to another user than the process";
-	if (st.st_mtim.tv_sec * NS_PER_SEC + st.st_mtim.tv_nsec + CLOCK_SLACK_NS < jit->started_ns)
+	if (confined_written_ns(&st) + CLOCK_SLACK_NS < jit->started_ns)
 		return "it is older than the process";
 	return st.st_size > JIT_MAP_MAX_BYTES ? "it is larger than 256 MiB" : NULL;
 }

@@ -38,7 +38,7 @@ static void start_afresh(struct process *process)
 	jit_finish(process->jit);
 	process->jit = NULL;
 	process->mappings.len = 0;
-	process->sampled = false;
+	process->sampled = process->unreadable = false;
 	process->exited_ns = 0;
 }
 
@@ -129,7 +129,7 @@ void processes_fork(struct processes *processes, pid_t pid, pid_t parent)
 
 	start_afresh(child);
 	child->parent = parent;
-	child->complete = source && source->complete;
+	child->complete = source && source->complete && !source->unreadable;
 	if (!source)
 		return;
 	vec_each(mapping, &source->mappings) {
@@ -235,17 +235,22 @@ static bool read_maps(struct processes *processes, struct process *process, pid_
 	return true;
 }
 
-static void complete(struct processes *processes, struct process *process, uint64_t stack_start)
+static void complete(struct processes *processes, struct process *process,
+		     const struct sample *sample)
 {
+	/* The thread first, because procfs shows no memory for a main thread that has exited. */
+	bool found = sample->tid != sample->pid &&
+		     read_maps(processes, process, sample->tid, sample->stack_start);
 	pid_t pid = process->pid;
 
-	for (int i = 0; i < ANCESTORS_MAX && pid && !process->complete; i++) {
+	for (int i = 0; i < ANCESTORS_MAX && pid && !found; i++) {
 		const struct process *relative = find(processes, pid);
 
-		process->complete = read_maps(processes, process, pid, stack_start);
+		found = read_maps(processes, process, pid, sample->stack_start);
 		pid = relative ? relative->parent : 0;
 	}
 	process->complete = true;
+	process->unreadable = !found;
 }
 
 struct process *processes_sampled(struct processes *processes, const struct sample *sample)
@@ -253,7 +258,7 @@ struct process *processes_sampled(struct processes *processes, const struct samp
 	struct process *process = find_or_add(processes, sample->pid);
 
 	if (!process->complete && sample->stack_start)
-		complete(processes, process, sample->stack_start);
+		complete(processes, process, sample);
 	process->sampled = true;
 	process->mount_ns = sample->mount_ns ?: process->mount_ns;
 	return process;

@@ -12,7 +12,8 @@ struct mapping {
 
 struct process {
 	pid_t pid, parent;
-	bool complete; /* false if it may have mapped things before we listened */
+	bool complete;	 /* false if it may have mapped things before we listened */
+	bool unreadable; /* and procfs did not tell what */
 	bool sampled;
 	ino_t mount_ns;
 	VEC(struct mapping) mappings; /* in order, and apart */

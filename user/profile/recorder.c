@@ -34,9 +34,13 @@ void recorder_init(struct recorder *recorder, struct profile *profile, const cha
 		.processes = { .binaries = &recorder->binaries },
 		.kernel = profile_add_module(profile, MODULE_KERNEL, "[kernel]"),
 		.unknown = profile_add_module(profile, MODULE_UNKNOWN, "[unknown]"),
+		.unreadable = profile_add_module(profile, MODULE_UNKNOWN, "[unknown]"),
 		.foreign = profile_add_module(profile, MODULE_UNKNOWN, "[unknown]"),
 	};
-	recorder->foreign->problem = "they are outside our pid namespace; run in the host's";
+	recorder->foreign->problem =
+		"its processes are outside our pid namespace; run in the host's";
+	recorder->unreadable->problem = "its processes were gone before their memory maps could be "
+					"read, or reading those takes CAP_SYS_PTRACE";
 	/* The kernel takes longer to print this than we take for all the rest of a report. */
 	read_kallsyms(recorder);
 }
@@ -129,6 +133,7 @@ static enum stack_end follow_tables(struct recorder *recorder, struct process *p
 static enum stack_end add_user_frames(struct recorder *recorder, struct sample sample)
 {
 	struct process *process;
+	enum stack_end end;
 
 	if (!sample.pid) {
 		push(recorder, recorder->foreign, 0);
@@ -136,8 +141,14 @@ static enum stack_end add_user_frames(struct recorder *recorder, struct sample s
 	}
 	process = processes_sampled(&recorder->processes, &sample);
 	sample.mount_ns = process->mount_ns;
-	return sample.regs ? follow_tables(recorder, process, &sample)
-			   : follow_pointers(recorder, process, &sample);
+	end = sample.regs ? follow_tables(recorder, process, &sample)
+			  : follow_pointers(recorder, process, &sample);
+	if (recorder->frames.len > sample.kernel_depth)
+		return end;
+	/* Otherwise it is within execve(), and its registers are those of the old program. */
+	if (process->unreadable)
+		push(recorder, recorder->unreadable, 0);
+	return STACK_WHOLE;
 }
 
 struct stack *recorder_add(struct recorder *recorder, struct cgroup *cgroup,

@@ -11,7 +11,7 @@ struct recorder {
 	struct profile *profile;
 	struct binaries binaries;
 	struct processes processes; /* for whoever reads the kernel's records to keep current */
-	struct module *kernel, *unknown, *foreign;
+	struct module *kernel, *unknown, *foreign, *unreadable;
 	char *kallsyms; /* as it was at the start */
 	size_t kallsyms_len;
 	VEC(struct frame *) frames;

@@ -14,10 +14,10 @@ struct mapped {
 };
 
 struct sample {
-	pid_t pid;	      /* 0 if it is outside our pid namespace */
+	pid_t pid, tid;	      /* 0 if it is outside our pid namespace */
 	ino_t mount_ns;	      /* 0 late in an exit */
 	uint64_t stack_start; /* of the main thread: random, and new with each exec; 0 if none */
-	uint64_t started_ns;  /* when the process was made */
+	uint64_t started_ns, taken_ns; /* of the process and of the sample, since the Unix epoch */
 	const char *comm;
 
 	/* Addresses, the leaf first. */

@@ -122,13 +122,15 @@ static void print_title(const struct table *table, const struct profile *profile
 			      ? escape_terminal(cgroup->labels->title)
 			      : NULL;
 	char *event = escape_terminal(profile->event);
+	struct number_text events =
+		*profile->unit ? number_human((double)section->total.period, profile->unit)
+			       : number_count(section->total.period);
 	FILE *file = table->output->file;
 
 	fprintf(file, "%s%s%s%s%s\n", table->output->colour ? "\033[1m" : "", title ?: path,
 		table->output->colour ? "\033[0m" : "", title ? "  " : "", title ? path : "");
 	fprintf(file, "%" PRIu64 " sample%s, %s of %s in %s", section->total.samples,
-		section->total.samples == 1 ? "" : "s",
-		number_human((double)section->total.period, profile->unit).text, event,
+		section->total.samples == 1 ? "" : "s", events.text, event,
 		number_human((double)profile->duration_ns, "ns").text);
 	if (section->truncated)
 		fprintf(file, "; %" PRIu64 " truncated", section->truncated);

@@ -1,0 +1,57 @@
+/* A container's ELF file: its identity, its symbols, and its unwinding tables at work. */
+#include <assert.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "fuzz/fuzz.h"
+#include "profile/elf_file.h"
+#include "profile/unwind.h"
+
+/* The seed's code lies within these offsets. */
+enum { FIRST_OFFSET = 0x100, LAST_OFFSET = 0x200, STEP = 5, STACK_AT = 0x7000 };
+
+static void unwind_from(Dwarf_CFI *cfi, uint64_t address)
+{
+	uint64_t regs[UNWIND_REGS], stack[16];
+	struct unwinder unwinder;
+
+	for (size_t i = 0; i < ARRAY_SIZE(regs); i++)
+		regs[i] = STACK_AT;
+	for (size_t i = 0; i < ARRAY_SIZE(stack); i++)
+		stack[i] = STACK_AT + 8 * i;
+	unwind_start(&unwinder, regs, stack, sizeof(stack));
+	if (unwind_step(&unwinder, cfi, address) == UNWIND_CALLER)
+		assert(unwinder.regs[UNWIND_SP] >= STACK_AT);
+}
+
+static void use(struct elf_file *file)
+{
+	const char *link = elf_file_debug_link(file);
+	struct lookup lookup = { 0 };
+
+	free(xstrdup(link ?: ""));
+	for (uint64_t offset = FIRST_OFFSET; offset < LAST_OFFSET; offset += STEP)
+		lookup_want(&lookup, elf_file_address(file, offset));
+	elf_file_offer(file, &lookup);
+	vec_each(address, &lookup.addresses) {
+		const struct symbol *symbol = lookup_find(&lookup, *address);
+
+		assert(!symbol || !symbol->name || strlen(symbol->name));
+		unwind_from(elf_file_cfi(file), *address);
+	}
+	lookup_free(&lookup);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("elf", 0);
+	struct elf_file *file;
+
+	if (write(fd, data, size) != (ssize_t)size)
+		abort();
+	file = elf_file_open(fd);
+	if (file)
+		use(file);
+	elf_file_close(file);
+	return 0;
+}
