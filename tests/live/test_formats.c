@@ -137,7 +137,7 @@ static char **csv_fields(struct live *t, const char *line)
 	return split(t, plain, '\n');
 }
 
-/* Those up to the tab come back as they are in every format. */
+/* Those before the tab come back as they are in every format. */
 static const char *const odd_names[] = { "a,b",	 "say \"hi\"", "a\\x2db", "caf\xc3\xa9", "=1+1",
 					 "a\tb", "\033[31m",   "bad\xff", "bad\xfe",	 "cr\r" };
 enum { PLAIN_NAMES = 5 };
@@ -153,8 +153,8 @@ static struct run *count_odd_names(struct live *t, const char *format)
 		run_ok(t, "cgload faults '%s' %zu000", make_cgroup(t, "%s", odd_names[i]), i + 1);
 	kill(stat->pid, SIGINT);
 	valid = json_string(finish(stat, 0)->out);
-	if (!valid || strpbrk(stat->out, "\033\t"))
-		fail_run(stat, "not UTF-8 free of control characters");
+	if (!valid || strpbrk(stat->out, "\033\r"))
+		fail_run(stat, "not UTF-8, or with a control character that a terminal obeys");
 	json_decref(valid);
 	return stat;
 }
@@ -236,9 +236,14 @@ LIVE_TEST(odd_names_survive_our_csv)
 {
 	char **lines = split(t, count_odd_names(t, "--format csv")->out, '\n');
 	char **header = csv_fields(t, lines[0]);
+	size_t type = column(header, "type"), events = 0;
 
-	check_csv(t, lines + 1, count_pieces(header), column(header, "cgroup"),
-		  column(header, "page-faults"));
+	for (size_t i = 1; lines[i]; i++)
+		if (strcmp(csv_fields(t, lines[i])[type], "event") == 0)
+			lines[events++] = lines[i];
+	lines[events] = NULL;
+	check_csv(t, lines, count_pieces(header), column(header, "cgroup"),
+		  column(header, "value"));
 }
 
 LIVE_TEST(odd_names_are_only_text_in_the_table)
@@ -246,7 +251,7 @@ LIVE_TEST(odd_names_are_only_text_in_the_table)
 	struct run *stat = count_odd_names(t, "");
 
 	assert_says(stat, out, "say \"hi\"");
-	assert_null(strchr(stat->out, '\r'));
+	assert_null(strchr(stat->out, '\t'));
 }
 
 int main(void)

@@ -31,7 +31,8 @@ LIVE_TEST(ticks_stay_on_the_grid_with_ten_thousand_cgroups)
 	kill(stat->pid, SIGSTOP);
 	usleep(1.4 * interval * 1e6);
 	kill(stat->pid, SIGCONT);
-	rows = rows_of(finish(stat, 0), stat->out);
+	finish(stat, 0);
+	rows = rows_of(stat, stat->out);
 
 	assert_int_equal(json_array_size(rows), 6);
 	for (size_t i = 0; i < 6; i++) {
