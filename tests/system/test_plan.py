@@ -1,0 +1,82 @@
+"""`cgperf plan` and metrics from the command line, with the kernel's own catalogue."""
+
+import itertools
+import json
+import subprocess
+
+import pytest
+from support import CGPERF, ROOT
+
+DCLK = "uncore_imc_free_running_0/dclk/"
+
+
+@pytest.fixture(scope="module")
+def sapphire(tmp_path_factory):
+    sysfs = tmp_path_factory.mktemp("sysfs")
+    subprocess.run([ROOT / "tests/fixtures/fake-intel-sysfs", sysfs], check=True)
+    kernel = subprocess.check_output([ROOT / "scripts/kernel-source"], text=True).strip()
+    catalog = f"{kernel}/tools/perf/pmu-events/arch"
+    return ["--sysfs", sysfs, "--cpuid", "GenuineIntel-6-8F-8", "--catalog", catalog]
+
+
+def cgperf(*arguments):
+    return subprocess.run([CGPERF, *arguments], capture_output=True, text=True)
+
+
+def plan(*arguments):
+    result = cgperf("plan", "--format", "json", *arguments)
+    assert (result.returncode, result.stderr) == (0, "")
+    return json.loads(result.stdout)
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(["slots", "topdown-retiring", DCLK])))
+def test_a_mixed_group_is_split(sapphire, order):
+    planned = plan(*sapphire, "-e", "{" + ",".join(order) + "}")
+    core, uncore = planned["groups"]
+    assert (core["pmu"], core["cpus"]) == ("cpu", "0-7")
+    assert core["events"] == [
+        {"name": "slots", "type": 4, "config": "0x400", "config1": "0x0", "counter": "fixed3"},
+        {"name": "topdown-retiring", "type": 4, "config": "0x8000", "config1": "0x0", "counter": "none"},
+    ]
+    assert (uncore["cpus"], [event["name"] for event in uncore["events"]]) == ("0,2", [DCLK])
+    assert len(planned["warnings"]) == 1
+
+
+@pytest.mark.parametrize("watchdog", ["on", "off"])
+@pytest.mark.parametrize("group, most", [("TopdownL2", 1), ("TopdownL3", 8), ("TopdownL4", 12)])
+def test_topdown_takes_few_groups(sapphire, watchdog, group, most):
+    planned = plan(*sapphire, "-M", group, "--nmi-watchdog", watchdog)
+    assert 1 <= sum(group["pmu"] == "cpu" for group in planned["groups"]) <= most
+    assert (planned["warnings"], planned["unsupported"]) == ([], [])
+
+
+def test_a_threshold_adds_no_read_of_a_topdown_member(sapphire):
+    (group,) = plan(*sapphire, "--topdown")["groups"]
+    assert sum(event["name"].startswith("topdown-") for event in group["events"]) == 4
+
+
+def test_the_table_gives_counters_coverage_and_reasons(sapphire):
+    result = cgperf("plan", *sapphire, "-M", "ipc", "-e", "duration_time,{branches," + DCLK + "}")
+    words = " ".join(result.stdout.split())
+    assert "cpu: 8 general counters; the NMI watchdog is taken to be on" in words
+    assert "group 0: cpu on CPUs 0-7, expected coverage 100% fixed0 instructions" in words
+    assert "for listed events, ipc" in words
+    assert "duration_time the elapsed time" in words
+    assert "was split" in result.stderr
+
+
+def test_a_wrong_formula_is_pointed_at():
+    result = cgperf("plan", "--metric", "x=page-faults / / 2")
+    formula, pointer = result.stderr.splitlines()[1:]
+    assert result.returncode == 2
+    assert formula[pointer.index("^") :] == "/ 2"
+
+
+def test_stat_evaluates_a_metric_of_the_users_own(tmp_path):
+    (tmp_path / "metrics").write_text("kilofaults = page-faults / 1000\n")
+    result = cgperf("stat", "--format", "json", "-o", "-", "-e", "page-faults", "--metric-file",
+                    tmp_path / "metrics", "--metric", "share=kilofaults / 10;100%", "--", "true")
+    row = json.loads(result.stdout.splitlines()[0])
+    assert row["events"]["page-faults"]["value"] > 0
+    assert row["metrics"]["share"]["unit"] == "%"
+    assert row["metrics"]["share"]["value"] == pytest.approx(row["events"]["page-faults"]["value"] / 100)
