@@ -319,6 +319,13 @@ TEST(trials_find_the_size_of_a_group)
 	assert_string_equal(planned_groups(p, "{r1,r2,r3,r4,r5,r6,r7}", NULL),
 			    "armv8{r1,r2,r3,r4,r5,r6} armv8{r7}");
 	assert_one_warning(p, "does not fit");
+
+	pmu.trials = 0;
+	for (int i = 0; i < 120; i++)
+		vec_push(&p->request.events, xasprintf("r%x", 0x100 + i));
+	planned_groups(p, NULL, NULL);
+	assert_int_equal(p->plan.groups.len, 20);
+	assert_in_range(pmu.trials, 20, 2 * 120 + 2);
 	planned_free(p);
 }
 

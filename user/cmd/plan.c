@@ -30,7 +30,7 @@ static const struct syntax syntax = {
 	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_CPUS | OPTIONS_OUTPUT,
 	.formats = (const char *const[]){ "table", "json", NULL },
 	.own = (const struct argp_option[]){ { "nmi-watchdog", KEY_WATCHDOG, "on|off", 0,
-					       "whether it holds a counter (default: as it is "
+					       "Whether it holds a counter (default: as it is "
 					       "here; on for another machine)",
 					       0 },
 					     { 0 } },

@@ -138,13 +138,12 @@ const struct metric_definition *builtin_general(void)
 const struct metric_definition *builtin_topdown_level1(const struct cpuid *id,
 						       const struct pmus *pmus)
 {
-	if (id->vendor == CPU_ARM)
-		return arm;
-	if (id->vendor == CPU_AMD && builtin_pipeline_width(id))
-		return amd;
-	if (!core_names(pmus, "topdown-retiring") && core_names(pmus, "topdown-total-slots"))
+	if (core_names(pmus, "topdown-retiring"))
+		return intel;
+	if (core_names(pmus, "topdown-total-slots"))
 		return intel_early;
-	return intel;
+	if (id->vendor == CPU_ARM) return arm;
+	return builtin_pipeline_width(id) ? amd : intel;
 }
 
 const struct metric_definition *builtin_topdown_level2(const struct pmus *pmus)

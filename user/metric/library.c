@@ -205,6 +205,16 @@ static bool collect(struct library *library, match_fn *matches, const char *name
 	return chosen->len > start;
 }
 
+static bool is_event(struct library *library, const char *name)
+{
+	struct event event = { 0 };
+	struct error unused;
+	int ret = resolve_event(library->resolver, name, NULL, &event, &unused);
+
+	event_free(&event);
+	return !ret;
+}
+
 static int refuse_unknown(struct library *library, const char *name, struct error *err)
 {
 	const char *advice = catalog_advice(resolver_catalog(library->resolver));
@@ -222,8 +232,7 @@ static int refuse_unknown(struct library *library, const char *name, struct erro
 			if (*group)
 				nearest_offer(&nearest, group);
 	}
-	ret = error_usage(err, "unknown metric or group '%.80s'; did you mean '%s'?%s%s%s", name,
-			  nearest.best, advice ? " (" : "", advice ?: "", advice ? ")" : "");
+	ret = error_usage(err, "unknown metric or group '%.80s'; did you mean '%s'?%s%s", name, nearest.best, advice ? " Note that " : "", advice ?: "");
 	strings_free(&groups);
 	vec_free(&all);
 	return ret;
@@ -240,6 +249,8 @@ int library_select(struct library *library, const char *name, struct definitions
 	if (ret || collect(library, is_named, name, true, chosen) ||
 	    collect(library, is_member, name, true, chosen))
 		return ret;
+	if (is_event(library, name))
+		return error_usage(err, "'%.80s' is an event, not a metric; ask for it with -e", name);
 	return refuse_unknown(library, name, err);
 }
 
@@ -266,6 +277,20 @@ int library_select_all(struct library *library, struct definitions *chosen, stru
 
 	if (!ret)
 		collect(library, is_any, NULL, true, chosen);
+	return ret;
+}
+
+int library_open(struct library *library, struct resolver *resolver, const struct strings *definitions, const struct strings *files, struct error *err)
+{
+	int ret = 0;
+
+	*library = (struct library){ .resolver = resolver };
+	for (size_t i = 0; i < definitions->len && !ret; i++)
+		ret = user_metrics_define(&library->user, definitions->at[i], err);
+	for (size_t i = 0; i < files->len && !ret; i++)
+		ret = user_metrics_load(&library->user, files->at[i], err);
+	vec_each(definition, &library->user.definitions)
+		definition->pmu = core_pmu(library, definition->pmu);
 	return ret;
 }
 

@@ -9,16 +9,17 @@ struct definitions {
 	size_t len, cap;
 };
 
-/* Start with { .resolver = resolver }, and fill `user` before the first question. */
 struct library {
 	struct resolver *resolver;
-	struct user_metrics user;
+	struct user_metrics user; /* those of --metric first */
 
 	/* Those that depend on the CPU, read when a name is found nowhere else. */
 	VEC(struct metric_definition) vendor;
 	bool has_vendor;
 };
 
+/* Reads --metric and --metric-file. Free the library whether or not this succeeds. */
+int library_open(struct library *library, struct resolver *resolver, const struct strings *definitions, const struct strings *files, struct error *err);
 void library_free(struct library *library);
 
 /* The metric that a name in the formula of `from` stands for, or NULL. */

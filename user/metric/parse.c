@@ -219,6 +219,9 @@ static int parse_name(struct parser *parser)
 	char *name = take_name(parser);
 	const struct metric_definition *metric = find_metric(parser, name);
 
+	/* In "faults = faults / 1000" the second is the event. */
+	if (metric && is_being_read(compilation, metric) && compilation->scope->is_event(compilation->scope->context, name))
+		metric = NULL;
 	if (!metric && *peek(parser) != '(') {
 		vec_push(&compilation->mentions, (struct mention){ name, start });
 		return code_operand(compilation->code, (int)compilation->mentions.len - 1);

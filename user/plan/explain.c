@@ -186,6 +186,12 @@ void plan_explain(struct plan *plan, struct wishes *wishes, const struct schedul
 {
 	bool split = warn_of_splits(plan, wishes, schedule);
 
+	vec_each(index, &wishes->listed) {
+		const struct event *event = &wishes->events.at[*index].event;
+
+		if (event->caveat)
+			vec_push(&plan->warnings, xasprintf("%s: %s", event->name, event->caveat));
+	}
 	vec_each(family, &schedule->families) {
 		note_family(plan, &wishes->machine, family);
 		/* A split already says that the counters were too few. */

@@ -15,6 +15,16 @@ static bool needs_no_counters(const struct pmu *pmu)
 	       text_after(pmu->name, "cstate_") || strstr(pmu->name, "free_running");
 }
 
+/* With --sysfs and no --cpuid, the id is this machine's and the PMU another's. */
+static enum cpu_vendor vendor_of(const struct machine *machine)
+{
+	const struct pmus *pmus = resolver_pmus(machine->resolver);
+
+	if (pmus->core_count && pmu_find_format(&pmus->at[0], "offcore_rsp"))
+		return CPU_INTEL;
+	return resolver_cpuid(machine->resolver)->vendor;
+}
+
 /* For models with no counter.json, the events' own lists of counters show how many there are. */
 static int count_from_events(struct catalog *catalog, const struct pmu *pmu, int *general,
 			     struct error *err)
@@ -37,7 +47,7 @@ static int read_general(struct machine *machine, const struct pmu *pmu, int *gen
 	struct catalog *catalog = resolver_catalog(machine->resolver);
 	int fixed, ret;
 
-	if (id->vendor == CPU_AMD && pmu->kind == PMU_CORE)
+	if (vendor_of(machine) == CPU_AMD && pmu->kind == PMU_CORE)
 		*general = id->family >= 0x17 ? 6 : 0;
 	if (id->vendor != CPU_INTEL)
 		return 0;
@@ -54,7 +64,7 @@ static int guess_general(const struct machine *machine, const struct pmu *pmu)
 		return MOST_COUNTERS;
 	if (pmu->kind != PMU_CORE)
 		return 2;
-	return resolver_cpuid(machine->resolver)->vendor == CPU_ARM ? 6 : 4;
+	return vendor_of(machine) == CPU_ARM ? 6 : 4;
 }
 
 static void add_quirks(struct layout *layout, const struct machine *machine)
@@ -74,7 +84,7 @@ static void add_quirks(struct layout *layout, const struct machine *machine)
 int layout_read(struct layout *layout, struct machine *machine, const struct pmu *pmu,
 		struct error *err)
 {
-	enum cpu_vendor vendor = resolver_cpuid(machine->resolver)->vendor;
+	enum cpu_vendor vendor = vendor_of(machine);
 	struct counter_needs watchdog = { .general = ANY_COUNTER };
 	int ret;
 

@@ -224,7 +224,7 @@ static bool solve(struct schedule *schedule, size_t index, struct wishes *wishes
 	family->setback = try_bins(family, trials);
 	if (family->setback == TRIAL_RUNS)
 		return true;
-	if (family->setback == TRIAL_REFUSED && mark_refused(schedule, index, wishes, trials))
+	if (mark_refused(schedule, index, wishes, trials))
 		return false;
 	family->problem.check = trials_check;
 	family->problem.context = trials;

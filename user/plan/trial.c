@@ -33,7 +33,7 @@ static int general_counters(const struct layout *layout, const struct event_enco
 	return general;
 }
 
-/* A group that never runs costs a wait, so what is as large as such a one is not tried. */
+/* A trial that fails costs a wait, so what is as large as one that was too large is not tried. */
 static const struct verdict *recall(struct trials *trials, const struct verdict *asked)
 {
 	const struct verdict *similar = NULL;
@@ -46,7 +46,7 @@ static const struct verdict *recall(struct trials *trials, const struct verdict 
 		    memcmp(known->counters, asked->counters,
 			   asked->count * sizeof(*asked->counters)) == 0)
 			return known;
-		if (known->result == TRIAL_NEVER_RUNS && known->general > 1 &&
+		if (known->too_large && known->general > 1 &&
 		    asked->general >= known->general)
 			similar = known;
 	}
@@ -80,17 +80,25 @@ enum trial_result trials_run(struct trials *trials, const struct layout *layout,
 	if (verdict.result == TRIAL_REFUSED &&
 	    (verdict.code == -EACCES || verdict.code == -EPERM || verdict.code == -EMFILE))
 		verdict.result = TRIAL_RUNS;
-	vec_push(&trials->verdicts, verdict);
+	verdict.too_large = verdict.result == TRIAL_NEVER_RUNS;
+vec_push(&trials->verdicts, verdict);
 	*code = verdict.code;
 	return verdict.result;
 }
 
-bool trials_check(void *trials, const struct layout *layout,
-		  const struct event_encoding *const *events, size_t count)
+bool trials_check(void *context, const struct layout *layout, const struct event_encoding *const *events, size_t count)
 {
+	struct trials *trials = context;
+	size_t before = trials->verdicts.len;
 	int code;
+	bool runs = trials_run(trials, layout, events, count, &code) == TRIAL_RUNS, plain = true;
 
-	return trials_run(trials, layout, events, count, &code) == TRIAL_RUNS;
+	for (size_t i = 0; i < count; i++)
+		plain &= !events[i]->needs.guessed && layout->pmu->kind == PMU_CORE;
+	/* Each event opens alone. If all else is known of them, their number is what was refused. */
+	if (!runs && plain && trials->verdicts.len > before)
+		trials->verdicts.at[before].too_large = true;
+	return runs;
 }
 
 void trials_free(struct trials *trials)

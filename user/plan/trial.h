@@ -9,6 +9,7 @@ struct verdict {
 	struct plan_counter *counters;
 	size_t count;
 	int general; /* the general counters that it takes */
+bool too_large; /* it failed for their number, so any group that takes as many would */
 	enum trial_result result;
 	int code;
 };
@@ -22,8 +23,8 @@ struct trials {
 enum trial_result trials_run(struct trials *trials, const struct layout *layout,
 			     const struct event_encoding *const *events, size_t count, int *code);
 
-/* A pack_check_fn over a struct trials. */
-bool trials_check(void *trials, const struct layout *layout,
+/* A pack_check_fn over a struct trials, for events that the kernel takes one by one. */
+bool trials_check(void *context, const struct layout *layout,
 		  const struct event_encoding *const *events, size_t count);
 void trials_free(struct trials *trials);
 

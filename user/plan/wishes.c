@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 enum { SLOTS_CONFIG = 0x400, SLOTS_COUNTER = 1 << 3 };
 
 int wishes_open(struct wishes *wishes, const struct plan_request *request,
@@ -12,13 +14,7 @@ int wishes_open(struct wishes *wishes, const struct plan_request *request,
 
 	*wishes = (struct wishes){ 0 };
 	ret = machine_open(&wishes->machine, target, err);
-	wishes->library.resolver = wishes->machine.resolver;
-	/* In this order, so that the first definitions are those of --metric. */
-	for (size_t i = 0; i < request->definitions.len && !ret; i++)
-		ret = user_metrics_define(&wishes->library.user, request->definitions.at[i], err);
-	for (size_t i = 0; i < request->metric_files.len && !ret; i++)
-		ret = user_metrics_load(&wishes->library.user, request->metric_files.at[i], err);
-	return ret;
+	return ret ?: library_open(&wishes->library, wishes->machine.resolver, &request->definitions, &request->metric_files, err);
 }
 
 void wishes_truncate(struct wishes *wishes, size_t listed, size_t metrics)
@@ -223,11 +219,28 @@ static int list_group(struct wishes *wishes, struct event_group *typed, struct e
 	return 0;
 }
 
+/* Improves on "unknown event" if the list has a metric in it. */
+static void point_at_metric(struct wishes *wishes, const char *text, struct error *err)
+{
+	const struct metric_definition user = { .origin = METRIC_USER };
+	char *copy = xstrdup(text), *rest = copy;
+
+	while (rest) {
+		const char *name = text_trim(strsep(&rest, ","));
+
+		if (*name && strstr(err->text, name) && library_find(&wishes->library, name, &user))
+			error_usage(err, "'%s' is a metric, not an event; ask for it with -M", name);
+	}
+	free(copy);
+}
+
 int wishes_list(struct wishes *wishes, const char *text, struct error *err)
 {
 	struct event_list list = { 0 };
 	int ret = resolve_list(wishes->machine.resolver, text, &list, err);
 
+	if (ret && err->usage)
+		point_at_metric(wishes, text, err);
 	for (size_t i = 0; i < list.len && !ret; i++)
 		ret = list_group(wishes, &list.at[i], err);
 	event_list_free(&list);
