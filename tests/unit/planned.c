@@ -73,7 +73,7 @@ struct planned *planned_new(enum model model)
 		      "GenuineIntel-6-(8F|97|3C),v1,model,core\n",
 		      "catalog/x86/mapfile.csv");
 	scratch_write(planned->root, "", "catalog/arm64/mapfile.csv");
-scratch_write(planned->root, "[]", "catalog/x86/model/empty.json");
+	scratch_write(planned->root, "[]", "catalog/x86/model/empty.json");
 	planned->catalog = xasprintf("%s/catalog", planned->root);
 	planned->paths = HOST_PATHS_DEFAULT;
 	planned->paths.sysfs = planned->root;

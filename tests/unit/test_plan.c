@@ -50,8 +50,8 @@ TEST(events_that_take_no_hardware_counter_stay_out_of_hardware_groups)
 	assert_int_equal(p->plan.groups.at[2].kind, GROUP_CORE);
 	assert_int_equal(p->plan.columns.at[3].kind, COLUMN_DURATION);
 	assert_int_equal(p->plan.columns.at[4].kind, COLUMN_CGROUP_FILE);
-planned_groups(p, "cpu-clock:u", NULL);
-assert_non_null(strstr(p->plan.warnings.at[0], "cpu-clock:u: "));
+	planned_groups(p, "cpu-clock:u", NULL);
+	assert_non_null(strstr(p->plan.warnings.at[0], "cpu-clock:u: "));
 	planned_free(p);
 }
 
@@ -162,10 +162,10 @@ TEST(users_define_metrics_over_events_metrics_and_their_own_names)
 	assert_refused(p, NULL, "llc_mkpi", "did you mean 'llc_mpki'");
 	assert_refused(p, NULL, "TopdwnL2", "did you mean 'TopdownL2'");
 	assert_refused(p, NULL, " , ", "names no metric");
-assert_refused(p, NULL, "cycles", "ask for it with -e");
-assert_refused(p, "cycles,ipc", NULL, "ask for it with -M");
-strings_add(&p->request.definitions, "faults=faults / 1000");
-assert_string_equal(planned_groups(p, NULL, NULL), "software{faults}");
+	assert_refused(p, NULL, "cycles", "ask for it with -e");
+	assert_refused(p, "cycles,ipc", NULL, "ask for it with -M");
+	strings_add(&p->request.definitions, "faults=faults / 1000");
+	assert_string_equal(planned_groups(p, NULL, NULL), "software{faults}");
 	p->request.topdown_level = 3;
 	assert_refused(p, NULL, NULL, "no deeper than level 2");
 	planned_free(p);

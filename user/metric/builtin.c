@@ -142,7 +142,8 @@ const struct metric_definition *builtin_topdown_level1(const struct cpuid *id,
 		return intel;
 	if (core_names(pmus, "topdown-total-slots"))
 		return intel_early;
-	if (id->vendor == CPU_ARM) return arm;
+	if (id->vendor == CPU_ARM)
+		return arm;
 	return builtin_pipeline_width(id) ? amd : intel;
 }
 

@@ -232,7 +232,8 @@ static int refuse_unknown(struct library *library, const char *name, struct erro
 			if (*group)
 				nearest_offer(&nearest, group);
 	}
-	ret = error_usage(err, "unknown metric or group '%.80s'; did you mean '%s'?%s%s", name, nearest.best, advice ? " Note that " : "", advice ?: "");
+	ret = error_usage(err, "unknown metric or group '%.80s'; did you mean '%s'?%s%s", name,
+			  nearest.best, advice ? " Note that " : "", advice ?: "");
 	strings_free(&groups);
 	vec_free(&all);
 	return ret;
@@ -250,7 +251,8 @@ int library_select(struct library *library, const char *name, struct definitions
 	    collect(library, is_member, name, true, chosen))
 		return ret;
 	if (is_event(library, name))
-		return error_usage(err, "'%.80s' is an event, not a metric; ask for it with -e", name);
+		return error_usage(err, "'%.80s' is an event, not a metric; ask for it with -e",
+				   name);
 	return refuse_unknown(library, name, err);
 }
 
@@ -280,7 +282,8 @@ int library_select_all(struct library *library, struct definitions *chosen, stru
 	return ret;
 }
 
-int library_open(struct library *library, struct resolver *resolver, const struct strings *definitions, const struct strings *files, struct error *err)
+int library_open(struct library *library, struct resolver *resolver,
+		 const struct strings *definitions, const struct strings *files, struct error *err)
 {
 	int ret = 0;
 

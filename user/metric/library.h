@@ -19,7 +19,8 @@ struct library {
 };
 
 /* Reads --metric and --metric-file. Free the library whether or not this succeeds. */
-int library_open(struct library *library, struct resolver *resolver, const struct strings *definitions, const struct strings *files, struct error *err);
+int library_open(struct library *library, struct resolver *resolver,
+		 const struct strings *definitions, const struct strings *files, struct error *err);
 void library_free(struct library *library);
 
 /* The metric that a name in the formula of `from` stands for, or NULL. */

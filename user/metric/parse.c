@@ -220,7 +220,8 @@ static int parse_name(struct parser *parser)
 	const struct metric_definition *metric = find_metric(parser, name);
 
 	/* In "faults = faults / 1000" the second is the event. */
-	if (metric && is_being_read(compilation, metric) && compilation->scope->is_event(compilation->scope->context, name))
+	if (metric && is_being_read(compilation, metric) &&
+	    compilation->scope->is_event(compilation->scope->context, name))
 		metric = NULL;
 	if (!metric && *peek(parser) != '(') {
 		vec_push(&compilation->mentions, (struct mention){ name, start });

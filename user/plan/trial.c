@@ -46,8 +46,7 @@ static const struct verdict *recall(struct trials *trials, const struct verdict 
 		    memcmp(known->counters, asked->counters,
 			   asked->count * sizeof(*asked->counters)) == 0)
 			return known;
-		if (known->too_large && known->general > 1 &&
-		    asked->general >= known->general)
+		if (known->too_large && known->general > 1 && asked->general >= known->general)
 			similar = known;
 	}
 	return similar;
@@ -81,12 +80,13 @@ enum trial_result trials_run(struct trials *trials, const struct layout *layout,
 	    (verdict.code == -EACCES || verdict.code == -EPERM || verdict.code == -EMFILE))
 		verdict.result = TRIAL_RUNS;
 	verdict.too_large = verdict.result == TRIAL_NEVER_RUNS;
-vec_push(&trials->verdicts, verdict);
+	vec_push(&trials->verdicts, verdict);
 	*code = verdict.code;
 	return verdict.result;
 }
 
-bool trials_check(void *context, const struct layout *layout, const struct event_encoding *const *events, size_t count)
+bool trials_check(void *context, const struct layout *layout,
+		  const struct event_encoding *const *events, size_t count)
 {
 	struct trials *trials = context;
 	size_t before = trials->verdicts.len;
@@ -95,7 +95,8 @@ bool trials_check(void *context, const struct layout *layout, const struct event
 
 	for (size_t i = 0; i < count; i++)
 		plain &= !events[i]->needs.guessed && layout->pmu->kind == PMU_CORE;
-	/* Each event opens alone. If all else is known of them, their number is what was refused. */
+	/* Each event opens alone. If all else is known of them, their number is what was refused.
+	 */
 	if (!runs && plain && trials->verdicts.len > before)
 		trials->verdicts.at[before].too_large = true;
 	return runs;

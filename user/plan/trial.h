@@ -8,8 +8,8 @@ struct verdict {
 	const struct pmu *pmu;
 	struct plan_counter *counters;
 	size_t count;
-	int general; /* the general counters that it takes */
-bool too_large; /* it failed for their number, so any group that takes as many would */
+	int general;	/* the general counters that it takes */
+	bool too_large; /* it failed for their number, so any group that takes as many would */
 	enum trial_result result;
 	int code;
 };

@@ -14,7 +14,9 @@ int wishes_open(struct wishes *wishes, const struct plan_request *request,
 
 	*wishes = (struct wishes){ 0 };
 	ret = machine_open(&wishes->machine, target, err);
-	return ret ?: library_open(&wishes->library, wishes->machine.resolver, &request->definitions, &request->metric_files, err);
+	return ret
+		       ?: library_open(&wishes->library, wishes->machine.resolver,
+				       &request->definitions, &request->metric_files, err);
 }
 
 void wishes_truncate(struct wishes *wishes, size_t listed, size_t metrics)
@@ -229,7 +231,8 @@ static void point_at_metric(struct wishes *wishes, const char *text, struct erro
 		const char *name = text_trim(strsep(&rest, ","));
 
 		if (*name && strstr(err->text, name) && library_find(&wishes->library, name, &user))
-			error_usage(err, "'%s' is a metric, not an event; ask for it with -M", name);
+			error_usage(err, "'%s' is a metric, not an event; ask for it with -M",
+				    name);
 	}
 	free(copy);
 }
