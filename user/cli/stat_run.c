@@ -145,7 +145,9 @@ static int recall(struct run *run, struct error *err)
 	struct feed *feed = run->session.feed;
 	uint64_t now = now_ns(), from = now - MIN(now, options->last_ns), held = 0, slack;
 	uint64_t step = options->interval_ns ? options->interval_ns : options->last_ns;
-	int ret = feed->recall(feed, from, now, run->tally, err);
+	/* Half an interval earlier, to take in the one that was under way at the start. */
+	int ret = feed->recall(feed, from - MIN(from, client_interval_ns(feed) / 2), now,
+			       run->tally, err);
 
 	if (ret)
 		return ret;

@@ -1,7 +1,7 @@
 /*
  * The feed that asks a running collector through its socket. It yields whole intervals of the
  * collector: read() those not yet given, after waiting for one if there is none, and recall() those
- * that end in the range. Its tree has every cgroup, idle ones too, with their labels.
+ * whose middles lie in the range. Its tree has every cgroup, idle ones too, with their labels.
  */
 #pragma once
 

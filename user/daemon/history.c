@@ -182,8 +182,7 @@ struct history_range history_range(const struct history *history)
 	return (struct history_range){ history->first, history->first + history->intervals.len };
 }
 
-/* An interval may end a little late, and ranges that follow the collector's beat still get one
- * each. */
+/* By their middles: ranges that keep the same beat then get one each, however late a timer was. */
 static uint64_t first_after(const struct history *history, uint64_t time_ns)
 {
 	size_t count = history->intervals.len;
@@ -191,7 +190,7 @@ static uint64_t first_after(const struct history *history, uint64_t time_ns)
 	for (; count; count--) {
 		const struct interval *interval = history->intervals.at[count - 1];
 
-		if (interval->end_ns - (interval->end_ns - interval->start_ns) / 16 <= time_ns)
+		if (interval->end_ns - (interval->end_ns - interval->start_ns) / 2 <= time_ns)
 			break;
 	}
 	return history->first + count;

@@ -51,7 +51,7 @@ struct history_range {
 struct feed *history_feed(const struct history *history);
 struct history_range history_range(const struct history *history);
 
-/* Those that end after from_ns and by to_ns. */
+/* Those whose middles lie after from_ns, up to to_ns. */
 struct history_range history_find(const struct history *history, uint64_t from_ns, uint64_t to_ns);
 
 /* Of the newest interval, or 0. */

@@ -23,7 +23,8 @@ struct host_file {
 /* The functions below set errno when they fail. They open no FIFO and no device. */
 int host_file_stat(const struct host_file *file, struct stat *status);
 
-/* The text of a regular file that is not empty, which the caller frees, or NULL. len may be NULL. */
+/* The text of a regular file that is not empty, which the caller frees, or NULL. len may be NULL.
+ */
 char *host_file_read(const struct host_file *file, size_t *len);
 
 /* Adds the first `limit` names in a directory, less those that start with a dot. */
