@@ -1,0 +1,124 @@
+#include "tui/canvas.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/escape.h"
+
+const struct glyphs *glyphs_for(bool utf8)
+{
+	static const struct glyphs unicode = {
+		.ramp = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" },
+		.shades = { "█", "▓", "▒", "░" },
+		.branch = "├─",
+		.last_branch = "└─",
+		.trunk = "│ ",
+		.rule = "─",
+		.meter = "■",
+		.up = "▲",
+		.down = "▼",
+		.left = "←",
+		.right = "→",
+	};
+	static const struct glyphs ascii = {
+		.ramp = { "_", ".", ":", "-", "=", "+", "*", "#" },
+		.shades = { "#", "x", "=", ":" },
+		.branch = "|-",
+		.last_branch = "`-",
+		.trunk = "| ",
+		.rule = "-",
+		.meter = "|",
+		.up = "^",
+		.down = "v",
+		.left = "<",
+		.right = ">",
+	};
+
+	return utf8 ? &unicode : &ascii;
+}
+
+void canvas_free(struct canvas *canvas)
+{
+	vec_each(span, &canvas->spans)
+		free(span->text);
+	vec_free(&canvas->spans);
+}
+
+int pen_room(const struct pen *pen)
+{
+	return pen->x < pen->canvas->width ? pen->canvas->width - pen->x : 0;
+}
+
+/* Steps over one character of text that escape_terminal() returned, and returns its width. */
+static int step(const char **text)
+{
+	char one[5] = { *(*text)++ };
+
+	for (size_t len = 1; len < 4 && (**text & 0xc0) == 0x80; len++)
+		one[len] = *(*text)++;
+	return (int)text_width(one);
+}
+
+static void put_safe(struct pen *pen, enum style style, const char *text)
+{
+	struct canvas *canvas = pen->canvas;
+	struct span span = { .y = pen->y, .style = style };
+	const char *end;
+
+	while (*text && pen->x < 0)
+		pen->x += step(&text);
+	span.x = pen->x;
+	end = text;
+	for (const char *next = text; *next;) {
+		pen->x += step(&next);
+		if (pen->x <= canvas->width)
+			end = next;
+	}
+	if (end == text || pen->y < 0 || pen->y >= canvas->height)
+		return;
+	span.text = xstrndup(text, end - text);
+	vec_push(&canvas->spans, span);
+}
+
+void pen_text(struct pen *pen, enum style style, const char *text)
+{
+	char *safe = escape_terminal(text);
+
+	put_safe(pen, style, safe);
+	free(safe);
+}
+
+void pen_format(struct pen *pen, enum style style, const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	if (vasprintf(&text, format, args) < 0)
+		out_of_memory();
+	va_end(args);
+	pen_text(pen, style, text);
+	free(text);
+}
+
+void pen_fit(struct pen *pen, enum style style, const char *text, int columns)
+{
+	char *safe = escape_terminal(text), *fitted = text_fit(safe, columns > 0 ? columns : 0);
+
+	put_safe(pen, style, fitted);
+	free(fitted);
+	free(safe);
+}
+
+void pen_fill(struct pen *pen, enum style style, const char *glyph, int x)
+{
+	char *text, *end;
+
+	if (x <= pen->x)
+		return;
+	end = text = xcalloc(x - pen->x + 1, strlen(glyph));
+	for (int i = pen->x; i < x; i++)
+		end = stpcpy(end, glyph);
+	put_safe(pen, style, text);
+	free(text);
+}

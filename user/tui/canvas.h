@@ -1,0 +1,65 @@
+/* One screenful of styled text. The view draws on it, and the terminal only copies it out. */
+#pragma once
+
+#include "base/vec.h"
+
+enum style {
+	STYLE_PLAIN,
+	STYLE_FAINT,
+	STYLE_STRONG,
+	STYLE_ACCENT,
+	STYLE_GOOD,
+	STYLE_CAUTION,
+	STYLE_ALERT,
+	STYLE_HEADING,
+	STYLE_SORTED,
+	STYLE_CURSOR,
+	STYLE_CURSOR_ALERT,
+	STYLE_COUNT
+};
+
+enum { RAMP_STEPS = 8, SHADES = 4 };
+
+/* Each of these is one column wide, except the parts of a tree, which take two. */
+struct glyphs {
+	const char *ramp[RAMP_STEPS]; /* from nothing to full */
+	const char *shades[SHADES];   /* fills that can be told apart without colour */
+	const char *branch, *last_branch, *trunk;
+	const char *rule, *meter, *up, *down, *left, *right;
+};
+
+const struct glyphs *glyphs_for(bool utf8);
+
+struct span {
+	int y, x;
+	enum style style;
+	char *text; /* printable, and within the canvas */
+};
+
+/* A later span covers an earlier one. Start with the size and the glyphs, and the rest zeroed. */
+struct canvas {
+	int width, height;
+	const struct glyphs *glyphs;
+	VEC(struct span) spans;
+};
+
+/* Where the next text goes. Writing moves it to the right. */
+struct pen {
+	struct canvas *canvas;
+	int y, x;
+};
+
+void canvas_free(struct canvas *canvas);
+
+/* The columns between the pen and the right edge. */
+int pen_room(const struct pen *pen);
+
+/* Text may be untrusted: it is escaped, and what falls off either edge is cut. */
+void pen_text(struct pen *pen, enum style style, const char *text);
+PRINTF_LIKE(3) void pen_format(struct pen *pen, enum style style, const char *format, ...);
+
+/* The same in at most `columns`, with its middle left out if it is wider. */
+void pen_fit(struct pen *pen, enum style style, const char *text, int columns);
+
+/* Repeats a glyph up to column x. */
+void pen_fill(struct pen *pen, enum style style, const char *glyph, int x);

@@ -1,0 +1,193 @@
+/* The header, the line of hints, and how the screen is shared out. */
+#include "tui/draw.h"
+
+#include <math.h>
+#include <sys/param.h>
+
+#include "base/clock.h"
+#include "base/escape.h"
+#include "render/number.h"
+#include "tui/load.h"
+
+enum { HEADER_ROWS = 2, TALL = 36, TABLE_LEAST = 4, METER_WIDTH = 20, HOST_WIDTH = 24 };
+
+void pen_clock(struct pen *pen, enum style style, uint64_t time_ns)
+{
+	time_t seconds = (time_t)((clock_ns(CLOCK_REALTIME) - now_ns() + time_ns) / NS_PER_SEC);
+	struct tm parts;
+
+	localtime_r(&seconds, &parts);
+	pen_format(pen, style, "%02d:%02d:%02d", parts.tm_hour, parts.tm_min, parts.tm_sec);
+}
+
+static void draw_when(const struct view *view, struct pen *pen)
+{
+	const struct timeline *timeline = &view->timeline;
+	const struct tally *shown = timeline_shown(timeline);
+
+	pen_text(pen, STYLE_STRONG, "cgperf top  ");
+	pen_fit(pen, STYLE_PLAIN, view->host, MIN(HOST_WIDTH, pen->canvas->width / 5));
+	if (!shown->elapsed_ns)
+		return;
+	pen_format(pen, STYLE_PLAIN, "  %s to ",
+		   number_human((double)shown->elapsed_ns, "ns").text);
+	pen_clock(pen, STYLE_PLAIN, shown->end_ns);
+	pen->x += 2;
+	if (timeline->in_past) {
+		uint64_t newest_ns = MAX(timeline->latest->end_ns, shown->end_ns);
+		unsigned int ago = (newest_ns - shown->end_ns + NS_PER_SEC / 2) / NS_PER_SEC;
+
+		pen_format(pen, STYLE_CAUTION, "HISTORY -%u:%02u  ", ago / 60, ago % 60);
+	} else if (timeline->held) {
+		pen_text(pen, STYLE_CAUTION, "PAUSED  ");
+	}
+	if (view->messages.len)
+		pen_text(pen, STYLE_CAUTION, "w: warnings");
+}
+
+static void draw_meter(struct pen *pen, double share, int width)
+{
+	int end;
+
+	pen_text(pen, STYLE_FAINT, "[");
+	end = pen->x + width;
+	pen_fill(pen,
+		 share < 0.6   ? STYLE_GOOD
+		 : share < 0.9 ? STYLE_CAUTION
+			       : STYLE_ALERT,
+		 pen->canvas->glyphs->meter, pen->x + (int)lround(MIN(share, 1) * width));
+	pen->x = end;
+	pen_text(pen, STYLE_FAINT, "]");
+	pen_format(pen, STYLE_PLAIN, " %3.0f%%  ", 100 * MIN(share, 1));
+}
+
+/* One meter a socket where they fit, or else one for the machine. */
+static void draw_load(const struct view *view, struct pen *pen)
+{
+	enum { AROUND = 12, LEAST = 6 };
+	const struct tally *shown = timeline_shown(&view->timeline);
+	struct loads loads = loads_of(shown, PLACE_SOCKET, &view->request, NULL);
+	int room = pen->canvas->width / 2 + 4;
+
+	if (loads.len > 1 && room / (int)loads.len >= AROUND + LEAST) {
+		vec_each(load, &loads) {
+			pen_format(pen, STYLE_PLAIN, "%s ", load->name);
+			draw_meter(pen, load->share,
+				   MIN(METER_WIDTH, room / (int)loads.len - AROUND));
+		}
+	} else if (loads.len) {
+		double busy = 0;
+		int cpus = 0;
+
+		vec_each(load, &loads) {
+			busy += load->share * load->cpus;
+			cpus += load->cpus;
+		}
+		pen_format(pen, STYLE_PLAIN, "%d CPU%s ", cpus, cpus == 1 ? "" : "s");
+		draw_meter(pen, busy / cpus, MIN(METER_WIDTH, room / 2));
+	}
+	vec_free(&loads);
+}
+
+static void draw_layout(const struct view *view, struct pen *pen)
+{
+	const struct shape *shape = &view->request.shape;
+
+	if (shape->grouped)
+		pen_format(pen, STYLE_ACCENT, "by %s", label_name(shape->group_by));
+	else
+		pen_text(pen, STYLE_ACCENT, view->tree ? "tree" : "list");
+	if (view->places != PLACE_ALL)
+		pen_format(pen, STYLE_ACCENT, " per %s", place_kind_name(view->places));
+	pen_format(pen, STYLE_PLAIN, ", %zu row%s", view->lines.len,
+		   view->lines.len == 1 ? "" : "s");
+	if (view->report.hidden)
+		pen_format(pen, STYLE_PLAIN, " (%zu past --limit)", view->report.hidden);
+	if (view->filter[0])
+		pen_format(pen, STYLE_CAUTION, " /%s", view->filter);
+}
+
+struct hint {
+	const char *key, *effect;
+};
+
+/* As many as fit, and always the last two. */
+static void draw_hints(struct pen *pen, const struct hint *hints, size_t count)
+{
+	enum { LAST_TWO = 14 };
+
+	for (size_t i = 0; i < count; i++) {
+		if (!hints[i].key ||
+		    (i + 2 < count &&
+		     (int)(text_width(hints[i].key) + strlen(hints[i].effect)) + 3 >
+			     pen_room(pen) - LAST_TWO))
+			continue;
+		pen_text(pen, STYLE_STRONG, hints[i].key);
+		pen_format(pen, STYLE_FAINT, " %s  ", hints[i].effect);
+	}
+}
+
+static void draw_footer(const struct view *view, struct pen *pen)
+{
+	const struct glyphs *glyphs = pen->canvas->glyphs;
+	char *sideways = xasprintf("%s%s", glyphs->left, glyphs->right);
+	bool tree = view->tree && !view->request.shape.grouped;
+	const struct hint page[] = { { "Arrows", "scroll" }, { "q", "back" } };
+	const struct hint table[] = {
+		{ sideways, "sort" },
+		{ "/", "filter" },
+		{ view->request.feed->recall ? "[ ]" : NULL, "history" },
+		{ "Enter", "detail" },
+		{ "t", tree ? "list" : "tree" },
+		{ tree ? "- +" : NULL, "fold" },
+		{ "g", "group" },
+		{ "p", "profile" },
+		{ "a", "places" },
+		{ "Space", view->timeline.held ? "resume" : "pause" },
+		{ "r", "reverse" },
+		{ "?", "help" },
+		{ "q", "quit" },
+	};
+
+	if (view->pager.title) {
+		draw_hints(pen, page, ARRAY_SIZE(page));
+	} else if (view->editing) {
+		pen_format(pen, STYLE_STRONG, "Filter: %s", view->filter);
+		pen_text(pen, STYLE_CURSOR, " ");
+		pen_text(pen, STYLE_FAINT, "  Enter keeps it, Esc clears it");
+	} else if (view->notice) {
+		pen_text(pen, STYLE_CAUTION, view->notice);
+	} else {
+		draw_hints(pen, table, ARRAY_SIZE(table));
+	}
+	free(sideways);
+}
+
+static void draw_main(struct view *view, struct canvas *canvas)
+{
+	int rows = canvas->height - HEADER_ROWS - 1, detail = 0;
+	bool wants_detail = (canvas->height >= TALL) != view->flip_detail;
+	struct pen pen = { canvas, 1, 0 };
+
+	/* This may use the feed, so it comes before the lines are built. */
+	if (wants_detail && timeline_fill_trail(&view->timeline))
+		view->stale = true;
+	view_update(view);
+	if (wants_detail && view_subject(view))
+		detail = detail_rows(view, MIN(rows / 2, rows - TABLE_LEAST));
+	draw_when(view, &(struct pen){ canvas, 0, 0 });
+	draw_load(view, &pen);
+	draw_layout(view, &pen);
+	draw_table(view, canvas, HEADER_ROWS, rows - detail);
+	if (detail)
+		draw_detail(view, canvas, HEADER_ROWS + rows - detail, detail);
+}
+
+void draw_view(struct view *view, struct canvas *canvas)
+{
+	if (view->pager.title)
+		pager_draw(&view->pager, canvas);
+	else
+		draw_main(view, canvas);
+	draw_footer(view, &(struct pen){ canvas, canvas->height - 1, 0 });
+}

@@ -1,0 +1,294 @@
+#include "tui/keys.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "render/figure.h"
+
+enum { SCROLL_COLUMNS = 16, FAR = INT_MAX / 2 };
+
+#define LONG_STEP_NS (60 * NS_PER_SEC)
+
+static const char key_help[] =
+	"Up Down j k    move the selection; so do PgUp, PgDn, Home and End\n"
+	"Left Right     sort by the next column, hidden ones too; so do < and >\n"
+	"r              reverse the order\n"
+	"/              filter by name, path, pod, namespace, image or unit\n"
+	"Esc            clear the filter; then let the selection return to the top\n"
+	"t              tree, with descendants added in, or list, with each count once\n"
+	"- +            fold and unfold in the tree\n"
+	"g              group by pod, namespace, unit, image or nothing\n"
+	"a              places: all CPUs, or by socket, node, cache, core or CPU\n"
+	"Enter          show or hide the details of the selected row\n"
+	"p              profile the selected row\n"
+	"Space          pause or resume\n"
+	"[ ]  { }       with --from: back and forward by an interval, or by a minute\n"
+	"w              warnings\n"
+	"q              quit, or leave a page such as this one\n"
+	"\n" MARK_SCALED " scaled from a part of the time   " MARK_PARTIAL
+	" a CPU is missing\n" MARK_NOT_COUNTED
+	" not counted                      " MARK_NOT_SUPPORTED " cannot be had here\n"
+	"\n";
+
+static void open_page(struct view *view, const char *title,
+		      void (*write)(const struct view *view, FILE *file))
+{
+	char *text = NULL;
+	size_t len;
+	FILE *file = open_memstream(&text, &len);
+
+	if (!file)
+		out_of_memory();
+	write(view, file);
+	fclose(file);
+	pager_open(&view->pager, title, text);
+	free(text);
+}
+
+static void write_help(const struct view *view, FILE *file)
+{
+	fputs(key_help, file);
+	vec_each(field, &view->fields) {
+		if (field_is_useful(field, PLACE_ALL))
+			fprintf(file, "%-9s %s: %s\n", field->title, field->name,
+				field->meaning ? field->meaning : "");
+	}
+}
+
+static void write_warnings(const struct view *view, FILE *file)
+{
+	vec_each(message, &view->messages)
+		fprintf(file, "%s\n", *message);
+	if (!view->messages.len)
+		fputs("There have been none.\n", file);
+}
+
+/* How many lines a key moves by, where `rows` make a page; 0 for other keys. */
+static int movement(int input, int rows)
+{
+	switch (input) {
+	case INPUT_UP:
+	case 'k':
+		return -1;
+	case INPUT_DOWN:
+	case 'j':
+		return 1;
+	case INPUT_PAGE_UP:
+		return -rows;
+	case INPUT_PAGE_DOWN:
+		return rows;
+	case INPUT_HOME:
+		return -FAR;
+	case INPUT_END:
+		return FAR;
+	default:
+		return 0;
+	}
+}
+
+static void press_in_pager(struct pager *pager, int input)
+{
+	long top = (long)pager->top + movement(input == ' ' ? INPUT_PAGE_DOWN : input, pager->rows);
+
+	pager->top = top < 0 ? 0 : top > FAR ? FAR : (int)top;
+	if (input == INPUT_LEFT || input == INPUT_RIGHT)
+		pager->left += input == INPUT_LEFT ? -SCROLL_COLUMNS : SCROLL_COLUMNS;
+	else if (input == 'q' || input == '?' || input == INPUT_ESCAPE || input == INPUT_ENTER)
+		pager_close(pager);
+}
+
+static void press_in_filter(struct view *view, int input)
+{
+	size_t len = strlen(view->filter);
+
+	if (input == INPUT_ESCAPE) {
+		len = 0;
+	} else if (input == INPUT_BACKSPACE) {
+		while (len && (view->filter[--len] & 0xc0) == 0x80)
+			;
+	} else if (input >= ' ' && input < INPUT_UP && len + 1 < sizeof(view->filter)) {
+		view->filter[len++] = (char)input;
+	}
+	view->filter[len] = '\0';
+	view->editing = input != INPUT_ESCAPE && input != INPUT_ENTER;
+	view->stale = true;
+}
+
+static void escape(struct view *view)
+{
+	if (!view->filter[0] && view->selected) {
+		cgroup_release(view->selected);
+		view->selected = NULL;
+	}
+	view->filter[0] = '\0';
+}
+
+/* The name stands to the left of the first field, and the ends wrap around. */
+static void move_sort(struct view *view, bool right)
+{
+	size_t count = view->fields.len + 1, at = view->sort ? view->sort - view->fields.at + 1 : 0;
+
+	do
+		at = (at + (right ? 1 : count - 1)) % count;
+	while (at && !field_is_useful(&view->fields.at[at - 1], view->places));
+	view->sort = at ? &view->fields.at[at - 1] : NULL;
+	view->request.shape.reverse = false;
+}
+
+static void next_grouping(struct shape *shape)
+{
+	static const enum label cycle[] = { LABEL_POD, LABEL_NAMESPACE, LABEL_UNIT, LABEL_IMAGE };
+	size_t next = 0;
+
+	while (shape->grouped && next < ARRAY_SIZE(cycle) && cycle[next++] != shape->group_by)
+		;
+	shape->grouped = next < ARRAY_SIZE(cycle);
+	if (shape->grouped)
+		shape->group_by = cycle[next];
+}
+
+static size_t count_places(enum place_kind kind, const struct topology *topology)
+{
+	struct places places;
+	size_t count;
+
+	places_init(&places, kind, topology);
+	cpuset_each(cpu, &topology->online)
+		places_of_cpu(&places, cpu);
+	count = places.list.len;
+	places_free(&places);
+	return count;
+}
+
+/* From coarse to fine, past the kinds that divide this machine as the one before does. */
+static void next_places(struct view *view)
+{
+	static const enum place_kind cycle[] = {
+		PLACE_ALL,   PLACE_SOCKET,  PLACE_DIE,	PLACE_NODE,
+		PLACE_CACHE, PLACE_CLUSTER, PLACE_CORE, PLACE_CPU
+	};
+	const struct topology *topology = view->request.feed->topology;
+	size_t now = count_places(view->places, topology), at = 0;
+
+	while (cycle[at] != view->places)
+		at++;
+	do
+		at = (at + 1) % ARRAY_SIZE(cycle);
+	while (cycle[at] != PLACE_ALL && cycle[at] != PLACE_SOCKET && cycle[at] != PLACE_CPU &&
+	       count_places(cycle[at], topology) <= now);
+	view->places = cycle[at];
+	if (view->sort && !field_is_useful(view->sort, view->places))
+		view->sort = view->fields.at;
+}
+
+static void step(struct view *view, int input)
+{
+	struct error err = { 0 };
+
+	if (timeline_step(&view->timeline, input == '[' || input == '{',
+			  input == '{' || input == '}' ? LONG_STEP_NS : 0, &err))
+		view_notice(view, err.text);
+}
+
+/* Returns whether the key is one of those after which the lines are built again. */
+static bool press_to_reshape(struct view *view, int input)
+{
+	switch (input) {
+	case INPUT_LEFT:
+	case INPUT_RIGHT:
+	case '<':
+	case '>':
+		move_sort(view, input == INPUT_RIGHT || input == '>');
+		return true;
+	case 'r':
+		view->request.shape.reverse = !view->request.shape.reverse;
+		return true;
+	case INPUT_ESCAPE:
+		escape(view);
+		return true;
+	case 't':
+		view->tree = !view->tree || view->request.shape.grouped;
+		view->request.shape.grouped = view->keep_selected = false;
+		return true;
+	case 'g':
+		next_grouping(&view->request.shape);
+		view->keep_selected = false;
+		return true;
+	case 'a':
+		next_places(view);
+		view->keep_selected = false;
+		return true;
+	case ' ':
+		if (view->timeline.held)
+			timeline_resume(&view->timeline);
+		else
+			timeline_pause(&view->timeline);
+		return true;
+	case '[':
+	case ']':
+	case '{':
+	case '}':
+		step(view, input);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static enum action press_in_table(struct view *view, int input)
+{
+	switch (input) {
+	case 'q':
+		return ACTION_QUIT;
+	case 'p':
+		return view_line(view) ? ACTION_PROFILE : ACTION_NONE;
+	case '/':
+		view->editing = true;
+		break;
+	case '-':
+	case '+':
+	case '=':
+		if (view->tree && !view->request.shape.grouped)
+			view_fold(view, input == '-');
+		else
+			view_notice(view, "only the tree folds: press t");
+		break;
+	case INPUT_ENTER:
+		view->flip_detail = !view->flip_detail;
+		break;
+	case '?':
+	case 'h':
+		open_page(view, "Keys and columns", write_help);
+		break;
+	case 'w':
+		open_page(view, "Warnings", write_warnings);
+		break;
+	default:
+		view->stale |= press_to_reshape(view, input);
+	}
+	return ACTION_NONE;
+}
+
+enum action keys_press(struct view *view, int input)
+{
+	int lines = movement(input, view->rows);
+
+	if (input == INPUT_OTHER)
+		return ACTION_NONE;
+	view_notice(view, NULL);
+	if (view->pager.title) {
+		press_in_pager(&view->pager, input);
+		return ACTION_NONE;
+	}
+	if (view->editing && !(lines && input >= INPUT_UP)) {
+		press_in_filter(view, input);
+		return ACTION_NONE;
+	}
+	view_update(view);
+	if (!lines)
+		return press_in_table(view, input);
+	view->editing = false;
+	view_select(view, (long)view->cursor + lines);
+	return ACTION_NONE;
+}
