@@ -85,7 +85,7 @@ def churn(results: Results) -> None:
                 collector.scrape()
                 time.sleep(2)
         wait_for(lambda: not any(f"{path}/" in each for each in collector.scrape()), "expiry")
-        time.sleep(10)
+        time.sleep(15)
         page = collector.scrape()
 
         results.add(f"{CHURN:,} cgroups: error in the parent", abs(markers(page, path) - 3 * (CHURN + 1)), "", 0)

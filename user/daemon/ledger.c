@@ -131,19 +131,98 @@ static void advance_window(struct ledger *ledger)
 		account_mark(ledger->fixed[i], columns);
 }
 
+static size_t find_place(struct ledger *ledger, const struct place *place, size_t hint)
+{
+	size_t count = ledger->places.len;
+
+	for (size_t i = 0; i < count; i++)
+		if (strcmp(ledger->places.at[(hint + i) % count].place.name, place->name) == 0)
+			return (hint + i) % count;
+	*vec_add(&ledger->places) = (struct ledger_place){
+		.place = *place,
+		.socket = ledger->setup.feed->topology->cpus[place->first_cpu].socket,
+		.counted = xcalloc(ledger->setup.plan->columns.len, sizeof(bool)),
+	};
+	return count;
+}
+
+static bool is_counted(const struct rollup *rollup, size_t place, size_t column)
+{
+	const struct column *about = &rollup->tally->columns->at[column];
+
+	if (about->kind == COLUMN_CGROUP_FILE)
+		return !about->unsupported && rollup->tally->places.kind == PLACE_ALL;
+	return rollup_aggregate(rollup, NULL, place, column, about->kind == COLUMN_UNCORE).cpus > 0;
+}
+
+/* Returns the ledger's index for each of the rollup's places. The caller frees them. */
+static size_t *learn_places(struct ledger *ledger, const struct rollup *rollup)
+{
+	const struct tally *tally = rollup->tally;
+	size_t *places = xcalloc(tally->places.list.len, sizeof(*places));
+
+	for (size_t i = 0; i < tally->places.list.len; i++) {
+		places[i] = find_place(ledger, &tally->places.list.at[i], i);
+		for (size_t column = 0; column < tally->columns->len; column++)
+			ledger->places.at[places[i]].counted[column] |=
+				is_counted(rollup, i, column);
+	}
+	return places;
+}
+
+static void learn_columns(struct ledger *ledger, const struct tally *tally)
+{
+	for (size_t i = 0; i < tally->columns->len; i++) {
+		struct ledger_column *column = &ledger->columns[i];
+
+		column->failed_cpus = cpuset_count(&tally->cpus[i].failed);
+		if (tally->columns->at[i].kind == COLUMN_CGROUP_FILE)
+			continue;
+		cell_each(cell, tally)
+			column->multiplexed |= cell->counts[i].running < cell->counts[i].enabled;
+	}
+}
+
+/* The most that one account has in one place. */
+static size_t series_per_place(const struct ledger *ledger)
+{
+	const struct plan *plan = ledger->setup.plan;
+	size_t ours = 0, cadvisor = 0;
+
+	for (size_t i = 0; i < plan->columns.len; i++) {
+		if (!ledger->columns[i].exported || plan->columns.at[i].kind == COLUMN_UNCORE)
+			continue;
+		ours += 1 + ledger->columns[i].multiplexed;
+		cadvisor += 2;
+	}
+	vec_each(metric, &plan->metrics)
+		ours += !metric->implied;
+	return (ledger->setup.schemas & SCHEMA_CGPERF ? ours : 0) +
+	       (ledger->setup.schemas & SCHEMA_CADVISOR ? cadvisor : 0);
+}
+
 void ledger_post(struct ledger *ledger, uint64_t now)
 {
+	struct rollup rollup = { 0 };
+	size_t *places, each;
+
 	/* Nothing was read since the last time, so nothing can have changed. */
 	if (!ledger->pending->end_ns)
 		return;
-	posting_run(ledger, now);
+	rollup_build(&rollup, ledger->pending);
+	places = learn_places(ledger, &rollup);
+	learn_columns(ledger, ledger->pending);
+	each = series_per_place(ledger);
+	posting_run(ledger, &rollup, places, ledger->setup.max_series / (each ? each : 1), now);
 	advance_window(ledger);
+	free(places);
+	rollup_free(&rollup);
 	tally_clear(ledger->pending);
 }
 
 size_t ledger_series(const struct ledger *ledger)
 {
-	return ledger->open_places * posting_series_per_place(ledger);
+	return ledger->open_places * series_per_place(ledger);
 }
 
 enum status ledger_status(const struct ledger *ledger, const struct account *account, size_t place,

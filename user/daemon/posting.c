@@ -2,7 +2,6 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "count/rollup.h"
 
 #define WARN_EVERY_NS (600 * NS_PER_SEC)
 
@@ -18,29 +17,11 @@ struct posting {
 	const struct ledger_setup *setup;
 	uint64_t now;
 	size_t columns;
-	size_t room;	/* for how many open places the cap allows */
-	size_t *places; /* the ledger's index for each of the tally's */
-	char *group;	/* the last name that name_of() made */
+	size_t room;
+	char *group; /* the last name that name_of() made */
 	VEC(struct item) newcomers;
 	VEC(struct account *) gone; /* the first to be evicted is last */
 };
-
-size_t posting_series_per_place(const struct ledger *ledger)
-{
-	const struct plan *plan = ledger->setup.plan;
-	size_t ours = 0, cadvisor = 0;
-
-	for (size_t i = 0; i < plan->columns.len; i++) {
-		if (!ledger->columns[i].exported || plan->columns.at[i].kind == COLUMN_UNCORE)
-			continue;
-		ours += 1 + ledger->columns[i].multiplexed;
-		cadvisor += 2;
-	}
-	vec_each(metric, &plan->metrics)
-		ours += !metric->implied;
-	return (ledger->setup.schemas & SCHEMA_CGPERF ? ours : 0) +
-	       (ledger->setup.schemas & SCHEMA_CADVISOR ? cadvisor : 0);
-}
 
 static bool is_wanted(const struct ledger_setup *setup, const struct cgroup *cgroup)
 {
@@ -166,59 +147,6 @@ static void post_zeros(struct posting *posting)
 		for (size_t i = 0; i < count; i++)
 			if (!chosen[i].cgroup->removed_ns)
 				post_item(posting, (struct item){ chosen[i].cgroup, place, NULL });
-	}
-}
-
-static size_t find_place(struct posting *posting, const struct place *place, size_t hint)
-{
-	struct ledger *ledger = posting->ledger;
-	size_t count = ledger->places.len;
-
-	for (size_t i = 0; i < count; i++)
-		if (strcmp(ledger->places.at[(hint + i) % count].place.name, place->name) == 0)
-			return (hint + i) % count;
-	*vec_add(&ledger->places) = (struct ledger_place){
-		.place = *place,
-		.socket = posting->setup->feed->topology->cpus[place->first_cpu].socket,
-		.counted = xcalloc(posting->columns, sizeof(bool)),
-	};
-	return count;
-}
-
-static bool is_counted(const struct rollup *rollup, size_t place, size_t column)
-{
-	const struct column *about = &rollup->tally->columns->at[column];
-
-	if (about->kind == COLUMN_CGROUP_FILE)
-		return !about->unsupported && rollup->tally->places.kind == PLACE_ALL;
-	return rollup_aggregate(rollup, NULL, place, column, about->kind == COLUMN_UNCORE).cpus > 0;
-}
-
-static void learn_places(struct posting *posting, const struct rollup *rollup)
-{
-	const struct places *places = &rollup->tally->places;
-
-	posting->places = xcalloc(places->list.len, sizeof(*posting->places));
-	for (size_t i = 0; i < places->list.len; i++) {
-		bool *counted;
-
-		posting->places[i] = find_place(posting, &places->list.at[i], i);
-		counted = posting->ledger->places.at[posting->places[i]].counted;
-		for (size_t column = 0; column < posting->columns; column++)
-			counted[column] |= is_counted(rollup, i, column);
-	}
-}
-
-static void learn_columns(struct posting *posting, const struct tally *tally)
-{
-	for (size_t i = 0; i < posting->columns; i++) {
-		struct ledger_column *column = &posting->ledger->columns[i];
-
-		column->failed_cpus = cpuset_count(&tally->cpus[i].failed);
-		if (posting->setup->plan->columns.at[i].kind == COLUMN_CGROUP_FILE)
-			continue;
-		cell_each(cell, tally)
-			column->multiplexed |= cell->counts[i].running < cell->counts[i].enabled;
 	}
 }
 
@@ -375,38 +303,26 @@ static int by_claim(const void *left, const void *right)
 	return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
-static void post_rollup(struct posting *posting, const struct rollup *rollup)
-{
-	total_each(total, rollup) {
-		/* A group sums what its members themselves counted, so nothing is in it twice. */
-		const struct count *counts =
-			posting->setup->shape.grouped ? total->self : total->counts;
-
-		if (counts)
-			post_item(posting,
-				  (struct item){ total->key.cgroup,
-						 posting->places[total->key.place], counts });
-	}
-}
-
-void posting_run(struct ledger *ledger, uint64_t now)
+void posting_run(struct ledger *ledger, const struct rollup *rollup, const size_t *places,
+		 size_t room, uint64_t now)
 {
 	struct posting posting = { .ledger = ledger,
 				   .setup = &ledger->setup,
 				   .now = now,
-				   .columns = ledger->setup.plan->columns.len };
-	struct rollup rollup = { 0 };
-	size_t each;
+				   .columns = ledger->setup.plan->columns.len,
+				   .room = room };
 
 	if (ledger->setup.selection)
-		selection_update(ledger->setup.selection, ledger->pending->start_ns);
-	rollup_build(&rollup, ledger->pending);
-	learn_places(&posting, &rollup);
-	learn_columns(&posting, ledger->pending);
-	each = posting_series_per_place(ledger);
-	posting.room = ledger->setup.max_series / (each ? each : 1);
+		selection_update(ledger->setup.selection, rollup->tally->start_ns);
+	total_each(total, rollup) {
+		/* A group sums what its members themselves counted, so nothing is in it twice. */
+		const struct count *counts =
+			ledger->setup.shape.grouped ? total->self : total->counts;
 
-	post_rollup(&posting, &rollup);
+		if (counts)
+			post_item(&posting, (struct item){ total->key.cgroup,
+							   places[total->key.place], counts });
+	}
 	post_zeros(&posting);
 	expire(&posting);
 	shed(&posting);
@@ -416,9 +332,7 @@ void posting_run(struct ledger *ledger, uint64_t now)
 
 	vec_free(&posting.newcomers);
 	vec_free(&posting.gone);
-	free(posting.places);
 	free(posting.group);
-	rollup_free(&rollup);
 }
 
 void posting_drop_unwanted(struct ledger *ledger)

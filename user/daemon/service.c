@@ -11,12 +11,11 @@
 
 /* A scrape posts for itself. This is for the time between, so that removed cgroups are let go. */
 #define POST_EVERY_NS (5 * NS_PER_SEC)
+#define TRIM_EVERY_NS (10 * NS_PER_SEC)
 #define HEALTH_SLACK_NS (10 * NS_PER_SEC)
 
-enum {
-	TRIM_AFTER = 256,	    /* cgroups and accounts that were freed */
-	OWN_MAPPING_BYTES = 1 << 20 /* and larger blocks, such as pages, go back when freed */
-};
+/* Blocks this large, such as pages, go back to the system as soon as they are freed. */
+enum { OWN_MAPPING_BYTES = 1 << 20 };
 
 struct service {
 	struct service_setup setup;
@@ -27,9 +26,9 @@ struct service {
 	struct history *history;
 	struct query_server *query;
 	struct http *http;
-	struct serve_health health;  /* its collector figures are those of earlier feeds */
-	uint64_t tick_ns, posted_ns; /* the next tick, and the last posting */
-	size_t most_tracked;	     /* since memory was last given back */
+	struct serve_health health; /* its collector figures are those of earlier feeds */
+	uint64_t tick_ns;	    /* when the next is due */
+	uint64_t posted_ns, trimmed_ns;
 };
 
 static void attach_feed(struct service *service, const struct service_setup *setup)
@@ -105,17 +104,12 @@ int service_start_http(struct service *service, int listener, struct error *err)
 }
 
 /* The heap keeps what a burst of cgroups made it grow to, unless it is told to let go. */
-static void return_memory(struct service *service)
+static void return_memory(struct service *service, uint64_t now)
 {
-	size_t tracked =
-		HASH_COUNT(service->feed->tree->by_id) + HASH_COUNT(service->ledger.accounts);
-
-	if (tracked > service->most_tracked)
-		service->most_tracked = tracked;
-	if (service->most_tracked - tracked < TRIM_AFTER || tracked > service->most_tracked / 4 * 3)
+	if (now < service->trimmed_ns + TRIM_EVERY_NS)
 		return;
 	malloc_trim(0);
-	service->most_tracked = tracked;
+	service->trimmed_ns = now;
 }
 
 static void post(struct service *service)
@@ -162,7 +156,7 @@ static int tick(struct service *service, uint64_t now, struct error *err)
 	tally_clear(service->interval);
 	if (now >= service->posted_ns + POST_EVERY_NS)
 		post(service);
-	return_memory(service);
+	return_memory(service, now);
 	schedule(service, now + step - (now - service->tick_ns) % step);
 	return 0;
 }
