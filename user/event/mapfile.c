@@ -69,8 +69,8 @@ int model_locate(struct model_location *location, const char *directory, const s
 				"kernel's tools/perf/pmu-events/arch",
 				directory);
 		location->advice =
-			xstrdup("vendor events and metrics need a catalogue: run `sudo "
-				"cgperf-get-catalog` (`sudo make catalog` in a checkout)");
+			xstrdup("vendor events and metrics need a catalogue: run 'sudo "
+				"cgperf-get-catalog' ('sudo make catalog' in a checkout)");
 		return 0;
 	}
 	mapfile = file_read("%s/mapfile.csv", location->architecture);
@@ -81,7 +81,7 @@ int model_locate(struct model_location *location, const char *directory, const s
 	if (!location->model)
 		location->advice =
 			xasprintf("the catalogue in %s lacks this CPU (%s): take a newer "
-				  "kernel's with `sudo cgperf-get-catalog KERNEL-TREE`",
+				  "kernel's with 'sudo cgperf-get-catalog KERNEL-TREE'",
 				  location->architecture, *id->text ? id->text : "unknown");
 	free(mapfile);
 	return 0;

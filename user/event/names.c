@@ -64,12 +64,15 @@ static void offer_built_in(const struct walk *walk)
 static void offer_sysfs(const struct walk *walk, struct pmu *pmu)
 {
 	const struct pmu_aliases *aliases = pmu_aliases(pmu);
+	struct generic_code code;
 
+	/* A core PMU repeats the generic names, which were offered already. */
 	vec_each(alias, aliases)
-		offer(walk, &(struct event_name){ .name = alias->name,
-						  .description = alias->terms,
-						  .source = NAMES_SYSFS,
-						  .pmu = pmu });
+		if (pmu->kind != PMU_CORE || !generic_find(alias->name, &code))
+			offer(walk, &(struct event_name){ .name = alias->name,
+							  .description = alias->terms,
+							  .source = NAMES_SYSFS,
+							  .pmu = pmu });
 }
 
 static int offer_catalog(const struct walk *walk, struct catalog *catalog, struct error *err)

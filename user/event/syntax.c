@@ -234,7 +234,7 @@ int list_syntax_parse(struct list_syntax *list, const char *text, struct error *
 			ret = error_usage(err, "a comma is missing before '%.200s'", at);
 	}
 	if (ret == 0 && !list->len)
-		ret = error_usage(err, "the list of events is empty; `cgperf list` shows them");
+		ret = error_usage(err, "the list of events is empty; 'cgperf list' shows them");
 	free(clean);
 	return ret;
 }

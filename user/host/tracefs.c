@@ -50,7 +50,7 @@ int tracefs_open(const char *sysfs, struct error *err)
 	if (code == ENOENT)
 		return error_set(err, -ENODEV,
 				 "tracepoints need tracefs: run as root, or have it mounted with "
-				 "`mount -t tracefs tracefs %s/kernel/tracing`",
+				 "'mount -t tracefs tracefs %s/kernel/tracing'",
 				 sysfs);
 	return error_set(err, -code,
 			 "cannot read the tracepoints in %s/kernel/tracing (%s): run as root",
