@@ -93,11 +93,16 @@ void tracefs_find(int events, const char *pattern, struct tracepoints *found)
 	const char *colon = strchr(pattern, ':');
 	struct strings systems = { 0 };
 	char *wanted;
+	uint64_t id;
 
 	if (!colon)
 		return;
 	wanted = xstrndup(pattern, colon - pattern);
-	directory_list(&systems, events, ".");
+	/* A name as the kernel spells it needs no search. */
+	if (*wanted && !strpbrk(pattern, "./") && read_id(events, wanted, colon + 1, &id))
+		vec_push(found, (struct tracepoint){ xstrdup(pattern), id });
+	else
+		directory_list(&systems, events, ".");
 	vec_each(system, &systems)
 		if (fnmatch(wanted, *system, FNM_CASEFOLD) == 0)
 			find_in_system(events, *system, colon + 1, found);

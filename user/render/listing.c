@@ -11,7 +11,7 @@ enum { NAME_WIDTH_MAX = 44, TEXT_WIDTH_MIN = 24, HERE_WIDTH = 6, SOURCE_WIDTH = 
 static const struct {
 	const char *heading, *json, *related;
 } kinds[LISTING_KINDS] = {
-	[LISTING_EVENTS] = { "EVENT", "event", "pmus" },
+	[LISTING_EVENTS] = { "EVENT", "event", "encodings" },
 	[LISTING_METRICS] = { "METRIC", "metric", "groups" },
 	[LISTING_GROUPS] = { "GROUP", "group", "metrics" },
 };
@@ -138,6 +138,15 @@ void render_listing_table(const struct output *output, const struct listing *lis
 	}
 }
 
+static json_t *encoding_json(const struct event_encoding *encoding)
+{
+	const struct perf_event_attr *attr = &encoding->attr;
+
+	return json_pack("{so sI so so}", "pmu", json_text(encoding->pmu->name), "type",
+			 (json_int_t)attr->type, "config", json_sprintf("0x%llx", attr->config),
+			 "config1", json_sprintf("0x%llx", attr->config1));
+}
+
 static json_t *item_json(enum listing_kind kind, const struct listed *item)
 {
 	json_t *related = json_array();
@@ -148,6 +157,8 @@ static json_t *item_json(enum listing_kind kind, const struct listed *item)
 
 	vec_each(name, &item->related)
 		json_array_append_new(related, json_text(*name));
+	vec_each(encoding, &item->event.encodings)
+		json_array_append_new(related, encoding_json(encoding));
 	if (kind != LISTING_GROUPS)
 		json_object_set_new(object, "unit", json_text(item->unit));
 	if (kind == LISTING_METRICS)

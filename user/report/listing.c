@@ -44,10 +44,7 @@ static char *copy_or_null(const char *text)
 	return text ? xstrdup(text) : NULL;
 }
 
-/*
- * Only opening a generic event shows whether the CPU has it. Tracepoints are not tried: they all
- * work, and closing one takes tens of milliseconds.
- */
+/* Only opening a generic event shows whether the kernel has it for this CPU. */
 static char *try_event(const struct plan_target *target, const struct event *event)
 {
 	int code = 0;
@@ -57,8 +54,7 @@ static char *try_event(const struct plan_target *target, const struct event *eve
 		struct cpuset cpus = encoding->pmu->cpus;
 
 		cpuset_and(&cpus, &target->topology->online);
-		if (!target->trial || counter.attr.type == PERF_TYPE_TRACEPOINT ||
-		    encoding->needs.topdown == TOPDOWN_MEMBER ||
+		if (!target->trial ||
 		    target->trial(&counter, 1, cpuset_next(&cpus, 0), &code) != TRIAL_REFUSED)
 			return NULL;
 	}
@@ -67,25 +63,16 @@ static char *try_event(const struct plan_target *target, const struct event *eve
 
 static void examine_event(const struct search *search, struct listed *item, bool try)
 {
-	struct event event;
+	struct event *event = &item->event;
 	struct error why;
 
-	if (resolve_event(search->resolver, item->name, NULL, &event, &why) < 0)
+	if (resolve_event(search->resolver, item->name, NULL, event, &why) < 0)
 		item->unsupported = xstrdup(why.text);
-	else if (event.unsupported)
-		item->unsupported = xstrdup(event.unsupported);
+	else if (event->unsupported)
+		item->unsupported = xstrdup(event->unsupported);
 	else if (try)
-		item->unsupported = try_event(search->request->target, &event);
-	item->unit = xstrdup(event.unit ? event.unit : "");
-	vec_each(encoding, &event.encodings)
-		strings_add(&item->related, encoding->pmu->name);
-	event_free(&event);
-}
-
-static void examine_tracepoint(struct listed *item)
-{
-	item->unit = xstrdup("");
-	strings_add(&item->related, "tracepoint");
+		item->unsupported = try_event(search->request->target, event);
+	item->unit = xstrdup(event->unit ? event->unit : "");
 }
 
 /* As it is best typed: the boxes of an uncore PMU go under one name, without their numbers. */
@@ -122,11 +109,8 @@ static void consider_event(void *context, const struct event_name *name)
 				 .source = source,
 				 .alias = copy_or_null(name->alias),
 				 .deprecated = name->deprecated };
-	if (name->source == NAMES_TRACEPOINT)
-		examine_tracepoint(item);
-	else
-		examine_event(search, item,
-			      name->source & (NAMES_SOFTWARE | NAMES_HARDWARE | NAMES_CACHE));
+
+	examine_event(search, item, name->source & (NAMES_SOFTWARE | NAMES_HARDWARE | NAMES_CACHE));
 }
 
 static bool asks_for_libpfm(char *const *words)
@@ -259,6 +243,7 @@ void listing_free(struct listing *listing)
 			free(item->alias);
 			free(item->formula);
 			strings_free(&item->related);
+			event_free(&item->event);
 		}
 		vec_free(&listing->items[kind]);
 	}

@@ -1,6 +1,7 @@
 /* What `cgperf list` finds: events, metrics, groups of metrics, and cgroups. */
 #pragma once
 
+#include "event/event.h"
 #include "host/selection.h"
 #include "plan/plan.h"
 
@@ -15,8 +16,9 @@ struct listed {
 	const char *source; /* of an event: "software", "catalog"...; static */
 	char *alias;	    /* of an event, or NULL */
 	bool deprecated;
+	struct event event;	/* its PMUs are the resolver's */
 	char *formula;		/* of a metric */
-	struct strings related; /* an event's PMUs, a metric's groups, or a group's metrics */
+	struct strings related; /* a metric's groups, or a group's metrics */
 	size_t working;		/* how many of a group's metrics work here */
 };
 
