@@ -153,6 +153,9 @@ TEST(users_define_metrics_over_events_metrics_and_their_own_names)
 	assert_string_equal(planned_groups(p, "cpu/event=0x51,name=mine/", NULL),
 			    "software{page-faults} cpu{instructions,cycles,mine}");
 	assert_string_equal(planned_metrics(p, &p->plan), "x mine/s");
+	vec_push(&p->request.metric_files, xasprintf("%s/mine", p->root));
+	planned_groups(p, NULL, NULL);
+	assert_string_equal(planned_metrics(p, &p->plan), "half unused");
 
 	strings_add(&p->request.definitions, "x=1 + instrucions");
 	assert_refused(p, NULL, NULL, "metric 'x', column 5: ");

@@ -83,7 +83,11 @@ TEST(a_file_is_limited_in_size)
 
 	assert_int_not_equal(user_metrics_load(&metrics, path, &err), 0);
 	assert_non_null(strstr(err.text, "No such file"));
-	scratch_write(root, memset(text, ' ', METRIC_FILE_MAX_BYTES), "f");
+	scratch_write(root, "# none", "f");
+	assert_int_not_equal(user_metrics_load(&metrics, path, &err), 0);
+	assert_non_null(strstr(err.text, "defines no metric"));
+	snprintf(text, METRIC_FILE_MAX_BYTES + 1, "%-*s", METRIC_FILE_MAX_BYTES, "a=1");
+	scratch_write(root, text, "f");
 	assert_int_equal(user_metrics_load(&metrics, path, &err), 0);
 	scratch_write(root, memset(text, ' ', METRIC_FILE_MAX_BYTES + 1), "f");
 	assert_int_not_equal(user_metrics_load(&metrics, path, &err), 0);

@@ -190,7 +190,7 @@ int user_metrics_parse(struct user_metrics *metrics, const char *text, const cha
 int user_metrics_load(struct user_metrics *metrics, const char *path, struct error *err)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC), ret;
-	size_t len = 0;
+	size_t len = 0, before = metrics->definitions.len;
 	char *text = fd < 0 ? NULL : file_read_fd(fd, METRIC_FILE_MAX_BYTES, &len);
 
 	if (!text && errno == EFBIG)
@@ -201,6 +201,9 @@ int user_metrics_load(struct user_metrics *metrics, const char *path, struct err
 		ret = error_usage(err, "%s has NUL bytes, as UTF-16 does; save it as UTF-8", path);
 	else
 		ret = user_metrics_parse(metrics, text, path, err);
+	if (!ret && metrics->definitions.len == before)
+		ret = error_usage(err, "%s defines no metric; write a NAME=FORMULA on each line",
+				  path);
 	if (fd >= 0)
 		close(fd);
 	free(text);

@@ -15,10 +15,15 @@ struct builder {
 	struct schedule schedule;
 };
 
+bool plan_request_names_metrics(const struct plan_request *request)
+{
+	return request->metrics.len || request->definitions.len || request->topdown_level;
+}
+
 bool plan_request_wants_defaults(const struct plan_request *request)
 {
-	return request->with_defaults || (!request->events.len && !request->metrics.len &&
-					  !request->definitions.len && !request->topdown_level);
+	return request->with_defaults || (!request->events.len && !request->metric_files.len &&
+					  !plan_request_names_metrics(request));
 }
 
 static int wish_request(struct wishes *wishes, const struct plan_request *request,

@@ -15,7 +15,8 @@ struct plan_request {
 	struct strings events;	     /* -e: a list each */
 	struct strings metrics;	     /* -M: a list of metrics and metric groups each */
 	struct strings definitions;  /* --metric NAME=EXPR; these are shown without -M */
-	struct strings metric_files; /* --metric-file: definitions that -M can name */
+	struct strings metric_files; /* --metric-file: for -M to name; all are shown if none is
+					asked for */
 	int topdown_level;	     /* 0 for none */
 	bool with_defaults;	     /* plan the default set besides, ahead of the rest */
 
@@ -103,5 +104,6 @@ int plan_over_columns(struct plan *plan, const struct plan_request *request,
 		      struct error *err);
 
 void plan_free(struct plan *plan);
+bool plan_request_names_metrics(const struct plan_request *request);
 bool plan_request_wants_defaults(const struct plan_request *request);
 void plan_request_free(struct plan_request *request);

@@ -150,6 +150,8 @@ int wish_metric_list(struct wishes *wishes, const char *text, struct error *err)
 int wish_requested_metrics(struct wishes *wishes, const struct plan_request *request,
 			   struct error *err)
 {
+	size_t shown = plan_request_names_metrics(request) ? request->definitions.len
+							   : wishes->library.user.definitions.len;
 	struct definitions chosen = { 0 };
 	int ret = 0;
 
@@ -158,7 +160,7 @@ int wish_requested_metrics(struct wishes *wishes, const struct plan_request *req
 	if (!ret && request->topdown_level)
 		ret = library_select_topdown(&wishes->library, request->topdown_level, &chosen,
 					     err);
-	for (size_t i = 0; i < request->definitions.len; i++)
+	for (size_t i = 0; i < shown; i++)
 		vec_push(&chosen, &wishes->library.user.definitions.at[i]);
 	return wish_all(wishes, &chosen, ret, err);
 }

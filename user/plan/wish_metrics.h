@@ -10,7 +10,7 @@ int wish_metric(struct wishes *wishes, const struct metric_definition *definitio
 /* One -M: names of metrics and groups, with commas between them. */
 int wish_metric_list(struct wishes *wishes, const char *text, struct error *err);
 
-/* -M, --topdown and --metric. */
+/* -M, --topdown and --metric, or without them all of --metric-file. */
 int wish_requested_metrics(struct wishes *wishes, const struct plan_request *request,
 			   struct error *err);
 
