@@ -14,3 +14,7 @@ bench: ## every benchmark, one at a time; needs root and an idle machine
 		$(SUBMAKE) $$bench || failed="$$failed $$bench"; \
 	done; \
 	[ -z "$$failed" ] || { echo "Failed, or missed a target:$$failed"; exit 1; }
+
+$(BUILD)/tests/bench/floor $(BUILD)/tests/bench/wide: $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
+	$(call say,LINK,$@)
+	$(Q)$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)

@@ -1,5 +1,8 @@
 BENCHES += bench-scale
 
 .PHONY: bench-scale
-bench-scale: $(BENCH_NEEDS) ## start-up, CPU and memory with 10,000 cgroups
+bench-scale: $(BENCH_NEEDS) $(BUILD)/tests/bench/wide ## start-up, CPU and memory with 10,000 cgroups
+	@$(BUILD)/tests/bench/wide
 	@$(BENCH_PYTHON) tests/bench/scale.py $(BENCH_FLAGS)
+
+$(BUILD)/tests/bench/wide: $(BUILD)/obj/tests/unit/script.o

@@ -57,7 +57,7 @@ def best(costs: list[Cost]) -> Cost:
 
 def run(rounds: int) -> dict[str, Cost]:
     with Subtree() as tree, active(tree.populate(1000)[::10]):
-        every = ["--for-each-cgroup", f"^{tree.directory.name}/.*/leaf"]
+        every = ["--for-each-cgroup", f"^{tree.directory.name}/.*/leaf.*"]
         tools: dict[str, Command] = {
             PEER: [peer(), "stat", "--bpf-counters", *every],
             OURS: [CGPERF, "stat"],
