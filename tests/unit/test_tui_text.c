@@ -44,7 +44,7 @@ TEST(a_pager_scrolls_no_further_than_its_text)
 	struct canvas canvas = { .width = 4, .height = 4 };
 	struct pager pager = { 0 };
 
-	pager_open(&pager, "title", "one\n\nthree\nfourth\n");
+	pager_open(&pager, "title", "one\n\nthree\nfourth\n", NULL);
 	pager.top = pager.left = 100;
 	pager_draw(&pager, &canvas);
 	expect_span(&canvas, canvas.spans.len - 2, 0, "ree");
@@ -53,12 +53,26 @@ TEST(a_pager_scrolls_no_further_than_its_text)
 	pager_close(&pager);
 }
 
+TEST(a_pager_wraps_prose_and_leaves_tables_alone)
+{
+	char *text = xasprintf("%-90s.\nnote: %073d and more\n", "a table", 0);
+	struct pager pager = { 0 };
+
+	pager_open(&pager, "title", text, "note: ");
+	assert_int_equal(pager.lines.len, 3);
+	assert_int_equal(strlen(pager.lines.at[0]), 91);
+	assert_string_equal(pager.lines.at[2], "and more");
+	pager_close(&pager);
+	free(text);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_wide_character_is_never_cut_in_half),
 		cmocka_unit_test(control_bytes_are_spelled_out_and_nothing_lands_outside),
 		cmocka_unit_test(a_pager_scrolls_no_further_than_its_text),
+		cmocka_unit_test(a_pager_wraps_prose_and_leaves_tables_alone),
 	};
 
 	return setlocale(LC_CTYPE, "C.UTF-8") ? cmocka_run_group_tests(tests, NULL, NULL) : 1;

@@ -88,7 +88,7 @@ static void start_profile(struct top *top)
 	else if (job_start(&top->profile, &arguments, &err))
 		view_notice(view, err.text);
 	else
-		pager_open(&view->pager, title, "Sampling for " PROFILE_DURATION "...");
+		pager_open(&view->pager, title, "Sampling for " PROFILE_DURATION "...", NULL);
 	strings_free(&arguments);
 	strings_free(&paths);
 	free(title);
@@ -101,7 +101,7 @@ static void take_profile(struct top *top)
 
 	if (!text)
 		return;
-	pager_open(&top->view.pager, top->view.pager.title, text);
+	pager_open(&top->view.pager, top->view.pager.title, text, "cgperf: ");
 	free(text);
 	top->redraw = true;
 }

@@ -230,7 +230,7 @@ struct number_text field_spell(const struct field *field, double value)
 	if (!field->per_second || value >= (share ? 1e5 : 1e3))
 		return number_human(value, field->per_second ? "" : field->unit);
 	snprintf(number.text, sizeof(number.text), "%.*f",
-		 share ? value < 1000 : value > 0 && value < 1, value);
+		 share ? value < 1000 : value > 0 && value < 0.95, value);
 	return number;
 }
 

@@ -42,7 +42,7 @@ static void open_page(struct view *view, const char *title,
 		out_of_memory();
 	write(view, file);
 	fclose(file);
-	pager_open(&view->pager, title, text);
+	pager_open(&view->pager, title, text, "");
 	free(text);
 }
 

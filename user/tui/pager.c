@@ -3,15 +3,30 @@
 #include <sys/param.h>
 
 #include "base/escape.h"
+#include "base/text.h"
 
-void pager_open(struct pager *pager, const char *title, const char *text)
+enum { PROSE_WIDTH = 79 };
+
+static void add_line(struct strings *lines, const char *text, size_t len, bool wrap)
+{
+	const char *space;
+
+	while (wrap && len > PROSE_WIDTH && (space = memrchr(text, ' ', PROSE_WIDTH + 1))) {
+		vec_push(lines, xstrndup(text, space - text));
+		len -= space + 1 - text;
+		text = space + 1;
+	}
+	vec_push(lines, xstrndup(text, len));
+}
+
+void pager_open(struct pager *pager, const char *title, const char *text, const char *prose)
 {
 	struct pager opened = { .title = xstrdup(title) };
 
 	while (*text) {
 		size_t len = strcspn(text, "\n");
 
-		vec_push(&opened.lines, xstrndup(text, len));
+		add_line(&opened.lines, text, len, prose && text_after(text, prose));
 		text += len + (text[len] == '\n');
 	}
 	pager_close(pager);

@@ -109,7 +109,7 @@ char *view_row_name(const struct view *view, const struct row *row)
 		return xstrdup(row->name);
 	if (labels[LABEL_POD] && labels[LABEL_CONTAINER])
 		return xasprintf("%s/%s", labels[LABEL_POD], labels[LABEL_CONTAINER]);
-	return xstrdup(row->title);
+	return xstrdup(row->labels.title ? row->labels.title : row->cgroup->name);
 }
 
 static bool passes_filter(const struct view *view, const struct row *row)
