@@ -169,6 +169,21 @@ static __always_inline void credit(struct cpu_state *state, __u32 cpu, __u32 tic
 		read_words(&state->words[i], &row->words[i], first + i, true, ticks);
 }
 
+/*
+ * Some kernels leave a few switches untraced, and then the task on the CPU is not the one that we
+ * saw arrive. The owner keeps the switch that we missed; what was counted goes to the task found.
+ */
+static __always_inline void catch_up(struct cpu_state *state, __u32 cpu, __u64 found)
+{
+	struct row_head *row = owner_row(state, cpu);
+
+	if (row)
+		row->switches += state->switches + 1;
+	state->switches = 0;
+	state->unseen++;
+	state->owner = found ? found : OWNER_LOST;
+}
+
 static __always_inline int on_switch(__u64 *args, bool cast)
 {
 	struct task_struct *prev = (void *)args[1], *next = (void *)args[2];
@@ -178,6 +193,8 @@ static __always_inline int on_switch(__u64 *args, bool cast)
 
 	if (!state)
 		return 0;
+	if (state->tgid != (__u32)prev->tgid)
+		catch_up(state, cpu, prev->tgid ? cgroup_of(prev) : OWNER_IDLE);
 	state->tgid = tgid;
 	state->switches++;
 	if (owner == state->owner)
@@ -202,16 +219,17 @@ int cgperf_switch_old(__u64 *args)
 	return on_switch(args, false);
 }
 
-/* Credits the owner, who may since have been moved, and makes the running task's cgroup the next.
- */
+/* Credits the owner, and passes the CPU to the cgroup that the running task is in by now. */
 static __always_inline void settle(struct cpu_state *state, __u32 cpu)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	__u64 owner;
+	__u32 tgid = BPF_CORE_READ(task, tgid);
+	__u64 owner = tgid ? probe_cgroup_of(task) : OWNER_IDLE;
 
+	if (state->tgid != tgid)
+		catch_up(state, cpu, owner);
 	credit(state, cpu, 0, false);
-	state->tgid = BPF_CORE_READ(task, tgid);
-	owner = state->tgid ? probe_cgroup_of(task) : OWNER_IDLE;
+	state->tgid = tgid;
 	state->owner = owner ? owner : OWNER_LOST;
 }
 

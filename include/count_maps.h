@@ -32,6 +32,7 @@ struct cpu_state {
 	__u64 owner; /* of the time since last_ns */
 	__u64 last_ns;
 	__u64 switches;	 /* since then */
+	__u64 unseen;	 /* how often the running task was not the one that we saw arrive */
 	__u32 tgid;	 /* of the running task */
 	__u32 active;	 /* set by user space while the CPU's counters are open */
 	__u32 table;	 /* which of the two is being added to */

@@ -8,6 +8,10 @@ import pytest
 from support import Subtree, cgroup_mount
 
 
+# An installed catalogue must not change what the tests see.
+os.environ["CGPERF_CATALOG"] = ""
+
+
 def pytest_runtest_setup():
     if os.geteuid() != 0:
         pytest.skip("needs root")

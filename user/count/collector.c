@@ -88,6 +88,10 @@ static void check_snapshot(struct collector *self)
 	if (self->snapshot.read_errors && !self->health.read_errors)
 		log_warn("a counter could not be read; the counts that lack it are marked partial");
 	self->health.read_errors += self->snapshot.read_errors;
+	if (self->snapshot.unseen_switches && !self->health.unseen_switches)
+		log_debug("this kernel leaves some switches untraced; what ran just before one is "
+			  "charged to the task after it");
+	self->health.unseen_switches += self->snapshot.unseen_switches;
 	self->health.snapshots++;
 }
 

@@ -16,7 +16,7 @@ struct collector_setup {
 };
 
 struct collector_health {
-	uint64_t read_errors;
+	uint64_t read_errors, unseen_switches;
 	uint64_t snapshots;
 	uint64_t busy_ns; /* spent on taking and adding them */
 };

@@ -16,7 +16,7 @@ void snapshot_clear(struct snapshot *snapshot)
 		vec_free(&snapshot->readings);
 	}
 	snapshot->slices.len = snapshot->readings.len = 0;
-	snapshot->read_errors = 0;
+	snapshot->read_errors = snapshot->unseen_switches = 0;
 	memset(snapshot->cpus, 0, snapshot->counters * sizeof(*snapshot->cpus));
 }
 

@@ -22,6 +22,7 @@ struct snapshot {
 	struct column_cpus *cpus;     /* one per counter */
 	uint64_t end_ns;
 	uint64_t read_errors;
+	uint64_t unseen_switches; /* that the kernel made without tracing them */
 };
 
 void snapshot_init(struct snapshot *snapshot, const struct plan *plan);

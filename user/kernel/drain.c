@@ -9,12 +9,14 @@ void drain_init(struct drain *drain, const struct counter_set *set,
 {
 	*drain = (struct drain){ .set = set, .program = program };
 	drain->history = xcalloc(set->cpu_limit * set->counters.len, sizeof(*drain->history));
+	drain->unseen = xcalloc(set->cpu_limit, sizeof(*drain->unseen));
 	drain->growth = xcalloc(set->counters.len, sizeof(*drain->growth));
 }
 
 void drain_free(struct drain *drain)
 {
 	free(drain->history);
+	free(drain->unseen);
 	free(drain->growth);
 }
 
@@ -134,6 +136,11 @@ static void check_counters(struct drain *drain, int cpu, struct snapshot *snapsh
 
 void drain_cpu(struct drain *drain, int cpu, uint32_t list, struct snapshot *snapshot)
 {
+	uint64_t unseen = count_program_state(drain->program, cpu)->unseen;
+
+	if (snapshot)
+		snapshot->unseen_switches += unseen - drain->unseen[cpu];
+	drain->unseen[cpu] = unseen;
 	check_counters(drain, cpu, snapshot);
 	while (list) {
 		struct row_head *row = count_program_row(drain->program, list);

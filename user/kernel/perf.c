@@ -27,6 +27,8 @@ int perf_open_counter(const struct perf_event_attr *attr, int cpu, int group)
 
 	/* Not disabled: arm64 then skips the check that the group fits, and it never runs. */
 	counter.disabled = 0;
+	/* Precision is for samples, and x86 refuses it on an event that takes none. */
+	counter.precise_ip = 0;
 	counter.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (group >= 0)
 		counter.pinned = counter.exclusive = 0;
