@@ -7,6 +7,7 @@
  *   names  equal shares in a C++ function, a Rust function and rename_me
  *   jit    all of it in generated code, which the file MAP names "generated code"
  *   signal all of it in a signal handler
+ *   gaps   spins on the clock, and prints the percentage of time that was taken away from it
  */
 #include <signal.h>
 #include <stdio.h>
@@ -122,12 +123,26 @@ static countdown *generate(const char *map_path)
 	return (countdown *)page;
 }
 
-static double cpu_seconds(void)
+static double seconds(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_PROCESS_CPUTIME_ID, &now);
+	clock_gettime(clock, &now);
 	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
+
+/* Unlike the time for a fixed amount of work, this does not swing with the CPU's speed. */
+static int print_gaps(double duration)
+{
+	double start = seconds(CLOCK_MONOTONIC), last = start, gaps = 0;
+
+	while (last - start < duration) {
+		double now = seconds(CLOCK_MONOTONIC);
+
+		gaps += now - last > 0.5e-6 ? now - last : 0;
+		last = now;
+	}
+	return printf("%f\n", 100 * gaps / (last - start)) < 0;
 }
 
 int main(int argc, char **argv)
@@ -135,6 +150,8 @@ int main(int argc, char **argv)
 	const char *mode = argc > 2 ? argv[1] : "";
 	countdown *generated = strcmp(mode, "jit") == 0 ? generate(argv[3]) : NULL;
 
+	if (strcmp(mode, "gaps") == 0)
+		return print_gaps(strtod(argv[2], NULL));
 	signal(SIGUSR1, on_signal);
 	do {
 		length = 100000 + random() % 200000;
@@ -153,10 +170,10 @@ int main(int argc, char **argv)
 		} else if (generated) {
 			generated(10 * length);
 		} else {
-			fputs("usage: hotspots split|deep|names|jit|signal SECONDS [MAP]\n",
+			fputs("usage: hotspots split|deep|names|jit|signal|gaps SECONDS [MAP]\n",
 			      stderr);
 			return 2;
 		}
-	} while (cpu_seconds() < strtod(argv[2], NULL));
+	} while (seconds(CLOCK_PROCESS_CPUTIME_ID) < strtod(argv[2], NULL));
 	return 0;
 }

@@ -148,13 +148,12 @@ static int select_cgroups(struct profile_run *run, struct error *err)
 int profile_run_open(struct profile_run *run, const struct profile_options *options,
 		     struct error *err)
 {
-	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGCHLD, 0 };
 	const struct options *shared = &options->shared;
 	int ret;
 
 	run->options = options;
 	workload_init(&run->workload);
-	run->signals = signals_open(signals, err);
+	run->signals = signals_open_for_run(err);
 	if (run->signals < 0)
 		return run->signals;
 	if (shared->other_machine)

@@ -19,7 +19,7 @@ struct jit {
 	uid_t owner;
 	uint64_t started_ns; /* since the Unix epoch */
 	int tmp;	     /* stays usable after the container is gone */
-	int early;	     /* the map as it was at first, in case it is deleted */
+	int map;	     /* as last seen, in case it is deleted */
 };
 
 /* The last number on a line of /proc/PID/status. */
@@ -29,6 +29,17 @@ static long last_number(const char *status, const char *label, long otherwise)
 	const char *tab = line ? memrchr(line, '\t', 1 + strcspn(line + 1, "\n")) : NULL;
 
 	return tab ? strtol(tab, NULL, 10) : otherwise;
+}
+
+void jit_look_again(struct jit *jit)
+{
+	int fd = jit && jit->tmp >= 0 ? confined_open(jit->tmp, jit->name) : -ENOENT;
+
+	if (fd == -ENOENT || (fd < 0 && jit->map >= 0))
+		return;
+	if (jit->map >= 0)
+		close(jit->map);
+	jit->map = fd;
 }
 
 struct jit *jit_open(struct profile *profile, const char *procfs, const struct sample *sample,
@@ -44,7 +55,8 @@ struct jit *jit_open(struct profile *profile, const char *procfs, const struct s
 	jit->owner = last_number(status, "\nUid:", 0);
 	jit->started_ns = sample->started_ns;
 	jit->tmp = !status ? -ESRCH : root < 0 ? root : confined_directory(root, "/tmp");
-	jit->early = jit->tmp < 0 ? jit->tmp : confined_open(jit->tmp, jit->name);
+	jit->map = jit->tmp < 0 ? jit->tmp : -ENOENT;
+	jit_look_again(jit);
 	free(status);
 	free(path);
 	return jit;
@@ -101,19 +113,14 @@ static void name_frames(const struct jit *jit, int fd)
 
 void jit_finish(struct jit *jit)
 {
-	int late, fd;
-
 	if (!jit)
 		return;
-	late = jit->tmp < 0 ? jit->tmp : confined_open(jit->tmp, jit->name);
-	fd = late < 0 && jit->early >= 0 ? jit->early : late;
-	jit->module->problem = objection(jit, fd);
+	jit_look_again(jit);
+	jit->module->problem = objection(jit, jit->map);
 	if (!jit->module->problem)
-		name_frames(jit, fd);
-	if (late >= 0)
-		close(late);
-	if (jit->early >= 0)
-		close(jit->early);
+		name_frames(jit, jit->map);
+	if (jit->map >= 0)
+		close(jit->map);
 	if (jit->tmp >= 0)
 		close(jit->tmp);
 	free(jit);

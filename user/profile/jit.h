@@ -13,5 +13,9 @@ struct jit *jit_open(struct profile *profile, const char *procfs, const struct s
 		     int root);
 struct module *jit_module(const struct jit *jit);
 
-/* Reads the map, which may have been written only now, names the frames, and frees jit. */
+/* Some runtimes write the map as they exit, just before their container is removed. Accepts NULL.
+ */
+void jit_look_again(struct jit *jit);
+
+/* Reads the map, names the frames, and frees jit. Accepts NULL. */
 void jit_finish(struct jit *jit);

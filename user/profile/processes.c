@@ -150,8 +150,10 @@ void processes_exit(struct processes *processes, pid_t pid, uint64_t now)
 {
 	struct process *process = find(processes, pid);
 
-	if (process)
-		process->exited_ns = now;
+	if (!process)
+		return;
+	process->exited_ns = now;
+	jit_look_again(process->jit);
 }
 
 static bool exists(const struct processes *processes, pid_t pid)

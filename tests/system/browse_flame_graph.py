@@ -1,0 +1,65 @@
+"""The flame graph in Chromium. `make test-browser` runs this, and leaves screenshots in build/."""
+
+import shutil
+
+import pytest
+from profiling import CLOCK, WITH_POINTERS, run, with_symbol
+from selenium import webdriver
+from selenium.webdriver.chrome.service import Service
+from selenium.webdriver.common.by import By
+from selenium.webdriver.common.keys import Keys
+from support import BUILD
+
+HOSTILE = "<script>window.hacked++</script>]]>"
+
+
+@pytest.fixture
+def browser():
+    options = webdriver.ChromeOptions()
+    # Chromium will not sandbox itself as root. It is given one local file, and no name resolves.
+    for option in ("headless", "no-sandbox", "window-size=1200,600", "host-resolver-rules=MAP * ~NOTFOUND"):
+        options.add_argument(f"--{option}")
+    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
+        yield driver
+
+
+def widest(browser, name):
+    texts = browser.find_elements(By.CSS_SELECTOR, "svg.frame > text")
+    boxes = (
+        text.find_element(By.XPATH, "preceding-sibling::*[1]")
+        for text in texts
+        if text.get_attribute("textContent") == name
+    )
+    return max(boxes, key=lambda box: box.rect["width"])
+
+
+def test_zoom_search_and_a_hostile_name(browser, tmp_path):
+    app = with_symbol(HOSTILE, tmp_path, instead_of="light")
+    script = f"{app} split 1; {WITH_POINTERS} names 0.2; head -c 50M /dev/urandom >/dev/null"
+    run(*CLOCK, "-o", tmp_path / "graph.svg", "--", "sh", "-c", script)
+    browser.get((tmp_path / "graph.svg").as_uri())
+    browser.save_screenshot(str(BUILD / "flame-graph.png"))
+
+    def percent(name):
+        return 100 * widest(browser, name).rect["width"] / widest(browser, "all").rect["width"]
+
+    assert browser.execute_script("return 'hacked' in window") is False
+    before = percent(HOSTILE)
+    search = browser.find_element(By.ID, "search")
+    search.send_keys("<SCRIPT>")
+    assert float(browser.find_element(By.ID, "matched").text.split("%")[0]) == pytest.approx(before, abs=0.3)
+    assert widest(browser, HOSTILE).value_of_css_property("fill") == "rgb(232, 121, 249)"
+
+    widest(browser, "split").click()
+    browser.save_screenshot(str(BUILD / "flame-graph-zoomed.png"))
+    assert percent("split") == pytest.approx(100, abs=0.2)
+    assert percent("heavy") == pytest.approx(75, abs=5)
+    assert not widest(browser, "recurse").is_displayed()
+    assert browser.find_element(By.ID, "details").text.startswith("split (")
+
+    search.send_keys(Keys.ESCAPE)
+    assert percent(HOSTILE) == pytest.approx(before, abs=0.2)
+    search.send_keys("^recurse$")
+    matched = float(browser.find_element(By.ID, "matched").text.split("%")[0])
+    assert matched == pytest.approx(percent("recurse"), abs=0.3)
+    assert not browser.get_log("browser")

@@ -1,0 +1,226 @@
+"""`cgperf profile` against workloads with known answers, perf and pprof."""
+
+import os
+import pty
+import re
+import signal
+import subprocess
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from profiling import (
+    CLOCK,
+    STATIC,
+    WITH_POINTERS,
+    WITHOUT_POINTERS,
+    in_cgroup,
+    report,
+    run,
+    sampling,
+    with_symbol,
+)
+from support import CGPERF, ROOT, cgroup_mount, wait_for
+
+# (children, self) in `hotspots split`
+TRUTH = {
+    "main": (100, 0),
+    "split": (40, 0),
+    "heavy": (30, 30),
+    "light": (10, 10),
+    "recurse": (30, 30),
+    "ping": (30, 30),
+    "pong": (30, 0),
+}
+
+
+def perf_report(data):
+    command = ["perf", "report", "-i", data, "--children", "--sort", "sym", "--stdio", "-g", "none"]
+    text = subprocess.check_output([*command, "--no-inline"], text=True)
+    rows = re.findall(r"([\d.]+)% +([\d.]+)% +\[\.\] (\S+)", text)
+    return {symbol: (float(children), float(own)) for children, own, symbol in rows}
+
+
+@pytest.mark.parametrize(("way", "program"), [("fp", WITH_POINTERS), ("dwarf", WITHOUT_POINTERS)])
+def test_self_and_children_match_the_truth_and_perf(way, program, subtree, tmp_path):
+    data = tmp_path / "perf.data"
+    perf = ["perf", "record", "-qNB", "--no-bpf-event", "-m", "16M", *CLOCK, "-o", data]
+    workload = in_cgroup(subtree.directory, program, "split", "2")
+    ours = report(
+        *CLOCK, "--call-graph", way, "-G", subtree.path(), "--",
+        *perf, "--call-graph", way.replace("dwarf", "dwarf,2048"), *workload,
+    )  # fmt: skip
+    theirs = perf_report(data)
+    for symbol, truth in TRUTH.items():
+        figures = (ours.percent(symbol), ours.percent(symbol, "self"))
+        assert figures == pytest.approx(truth, abs=3), symbol
+        assert figures == pytest.approx(theirs[symbol], abs=3), symbol
+    order = [row["symbol"] for row in ours.rows]
+    assert order.index("main") < order.index("split") < order.index("heavy") < order.index("light")
+    assert "cut short" not in ours.messages
+
+
+def test_missing_frame_pointers_bring_a_suggestion():
+    ours = report(*CLOCK, "--", WITHOUT_POINTERS, "split", "0.1")
+    assert "try --call-graph dwarf" in ours.messages
+
+
+def test_dwarf_unwinds_through_a_signal_handler():
+    ours = report(*CLOCK, "--call-graph", "dwarf", "--", WITHOUT_POINTERS, "signal", "0.1")
+    assert min(ours.percent("on_signal"), ours.percent("main")) > 80
+
+
+@pytest.mark.parametrize("way", ["fp", "dwarf", "dwarf,64"])
+def test_truncated_stacks_are_counted(way):
+    ours = report(*CLOCK, "--call-graph", way, "--", WITH_POINTERS, "deep", "0.1")
+    assert ours.rows[0]["truncated"] > 0.8 * ours.rows[0]["samples"]
+    assert "stacks are truncated" in ours.messages
+
+
+def test_every_hit_of_a_tracepoint_is_sampled_or_counted_as_lost(subtree):
+    writes = in_cgroup(subtree.directory, "dd", "if=/dev/zero", "of=/dev/null", "status=none")
+    event = ("-e", "syscalls:sys_enter_write", "-G", subtree.path())
+    ours = report(*event, "--", *writes, "count=5000")
+    assert (ours.rows[0]["samples"], ours.rows[0]["lost"]) == (5000, 0)
+
+    with sampling(*event, "--call-graph", "dwarf") as ours:
+        ours.process.send_signal(signal.SIGSTOP)
+        subprocess.run([*writes, "count=5000"], check=True)
+    assert ours.rows[0]["lost"] > 0
+    assert ours.rows[0]["samples"] + ours.rows[0]["lost"] >= 5000
+    assert "samples were lost" in ours.messages
+
+
+def test_a_period_of_events_and_kernel_symbols():
+    ours = report("-e", "page-faults", "-c", "1", "--", STATIC, "split", "0")
+    assert ours.rows[0]["period"] == ours.rows[0]["samples"] > 10
+    ours = report(*CLOCK, "--", "dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=30")
+    assert ours.percent("vfs_read") > 50
+
+
+def test_selection_takes_descendants_and_newcomers_and_nothing_else(subtree):
+    chosen = subtree.make("old")
+    with subprocess.Popen(in_cgroup(subtree.make("other"), STATIC, "names", "100")) as neighbour:
+        try:
+            with sampling(*CLOCK, "-G", subtree.path("old"), "-G", subtree.path("new*")) as ours:
+                for directory in (chosen, subtree.make("old/inner"), subtree.make("new1/inner")):
+                    subprocess.run(in_cgroup(directory, STATIC, "split", "0.1"), check=True)
+                directory.rmdir()
+                directory.parent.rmdir()
+        finally:
+            neighbour.kill()
+    samples = {row["cgroup"]: row["samples"] for row in ours.rows}
+    assert samples.keys() == {subtree.path("old"), subtree.path("new1")}
+    assert samples[subtree.path("old")] > 1.4 * samples[subtree.path("new1")]
+    assert "heavy" in ours.values("symbol")
+    assert "rename_me" not in ours.values("symbol")
+
+
+def test_processes_that_live_for_milliseconds_are_named():
+    loop = f"for i in $(seq 60); do {STATIC} split 0; {WITH_POINTERS} names 0; done"
+    ours = report(*CLOCK, "--sort", "comm,dso,symbol", "--", "sh", "-c", loop)
+    seen = {(row["comm"], row["dso"], row["symbol"]) for row in ours.rows}
+    assert {row for row in seen if row[2] == "heavy"} == {("hotspots", "hotspots", "heavy")}
+    assert {row for row in seen if row[2] == "rename_me"} == {
+        ("hotspots-fp", "hotspots-fp", "rename_me")
+    }
+    assert {"shop::Basket::total", "shop::basket::total"} <= ours.values("symbol")
+    assert "no symbols" not in ours.messages
+
+
+def test_the_command_is_treated_as_stat_treats_it(tmp_path):
+    script = 'grep SigBlk /proc/self/status; mkdir "$0$(sed -n s/^0:://p /proc/self/cgroup)/sub"'
+    done = run("--", "sh", "-c", f"{script}; grep ^0: /proc/self/cgroup; exit 3", cgroup_mount(),
+               status=3)  # fmt: skip
+    blocked, cgroup = done.stdout.splitlines()
+    assert int(blocked.split()[1], 16) == 0
+    assert "/cgperf-" in cgroup
+    assert not Path(f"{cgroup_mount()}{cgroup[3:]}").exists()
+    assert "cannot run" in run("--", tmp_path / "missing", status=127).stderr
+    run("--duration", "50ms", "--", "sleep", "100", status=128 + signal.SIGTERM)
+
+
+def test_a_user_who_cannot_make_a_cgroup_is_told_the_cure():
+    caps = "+bpf,+perfmon,+dac_read_search"
+    user = ["setpriv", "--reuid=65534", f"--inh-caps={caps}", f"--ambient-caps={caps}"]
+    assert "-a or -G" in run("--", "true", before=user, status=1).stderr
+    ours = report(*CLOCK, "-a", "--sort", "symbol", "--", STATIC, "split", "0.1", before=user)
+    assert "heavy" in ours.values("symbol")
+
+
+def test_progress_shows_on_a_terminal_and_ctrl_c_reports(subtree):
+    ours, theirs = pty.openpty()
+    command = [CGPERF, "profile", "-G", subtree.path()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=theirs, text=True) as process:
+        try:
+            assert b"0 samples in" in os.read(ours, 100)
+            subprocess.run(in_cgroup(subtree.directory, STATIC, "split", "0.2"), check=True)
+            wait_for(lambda: re.search(rb"K[1-9]\d* samples", os.read(ours, 1000)), "progress")
+        finally:
+            process.send_signal(signal.SIGINT)
+        assert "CHILDREN" in process.communicate(timeout=20)[0]
+    assert process.returncode == 0
+    os.close(ours)
+    os.close(theirs)
+
+
+def test_pprof_shows_the_same_totals(subtree, tmp_path):
+    """A tracepoint gives the same samples on every run, so two reports can be compared."""
+    pprof = subprocess.check_output([ROOT / "tests/system/fetch-pprof"], text=True).strip()
+    how = ("-e", "syscalls:sys_enter_write", "--call-graph", "dwarf", "-G", subtree.path())
+    script = "dd if=/dev/zero of=/dev/null count=30 2>/dev/null; echo 1 >/dev/null"
+    workload = ("--", *in_cgroup(subtree.directory, "sh", "-c", script))
+    file = tmp_path / "writes.pb.gz"
+    run(*how, "-o", file, *workload)
+    ours = report(*how, "--sort", "symbol", *workload)
+
+    def read(*options):
+        command = [pprof, "-nodefraction=0", "-nodecount=1000", *options, file]
+        return subprocess.check_output(command, text=True, env={"HOME": str(tmp_path)})
+
+    top = read("-top")
+    rows = re.findall(r"^ *(\d+) +\S+% +\S+% +(\d+) +\S+% +(.+)$", top, re.MULTILINE)
+    assert f"of {ours.rows[0]['samples']} total" in top
+    assert {name: (int(own), int(children)) for own, children, name in rows} == {
+        row["symbol"]: (row["self"], row["children"]) for row in ours.rows
+    }
+    assert subtree.path() in read("-tags")
+
+
+def test_folded_stacks_and_svg(tmp_path):
+    app = with_symbol("<script>", tmp_path)
+    lines = run(*CLOCK, "--format", "folded", "-o", "-", "--", app, "names", "0.1").stdout
+    leaves = Counter()
+    for stack, count in (line.rsplit(" ", 1) for line in lines.splitlines()):
+        leaves[tuple(stack.split(";")[-2:])] += int(count)
+    assert leaves["main", "<script>"] > 0.15 * leaves.total()
+
+    run(*CLOCK, "-o", tmp_path / "graph.SVG", "--", app, "names", "0.1")
+    graph = ElementTree.parse(tmp_path / "graph.SVG")
+    assert "<script>" in [text.text for text in graph.iterfind(".//{*}text")]
+    assert len(graph.findall(".//{*}script")) == 1
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ("-F 99 -c 1000", 2, "either -F or -c"),
+        ("-F 2000000000", 2, "perf_event_max_sample_rate"),
+        ("-e cpu-clock -c 9999", 2, "at least 10000"),
+        ("-e cpu-clock,page-faults", 2, "one event at a time"),
+        ("-e duration_time", 2, "no call chains"),
+        ("-e sched:sched_switch -F 99", 2, "-c"),
+        ("--call-graph dwarf,65529", 2, "65528"),
+        ("--call-graph lbr", 2, "dwarf"),
+        ("--sort cgroup,symbl", 2, "symbol"),
+        ("--min-percent 101", 2, "0 to 100"),
+        ("--format svg --tree callers", 2, "whole stacks"),
+        ("--format pprof -- true", 2, "-o"),
+        ("-C 8000", 2, "not online"),
+        ("--format svg -o /dev/full", 1, "No space left"),
+        ("-G /no/such/cgroup", 0, "no cgroup matches"),
+    ],
+)
+def test_a_wrong_call_names_its_cure(arguments, status, message):
+    assert message in run("--duration", "10ms", *arguments.split(), status=status).stderr
