@@ -108,12 +108,14 @@ static __always_inline __u64 load_count(__u64 address, bool cast)
 	return count;
 }
 
-static __always_inline bool call_helper(__u32 index, struct bpf_perf_event_value *value)
+static __always_inline bool call_helper(__u32 index, bool timed, struct bpf_perf_event_value *value)
 {
 	if (layout.helper_has_times)
 		return !bpf_perf_event_read_value(&events, index, value, sizeof(*value));
 	*value = (struct bpf_perf_event_value){ .counter = bpf_perf_event_read(&events, index) };
-	return (__s64)value->counter >= 0;
+	if (timed)
+		value->running = bpf_perf_event_read(&events, index + GROUP_CLOCK_SLOT);
+	return (__s64)(value->counter | value->running) >= 0;
 }
 
 static __always_inline void read_words(struct word_state *word, __u64 *sum, __u32 index, bool timed,
@@ -123,7 +125,7 @@ static __always_inline void read_words(struct word_state *word, __u64 *sum, __u3
 
 	if (!word->source)
 		return;
-	if (!call_helper(index, &value)) {
+	if (!call_helper(index, timed, &value)) {
 		word->errors++;
 		word->stale = 1;
 	} else if (word->stale) {

@@ -19,6 +19,9 @@
 /* The kernel counts these just after our hook, and they belong to the task that is leaving. */
 enum { TICKS_AT_SWITCH = 1, TICKS_AT_CGROUP_SWITCH = 2 };
 
+/* Where the helper gives no times, a clock in the group stands this far after its leader's slot. */
+enum { GROUP_CLOCK_SLOT = 2 };
+
 struct word_state {
 	__u64 source; /* a struct perf_event if direct, else not 0; 0 if this CPU lacks the counter
 		       */

@@ -15,14 +15,13 @@ enum { PAGES = 500 };
 LIVE_TEST(doctor_describes_the_guest)
 {
 	struct run *doctor = run_ok(t, "cgperf doctor --format json");
-	bool imprecise = lacks_read_value();
 
 	assert_check(doctor, "kernel", "ok", keep(t, file_read("/proc/sys/kernel/osrelease")));
 	assert_check(doctor, "cgroups", "ok", getenv("GUEST_CGROUPS"));
 	assert_check(doctor, "lockdown", "ok", "none");
 	assert_check(doctor, "pmu", "warn", "none");
 	assert_status(check_of(doctor, "read-path"), "ok");
-	assert_check(doctor, "scaling", imprecise ? "warn" : "ok", imprecise ? "cpu" : "cgroup");
+	assert_check(doctor, "scaling", "ok", lacks_read_value() ? "group-clock" : "helper");
 	assert_string_equal(doctor->err, ""); /* no verifier log without -v */
 }
 

@@ -145,16 +145,9 @@ static void warn_of_unsupported(const struct columns *columns)
 
 static void announce(const struct session *session)
 {
-	bool hardware = false;
-
 	vec_each(warning, &session->plan.warnings)
 		log_warn("%s", *warning);
 	warn_of_unsupported(&session->plan.columns);
-	vec_each(group, &session->plan.groups)
-		hardware |= group->kind == GROUP_CORE;
-	if (hardware && session->source && !counting_read_path(session->source).helper_has_times)
-		log_warn("this kernel refuses bpf_perf_event_read_value: counts are exact, but "
-			 "multiplexed ones are scaled by each CPU's coverage, not each cgroup's");
 }
 
 static void session_init(struct session *session, const struct options *options)

@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "kernel/libbpf_setup.h"
@@ -235,6 +236,21 @@ static uint64_t locate(const struct count_program *program, int fd)
 	return found->address;
 }
 
+/* A clock that joins a group ticks only while the group is on the PMU: it is the running time. */
+static int add_group_clock(struct count_program *program, int leader, int cpu, uint32_t slot)
+{
+	const struct perf_event_attr clock = { .type = PERF_TYPE_SOFTWARE,
+					       .config = PERF_COUNT_SW_CPU_CLOCK };
+	int fd = perf_open_counter(&clock, cpu, leader), ret;
+
+	if (fd < 0)
+		return fd;
+	perf_restart_group(leader);
+	ret = bpf_map_update_elem(bpf_map__fd(program->bpf->maps.events), &slot, &fd, BPF_ANY);
+	close(fd); /* the slot keeps it alive */
+	return ret;
+}
+
 int count_program_wire_cpu(struct count_program *program, const struct counter_set *set, int cpu,
 			   struct error *err)
 {
@@ -258,6 +274,8 @@ int count_program_wire_cpu(struct count_program *program, const struct counter_s
 		}
 		ret = bpf_map_update_elem(bpf_map__fd(program->bpf->maps.events), &slot, &fd,
 					  BPF_ANY);
+		if (!ret && set->counters.at[i].leader == (int)i && !program->path.helper_has_times)
+			ret = add_group_clock(program, fd, cpu, slot + GROUP_CLOCK_SLOT);
 		if (ret)
 			return libbpf_explain(err, ret, "hand a counter to BPF");
 		words[word].source = 1;

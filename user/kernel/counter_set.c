@@ -1,7 +1,6 @@
 #include "kernel/counter_set.h"
 
 #include <errno.h>
-#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -91,11 +90,8 @@ static int open_group(struct counter_set *set, int cpu, size_t first, size_t end
 		if (counter->group->kind != GROUP_SOFTWARE)
 			counter->leader = leader = leader < 0 ? (int)i : leader;
 	}
-	/* A member that joins a running leader may otherwise wait for the next rotation. */
-	if (leader >= 0 && end - first > 1) {
-		ioctl(fds[leader], PERF_EVENT_IOC_DISABLE, 0);
-		ioctl(fds[leader], PERF_EVENT_IOC_ENABLE, 0);
-	}
+	if (leader >= 0 && end - first > 1)
+		perf_restart_group(fds[leader]);
 	return 0;
 }
 

@@ -7,8 +7,7 @@
 /* How BPF reads counters at a switch. */
 struct read_path {
 	enum { SOFTWARE_LOAD, SOFTWARE_PROBE, SOFTWARE_HELPER } software;
-	bool helper_has_times; /* if not, multiplexing is scaled by the CPU's times, not the
-				  cgroup's */
+	bool helper_has_times; /* if not, a clock in each group tells how long it ran */
 };
 
 /* Everything here is borrowed and must outlive the source. */

@@ -1,5 +1,7 @@
 #include "kernel/drain.h"
 
+#include <sys/param.h>
+
 #include "kernel/perf.h"
 
 _Static_assert(OWNER_IDLE == CGROUP_ID_IDLE && OWNER_LOST == CGROUP_ID_LOST, "ids pass unchanged");
@@ -76,11 +78,10 @@ static struct reading reading_of(const struct drain *drain, const struct row_hea
 			reading.enabled = ns;
 		return reading;
 	}
+	/* The group's clock and ours differ a little, which must not pass for multiplexing. */
 	whole = &drain->growth[counter->leader];
 	if (whole->running < whole->enabled || !whole->enabled)
-		reading.running = whole->enabled
-					  ? (unsigned __int128)ns * whole->running / whole->enabled
-					  : 0;
+		reading.running = MIN(ns, row->words[word_of[counter->leader] + 2]);
 	return reading;
 }
 

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -33,6 +34,12 @@ int perf_open_counter(const struct perf_event_attr *attr, int cpu, int group)
 	if (group >= 0)
 		counter.pinned = counter.exclusive = 0;
 	return perf_open(&counter, cpu, group);
+}
+
+void perf_restart_group(int leader)
+{
+	ioctl(leader, PERF_EVENT_IOC_DISABLE, 0);
+	ioctl(leader, PERF_EVENT_IOC_ENABLE, 0);
 }
 
 int perf_read(int fd, struct reading *reading)

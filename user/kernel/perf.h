@@ -10,6 +10,9 @@ int perf_open(const struct perf_event_attr *attr, int cpu, int group);
 /* The same for a counter that runs from the start, and that perf_read() can read. */
 int perf_open_counter(const struct perf_event_attr *attr, int cpu, int group);
 
+/* Without this, a member that joined a running leader may wait for the next rotation. */
+void perf_restart_group(int leader);
+
 /* Totals since it was opened. Returns 0 or a negative errno. */
 int perf_read(int fd, struct reading *reading);
 
