@@ -23,8 +23,7 @@ enum { TICKS_AT_SWITCH = 1, TICKS_AT_CGROUP_SWITCH = 2 };
 enum { GROUP_CLOCK_SLOT = 2 };
 
 struct word_state {
-	__u64 source; /* a struct perf_event if direct, else not 0; 0 if this CPU lacks the counter
-		       */
+	__u64 source; /* 0 if this CPU lacks the counter; if direct, its struct perf_event */
 	__u64 last;
 	__u32 errors;
 	__u16 ticks;

@@ -36,6 +36,9 @@ static int attach(struct cgroup_watch *watch, struct error *err)
 		return libbpf_explain(err, -errno, "open the programs that watch cgroups");
 	watch->bpf->rodata->hierarchy = watch->mount->hierarchy;
 	ret = cgroup_watch_bpf__load(watch->bpf);
+	/* libbpf goes on without mapping global data if its probe for mmap fails. */
+	if (!ret && !watch->bpf->bss)
+		ret = -ENOTSUP;
 	if (ret)
 		return libbpf_explain(err, ret, "load the programs that watch cgroups");
 	watch->ring =

@@ -160,6 +160,8 @@ int count_program_load(struct count_program *program, const struct count_program
 	bpf_program__set_autoload(bpf->progs.cgperf_switch_old, !cast);
 	bpf_program__set_autoload(bpf->progs.cgperf_locate, program->layout.direct);
 	ret = count_bpf__load(bpf);
+	if (!ret && !bpf->bss)
+		ret = -ENOTSUP;
 	if (ret)
 		return libbpf_explain(err, ret, "load the counting programs");
 	ret = map_into_memory(&program->states, bpf->maps.states, err);

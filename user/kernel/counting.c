@@ -56,7 +56,7 @@ static int start_cpu(struct counting *self, int cpu, struct error *err)
 }
 
 /* Once a program has run there or the CPU is seen offline, no earlier one is still at work. */
-static void stop_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
+static void stop_cpu(struct counting *self, int cpu, int code, struct snapshot *snapshot)
 {
 	struct cpu_state *state = count_program_state(&self->program, cpu);
 
@@ -68,7 +68,8 @@ static void stop_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
 	counter_set_close_cpu(&self->set, cpu);
 	cpuset_remove(&self->live, cpu);
 	cpuset_add(&self->missing, cpu);
-	log_warn("CPU %d stopped counting; counts are partial until it is back", cpu);
+	log_warn("CPU %d stopped counting (%s); counts are partial until it is back", cpu,
+		 code == -ENXIO ? "it went offline" : strerror(-code));
 }
 
 /* A CPU that is still on its way up fails here, and its next hotplug step brings us back. */
@@ -109,7 +110,7 @@ static bool take_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
 		 */
 		if (list >= 0 && !(disturbed && counter_set_frozen(&self->set, cpu)))
 			return false;
-		stop_cpu(self, cpu, snapshot);
+		stop_cpu(self, cpu, list < 0 ? list : -ENXIO, snapshot);
 	}
 	if (!cpuset_has(&self->missing, cpu))
 		return disturbed;
