@@ -74,6 +74,8 @@ def judge(costs: dict[str, Cost]) -> int:
     results.add("start-up / perf's", ours.start_seconds / theirs.start_seconds, "x", 0.33)
     results.add("CPU per interval / perf's", ours.interval_seconds / theirs.interval_seconds,
                 "x", 0.1)
+    results.add("the same, with a row for every cgroup",
+                costs[ALL_ROWS].interval_seconds / theirs.interval_seconds, "x")
     results.add("peak RSS / perf's", ours.rss / theirs.rss, "x", 0.4)
     results.add("peak RSS and maps / perf's", (ours.rss + ours.maps) / (theirs.rss + theirs.maps),
                 "x", 0.4)
