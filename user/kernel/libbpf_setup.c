@@ -102,6 +102,11 @@ int libbpf_explain(struct error *err, int code, const char *step)
 				 "may not read it\n"
 				 "boot with lockdown=integrity instead",
 				 step);
+	if (code == -ESRCH)
+		return error_set(err, code,
+				 "cannot %s: the kernel's BTF cannot be read, or lacks a type or a "
+				 "tracepoint\n-v shows which; the kernel needs CONFIG_BPF_EVENTS=y",
+				 step);
 	if (code == -EPERM)
 		return error_set(err, code,
 				 "cannot %s despite the capabilities: %s\n"
