@@ -46,6 +46,7 @@ static void add_collector_health(struct collector_health *sum, const struct feed
 	const struct collector_health *more = collector_health(feed);
 
 	sum->read_errors += more->read_errors;
+	sum->unseen_switches += more->unseen_switches;
 	sum->snapshots += more->snapshots;
 	sum->busy_ns += more->busy_ns;
 }
