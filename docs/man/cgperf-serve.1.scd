@@ -1,0 +1,40 @@
+cgperf-serve(1)
+
+# NAME
+
+cgperf-serve - always-on collector for Prometheus and for queries
+
+# SYNOPSIS
+
+@USAGE@
+# DESCRIPTION
+
+Counts all the time. It serves Prometheus metrics at _/metrics_, and answers
+*cgperf-stat*(1) and *cgperf-top*(1) on a Unix socket, about now or the recent
+past. Only root and one group can open the socket.
+
+A configuration file has one of the options below on each line, as in
+"max-series = 50000". SIGHUP reads it again.
+
+# OPTIONS
+
+@OPTIONS@
+# FILES
+
+_/etc/cgperf/serve.conf_
+	The configuration that _cgperf.service_ names.
+
+_/run/cgperf/cgperf.sock_
+	The default socket.
+
+# EXAMPLES
+
+```
+systemctl enable --now cgperf
+cgperf serve --config /etc/cgperf/serve.conf --check
+```
+
+# SEE ALSO
+
+*cgperf*(1), and _serve.md_, _deployment.md_ and _queries.md_ in the manual that
+it names.

@@ -1,0 +1,37 @@
+cgperf-stat(1)
+
+# NAME
+
+cgperf-stat - count events for every cgroup, once or at intervals
+
+# SYNOPSIS
+
+@USAGE@
+# DESCRIPTION
+
+Counts events until Ctrl-C, for a given time, or while COMMAND runs, and reports
+them by cgroup. A row includes the cgroup's descendants. Without a selection,
+the rows are the cgroups that ran and their ancestors.
+
+COMMAND runs in a cgroup of its own, and that is what is counted. With *-a* or a
+selection it only sets the duration. With a command the report goes to standard
+error, and otherwise to standard output.
+
+With *--from* or *--last*, or for a user without privilege, the counts come from
+a running *cgperf-serve*(1).
+
+# OPTIONS
+
+@OPTIONS@
+# EXAMPLES
+
+```
+cgperf stat --duration 3s --limit 20
+cgperf stat --namespace shop --group-by pod -I 1000 --format json
+cgperf stat -e cycles,instructions --per-socket -- make
+cgperf stat --last 5m --sort page-faults
+```
+
+# SEE ALSO
+
+*cgperf*(1), and _stat.md_ and _formats.md_ in the manual that it names.

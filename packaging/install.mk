@@ -1,0 +1,82 @@
+# make install and make uninstall. Every directory below may be set on the command line.
+
+BINDIR ?= $(PREFIX)/bin
+DATADIR ?= $(PREFIX)/share
+DOCDIR ?= $(DATADIR)/doc/cgperf
+MANDIR ?= $(DATADIR)/man
+BASHDIR ?= $(DATADIR)/bash-completion/completions
+ZSHDIR ?= $(DATADIR)/zsh/site-functions
+UNITDIR ?= $(PREFIX)/lib/systemd/system
+SYSUSERSDIR ?= $(PREFIX)/lib/sysusers.d
+SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX:%/=%)),,$(PREFIX))/etc
+
+# What depends on PREFIX is built in a folder named after it, so it can never be stale, and an
+# install to another prefix leaves $(BUILD)/cgperf alone.
+PREFIXED := $(BUILD)/prefix$(abspath /$(PREFIX))
+PREFIXED_SOURCES := $(shell grep -l CGPERF_PREFIX $(SOURCES))
+MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.1.scd))
+EXAMPLES := $(wildcard deploy/grafana/* deploy/kubernetes/* deploy/prometheus/*)
+MANUAL := $(wildcard README.md docs/*.md)
+CONFIGURATION = $(DESTDIR)$(SYSCONFDIR)/cgperf/serve.conf
+
+# Each word is MODE:FILE:DESTINATION.
+INSTALLED = \
+	755:$(PREFIXED)/cgperf:$(BINDIR)/cgperf \
+	755:scripts/cgperf-get-catalog:$(BINDIR)/cgperf-get-catalog \
+	644:$(PREFIXED)/cgperf.service:$(UNITDIR)/cgperf.service \
+	644:deploy/systemd/cgperf.sysusers:$(SYSUSERSDIR)/cgperf.conf \
+	644:deploy/completions/cgperf.bash:$(BASHDIR)/cgperf \
+	644:deploy/completions/_cgperf:$(ZSHDIR)/_cgperf \
+	$(foreach page,$(MAN_PAGES),644:$(page):$(MANDIR)/man1/$(notdir $(page))) \
+	$(foreach file,$(MANUAL),644:$(file):$(DOCDIR)/$(file)) \
+	$(foreach file,$(EXAMPLES),644:$(file):$(DOCDIR)/$(file:deploy/%=examples/%))
+part = $(word $(1),$(subst :, ,$(2)))
+
+.PHONY: install uninstall man installable check-prefix
+man: $(MAN_PAGES) ## build the man pages
+
+installable: $(foreach entry,$(INSTALLED),$(call part,2,$(entry)))
+	@:
+
+# The prefix is compiled in and written into the unit, and make splits words at spaces.
+check-prefix:
+	@case '$(PREFIX)' in *[!-+./0-9@A-Z_a-z]* | [!/]* | '') \
+		echo "PREFIX must be an absolute path of letters, digits and -+./@_, not '$(PREFIX)'" >&2; \
+		exit 1;; esac
+
+install: check-prefix ## build and install under PREFIX (/usr/local), staged under DESTDIR
+	@scripts/install-packages build install
+	@$(SUBMAKE) installable
+	$(Q)set -e; $(foreach entry,$(INSTALLED),install -D -m $(call part,1,$(entry)) \
+		$(call part,2,$(entry)) '$(DESTDIR)$(call part,3,$(entry))';)
+	$(Q)[ -e '$(CONFIGURATION)' ] || install -D -m 644 deploy/serve.conf '$(CONFIGURATION)'
+	@echo 'Installed $(DESTDIR)$(BINDIR)/cgperf'
+
+uninstall: check-prefix ## remove what make install put there, except a configuration that was edited
+	$(Q)rm -f $(foreach entry,$(INSTALLED),'$(DESTDIR)$(call part,3,$(entry))')
+	$(Q)if cmp -s deploy/serve.conf '$(CONFIGURATION)'; then rm '$(CONFIGURATION)'; \
+	elif [ -e '$(CONFIGURATION)' ]; then echo 'Kept $(CONFIGURATION), which was edited'; fi
+	$(Q)for folder in '$(DESTDIR)$(DOCDIR)' '$(DESTDIR)$(SYSCONFDIR)/cgperf'; do \
+		[ ! -d "$$folder" ] || find "$$folder" -type d -empty -delete; done
+
+# The ordinary object is rebuilt when a header changes, so it stands in for the headers.
+$(PREFIXED)/%.o: %.c $(BUILD)/obj/%.o
+	$(call say,CC,$<)
+	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
+
+$(PREFIXED)/cgperf: $(PREFIXED_SOURCES:%.c=$(PREFIXED)/%.o) \
+		$(filter-out $(PREFIXED_SOURCES:%.c=$(BUILD)/obj/%.o),$(COMMANDS)) $(LIBRARY)
+	$(call say,LINK,$@)
+	$(Q)$(LINK) $(LDLIBS)
+
+# Made each time, since BINDIR and SYSCONFDIR can change while PREFIX does not.
+$(PREFIXED)/cgperf.service: deploy/systemd/cgperf.service check-prefix
+	@mkdir -p $(@D)
+	$(Q)sed -e 's|/usr/bin/cgperf|$(BINDIR)/cgperf|' -e 's|/etc/cgperf|$(SYSCONFDIR)/cgperf|' $< >$@
+
+command_of = $(if $(filter cgperf-get-catalog,$(1)),scripts/$(1),$(BUILD)/$(subst -, ,$(1)))
+
+$(BUILD)/man/%.1: docs/man/%.1.scd packaging/fill-man-page $(BUILD)/cgperf scripts/cgperf-get-catalog
+	$(call say,MAN,$@)
+	$(Q)packaging/fill-man-page $< $(call command_of,$*) >$@.scd
+	$(Q)scdoc <$@.scd >$@
