@@ -1,4 +1,4 @@
-"""make install, the Debian package, the man pages and the completions. Nothing leaves tmp_path."""
+"""make install, the Debian package, the man pages and the completions. This machine is left alone."""
 
 import re
 import subprocess
