@@ -420,6 +420,11 @@ int lookup_libpfm(struct lookup *lookup, const char *name)
 		event_mark_unsupported(lookup->event, NO_PMU);
 		return 1;
 	}
+	/* Its tables leave out the event code of TOPDOWN:*_SLOTS, and give cycles one that Linux
+	 * lacks. */
+	if (!(code.config & 0xff) && (code.config == 0x200 || strcasestr(name, "_SLOTS")))
+		lookup->event->caveat =
+			"libpfm4's code for it is not the vendor's; use a catalogue";
 	vec_each(core, &resolver->cores) {
 		struct definition definition = raw_definition(core->pmu, code.config);
 

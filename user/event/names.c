@@ -100,16 +100,15 @@ static void offer_libpfm(void *walk, const char *name, const char *description)
 
 static int offer_tracepoints(const struct walk *walk, struct resolver *resolver, struct error *err)
 {
-	int events = resolver_tracefs(resolver, err);
+	int ret = resolver_tracefs(resolver, err);
 	struct tracepoints all = { 0 };
 
-	if (events < 0)
-		return events;
-	tracefs_find(events, "*:*", &all);
+	if (ret >= 0)
+		ret = tracefs_find(ret, "*:*", &all, err);
 	vec_each(tracepoint, &all)
 		offer_plain(walk, NAMES_TRACEPOINT, tracepoint->name, "");
 	tracepoints_free(&all);
-	return 0;
+	return ret;
 }
 
 int event_names_each(struct resolver *resolver, unsigned int sources, event_name_fn *visit,

@@ -96,6 +96,9 @@ const char *record_pmu(json_t *record)
 		return known->to;
 	if (text_after(unit, "cpu_") || text_after(unit, "hisi_"))
 		return unit;
+	/* A record that is both an event and a metric is asked twice. */
+	if (record_text(record, "pmu"))
+		return record_text(record, "pmu");
 	name = xasprintf("uncore_%s", unit);
 	for (char *at = name; *at; at++)
 		*at = (char)tolower((unsigned char)*at);

@@ -138,8 +138,7 @@ static int admit_tracepoints(const struct request *request, struct lookup *looku
 
 	if (ret < 0)
 		return error_prefix(request->err, ret, "%s", syntax->text);
-	tracefs_find(ret, syntax->head, &found);
-	ret = 0;
+	ret = tracefs_find(ret, syntax->head, &found, request->err);
 	if (found.len > 1 && syntax->label)
 		ret = error_usage(request->err, "'%s' gives one name to %zu tracepoints",
 				  syntax->text, found.len);

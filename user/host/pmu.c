@@ -10,32 +10,39 @@
 #include "base/text.h"
 #include "host/directory.h"
 
-static void describe(struct pmu *pmu, const struct cpuset *possible)
+/* Returns 0, or a negative errno if a file is there but cannot be read. */
+static int describe(struct pmu *pmu, const struct cpuset *possible)
 {
-	if (file_read_cpuset(&pmu->cpus, "%s/cpus", pmu->directory) == 0) {
-		pmu->kind = PMU_CORE;
-	} else if (file_read_cpuset(&pmu->cpus, "%s/cpumask", pmu->directory) == 0) {
-		pmu->kind = PMU_UNCORE;
-	} else {
-		pmu->kind = strcmp(pmu->name, "cpu") == 0 ? PMU_CORE : PMU_SOFTWARE;
-		pmu->cpus = *possible;
-	}
+	int ret = file_read_cpuset(&pmu->cpus, "%s/cpus", pmu->directory);
+
+	pmu->kind = PMU_CORE;
+	if (ret != -ENOENT)
+		return ret;
+	ret = file_read_cpuset(&pmu->cpus, "%s/cpumask", pmu->directory);
+	pmu->kind = PMU_UNCORE;
+	if (ret != -ENOENT)
+		return ret;
+	pmu->kind = strcmp(pmu->name, "cpu") == 0 ? PMU_CORE : PMU_SOFTWARE;
+	pmu->cpus = *possible;
+	return 0;
 }
 
 /* type is -1 unless the kernel's ABI fixes it. */
-static void add_pmu(struct pmus *pmus, const char *devices, const char *name, int type,
-		    const struct cpuset *possible)
+static int add_pmu(struct pmus *pmus, const char *devices, const char *name, int type,
+		   const struct cpuset *possible)
 {
+	int ret = type < 0 ? file_read_int(&type, "%s/%s/type", devices, name) : 0;
 	struct pmu *pmu;
 
-	if (type < 0 && file_read_int(&type, "%s/%s/type", devices, name) < 0)
-		return;
+	if (ret < 0)
+		return ret == -ENOENT || ret == -ENOTDIR ? 0 : ret;
 	pmu = vec_add(pmus);
 	pmu->name = xstrdup(name);
 	pmu->directory = xasprintf("%s/%s", devices, name);
 	pmu->type = type;
-	describe(pmu, possible);
+	ret = describe(pmu, possible);
 	pmus->core_count += pmu->kind == PMU_CORE;
+	return ret;
 }
 
 static int compare_pmus(const void *left, const void *right)
@@ -60,17 +67,21 @@ int pmus_load(struct pmus *pmus, const char *sysfs, struct error *err)
 		return error_set(err, ret, "cannot read %s/devices/system/cpu/possible: %s", sysfs,
 				 strerror(-ret));
 	devices = xasprintf("%s/bus/event_source/devices", sysfs);
-	directory_list(&names, AT_FDCWD, "%s", devices);
+	ret = directory_list(&names, AT_FDCWD, "%s", devices);
+	if (ret == -ENOENT)
+		ret = 0;
 	vec_each(name, &names)
-		add_pmu(pmus, devices, *name, -1, &possible);
+		ret = ret ?: add_pmu(pmus, devices, *name, -1, &possible);
 	if (!pmus_find(pmus, "software"))
-		add_pmu(pmus, devices, "software", PERF_TYPE_SOFTWARE, &possible);
+		ret = ret ?: add_pmu(pmus, devices, "software", PERF_TYPE_SOFTWARE, &possible);
 	if (!pmus_find(pmus, "tracepoint"))
-		add_pmu(pmus, devices, "tracepoint", PERF_TYPE_TRACEPOINT, &possible);
+		ret = ret ?: add_pmu(pmus, devices, "tracepoint", PERF_TYPE_TRACEPOINT, &possible);
+	if (ret < 0)
+		error_set(err, ret, "cannot read the PMUs in %s: %s", devices, strerror(-ret));
 	vec_sort(pmus, compare_pmus);
 	strings_free(&names);
 	free(devices);
-	return 0;
+	return ret;
 }
 
 void pmus_free(struct pmus *pmus)

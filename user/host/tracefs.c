@@ -13,18 +13,20 @@
 
 enum { DIRECTORY = O_RDONLY | O_DIRECTORY | O_CLOEXEC, ID_MAX_BYTES = 32 };
 
+/* Returns a descriptor or a negative errno. */
 static int open_detached(void)
 {
-	int context = fsopen("tracefs", FSOPEN_CLOEXEC), root = -1, events = -1;
+	int context = fsopen("tracefs", FSOPEN_CLOEXEC), root = -1, events;
 
 	if (context < 0)
-		return -1;
+		return -errno;
 	if (fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0) == 0)
 		root = fsmount(context, FSMOUNT_CLOEXEC, MOUNT_ATTR_RDONLY);
-	if (root >= 0) {
-		events = openat(root, "events", DIRECTORY);
+	events = root < 0 ? -1 : openat(root, "events", DIRECTORY);
+	if (events < 0)
+		events = -errno;
+	if (root >= 0)
 		close(root);
-	}
 	close(context);
 	return events;
 }
@@ -43,71 +45,79 @@ int tracefs_open(const char *sysfs, struct error *err)
 	int events = open(path, DIRECTORY), code = errno;
 
 	free(path);
-	if (events < 0 && is_live(sysfs))
-		events = open_detached();
 	if (events >= 0)
 		return events;
-	if (code == ENOENT)
+	if (code != ENOENT)
+		return error_set(err, -code,
+				 "cannot read the tracepoints in %s/kernel/tracing: %s%s", sysfs,
+				 strerror(code), code == EACCES ? "; run as root" : "");
+	if (!is_live(sysfs))
 		return error_set(err, -ENODEV,
-				 "tracepoints need tracefs: run as root, or have it mounted with "
-				 "'mount -t tracefs tracefs %s/kernel/tracing'",
-				 sysfs);
-	return error_set(err, -code,
-			 "cannot read the tracepoints in %s/kernel/tracing (%s): run as root",
-			 sysfs, strerror(code));
+				 "%s has no kernel/tracing/events, and so no tracepoints", sysfs);
+	events = open_detached();
+	if (events >= 0)
+		return events;
+	return error_set(err, -ENODEV,
+			 "tracepoints need tracefs, which we cannot mount (%s): %shave it mounted "
+			 "with 'mount -t tracefs tracefs %s/kernel/tracing'",
+			 strerror(-events), events == -EPERM ? "run as root, or " : "", sysfs);
 }
 
-static bool read_id(int events, const char *system, const char *name, uint64_t *id)
+/* Control files stand among the directories, and ftrace's own events have no id. */
+static int unless_absent(int code)
 {
-	char *path = xasprintf("%s/%s/id", system, name), *text;
-	int fd = openat(events, path, O_RDONLY | O_CLOEXEC);
-	bool valid;
-
-	free(path);
-	if (fd < 0)
-		return false;
-	text = file_read_fd(fd, ID_MAX_BYTES, NULL);
-	valid = text && parse_u64(text, id) == 0;
-	free(text);
-	close(fd);
-	return valid;
+	return code == -ENOENT || code == -ENOTDIR || code == -ENAMETOOLONG ? 0 : code;
 }
 
-static void find_in_system(int events, const char *system, const char *pattern,
-			   struct tracepoints *found)
+static int add_tracepoint(int events, const char *system, const char *name,
+			  struct tracepoints *found)
+{
+	char *path = xasprintf("%s/%s/id", system, name);
+	int fd = openat(events, path, O_RDONLY | O_CLOEXEC);
+	char *text = fd < 0 ? NULL : file_read_fd(fd, ID_MAX_BYTES, NULL);
+	uint64_t id = 0;
+	int ret = text ? parse_u64(text, &id) : -errno;
+
+	if (text && ret == 0)
+		vec_push(found, (struct tracepoint){ xasprintf("%s:%s", system, name), id });
+	if (fd >= 0)
+		close(fd);
+	free(text);
+	free(path);
+	return unless_absent(ret);
+}
+
+static int search_system(int events, const char *system, const char *pattern,
+			 struct tracepoints *found)
 {
 	struct strings names = { 0 };
-	uint64_t id;
+	int ret = unless_absent(directory_list(&names, events, "%s", system));
 
-	directory_list(&names, events, "%s", system);
 	vec_each(name, &names)
-		if (fnmatch(pattern, *name, FNM_CASEFOLD) == 0 &&
-		    read_id(events, system, *name, &id))
-			vec_push(found,
-				 (struct tracepoint){ xasprintf("%s:%s", system, *name), id });
+		if (ret == 0 && fnmatch(pattern, *name, FNM_CASEFOLD) == 0)
+			ret = add_tracepoint(events, system, *name, found);
 	strings_free(&names);
+	return ret;
 }
 
-void tracefs_find(int events, const char *pattern, struct tracepoints *found)
+int tracefs_find(int events, const char *pattern, struct tracepoints *found, struct error *err)
 {
-	const char *colon = strchr(pattern, ':');
+	char *copy = xstrdup(pattern), *name = copy, *wanted = strsep(&name, ":");
 	struct strings systems = { 0 };
-	char *wanted;
-	uint64_t id;
+	size_t before = found->len;
+	int ret = 0;
 
-	if (!colon)
-		return;
-	wanted = xstrndup(pattern, colon - pattern);
 	/* A name as the kernel spells it needs no search. */
-	if (*wanted && !strpbrk(pattern, "./") && read_id(events, wanted, colon + 1, &id))
-		vec_push(found, (struct tracepoint){ xstrdup(pattern), id });
-	else
-		directory_list(&systems, events, ".");
+	if (name && *wanted && !strpbrk(pattern, "./"))
+		ret = add_tracepoint(events, wanted, name, found);
+	if (name && ret == 0 && found->len == before)
+		ret = directory_list(&systems, events, ".");
 	vec_each(system, &systems)
-		if (fnmatch(wanted, *system, FNM_CASEFOLD) == 0)
-			find_in_system(events, *system, colon + 1, found);
+		if (ret == 0 && fnmatch(wanted, *system, FNM_CASEFOLD) == 0)
+			ret = search_system(events, *system, name, found);
 	strings_free(&systems);
-	free(wanted);
+	free(copy);
+	return ret < 0 ? error_set(err, -EIO, "cannot read tracefs: %s", strerror(-ret)) : 0;
 }
 
 void tracepoints_free(struct tracepoints *list)

@@ -22,5 +22,5 @@ struct tracepoints {
 int tracefs_open(const char *sysfs, struct error *err);
 
 /* Appends those that match "SYSTEM:NAME", two globs in any letter case. */
-void tracefs_find(int events, const char *pattern, struct tracepoints *found);
+int tracefs_find(int events, const char *pattern, struct tracepoints *found, struct error *err);
 void tracepoints_free(struct tracepoints *list);
