@@ -31,7 +31,7 @@ def main() -> int:
         for metrics in "TopdownL1", "TopdownL2", "TopdownL3", "TopdownL4":
             groups, best = measure(sysfs, sys.argv[1], metrics)
             missed |= best >= TARGET_MS
-            print(f"{metrics}: {groups:2} core groups in {best:5.1f} ms (target: under {TARGET_MS})")
+            print(f"{metrics}: {groups:2} core groups in {best:5.1f} ms (target < {TARGET_MS})")
     return 1 if missed else 0
 
 

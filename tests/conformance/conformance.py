@@ -1,5 +1,5 @@
-"""Parses every formula of a catalogue, plans every metric group of every model, and has a simulation
-of the kernel's scheduler judge each group of counters.
+"""Parses every formula of a catalogue, plans every metric group of every model, and has a
+simulation of the kernel's scheduler judge each group of counters.
 
 Usage: conformance.py DRIVER KERNEL_TREE REPORT
 """
@@ -26,7 +26,7 @@ BUILT_IN_GROUPS = ["Basic", "Misses", "TopdownL1"]
 TARGETS = {("sapphirerapids", "TopdownL3"): 8, ("sapphirerapids", "TopdownL4"): 12}
 # A metric that is unsupported for any other reason fails the run.
 EXCUSES = {
-    "needs a sampled retire latency": r"retire latency|retirement latency",
+    "needs a sampled retire latency": r"retire latency",
     "names an event that its model does not define": r"this machine has no event",
 }
 MOST_UNSUPPORTED = 0.02
@@ -49,7 +49,7 @@ def ask(driver: str, arguments: list[str], lines: list[str]) -> list[str]:
 
 def check_formulas(driver: str, kernel: Path, catalog: Path) -> Findings:
     found = Findings()
-    entries = read_entries(catalog / "x86", "**/*.json") + read_entries(catalog / "arm64", "**/*.json")
+    entries = [e for arch in ("x86", "arm64") for e in read_entries(catalog / arch, "**/*.json")]
     formulas = [entry[key] for entry in entries for key in ("MetricExpr", "MetricThreshold")
                 if entry.get(key)]
     for formula, answer in zip(formulas, ask(driver, ["evaluate"], formulas)):
@@ -58,7 +58,8 @@ def check_formulas(driver: str, kernel: Path, catalog: Path) -> Findings:
             found.faults.append(f"{formula}: {answer}")
     oracle = (kernel / "tools/perf/tests/expr.c").read_text()
     vectors = re.findall(r'test\(ctx, "([^"]*)",\s*([0-9.]+)\)', oracle)
-    for (formula, right), answer in zip(vectors, ask(driver, ["evaluate"], [v[0] for v in vectors])):
+    answers = ask(driver, ["evaluate"], [formula for formula, _ in vectors])
+    for (formula, right), answer in zip(vectors, answers):
         found.counts["values compared with perf's tests"] += 1
         if answer.startswith("error") or not math.isclose(float(answer), float(right)):
             found.faults.append(f"{formula} is {right} in perf, and {answer} here")
@@ -71,7 +72,8 @@ def events_of(group: dict[str, Any]) -> dict[str, Event]:
             for event in group["events"]}
 
 
-def check_plan(found: Findings, where: str, plan: Any, pmus: dict[str, Pmu], watchdog: bool) -> None:
+def check_plan(found: Findings, where: str, plan: Any, pmus: dict[str, Pmu],
+               watchdog: bool) -> None:
     for group in plan["groups"]:
         if group["pmu"] not in pmus:
             continue
@@ -88,8 +90,9 @@ def check_plan(found: Findings, where: str, plan: Any, pmus: dict[str, Pmu], wat
 
 
 def is_parted_needlessly(plan: Any, metric: Any, name: str, pmu: Pmu, watchdog: bool) -> bool:
-    """Whether the metric is in several groups of one PMU, though the kernel would take it as one."""
-    groups = [events_of(plan["groups"][i]) for i in metric["groups"] if plan["groups"][i]["pmu"] == name]
+    """Whether the metric is in several groups of a PMU that would take it as one."""
+    groups = [events_of(plan["groups"][i]) for i in metric["groups"]
+              if plan["groups"][i]["pmu"] == name]
     events = {event for group in groups for key, event in group.items()
               if key in metric["events"] or event.config == 0x400}
     together = sorted(events, key=lambda event: (event.config != 0x400, event.config))
@@ -98,7 +101,8 @@ def is_parted_needlessly(plan: Any, metric: Any, name: str, pmu: Pmu, watchdog: 
 
 def requests_for(metrics: list[Entry]) -> list[str]:
     """Each group, and by name each metric that is in none."""
-    groups = {group.strip() for metric in metrics for group in metric.get("MetricGroup", "").split(";")}
+    groups = {group.strip() for metric in metrics
+              for group in metric.get("MetricGroup", "").split(";")}
     alone = {metric["MetricName"] for metric in metrics if not metric.get("MetricGroup")}
     return sorted((groups | alone | set(BUILT_IN_GROUPS)) - {""})
 
@@ -131,7 +135,7 @@ def check_model(driver: str, source: str, catalog: Path, model: Model) -> Findin
             if metric["unsupported"]:
                 found.unsupported[f"{model.name} {metric['name']}"] = metric["unsupported"]
             if plain not in constrained and any(
-                    is_parted_needlessly(plan, metric, *pmu, state == "on") for pmu in pmus.items()):
+                    is_parted_needlessly(plan, metric, *p, state == "on") for p in pmus.items()):
                 parted.add(metric["name"])
         if state == "on" and (most := TARGETS.get((model.name, request))):
             groups = sum(group["pmu"] in pmus for group in plan["groups"])

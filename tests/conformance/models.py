@@ -34,11 +34,12 @@ FORMATS = {
     "intel": "event=config:0-7 umask=config:8-15,40-47 edge=config:18 pc=config:19 any=config:21 "
     "inv=config:23 cmask=config:24-31 in_tx=config:32 in_tx_cp=config:33 offcore_rsp=config1:0-63 "
     "ldlat=config1:0-15 frontend=config1:0-23",
-    "amd": "event=config:0-7,32-35 umask=config:8-15 edge=config:18 inv=config:23 cmask=config:24-31",
+    "amd": "event=config:0-7,32-35 umask=config:8-15 edge=config:18 inv=config:23 "
+    "cmask=config:24-31",
     "arm": "event=config:0-15",
 }
-UNCORE_TERMS = "umask edge inv cmask thresh ch_mask fc_mask rdwrmask enallcores enallslices sliceid "
-UNCORE_TERMS += "threadmask tid_en occ_sel"
+UNCORE_TERMS = "umask edge inv cmask thresh ch_mask fc_mask rdwrmask enallcores enallslices "
+UNCORE_TERMS += "sliceid threadmask tid_en occ_sel"
 UNCORE_NAMES = {"CBO": "uncore_cbox", "SBO": "uncore_sbox", "QPI LL": "uncore_qpi",
                 "UPI LL": "uncore_upi", "iMPH-U": "uncore_arb", "L3PMC": "amd_l3",
                 "DFPMC": "amd_df", "UMCPMC": "amd_umc"}
@@ -132,7 +133,8 @@ class Sysfs:
 
 def core_events(model: Model, name: str, pmu: Pmu, entries: list[Entry]) -> Entry:
     if model.vendor == "arm":
-        return {entry["EventName"].lower(): f"event={entry['EventCode']}" for entry in model.standard.values()
+        return {entry["EventName"].lower(): f"event={entry['EventCode']}"
+                for entry in model.standard.values()
                 if "EventCode" in entry and int(entry["EventCode"], 0) < 64}
     fields = sum(rule.low >= 0x8000 and rule.counters >> 48 > 0 for rule in pmu.rules)
     events = {f"topdown-{part}": f"event=0,umask={0x80 + i}"
@@ -148,10 +150,11 @@ def core_events(model: Model, name: str, pmu: Pmu, entries: list[Entry]) -> Entr
 
 def write_sysfs(root: Path, model: Model, pmus: dict[str, Pmu], entries: list[Entry]) -> None:
     sysfs = Sysfs(root)
-    files = {"cpu": {}, "cpu_core": {"cpus": "0-3"}, "cpu_atom": {"cpus": "4-7"},
-             "armv8_pmuv3_0": {"cpus": "0-7", "caps/slots": "0x00000005"}}
+    files: dict[str, Entry] = {"cpu": {}, "cpu_core": {"cpus": "0-3"}, "cpu_atom": {"cpus": "4-7"},
+                               "armv8_pmuv3_0": {"cpus": "0-7", "caps/slots": "0x00000005"}}
     for name, pmu in pmus.items():
-        sysfs.add_pmu(name, FORMATS[model.vendor], core_events(model, name, pmu, entries), files[name])
+        events = core_events(model, name, pmu, entries)
+        sysfs.add_pmu(name, FORMATS[model.vendor], events, files[name])
     if model.vendor == "arm":
         return
     per_socket = {"cpumask": "0,4"}

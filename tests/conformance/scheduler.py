@@ -122,7 +122,7 @@ def register_fault(events: list[Event]) -> str | None:
 
 
 def assignment_fault(wants: list[tuple[int, bool]], most_general: int) -> str | None:
-    """Each want is a mask of counters, and whether the next counter is taken with the one chosen."""
+    """Each want is a mask of counters, and whether it takes the next counter too."""
     used = general = 0
     for weight in range(65):
         for mask, pair in wants:

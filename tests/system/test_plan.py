@@ -36,7 +36,8 @@ def test_a_mixed_group_is_split(sapphire, order):
     assert (core["pmu"], core["cpus"]) == ("cpu", "0-7")
     assert core["events"] == [
         {"name": "slots", "type": 4, "config": "0x400", "config1": "0x0", "counter": "fixed3"},
-        {"name": "topdown-retiring", "type": 4, "config": "0x8000", "config1": "0x0", "counter": "none"},
+        {"name": "topdown-retiring", "type": 4, "config": "0x8000", "config1": "0x0",
+         "counter": "none"},
     ]
     assert (uncore["cpus"], [event["name"] for event in uncore["events"]]) == ("0,2", [DCLK])
     assert len(planned["warnings"]) == 1
@@ -77,6 +78,7 @@ def test_stat_evaluates_a_metric_of_the_users_own(tmp_path):
     result = cgperf("stat", "--format", "json", "-o", "-", "-e", "page-faults", "--metric-file",
                     tmp_path / "metrics", "--metric", "share=kilofaults / 10;100%", "--", "true")
     row = json.loads(result.stdout.splitlines()[0])
-    assert row["events"]["page-faults"]["value"] > 0
+    faults = row["events"]["page-faults"]["value"]
+    assert faults > 0
     assert row["metrics"]["share"]["unit"] == "%"
-    assert row["metrics"]["share"]["value"] == pytest.approx(row["events"]["page-faults"]["value"] / 100)
+    assert row["metrics"]["share"]["value"] == pytest.approx(faults / 100)

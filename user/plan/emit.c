@@ -165,9 +165,9 @@ static int listed_bin(struct emitter *emitter, int family, const struct indexes 
 {
 	const struct bins *bins = &emitter->schedule->families.at[family].bins;
 
-	for (size_t i = 0; i < emitter->wishes->listed.len; i++) {
-		const struct origin *origin = &emitter->origins.at[i];
-
+	vec_each(origin, &emitter->origins) {
+		if (!emitter->plan->columns.at[origin - emitter->origins.at].listed)
+			break;
 		if (indexes_have(part, origin->event) &&
 		    bins_find(&(struct bins){ .at = &bins->at[origin->bin], .len = 1 }, part) == 0)
 			return origin->bin;
