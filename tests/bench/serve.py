@@ -12,7 +12,7 @@ import time
 import uuid
 from pathlib import Path
 
-from harness import CGLOAD, EVENTS, MIB, Results, Subtree, active, wait_for
+from harness import CGLOAD, EVENTS, MIB, Process, Results, Subtree, active, wait_for
 from scraping import MARKER, PAGE_SECONDS, Collector, markers, serve
 
 CONTAINERS = 1000
@@ -80,8 +80,8 @@ def churn(results: Results) -> None:
         subprocess.run([CGLOAD, "faults", subtree.directory, "3"], check=True)
         series, heap = sum(path in each for each in collector.scrape()), collector.heap_bytes()
 
-        with subprocess.Popen([CGLOAD, "churn", subtree.directory, str(CHURN), "3"]) as load:
-            while load.poll() is None:
+        with Process([CGLOAD, "churn", subtree.directory, str(CHURN), "3"]) as load:
+            while load.popen.poll() is None:
                 collector.scrape()
                 time.sleep(2)
         wait_for(lambda: not any(f"{path}/" in each for each in collector.scrape()), "expiry")
