@@ -8,9 +8,16 @@
 #include "profile/unwind.h"
 
 /* The seed's code lies within these offsets. */
-enum { FIRST_OFFSET = 0x100, LAST_OFFSET = 0x200, STEP = 5, STACK_AT = 0x7000 };
+enum { FIRST_OFFSET = 0x100, LAST_OFFSET = 0x200, STEP = 11, STACK_AT = 0x7000 };
 
-static void unwind_from(Dwarf_CFI *cfi, uint64_t address)
+/* libdw is meant to run out of memory on tables that ask for too much. */
+const char *__asan_default_options(void);
+const char *__asan_default_options(void)
+{
+	return "allocator_may_return_null=1";
+}
+
+static void unwind_by(Dwarf_Frame *rules)
 {
 	uint64_t regs[UNWIND_REGS], stack[16];
 	struct unwinder unwinder;
@@ -20,7 +27,7 @@ static void unwind_from(Dwarf_CFI *cfi, uint64_t address)
 	for (size_t i = 0; i < ARRAY_SIZE(stack); i++)
 		stack[i] = STACK_AT + 8 * i;
 	unwind_start(&unwinder, regs, stack, sizeof(stack));
-	if (unwind_step(&unwinder, cfi, address) == UNWIND_CALLER)
+	if (unwind_step(&unwinder, rules) == UNWIND_CALLER)
 		assert(unwinder.regs[UNWIND_SP] >= STACK_AT);
 }
 
@@ -30,14 +37,15 @@ static void use(struct elf_file *file)
 	struct lookup lookup = { 0 };
 
 	free(xstrdup(link ?: ""));
-	for (uint64_t offset = FIRST_OFFSET; offset < LAST_OFFSET; offset += STEP)
+	for (uint64_t offset = FIRST_OFFSET; offset < LAST_OFFSET; offset += STEP) {
 		lookup_want(&lookup, elf_file_address(file, offset));
+		unwind_by(elf_file_rules(file, offset));
+	}
 	elf_file_offer(file, &lookup);
 	vec_each(address, &lookup.addresses) {
 		const struct symbol *symbol = lookup_find(&lookup, *address);
 
 		assert(!symbol || !symbol->name || strlen(symbol->name));
-		unwind_from(elf_file_cfi(file), *address);
 	}
 	lookup_free(&lookup);
 }

@@ -17,20 +17,28 @@ HOSTILE = "<script>window.hacked++</script>]]>"
 def browser():
     options = webdriver.ChromeOptions()
     # Chromium will not sandbox itself as root. It is given one local file, and no name resolves.
-    for option in ("headless", "no-sandbox", "window-size=1200,600", "host-resolver-rules=MAP * ~NOTFOUND"):
-        options.add_argument(f"--{option}")
+    for option in ("--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND"):
+        options.add_argument(option)
+    options.add_argument("--window-size=1200,600")
     with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
         yield driver
 
 
 def widest(browser, name):
-    texts = browser.find_elements(By.CSS_SELECTOR, "svg.frame > text")
-    boxes = (
-        text.find_element(By.XPATH, "preceding-sibling::*[1]")
-        for text in texts
-        if text.get_attribute("textContent") == name
-    )
-    return max(boxes, key=lambda box: box.rect["width"])
+    path = f'//*[local-name()="text"][.="{name}"]/preceding-sibling::*[1]'
+    return max(browser.find_elements(By.XPATH, path), key=lambda box: box.rect["width"])
+
+
+def press(browser, keys):
+    webdriver.ActionChains(browser).send_keys(keys).perform()
+
+
+def text_of(browser, name):
+    return browser.find_element(By.ID, name).get_property("textContent")
+
+
+def matched(browser):
+    return float(text_of(browser, "matched").split("%")[0])
 
 
 def test_zoom_search_and_a_hostile_name(browser, tmp_path):
@@ -45,9 +53,8 @@ def test_zoom_search_and_a_hostile_name(browser, tmp_path):
 
     assert browser.execute_script("return 'hacked' in window") is False
     before = percent(HOSTILE)
-    search = browser.find_element(By.ID, "search")
-    search.send_keys("<SCRIPT>")
-    assert float(browser.find_element(By.ID, "matched").text.split("%")[0]) == pytest.approx(before, abs=0.3)
+    press(browser, "/<SCRIPT>")
+    assert matched(browser) == pytest.approx(before, abs=0.3)
     assert widest(browser, HOSTILE).value_of_css_property("fill") == "rgb(232, 121, 249)"
 
     widest(browser, "split").click()
@@ -55,11 +62,11 @@ def test_zoom_search_and_a_hostile_name(browser, tmp_path):
     assert percent("split") == pytest.approx(100, abs=0.2)
     assert percent("heavy") == pytest.approx(75, abs=5)
     assert not widest(browser, "recurse").is_displayed()
-    assert browser.find_element(By.ID, "details").text.startswith("split (")
+    assert text_of(browser, "details").startswith("split (")
 
-    search.send_keys(Keys.ESCAPE)
+    press(browser, Keys.ESCAPE)
     assert percent(HOSTILE) == pytest.approx(before, abs=0.2)
-    search.send_keys("^recurse$")
-    matched = float(browser.find_element(By.ID, "matched").text.split("%")[0])
-    assert matched == pytest.approx(percent("recurse"), abs=0.3)
+    browser.find_element(By.ID, "search").click()
+    press(browser, "^recurse$")
+    assert matched(browser) == pytest.approx(percent("recurse"), abs=0.3)
     assert not browser.get_log("browser")

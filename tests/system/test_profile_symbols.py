@@ -183,3 +183,10 @@ def test_an_overlay_root_after_the_process_is_gone(tmp_path):
         mount -t overlay none -o lowerdir=lower,upperdir=upper,workdir=work root &&
         kill -STOP $PPID && root/app split 0.1; kill -CONT $PPID; sleep 0.3"""
     assert "heavy" in report(*CLOCK, "--", "unshare", "--mount", "sh", "-c", script).values("symbol")
+
+
+def test_an_unwinding_table_that_asks_for_gigabytes_gets_none():
+    script = f"{WITH_POINTERS} greedy 0.1; sleep 0.3; grep VmHWM /proc/$PPID/status >&2"
+    ours = report(*CLOCK, "--call-graph", "dwarf", "--", "sh", "-c", script)
+    assert ours.percent("greedy", "self") > 50
+    assert int(re.search(r"VmHWM:\s+(\d+) kB", ours.messages)[1]) < 1 << 20

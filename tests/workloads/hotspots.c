@@ -7,6 +7,7 @@
  *   names  equal shares in a C++ function, a Rust function and rename_me
  *   jit    all of it in generated code, which the file MAP names "generated code"
  *   signal all of it in a signal handler
+ *   greedy all of it in a function whose unwinding table asks for 1.6 GB
  *   gaps   spins on the clock, and prints the percentage of time that was taken away from it
  */
 #include <signal.h>
@@ -89,6 +90,13 @@ DISTINCT void pong(int depth)
 	ping(depth);
 }
 
+DISTINCT void greedy(void)
+{
+	/* DW_CFA_undefined for register 100,000,000. */
+	__asm__ volatile(".cfi_escape 0x07, 0x80, 0xc2, 0xd7, 0x2f" ::: "memory");
+	BURN(3);
+}
+
 DISTINCT void on_signal(int signal)
 {
 	(void)signal;
@@ -167,11 +175,12 @@ int main(int argc, char **argv)
 			rename_me();
 		} else if (strcmp(mode, "signal") == 0) {
 			raise(SIGUSR1);
+		} else if (strcmp(mode, "greedy") == 0) {
+			greedy();
 		} else if (generated) {
 			generated(10 * length);
 		} else {
-			fputs("usage: hotspots split|deep|names|jit|signal|gaps SECONDS [MAP]\n",
-			      stderr);
+			fputs("usage: hotspots MODE SECONDS [MAP]\n", stderr);
 			return 2;
 		}
 	} while (seconds(CLOCK_PROCESS_CPUTIME_ID) < strtod(argv[2], NULL));

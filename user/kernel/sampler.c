@@ -54,7 +54,7 @@ static int load(struct sampler *sampler, struct error *err)
 	bpf_program__set_autoload(bpf->progs.on_tracepoint, sampler->tracepoint);
 	bpf_map__set_max_entries(bpf->maps.cpus, reader->cpu_limit);
 	bpf_map__set_max_entries(bpf->maps.rings, reader->cpu_limit);
-	ret = profile_bpf__load(bpf);
+	ret = profile_bpf__load(bpf) ?: bpf->bss ? 0 : -ENOTSUP;
 	if (ret)
 		return libbpf_explain(err, ret, "load the sampling program");
 	cpus = mmap(NULL, cpus_size(sampler), PROT_READ | PROT_WRITE, MAP_SHARED,

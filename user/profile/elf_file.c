@@ -20,7 +20,7 @@ struct elf_file {
 	Elf_Scn *symtab, *dynsym, *eh_frame, *eh_frame_hdr;
 	char build_id[2 * BUILD_ID_MAX + 1];
 	const char *debug_link;
-	Dwarf_CFI *cfi;
+	struct cfi *cfi;
 };
 
 /* libelf allocates for every section that a header claims, and a sparse file can claim billions. */
@@ -132,8 +132,7 @@ void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
-	if (file->cfi)
-		dwarf_cfi_end(file->cfi);
+	cfi_close(file->cfi);
 	elf_end(file->elf);
 	close(file->fd);
 	vec_free(&file->code);
@@ -278,11 +277,9 @@ void elf_file_offer(struct elf_file *file, struct lookup *lookup)
 		offer_unwind_entries(file, lookup);
 }
 
-Dwarf_CFI *elf_file_cfi(struct elf_file *file)
+Dwarf_Frame *elf_file_rules(struct elf_file *file, uint64_t offset)
 {
-	if (file->eh_frame) {
-		file->cfi = dwarf_getcfi_elf(file->elf);
-		file->eh_frame = NULL;
-	}
-	return file->cfi;
+	if (file->eh_frame && !file->cfi)
+		file->cfi = cfi_open(file->elf);
+	return cfi_rules(file->cfi, elf_file_address(file, offset));
 }

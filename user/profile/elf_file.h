@@ -1,8 +1,7 @@
 /* An untrusted ELF file. It is read and never mapped, so cutting it short cannot fault us. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
+#include "profile/cfi.h"
 #include "profile/lookup.h"
 
 enum { ELF_MAX_SECTIONS = 1024, ELF_MAX_TABLE_BYTES = 1 << 30 };
@@ -30,5 +29,5 @@ uint64_t elf_file_address(const struct elf_file *file, uint64_t offset);
 /* The lookup borrows names until the file is closed. */
 void elf_file_offer(struct elf_file *file, struct lookup *lookup);
 
-/* Its unwinding tables, or NULL. */
-Dwarf_CFI *elf_file_cfi(struct elf_file *file);
+/* How to unwind the code at this offset in the file, as cfi_rules(). */
+Dwarf_Frame *elf_file_rules(struct elf_file *file, uint64_t offset);

@@ -122,10 +122,8 @@ static enum stack_end follow_tables(struct recorder *recorder, struct process *p
 
 		if (!mapping)
 			break;
-		if (file)
-			address =
-				elf_file_address(file, address - mapping->start + mapping->offset);
-		result = unwind_step(&unwinder, file ? elf_file_cfi(file) : NULL, address);
+		address += mapping->offset - mapping->start;
+		result = unwind_step(&unwinder, file ? elf_file_rules(file, address) : NULL);
 	}
 	return result == UNWIND_OUTERMOST && !sample->truncated ? STACK_WHOLE : STACK_TRUNCATED;
 }

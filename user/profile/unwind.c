@@ -1,7 +1,6 @@
 #include "profile/unwind.h"
 
 #include <dwarf.h>
-#include <stdlib.h>
 #include <string.h>
 
 #ifdef __aarch64__
@@ -188,18 +187,12 @@ static enum unwind_result step_by_pointer(const struct unwinder *callee, struct 
 	return UNWIND_CALLER;
 }
 
-enum unwind_result unwind_step(struct unwinder *unwinder, Dwarf_CFI *cfi, uint64_t address)
+enum unwind_result unwind_step(struct unwinder *unwinder, Dwarf_Frame *rules)
 {
 	struct unwinder caller = *unwinder;
-	Dwarf_Frame *frame = NULL;
-	enum unwind_result result;
+	enum unwind_result result = rules ? step_by_table(unwinder, rules, &caller)
+					  : step_by_pointer(unwinder, &caller);
 
-	if (cfi && dwarf_cfi_addrframe(cfi, address, &frame) == 0) {
-		result = step_by_table(unwinder, frame, &caller);
-		free(frame);
-	} else {
-		result = step_by_pointer(unwinder, &caller);
-	}
 	if (result != UNWIND_CALLER)
 		return result;
 	caller.regs[UNWIND_PC] &= CODE_ADDRESS_MASK;

@@ -34,7 +34,7 @@ void unwind_start(struct unwinder *unwinder, const uint64_t *perf_regs, const vo
 uint64_t unwind_address(const struct unwinder *unwinder);
 
 /*
- * Moves to the caller. address is unwind_address() as cfi counts them. Where cfi is NULL or has no
- * rule, as for Go and JIT code, the frame pointer is followed.
+ * Moves to the caller, by the rules for unwind_address(). Where there are none, as for Go and JIT
+ * code, the frame pointer is followed.
  */
-enum unwind_result unwind_step(struct unwinder *unwinder, Dwarf_CFI *cfi, uint64_t address);
+enum unwind_result unwind_step(struct unwinder *unwinder, Dwarf_Frame *rules);
