@@ -135,11 +135,13 @@ HOST_TEST(perf_lists)
 	make_tree(host);
 	expect(host, PERF, "a/d, /ab,,/", "/ /a/d /ab");
 	expect(host, PERF, "a.", "");
-	expect(host, PERF, "a.*", "/a /a/b /a/b/c /a/d /ab");
+	expect(host, PERF, "^a", "/a /a/b /a/b/c /a/d /ab");
+	expect(host, PERF, "^a/", "/a/b /a/b/c /a/d");
 	expect(host, PERF, "^a/.$", "/a/b /a/d");
-	expect(host, PERF, "b|a", "/a");
-	expect(host, PERF, "/a/[bd],s", "/a/b /a/d /s");
-	expect(host, PERF, "[ab]{1,2}", "/a /ab");
+	expect(host, PERF, "c$|y$", "/a/b/c /x,y");
+	expect(host, PERF, "/[ab]$,s", "/a /a/b /s");
+	expect(host, PERF, MOUNT "/[ab]$", "/a");
+	expect(host, PERF, "^[ab]{1,2}$", "/a /ab");
 	expect(host, PERF, "s/my\\x2d.*", "/s/my\\x2dapp.service");
 }
 

@@ -190,10 +190,10 @@ static void get_cell(const struct mirror *mirror, struct reader *in, struct tall
 
 static void get_frame(struct mirror *mirror, int type, struct reader *in, struct tally *tally)
 {
-	if (!reader_require(in, (type == FRAME_HELLO) == !mirror->tree))
-		return;
-	if (type == FRAME_HELLO)
+	if (type == FRAME_HELLO && !mirror->tree)
 		get_hello(mirror, in);
+	else if (!mirror->tree)
+		in->failed = true;
 	else if (type == FRAME_TOPOLOGY)
 		get_topology(&mirror->topology, in);
 	else if (type == FRAME_CGROUP)

@@ -44,11 +44,15 @@ char *pattern_clean_path(const char *typed, const char *mount)
 	return path;
 }
 
-/* Anchors it, and keeps the backslash of systemd's "\x2d" a backslash. */
-static char *regex_source(const char *text)
+/* Keeps the backslash of systemd's "\x2d" a backslash. The mount stands for the path's start. */
+static char *regex_source(const char *typed, const char *mount)
 {
-	char *source = xcalloc(2 * strlen(text) + sizeof("^()$"), 1), *end = stpcpy(source, "^(");
+	const char *below = mount ? text_after(typed, mount) : NULL;
+	const char *text = below && *below == '/' ? below : typed;
+	char *source = xcalloc(2 * strlen(text) + 2, 1), *end = source;
 
+	if (text != typed)
+		*end++ = '^';
 	for (; *text; text++) {
 		if (*text == '\\' && text[1] == 'x' && isxdigit((unsigned char)text[2]))
 			*end++ = '\\';
@@ -56,17 +60,16 @@ static char *regex_source(const char *text)
 			*end++ = *text++;
 		*end++ = *text;
 	}
-	stpcpy(end, ")$");
 	return source;
 }
 
-static int compile(struct pattern *pattern, struct error *err)
+static int compile(struct pattern *pattern, const char *mount, struct error *err)
 {
-	const char *text = pattern->path + 1;
-	char *source = regex_source(text_after(text, "^/") ?: text), why[128];
+	char *source = regex_source(pattern->typed, mount), why[128];
 	regex_t *regex = xcalloc(1, sizeof(*regex));
 	int ret = regcomp(regex, source, REG_EXTENDED | REG_NOSUB);
 
+	pattern->with_slash = source[*source == '^'] == '/';
 	free(source);
 	if (!ret) {
 		pattern->regex = regex;
@@ -98,7 +101,7 @@ int pattern_init(struct pattern *pattern, enum pattern_kind kind, enum label lab
 		return 0;
 	pattern->wild = kind == PATTERN_PATH ? path_glob_is_pattern(pattern->path)
 					     : strpbrk(pattern->path, "{}[]()|*+?^$") != NULL;
-	return kind == PATTERN_PERF && pattern->wild ? compile(pattern, err) : 0;
+	return kind == PATTERN_PERF && pattern->wild ? compile(pattern, mount, err) : 0;
 }
 
 void pattern_free(struct pattern *pattern)
@@ -112,10 +115,12 @@ void pattern_free(struct pattern *pattern)
 
 bool pattern_fits_path(const struct pattern *pattern, const struct cgroup *cgroup)
 {
+	const char *subject = cgroup->path + (cgroup->parent && !pattern->with_slash);
+
 	if (!cgroup_is_real(cgroup))
 		return false;
 	if (pattern->regex)
-		return regexec(pattern->regex, cgroup->path + !!cgroup->parent, 0, NULL, 0) == 0;
+		return regexec(pattern->regex, subject, 0, NULL, 0) == 0;
 	return cgroup->parent && path_glob_match(pattern->path, cgroup->path);
 }
 

@@ -14,6 +14,7 @@ struct pattern {
 	char *typed;	  /* less surrounding white space */
 	char *path;	  /* as the tree would spell it; NULL for a label */
 	regex_t *regex;	  /* only if perf would take it for one */
+	bool with_slash;  /* regex starts with a slash, so paths keep theirs for it */
 	bool wild;	  /* it may fit other paths than its own */
 	bool matched;
 };
