@@ -172,7 +172,7 @@ def home():
         yield Path(directory)
 
 
-@pytest.mark.parametrize("left_out", ["", "" if PARANOID else "CAP_SYS_ADMIN"], ids=["as is", "narrowed"])
+@pytest.mark.parametrize("left_out", [None] if PARANOID else [None, "CAP_SYS_ADMIN"])
 def test_the_units_capabilities_and_system_calls_are_enough(home, tmp_path, subtree, left_out):
     granted = only(name for name in setting("AmbientCapabilities") if name != left_out)
     sets = [f"--{kind}={granted}" for kind in ("inh-caps", "ambient-caps", "bounding-set")]

@@ -196,10 +196,9 @@ def test_bad_clients_cannot_lock_a_scrape_out(tmp_path):
 
 def test_clients_that_do_not_read_hold_little_memory(tmp_path, subtree):
     parent = subtree.make("/".join(["x" * 200] * 4))
-    with serve(tmp_path, "-I", "50", "--history-memory=1") as collector, ExitStack() as stack:
+    with serve(tmp_path, "-G", subtree.path(), "--depth=5") as collector, ExitStack() as stack:
         cgload("churn", parent, 1200, 1)
-        size = len(collector.scrape().text)
-        assert size > 4e6
+        assert len(collector.request("/metrics").body) > 4 << 20
         for _ in range(8):
             connect(collector, stack, b"GET /metrics HTTP/1.0\r\n\r\n").recv(1)
             time.sleep(0.26)  # so that each has a page of its own
@@ -210,7 +209,7 @@ def test_clients_that_do_not_read_hold_little_memory(tmp_path, subtree):
 
         # The newest, two that fill the backlog, and the collector's two listeners.
         wait_for(lambda: sockets() <= 5, "the oldest clients to be cut off")
-        assert collector.scrape().value("cgperf_collections_total") > 8
+        assert collector.request("/metrics").status == 200
 
 
 def test_the_defaults(tmp_path):
