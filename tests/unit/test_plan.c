@@ -64,7 +64,7 @@ TEST(a_name_is_one_column_and_two_names_are_two)
 	assert_string_equal(planned_groups(p, "{cycles,branches},{cycles,branch-misses}", NULL),
 			    "cpu{cycles,branches} cpu{cycles,branch-misses}");
 	assert_string_equal(planned_listed(p, &p->plan), "cycles branches branch-misses");
-	assert_refused(p, "cpu/event=1,name=a/,cpu/event=2,name=a/", NULL, "named 'a'");
+	assert_refused(p, "cpu/event=1,name=a/,cpu/event=2,name=a/", NULL, "'a' is listed twice");
 	planned_free(p);
 }
 

@@ -140,6 +140,10 @@ TEST(the_watchdog_and_pinned_events_hold_counters)
 			    "cpu{low5:D} cpu{low1,low2,low3} cpu{low4}");
 	assert_false(p->plan.groups.at[1].counters.at[0].attr.pinned);
 	assert_true(p->plan.groups.at[0].counters.at[0].attr.pinned);
+	assert_string_equal(planned_groups(p, "{cycles,topdown-retiring,a}:D,b", NULL),
+			    "cpu{slots,cycles,topdown-retiring,a} cpu{b}");
+	vec_each(counter, &p->plan.groups.at[0].counters)
+		assert_int_equal(counter->attr.pinned, counter == p->plan.groups.at[0].counters.at);
 	planned_groups(p, "right:D,right", NULL);
 	assert_string_equal(p->plan.warnings.at[p->plan.warnings.len - 1],
 			    "right will not be counted: no counter that it can use is free");

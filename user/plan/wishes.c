@@ -194,11 +194,27 @@ int wishes_operand(struct wishes *wishes, const char *name, const struct metric_
 	return index;
 }
 
+/* Only a leader can say :D or :e to the kernel, but any member may come to lead. */
+static void spread_pin(struct event_group *typed)
+{
+	bool pinned = false, exclusive = false;
+
+	for (int pass = 0; pass < 2; pass++) {
+		vec_each(event, &typed->events) {
+			vec_each(encoding, &event->encodings) {
+				encoding->attr.pinned = pinned |= encoding->attr.pinned;
+				encoding->attr.exclusive = exclusive |= encoding->attr.exclusive;
+			}
+		}
+	}
+}
+
 static int list_group(struct wishes *wishes, struct event_group *typed, struct error *err)
 {
 	struct wished_group *group = NULL;
 
 	if (typed->events.len > 1) {
+		spread_pin(typed);
 		group = vec_add(&wishes->groups);
 		*group = (struct wished_group){ .typed = true, .weak = typed->weak };
 	}
@@ -209,7 +225,9 @@ static int list_group(struct wishes *wishes, struct event_group *typed, struct e
 			index = wishes_append(wishes, event);
 		else if (wishes->events.at[index].event.encodings.len && event->encodings.len &&
 			 !same_count(&wishes->events.at[index].event, event))
-			return error_usage(err, "two different events are named '%s'; rename one",
+			return error_usage(err,
+					   "'%s' is listed twice, and not as the same event; tell "
+					   "them apart with name=",
 					   event->name);
 		indexes_add(&wishes->listed, index);
 		if (group)
