@@ -380,7 +380,7 @@ TEST(the_detail_shows_the_past_and_the_cores)
 	press(world, "v");
 	expect(world, "/pods/pod/api");
 	expect(world, "THROT% max 25.0 ####");
-	expect(world, "cores S0 __ 0% S1 =. 60%");
+	expect(world, "cores S0 __ 0% S1 -. 60%");
 	finish(world);
 }
 
@@ -461,6 +461,26 @@ TEST(the_trail_is_bounded_and_any_size_can_be_drawn)
 	finish(world);
 }
 
+TEST(memory_for_the_trail_and_for_warnings_is_bounded)
+{
+	enum { CROWD = 10000, SECONDS = 30 };
+	struct world *world = start(NULL);
+	const struct trail *trail = &world->view.timeline.recent;
+
+	for (uint64_t id = 100; id < 100 + CROWD; id++) {
+		cgroup_tree_add(world->feed.tree, id, BATCH, "job");
+		vec_push(&world->script, (struct work){ id, 0, 0, 2000, 1, 0, 0 });
+	}
+	tick(world, SECONDS);
+	assert_in_range(trail->bytes, TRAIL_BYTES / 2, TRAIL_BYTES);
+	assert_in_range(trail->steps.len, 2, SECONDS - 1);
+	for (int i = 0; i <= MESSAGE_LIMIT; i++)
+		view_message(&world->view, i ? "later" : "first");
+	assert_int_equal(world->view.messages.len, MESSAGE_LIMIT);
+	assert_string_equal(world->view.messages.at[0], "later");
+	finish(world);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -475,6 +495,7 @@ int main(void)
 		cmocka_unit_test(a_pause_holds_the_screen_and_counting_goes_on),
 		cmocka_unit_test(steps_stop_at_the_oldest_and_end_in_the_present),
 		cmocka_unit_test(the_trail_is_bounded_and_any_size_can_be_drawn),
+		cmocka_unit_test(memory_for_the_trail_and_for_warnings_is_bounded),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -8,7 +8,7 @@
 const struct glyphs *glyphs_for(bool utf8)
 {
 	static const struct glyphs unicode = {
-		.ramp = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" },
+		.ramp = { "▁", "▂", "▃", "▄", "▅", "▆", "▇" },
 		.shades = { "█", "▓", "▒", "░" },
 		.branch = "├─",
 		.last_branch = "└─",
@@ -21,7 +21,7 @@ const struct glyphs *glyphs_for(bool utf8)
 		.right = "→",
 	};
 	static const struct glyphs ascii = {
-		.ramp = { "_", ".", ":", "-", "=", "+", "*", "#" },
+		.ramp = { "_", ".", ":", "-", "=", "*", "#" },
 		.shades = { "#", "x", "=", ":" },
 		.branch = "|-",
 		.last_branch = "`-",

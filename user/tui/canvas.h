@@ -18,11 +18,11 @@ enum style {
 	STYLE_COUNT
 };
 
-enum { RAMP_STEPS = 8, SHADES = 4 };
+enum { RAMP_STEPS = 7, SHADES = 4 };
 
 /* Each of these is one column wide, except the parts of a tree, which take two. */
 struct glyphs {
-	const char *ramp[RAMP_STEPS]; /* from nothing to full */
+	const char *ramp[RAMP_STEPS]; /* the highest leaves a gap to the row above */
 	const char *shades[SHADES];   /* fills that can be told apart without colour */
 	const char *branch, *last_branch, *trunk;
 	const char *rule, *meter, *up, *down, *left, *right;

@@ -10,14 +10,14 @@
 enum { FIXED_ROWS = 5, SPARKS_MOST = 8, TITLE_WIDTH = 10, MAX_WIDTH = 13, BAR_MOST = 60 };
 
 static const struct topdown_part {
-	enum metric_role role;
 	const char *title;
+	enum metric_role role;
 	enum style style;
 } topdown[SHADES] = {
-	{ METRIC_RETIRING, "retire", STYLE_GOOD },
-	{ METRIC_BAD_SPECULATION, "badspec", STYLE_ALERT },
-	{ METRIC_FRONTEND_BOUND, "front", STYLE_CAUTION },
-	{ METRIC_BACKEND_BOUND, "back", STYLE_ACCENT },
+	{ "retire", METRIC_RETIRING, STYLE_GOOD },
+	{ "badspec", METRIC_BAD_SPECULATION, STYLE_ALERT },
+	{ "front", METRIC_FRONTEND_BOUND, STYLE_CAUTION },
+	{ "back", METRIC_BACKEND_BOUND, STYLE_ACCENT },
 };
 
 static const struct field *find_part(const struct view *view, size_t part)
@@ -39,14 +39,14 @@ static bool has_topdown(const struct view *view)
 }
 
 /* The field that is sorted by, and then the others by rank. Returns how many there are. */
-static int choose_sparks(const struct view *view, const struct field *sparks[SPARKS_MOST])
+static int choose_sparks(const struct view *view, int most, const struct field *sparks[SPARKS_MOST])
 {
 	int count = 0;
 
 	if (view->sort)
 		sparks[count++] = view->sort;
 	for (const struct field *field = NULL;
-	     count < SPARKS_MOST &&
+	     count < MIN(most, SPARKS_MOST) &&
 	     (field = fields_next_by_rank(&view->fields, PLACE_ALL, field));) {
 		if (field != view->sort)
 			sparks[count++] = field;
@@ -59,7 +59,7 @@ int detail_rows(const struct view *view, int most)
 	const struct field *sparks[SPARKS_MOST];
 	int fixed = FIXED_ROWS + has_topdown(view);
 
-	return most > fixed ? MIN(most, fixed + choose_sparks(view, sparks)) : 0;
+	return most > fixed ? fixed + choose_sparks(view, most - fixed, sparks) : 0;
 }
 
 static void new_row(struct pen *pen, const char *title, int width)
@@ -261,11 +261,11 @@ void draw_detail(struct view *view, struct canvas *canvas, int y, int rows)
 	struct cgroup *subject = view_subject(view);
 	struct pen pen = { canvas, y, 0 };
 	const struct field *sparks[SPARKS_MOST];
-	int count = choose_sparks(view, sparks), x = TITLE_WIDTH;
+	int count = choose_sparks(view, rows - FIXED_ROWS - has_topdown(view), sparks);
+	int x = TITLE_WIDTH;
 	struct trail *trail = timeline_trail(&view->timeline);
 	struct stretch stretch;
 
-	count = MIN(count, rows - FIXED_ROWS - has_topdown(view));
 	for (int i = 0; i < count; i++)
 		x = MAX(x, (int)text_width(sparks[i]->title) + 1);
 	x += MAX_WIDTH;

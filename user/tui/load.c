@@ -28,11 +28,12 @@ struct loads loads_of(const struct tally *tally, enum place_kind kind,
 
 	if (clock < 0 || !tally->elapsed_ns)
 		return loads;
+	vec_reserve(&loads, 1);
 	places_init(&places, kind, topology);
 	cpuset_each(cpu, &tally->cpus[clock].counted) {
 		size_t place = places_of_cpu(&places, cpu);
 
-		if (place == loads.len) {
+		while (loads.len <= place) {
 			struct place_load *load = vec_add(&loads);
 
 			memcpy(load->name, places.list.at[place].name, sizeof(load->name));

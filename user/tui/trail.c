@@ -100,9 +100,10 @@ void trail_evaluate(struct trail *trail, const struct report_request *request,
 		    shape->grouped == trail->shape.grouped &&
 		    shape->group_by == trail->shape.group_by;
 
+	cgroup_hold(subject);
 	if (trail->subject)
 		cgroup_release(trail->subject);
-	trail->subject = cgroup_hold(subject);
+	trail->subject = subject;
 	trail->shape = *shape;
 	vec_each(step, &trail->steps) {
 		if (same && step->values)
