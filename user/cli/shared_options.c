@@ -51,7 +51,7 @@ static const struct shared_option table[] = {
 	OPTION(EVENTS, WHAT, "metrics", 'M', "LIST", "Compute these metrics or metric groups"),
 	OPTION(EVENTS, WHAT, "metric", KEY_METRIC, "NAME=EXPR", "Compute a metric of your own"),
 	OPTION(EVENTS, WHAT, "metric-file", KEY_METRIC_FILE, "FILE",
-	       "Read definitions of metrics for -M"),
+	       "Metrics of your own; -M picks among them"),
 	OPTION(EVENTS, WHAT, "topdown", KEY_TOPDOWN, NULL, "Compute the top-down metrics"),
 	OPTION(EVENTS, WHAT, "td-level", KEY_TD_LEVEL, "N",
 	       "Compute the top-down metrics down to level N"),

@@ -9,14 +9,6 @@
 #include "base/text.h"
 #include "cmd/commands.h"
 
-#pragma weak cmd_stat
-#pragma weak cmd_top
-#pragma weak cmd_serve
-#pragma weak cmd_profile
-#pragma weak cmd_list
-#pragma weak cmd_plan
-#pragma weak cmd_doctor
-
 enum { EXIT_USAGE = 2 };
 
 static const struct command {
@@ -49,8 +41,6 @@ static int run_command(int argc, char **argv, struct error *err)
 	struct nearest nearest = { .typed = argv[0] };
 
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
-		if (!commands[i].run)
-			continue;
 		if (strcasecmp(argv[0], commands[i].name) == 0)
 			return commands[i].run(argc, argv, err);
 		nearest_offer(&nearest, commands[i].name);

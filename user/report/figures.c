@@ -5,14 +5,6 @@
 #include "base/clock.h"
 #include "report/draft.h"
 
-static const char *why_unsupported(const struct plan *plan, const struct plan_metric *metric)
-{
-	for (size_t i = 0; i < metric->metric->value_operands; i++)
-		if (plan->columns.at[metric->columns[i]].unsupported)
-			return plan->columns.at[metric->columns[i]].unsupported;
-	return NULL;
-}
-
 void headings_fill(struct report *report, const struct plan *plan)
 {
 	struct heading *next = xcalloc(plan->columns.len + plan->metrics.len, sizeof(*next));
@@ -31,7 +23,7 @@ void headings_fill(struct report *report, const struct plan *plan)
 					    .unit = metric->metric->unit,
 					    .implied = metric->implied,
 					    .rate = metric->rate,
-					    .unsupported = why_unsupported(plan, metric) };
+					    .unsupported = metric->unsupported };
 	report->metrics = plan->metrics.len;
 }
 
