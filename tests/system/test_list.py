@@ -48,7 +48,7 @@ def test_what_does_not_work_says_why(server):
     assert not found["UNC_M_READS"]["supported"]
     assert "uncore_imc" in found["UNC_M_READS"]["reason"]
     assert not found["cache_ticks"]["supported"]
-    assert found["Far"]["metrics"] == ["near_share", "cache_ticks"]
+    assert sorted(found["Far"]["metrics"]) == ["cache_ticks", "near_share"]
     table = run(CGPERF, "list", "groups", "far", *server, catalog=CATALOG).stdout
     assert table.splitlines()[1].split()[:2] == ["Far", "part"]
 
