@@ -2,10 +2,12 @@
 
 Two tasks pass a byte back and forth on one CPU. Every round starts each tool in turn and times
 each of its cases. Other work can only add time, so a figure is the best round with the tool less
-the best round with none.
+the best round with none. On a shared host, calm spells can be rare and last under a second, so
+timings are short and many.
 """
 
 import argparse
+import itertools
 import math
 import os
 import subprocess
@@ -26,6 +28,8 @@ MANY = "10,000 cgroups"
 
 # How far two best rounds of the same thing can lie apart.
 NOISE_NS = 100
+
+TIMINGS_PER_START = 8
 
 Tool = Callable[[], AbstractContextManager[Process | None]]
 Pair = tuple[Path, Path]
@@ -60,11 +64,11 @@ class Timings:
         self.best: dict[tuple[str, str], float] = defaultdict(lambda: math.inf)
 
     def measure(self, tool: str, cases: dict[str, Pair], visit: Sequence[Path] = ()) -> None:
-        """Times each case once, after the tool has seen a task run in each cgroup of visit."""
+        """Times the cases in turn, after the tool has seen a task run in each cgroup of visit."""
         with self._tools[tool]() as process:
             if process and visit:
                 subprocess.run([CGLOAD, "visit", *visit], check=True)
-            for case, pair in cases.items():
+            for case, pair in itertools.islice(itertools.cycle(cases.items()), TIMINGS_PER_START):
                 ns = float(subprocess.check_output([CGLOAD, "pingpong", *pair, *self._arguments]))
                 self.best[tool, case] = min(self.best[tool, case], ns)
             if process:
@@ -128,8 +132,8 @@ def judge(timings: Timings) -> int:
 def main() -> int:
     extras = ["perf", "depth", "many"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--rounds", type=int, default=20)
-    parser.add_argument("--ms", type=int, default=80, help="the length of one timing")
+    parser.add_argument("--rounds", type=int, default=30)
+    parser.add_argument("--ms", type=int, default=15, help="the length of one timing")
     parser.add_argument("--also", nargs="*", choices=extras, default=extras,
                         help="cases beyond those of the three ratios; all by default")
     timings = run(parser.parse_args())
