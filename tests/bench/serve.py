@@ -89,9 +89,13 @@ def churn(results: Results) -> None:
         page = collector.scrape()
 
         results.add(f"{CHURN:,} cgroups: error in the parent", abs(markers(page, path) - 3 * (CHURN + 1)), "", 0)
+        results.add("  in [lost]", page[f'cgperf_lost_events_total{{event="{MARKER}"}}'], "", 0)
+        results.add("  switches that the kernel did not report", page["cgperf_unseen_switches_total"])
         results.add("  series left over", sum(path in each for each in page) - series, "", 0)
         results.add("  heap before", heap / MIB, "MiB")
-        results.add("  heap gained", (collector.heap_bytes() - heap) / MIB, "MiB", 1)
+        # malloc's caches and the hash tables' buckets keep a megabyte or two after any burst.
+        # To leak even the smallest block for each cgroup would pass this limit.
+        results.add("  heap gained", (collector.heap_bytes() - heap) / MIB, "MiB", 3)
         results.add("  peak memory", collector.process.peak_rss() / MIB, "MiB")
 
 
