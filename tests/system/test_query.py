@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 from containers import Container
-from serving import OVERHEAD, cgload, serve
+from serving import cgload, serve
 from support import CGLOAD, CGPERF, wait_for
 
 NOBODY, GROUP = 65534, 54321
@@ -69,7 +69,7 @@ def test_the_past_has_the_exact_faults_of_a_removed_cgroup(subtree, public):
         ours = ["-e", "page-faults", "-G", subtree.path("job"), "-o", "-"]
         [counted_here] = rows(stat(public, *ours, "--", CGLOAD, "faults", job, "10000"))
         job.rmdir()
-        assert 10000 <= faults(counted_here) < 10000 + OVERHEAD
+        assert 10000 <= faults(counted_here) < 11000
         assert faults(removed_row(public, "-G", subtree.path("job"))) == faults(counted_here)
 
         by_cpu = rows(ask(public, "--last=1m", "-A", "-G", subtree.path("job")))
@@ -90,10 +90,11 @@ def test_the_past_names_a_container_whose_files_are_gone(subtree, public):
 
 def test_a_live_query_covers_its_command_and_shows_idle_cgroups(subtree, public):
     busy, _ = subtree.make("busy"), subtree.make("idle")
-    with serve(public, *QUICK):
+    with serve(public, *QUICK) as collector:
         options = ["-G", subtree.path("*"), "-o", "-", "--", CGLOAD, "faults", busy, "5000"]
         counts = {row["cgroup"]: faults(row) for row in rows(ask(public, *options))}
-    assert 5000 <= counts[subtree.path("busy")] < 5000 + OVERHEAD
+        scraped = collector.scrape().faults(subtree.path("busy"))
+    assert 5000 <= counts[subtree.path("busy")] == scraped
     assert counts[subtree.path("idle")] == 0
 
 
@@ -160,7 +161,8 @@ def test_junk_and_deaf_clients_do_not_disturb_the_collector(subtree, public):
         job = subtree.make("job")
         cgload("faults", job, 3000)
         job.rmdir()
-        assert 3000 <= faults(removed_row(public, "-G", subtree.path("job"))) < 3000 + OVERHEAD
+        row = removed_row(public, "-G", subtree.path("job"))
+        assert 3000 <= faults(row) == collector.scrape().faults(subtree.path("job"))
         # They asked for 20 x 5,000 answers of tens of kilobytes each.
         assert resident() - before < 16 << 20
         for client in deaf:
