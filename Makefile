@@ -75,9 +75,12 @@ $(BUILD)/obj/%.bpf.o: %.bpf.c
 	$(Q)$(CLANG) $(BPF_CFLAGS) -MMD -MP -MF $(@:.o=.d) -MT $@ -c -o $@.full $<
 	$(Q)$(BPFTOOL) gen object $@ $@.full
 
+# clang-tidy takes libbpf's destructor for one that frees nothing, and would report a leak in there.
 $(BUILD)/gen/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 	$(call say,SKEL,$@)
-	$(Q)$(BPFTOOL) gen skeleton $< name $*_bpf >$@
+	$(Q)(echo '/* NOLINTBEGIN(clang-analyzer-unix.Malloc) */' && \
+		$(BPFTOOL) gen skeleton $< name $*_bpf && \
+		echo '/* NOLINTEND(clang-analyzer-unix.Malloc) */') >$@
 
 $(BUILD)/gen/%.pb-c.c: user/render/%.proto
 	$(call say,PROTO,$<)
