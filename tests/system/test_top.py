@@ -182,12 +182,13 @@ def test_keys_step_back_to_a_cgroup_that_is_gone(top, subtree, tmp_path):
             screen = top("--from", socket, interval=1000)
             only(screen, subtree)
             screen.wait_for_text("Nothing that ran fits")
-
-            def step_back(lines):
+            screen.press("Space")
+            lines = screen.wait_for_text("PAUSED")
+            while not any("brief (gone)" in line for line in lines):
+                header = lines[0]
                 screen.press("[")
-                return any("brief (gone)" in line for line in lines)
-
-            assert "HISTORY" in screen.wait(step_back, "the cgroup that is gone")[0]
+                lines = screen.wait(lambda now: now[0] != header, "an older interval")
+            assert "HISTORY" in lines[0]
             screen.press("}")
             screen.wait(lambda lines: "HISTORY" not in lines[0], "the present")
         finally:
