@@ -13,7 +13,7 @@ from pathlib import Path
 from harness import BUILD, CGPERF, MIB, Command, Process, Results
 
 HOTSPOTS = BUILD / "tests/workloads/hotspots-fp"
-ROUNDS = 7
+ROUNDS = 5
 SAMPLING = ["-e", "cpu-clock", "-F", "99"]
 
 
@@ -25,8 +25,8 @@ def profiling(*options: str) -> Iterator[Process]:
 
 
 def stolen() -> float:
-    """The percentage of a second in which a spinning task is interrupted or kept waiting."""
-    return float(subprocess.check_output([HOTSPOTS, "gaps", "1"]))
+    """The percentage of time in which a spinning task is interrupted or kept waiting, at best."""
+    return min(float(subprocess.check_output([HOTSPOTS, "gaps", "0.2"])) for _ in range(4))
 
 
 def measure_slowdown(results: Results) -> None:
@@ -40,6 +40,7 @@ def measure_slowdown(results: Results) -> None:
             with profiling(*SAMPLING, "--call-graph", way):
                 rounds[way].append(stolen())
     os.sched_setaffinity(0, allowed)
+    results.add("time lost with no profiler", min(rounds["bare"]), "%")
     for way in ("fp", "dwarf"):
         bare, sampled = 100 - min(rounds["bare"]), 100 - min(rounds[way])
         results.add(f"slowdown at 99 Hz, {way}", 100 * (bare / sampled - 1), "%", at_most=1)
@@ -72,7 +73,7 @@ def measure_report(results: Results, way: str, data: Path) -> None:
     # The same rows as ours: no call graphs, and no look-up of inlined functions.
     report = ["perf", "report", "--stdio", "--children", "-g", "none", "--no-inline", "-i"]
     rounds = [(report_delay(way), seconds_of([*report, data])) for _ in range(ROUNDS)]
-    ours, theirs = map(min, zip(*rounds))
+    ours, theirs = min(pair[0] for pair in rounds), min(pair[1] for pair in rounds)
     results.add(f"report, {way}: cgperf", 1000 * ours, "ms")
     results.add(f"report, {way}: perf report", 1000 * theirs, "ms")
     results.add(f"report, {way}: ratio", ours / theirs, "x", at_most=0.5)

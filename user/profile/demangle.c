@@ -5,7 +5,6 @@
 #include "profile/demangle.h"
 
 #include <fcntl.h>
-#include <libiberty/demangle.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/time.h>
@@ -14,6 +13,10 @@
 
 #include "base/file.h"
 #include "base/log.h"
+
+/* Keeps out libiberty.h, which has an xcalloc() of its own. */
+#define LIBIBERTY_H
+#include <libiberty/demangle.h>
 
 enum { CHILDREN = 4, BASE_US = 200000, US_PER_NAME = 100, US_PER_SEC = 1000000 };
 
