@@ -37,7 +37,7 @@ def measure_slowdown(results: Results) -> None:
     for _ in range(ROUNDS):
         rounds["bare"].append(stolen())
         for way in ("fp", "dwarf"):
-            with profiling(*SAMPLING, "--call-graph", way):
+            with profiling(*SAMPLING, "--call-graph", way, "-C", str(max(allowed))):
                 rounds[way].append(stolen())
     os.sched_setaffinity(0, allowed)
     results.add("time lost with no profiler", min(rounds["bare"]), "%")

@@ -31,6 +31,7 @@ struct binary *binaries_find(struct binaries *binaries, const struct mapped *map
 	if (!mapped->inode && (strcmp(mapped->path, VDSO) != 0 || mapped->start <= UINT32_MAX))
 		return NULL;
 	key.path = profile_intern(binaries->profile, mapped->path);
+	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot follow a key byte by byte */
 	HASH_FIND(hh, binaries->index, &key, sizeof(key), binary);
 	if (binary && !may_be_outdated(binary))
 		return binary;

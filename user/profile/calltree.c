@@ -8,6 +8,7 @@ static struct call_node *descend(struct call_tree *tree, struct call_node *paren
 	const size_t key_size = offsetof(struct call_node, total);
 	struct call_node key = { .parent = parent, .name = name, .kernel = kernel }, *node;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot follow a key byte by byte */
 	HASH_FIND(hh, tree->nodes, &key, key_size, node);
 	if (!node) {
 		node = xcalloc(1, sizeof(*node));

@@ -22,6 +22,7 @@ static struct entry *entry_of(struct builder *builder, const struct stack *stack
 		.position = UINT16_MAX,
 	};
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot follow a key byte by byte */
 	HASH_FIND(hh, builder->index, &key, KEY_SIZE, entry);
 	if (!entry) {
 		entry = xcalloc(1, sizeof(*entry));

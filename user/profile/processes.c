@@ -172,6 +172,7 @@ void processes_sweep(struct processes *processes, uint64_t now)
 		/* Other threads can outlive the main one. */
 		if (each->exited_ns && each->exited_ns + LINGER_NS < now &&
 		    !exists(processes, each->pid)) {
+			/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misreads uthash */
 			HASH_DEL(processes->index, each);
 			process_free(each);
 		}

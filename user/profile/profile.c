@@ -68,6 +68,7 @@ struct frame *profile_frame(struct profile *profile, struct module *module, uint
 	const size_t key_size = offsetof(struct frame, dso);
 	struct frame key = { .module = module, .address = address }, *frame;
 
+	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot follow a key byte by byte */
 	HASH_FIND(hh, profile->frames, &key, key_size, frame);
 	if (frame)
 		return frame;

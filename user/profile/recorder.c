@@ -55,10 +55,10 @@ static bool is_generated(const struct binary *binary)
 {
 	static const char *const shared[] = { "/memfd:", "/dev/zero", "/anon_hugepage", "/SYSV" };
 
-	for (size_t i = 0; binary && !binary->file && i < ARRAY_SIZE(shared); i++)
+	for (size_t i = 0; !binary->file && i < ARRAY_SIZE(shared); i++)
 		if (text_after(binary->key.path, shared[i]))
 			return true;
-	return !binary;
+	return false;
 }
 
 static struct module *generated_code(struct recorder *recorder, struct process *process,
@@ -86,7 +86,7 @@ static const struct mapping *push_user(struct recorder *recorder, struct process
 		binaries_open(&recorder->binaries, mapping->binary, sample, mapping->start,
 			      mapping->end);
 	mapping->tried = true;
-	if (is_generated(mapping->binary))
+	if (!mapping->binary || is_generated(mapping->binary))
 		push(recorder, generated_code(recorder, process, sample), address);
 	else
 		push(recorder, mapping->binary->module, address - mapping->start + mapping->offset);
