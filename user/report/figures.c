@@ -1,6 +1,7 @@
 /* From aggregates to the figures of a row: events, then metrics computed from the same aggregates.
  */
 #include <math.h>
+#include <sys/param.h>
 
 #include "base/clock.h"
 #include "report/draft.h"
@@ -135,10 +136,12 @@ void figures_fill(struct drafting *drafting)
 	const struct plan *plan = drafting->request->plan;
 	struct report *report = drafting->report;
 	struct figure *columns = xcalloc(plan->columns.len, sizeof(*columns)), *next;
-	VEC(double) operands = { 0 };
+	size_t most_operands = 0;
+	double *operands;
 
 	vec_each(metric, &plan->metrics)
-		vec_reserve(&operands, metric->metric->operands.len);
+		most_operands = MAX(most_operands, metric->metric->operands.len);
+	operands = xcalloc(most_operands, sizeof(*operands));
 	next = report->figures =
 		xcalloc(drafting->drafts.len * (report->events + report->metrics), sizeof(*next));
 	vec_each(draft, &drafting->drafts) {
@@ -150,8 +153,8 @@ void figures_fill(struct drafting *drafting)
 			if (plan->columns.at[i].listed)
 				*next++ = columns[i];
 		vec_each(metric, &plan->metrics)
-			*next++ = metric_figure(plan, metric, columns, operands.at);
+			*next++ = metric_figure(plan, metric, columns, operands);
 	}
-	vec_free(&operands);
+	free(operands);
 	free(columns);
 }
