@@ -87,15 +87,15 @@ static void intel_generic_needs(const struct perf_event_attr *attr, struct count
 /* Whether the code alone settles which counters it may use. */
 static bool intel_architectural_needs(uint64_t code, struct counter_needs *needs)
 {
+	bool pseudo = code && !(code & 0xff);
+
 	if (code == INTEL_INSTRUCTIONS || code == INTEL_CYCLES) {
 		needs->fixed = code == INTEL_CYCLES ? 1 << 1 : 1 << 0;
-	} else if (!code || code & 0xff) {
-		return false;
-	} else if (code <= INTEL_FIXED_LAST) {
+	} else if (pseudo && code <= INTEL_FIXED_LAST) {
 		needs->general = 0;
 		needs->fixed = UINT64_C(1) << ((code >> 8) - 1);
 		needs->topdown = code == INTEL_SLOTS ? TOPDOWN_SLOTS : TOPDOWN_NONE;
-	} else if (code >= INTEL_TOPDOWN_FIRST && code <= INTEL_TOPDOWN_LAST) {
+	} else if (pseudo && code >= INTEL_TOPDOWN_FIRST && code <= INTEL_TOPDOWN_LAST) {
 		needs->general = 0;
 		needs->topdown = TOPDOWN_MEMBER;
 	} else {

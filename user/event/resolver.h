@@ -12,7 +12,7 @@ enum { EVENT_LIST_MAX = 4096 }; /* events in a list, once its globs are expanded
 struct resolver;
 
 /* paths must outlive the resolver, and the resolver its events. */
-int resolver_new(struct resolver **resolver, const struct host_paths *paths, struct error *err);
+int resolver_new(struct resolver **result, const struct host_paths *paths, struct error *err);
 void resolver_free(struct resolver *resolver);
 
 const struct pmus *resolver_pmus(const struct resolver *resolver);
