@@ -280,18 +280,21 @@ static void evacuate(const char *directory, int refuge)
 	free(pids);
 }
 
-/* Returns 0, or the errno of the last removal, which is that of top. */
+static int remove_one(const char *directory, int refuge)
+{
+	evacuate(directory, refuge);
+	return rmdir(directory) && errno != ENOENT ? errno : 0;
+}
+
+/* Returns 0, or why top is still there. A listing that failed does not count as an empty one. */
 static int remove_subtree(char *top, int refuge)
 {
 	struct strings cgroups = list_cgroups(top);
-	int code = 0;
 
-	vec_each(directory, &cgroups) {
-		evacuate(*directory, refuge);
-		code = rmdir(*directory) && errno != ENOENT ? errno : 0;
-	}
+	vec_each(directory, &cgroups)
+		remove_one(*directory, refuge);
 	strings_free(&cgroups);
-	return code;
+	return remove_one(top, refuge);
 }
 
 static void remove_cgroup(char *directory)
