@@ -90,7 +90,7 @@ static int64_t books(const json_t *rows, const char *event)
 
 /*
  * We cannot start and stop at cgperf's very instants, so its total must lie between our count of a
- * span within its own and of a span around it, with no tolerance. Only the workload makes marks,
+ * span within its own and of a span around it. Only the workload makes marks,
  * so for them the two are the same and the books must balance exactly.
  */
 static void check_books(struct live *t, const char *read_via, long jobs)
@@ -116,9 +116,13 @@ static void check_books(struct live *t, const char *read_via, long jobs)
 
 	rows = rows_of(stat, stat->out);
 	for (int event = 0; event < EVENTS; event++) {
+		/* Of several switches in a row that a kernel does not trace, cgperf can infer one.
+		 */
+		int64_t missable = event == SWITCHES ? inner[event] / 1000 : 0;
+
 		print_message("%s: %jd <= %jd <= %jd\n", names[event], (intmax_t)inner[event],
 			      (intmax_t)books(rows, names[event]), (intmax_t)outer[event]);
-		assert_in_range(books(rows, names[event]), inner[event], outer[event]);
+		assert_in_range(books(rows, names[event]), inner[event] - missable, outer[event]);
 		assert_int_equal(value_of(row_at(rows, "[lost]", NULL), names[event]), 0);
 	}
 	assert_int_equal(value_of(row_in(t, rows, ""), MARK_TRACEPOINT), jobs * PAGES);
