@@ -183,7 +183,12 @@ static __always_inline void catch_up(struct cpu_state *state, __u32 cpu, __u64 f
 		row->switches += state->switches + 1;
 	state->switches = 0;
 	state->unseen++;
+	if (found == state->owner)
+		return;
 	state->owner = found ? found : OWNER_LOST;
+	row = owner_row(state, cpu);
+	if (row)
+		row->blurred = 1;
 }
 
 static __always_inline int on_switch(__u64 *args, bool cast)

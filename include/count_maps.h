@@ -47,7 +47,8 @@ struct cpu_state {
 /* Lists of rows hold an index into the map plus one, so that 0 ends them. */
 struct row_head {
 	__u64 owner; /* 0 while the row is free */
-	__u64 older;
+	__u32 older;
+	__u32 blurred; /* it also has what another owner counted before an untraced switch */
 	__u64 ns, switches;
 	__u64 words[];
 };

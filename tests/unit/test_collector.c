@@ -183,6 +183,26 @@ TEST(an_unknown_owner_goes_to_lost_and_says_so)
 	warnings_end(&warnings);
 }
 
+TEST(rows_after_an_untraced_switch_are_flagged_for_that_interval)
+{
+	struct rig rig;
+	uint64_t a;
+
+	rig_open(&rig, two_cpus, PLACE_ALL);
+	a = script_mkdir(&rig.script, SCRIPT_ROOT, "a");
+	rig_ran(&rig, script_mkdir(&rig.script, a, "x"), 0, 1, 1000);
+	rig.script.next.slices.at[0].blurred = true;
+	rig_ran(&rig, script_mkdir(&rig.script, a, "y"), 0, 1, 1000);
+	rig_report(&rig);
+	assert_true(rig_row(&rig, "/a/x", "all")->blurred && rig_row(&rig, "/a", "all")->blurred);
+	assert_false(rig_row(&rig, "/a/y", "all")->blurred || rig_row(&rig, "/", "all")->blurred);
+	tally_clear(rig.tally);
+	rig_ran(&rig, a, 0, 1, 1000);
+	rig_report(&rig);
+	assert_false(rig_row(&rig, "/a", "all")->blurred);
+	rig_close(&rig);
+}
+
 TEST(a_removed_cgroup_is_kept_for_late_counts_and_then_freed)
 {
 	struct rig rig;
@@ -213,6 +233,7 @@ int main(void)
 		cmocka_unit_test(a_failed_read_makes_only_its_places_partial),
 		cmocka_unit_test(an_implausible_counter_is_called_out_once),
 		cmocka_unit_test(an_unknown_owner_goes_to_lost_and_says_so),
+		cmocka_unit_test(rows_after_an_untraced_switch_are_flagged_for_that_interval),
 		cmocka_unit_test(a_removed_cgroup_is_kept_for_late_counts_and_then_freed),
 	};
 

@@ -47,6 +47,16 @@ static void warn_of_loss(struct collector *self, uint64_t owner)
 			self->feed.mount ? self->feed.mount : "the mount");
 }
 
+/* The root is left alone: whoever the counts belong to is below it too. */
+static void mark_blurred(struct cgroup *owner, uint64_t now)
+{
+	if (owner->parent)
+		log_debug("an untraced switch led into %s, so its counts may be too high",
+			  owner->path);
+	for (; owner->parent; owner = owner->parent)
+		owner->blurred_ns = now;
+}
+
 static void add_slice(struct collector *self, const struct slice *slice, const struct count *scaled,
 		      struct tally *tally)
 {
@@ -57,6 +67,8 @@ static void add_slice(struct collector *self, const struct slice *slice, const s
 		warn_of_loss(self, slice->owner);
 		owner = self->feed.tree->lost;
 	}
+	if (slice->blurred)
+		mark_blurred(owner, self->snapshot.end_ns);
 	counts = tally_counts(tally, owner, slice->cpu);
 	for (size_t i = 0; i < self->snapshot.counters; i++) {
 		count_add(&counts[self->column_of[i]], &scaled[i]);
@@ -88,9 +100,6 @@ static void check_snapshot(struct collector *self)
 	if (self->snapshot.read_errors && !self->health.read_errors)
 		log_warn("a counter could not be read; the counts that lack it are marked partial");
 	self->health.read_errors += self->snapshot.read_errors;
-	if (self->snapshot.unseen_switches && !self->health.unseen_switches)
-		log_debug("this kernel leaves some switches untraced; what ran just before one is "
-			  "charged to the task after it");
 	self->health.unseen_switches += self->snapshot.unseen_switches;
 	self->health.snapshots++;
 }

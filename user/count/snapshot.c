@@ -31,7 +31,7 @@ struct reading *snapshot_add(struct snapshot *snapshot, uint64_t owner, int cpu)
 {
 	size_t first = snapshot->readings.len;
 
-	vec_push(&snapshot->slices, (struct slice){ owner, cpu });
+	vec_push(&snapshot->slices, (struct slice){ .owner = owner, .cpu = cpu });
 	vec_reserve(&snapshot->readings, first + snapshot->counters);
 	snapshot->readings.len += snapshot->counters;
 	return memset(snapshot->readings.at + first, 0,

@@ -12,6 +12,7 @@ struct reading {
 struct slice {
 	uint64_t owner; /* a cgroup id, or one of CGROUP_ID_* */
 	int cpu;
+	bool blurred; /* it may hold some of another owner's counts */
 };
 
 /* All that was counted since the last one. Counters are numbered through the plan's groups. */

@@ -96,6 +96,7 @@ static void add_row(const struct drain *drain, int cpu, const struct row_head *r
 {
 	struct reading *readings = snapshot_add(snapshot, row->owner, cpu);
 
+	snapshot->slices.at[snapshot->slices.len - 1].blurred = row->blurred;
 	for (size_t i = 0; i < drain->set->counters.len; i++)
 		if (drain->set->counters.at[i].group->kind != GROUP_UNCORE &&
 		    is_open(drain, cpu, i))

@@ -61,6 +61,8 @@ static json_t *row_json(const struct report *report, const struct row *row, bool
 	put(line, "cgroup", json_text(row->name));
 	put(line, "id", real ? json_integer((json_int_t)row->cgroup->id) : json_null());
 	put(line, "removed", json_boolean(real && row->cgroup->removed_ns));
+	if (row->blurred)
+		put(line, "untraced_switch", json_true());
 	if (!row->cgroup)
 		put(line, "group_by", json_text(report->group_by));
 	put(line, "place", json_text(row->place->name));

@@ -305,8 +305,10 @@ static void put_legend(const struct table *table)
 	bool seen[STATUS_NOT_SUPPORTED + 1] = { 0 };
 	FILE *file = table->output->file;
 	double coverage = 1;
+	size_t blurred = 0;
 
 	vec_each(row, &report->rows) {
+		blurred += row->blurred;
 		for (size_t i = 0; i < report->events + report->metrics; i++) {
 			/* A ratio of nothing, as for an idle cgroup, needs no explanation. */
 			if (i < report->events || row->figures[i].status != STATUS_NOT_COUNTED)
@@ -323,6 +325,10 @@ static void put_legend(const struct table *table)
 			MARK_SCALED
 			" multiplexed: on a counter for as little as %.0f%% of the time\n",
 			floor(coverage * 100));
+	if (blurred)
+		fprintf(file,
+			"the kernel left switches untraced, so %zu row%s may be slightly high\n",
+			blurred, blurred == 1 ? "" : "s");
 	if (seen[STATUS_PARTIAL])
 		fputs(MARK_PARTIAL " partial: a CPU or some of the time is missing\n", file);
 	if (seen[STATUS_NOT_COUNTED])
