@@ -2,8 +2,8 @@
  * Tests that run cgperf on this kernel. They need root and /bin/sh, and read the environment:
  *
  *   CGPERF_BUILD          the build directory; without it, cgperf and the workloads are on PATH
- *   CGPERF_TEST_SLOWDOWN  how many times slower the machine is, as under emulation; shrinks the
- * work CGPERF_TEST_FILTER    a pattern for the names of the tests to run
+ *   CGPERF_TEST_SLOWDOWN  how many times slower the machine is; shrinks the work
+ *   CGPERF_TEST_FILTER    a pattern for the names of the tests to run
  *
  * Each test has a cgroup subtree of its own. Commands are shell lines, in which $TREE is that
  * subtree as cgperf prints it and $DIR is its directory. Whatever these functions return lasts

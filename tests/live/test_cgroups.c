@@ -65,7 +65,7 @@ LIVE_TEST(short_lived_children_add_up_to_their_parent)
 {
 	struct run *stat = stat_start(t, "-e page-faults,cpu-clock");
 	const char *prefix = text(t, "%s/job", t->tree);
-	long jobs = scaled(2000), seen = 0;
+	long jobs = scaled(2000), seen = 0, flagged = 0;
 	int64_t faults = 0, ns = 0;
 	json_t *rows, *row;
 	size_t i;
@@ -76,13 +76,18 @@ LIVE_TEST(short_lived_children_add_up_to_their_parent)
 	json_array_foreach(rows, i, row) {
 		if (!text_after(row_text(row, "cgroup"), prefix))
 			continue;
-		assert_faults(value_of(row, "page-faults"), 100, 1);
+		/* A row that says it may hold another task's faults still holds all its own. */
+		if (json_object_get(row, "untraced_switch") && value_of(row, "page-faults") >= 100)
+			flagged++;
+		else
+			assert_faults(value_of(row, "page-faults"), 100, 1);
 		assert_true(json_is_true(json_object_get(row, "removed")));
 		faults += value_of(row, "page-faults");
 		ns += value_of(row, "cpu-clock");
 		seen++;
 	}
 	assert_int_equal(seen, jobs);
+	assert_in_range(flagged, 0, jobs / 20);
 	assert_int_equal(value_of(row_in(t, rows, ""), "page-faults"), faults);
 	assert_int_equal(value_of(row_in(t, rows, ""), "cpu-clock"), ns);
 }
