@@ -185,6 +185,8 @@ static __always_inline void catch_up(struct cpu_state *state, __u32 cpu, __u64 f
 	state->unseen++;
 	if (found == state->owner)
 		return;
+	if (row)
+		row->blurred = 1;
 	state->owner = found ? found : OWNER_LOST;
 	row = owner_row(state, cpu);
 	if (row)

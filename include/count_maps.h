@@ -48,7 +48,7 @@ struct cpu_state {
 struct row_head {
 	__u64 owner; /* 0 while the row is free */
 	__u32 older;
-	__u32 blurred; /* it also has what another owner counted before an untraced switch */
+	__u32 blurred; /* an untraced switch mixed its counts with another owner's */
 	__u64 ns, switches;
 	__u64 words[];
 };

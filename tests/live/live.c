@@ -194,13 +194,13 @@ static int remove_cgroup(const char *path, const struct stat *info, int type, st
  */
 static void note_untraced_switch(struct live *t, const struct run *run)
 {
-	const char *logged = text(t, "an untraced switch led into %s", t->tree);
+	const char *logged = text(t, "an untraced switch touched %s", t->tree);
 	bool flagged = run->err && strstr(run->err, logged);
 
 	for (char **line = split(t, run->out ?: "", '\n'); *line; line++)
 		flagged |= strstr(*line, "\"untraced_switch\"") && strstr(*line, t->tree);
 	if (flagged)
-		puts("[ UNTRACED ] the kernel did not trace a switch into this test's cgroups");
+		puts("[ UNTRACED ] the kernel did not trace a switch in this test's cgroups");
 	fflush(stdout);
 }
 

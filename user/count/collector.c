@@ -51,8 +51,7 @@ static void warn_of_loss(struct collector *self, uint64_t owner)
 static void mark_blurred(struct cgroup *owner, uint64_t now)
 {
 	if (owner->parent)
-		log_debug("an untraced switch led into %s, so its counts may be too high",
-			  owner->path);
+		log_debug("an untraced switch touched %s, so its counts may be off", owner->path);
 	for (; owner->parent; owner = owner->parent)
 		owner->blurred_ns = now;
 }

@@ -327,7 +327,7 @@ static void put_legend(const struct table *table)
 			floor(coverage * 100));
 	if (blurred)
 		fprintf(file,
-			"the kernel left switches untraced, so %zu row%s may be slightly high\n",
+			"the kernel left switches untraced, so %zu row%s may be slightly off\n",
 			blurred, blurred == 1 ? "" : "s");
 	if (seen[STATUS_PARTIAL])
 		fputs(MARK_PARTIAL " partial: a CPU or some of the time is missing\n", file);

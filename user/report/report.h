@@ -42,9 +42,9 @@ struct row {
 	struct labels labels;  /* its strings are borrowed */
 	const struct place *place;
 	int cpus;
-	int level;    /* how many ancestors stand above it as rows */
-	bool last;    /* no later row has the same parent row */
-	bool blurred; /* after an untraced switch, it may have some of another cgroup's counts */
+	int level;		/* how many ancestors stand above it as rows */
+	bool last;		/* no later row has the same parent row */
+	bool blurred;		/* an untraced switch mixed some of its counts with another's */
 	bool has_children;	/* in this report */
 	struct figure *figures; /* events, then metrics */
 };
