@@ -18,7 +18,7 @@ WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-
 ifdef SANITIZE
 CC := $(CLANG)
 SANITIZERS := -O1 -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize-recover=all \
-	-fno-omit-frame-pointer
+	-fno-omit-frame-pointer -DSANITIZED
 endif
 ALL_CPPFLAGS = -D_GNU_SOURCE -DCGPERF_VERSION='"$(VERSION)"' -DCGPERF_PREFIX='"$(PREFIX)"' \
 	-Iuser -Iinclude -Itests -isystem $(BUILD)/gen $(CPPFLAGS)

@@ -175,10 +175,13 @@ static __always_inline void credit(struct cpu_state *state, __u32 cpu, __u32 tic
  * Some kernels leave a few switches untraced, and then the task on the CPU is not the one that we
  * saw arrive. The owner keeps the switch that we missed; what was counted goes to the task found.
  */
-static __always_inline void catch_up(struct cpu_state *state, __u32 cpu, __u64 found)
+static __always_inline void catch_up(struct cpu_state *state, __u32 cpu, __u32 tgid, __u64 found)
 {
 	struct row_head *row = owner_row(state, cpu);
 
+	/* Mostly it is the one that was interrupted, and it may have been moved only just now. */
+	if (tgid == state->former_tgid)
+		found = state->former_owner;
 	if (row)
 		row->switches += state->switches + 1;
 	state->switches = 0;
@@ -203,7 +206,9 @@ static __always_inline int on_switch(__u64 *args, bool cast)
 	if (!state)
 		return 0;
 	if (state->tgid != (__u32)prev->tgid)
-		catch_up(state, cpu, prev->tgid ? cgroup_of(prev) : OWNER_IDLE);
+		catch_up(state, cpu, prev->tgid, prev->tgid ? cgroup_of(prev) : OWNER_IDLE);
+	state->former_tgid = prev->tgid;
+	state->former_owner = state->owner;
 	state->tgid = tgid;
 	state->switches++;
 	if (owner == state->owner)
@@ -236,8 +241,9 @@ static __always_inline void settle(struct cpu_state *state, __u32 cpu)
 	__u64 owner = tgid ? probe_cgroup_of(task) : OWNER_IDLE;
 
 	if (state->tgid != tgid)
-		catch_up(state, cpu, owner);
+		catch_up(state, cpu, tgid, owner);
 	credit(state, cpu, 0, false);
+	state->former_tgid = NO_TGID;
 	state->tgid = tgid;
 	state->owner = owner ? owner : OWNER_LOST;
 }

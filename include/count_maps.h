@@ -15,6 +15,7 @@
 
 #define OWNER_IDLE (~0ULL)
 #define OWNER_LOST (~0ULL - 1)
+#define NO_TGID (~0U)
 
 /* The kernel counts these just after our hook, and they belong to the task that is leaving. */
 enum { TICKS_AT_SWITCH = 1, TICKS_AT_CGROUP_SWITCH = 2 };
@@ -33,14 +34,16 @@ struct word_state {
 struct cpu_state {
 	__u64 owner; /* of the time since last_ns */
 	__u64 last_ns;
-	__u64 switches;	 /* since then */
-	__u64 unseen;	 /* how often the running task was not the one that we saw arrive */
-	__u32 tgid;	 /* of the running task */
-	__u32 active;	 /* set by user space while the CPU's counters are open */
-	__u32 table;	 /* which of the two is being added to */
-	__u32 used;	 /* rows in it */
-	__u32 newest;	 /* the head of the list of those rows */
-	__u32 disturbed; /* a hotplug step ran since user space cleared this */
+	__u64 switches;	    /* since then */
+	__u64 unseen;	    /* how often the running task was not the one that we saw arrive */
+	__u64 former_owner; /* of the task that ran before this one */
+	__u32 former_tgid;  /* that task's, or NO_TGID once the CPU has been settled */
+	__u32 tgid;	    /* of the running task */
+	__u32 active;	    /* set by user space while the CPU's counters are open */
+	__u32 table;	    /* which of the two is being added to */
+	__u32 used;	    /* rows in it */
+	__u32 newest;	    /* the head of the list of those rows */
+	__u32 disturbed;    /* a hotplug step ran since user space cleared this */
 	struct word_state words[];
 };
 

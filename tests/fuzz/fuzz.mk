@@ -10,7 +10,7 @@ fuzz: ## run the fuzz targets briefly, under ASan and UBSan
 
 run-fuzz-%: $(BUILD)/tests/fuzz/fuzz_%
 	@mkdir -p $<.corpus
-	@$< $(FUZZ_FLAGS) -timeout=20 -close_fd_mask=2 -artifact_prefix=$<- $<.corpus \
+	@$< $(FUZZ_FLAGS) -timeout=20 -close_fd_mask=3 -artifact_prefix=$<- $<.corpus \
 		tests/fuzz/corpus/$* >$<.log 2>&1 || { tail -n 60 $<.log; exit 1; }
 	@echo "fuzz $*: $$(tail -n 1 $<.log)"
 

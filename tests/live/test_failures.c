@@ -52,8 +52,7 @@ static struct trial trial_start(struct live *t, const struct scenario *scenario,
 	return trial;
 }
 
-/* libbpf keeps errno to itself where it reads the kernel's BTF, and where it probes for features.
- */
+/* libbpf keeps errno to itself where it reads the kernel's BTF or probes for features. */
 static bool names_the_cause(const struct run *run, const char *failed)
 {
 	if (strstr(run->err, strerror(ENFILE)))
@@ -109,6 +108,11 @@ static bool is_worth_failing(struct live *t, const struct scenario *scenario, co
 	const char *in_mount = strstr(point, text(t, "%s/", t->mount));
 	int use = atoi(strrchr(point, '#') + 1);
 
+#ifdef SANITIZED
+	/* The sanitizers' own calls cannot be told from ours, and they abort if one fails. */
+	if (text_after(point, "prlimit64"))
+		return false;
+#endif
 	if (scenario->only && !strstr(point, scenario->only))
 		return false;
 	if (in_mount && !strstr(point, "/cgperf-live-N-N #") && !strstr(point, "/cgperf-N #") &&

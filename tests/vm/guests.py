@@ -44,15 +44,16 @@ LIVE = ("live/test_books", "live/test_cgroups", "live/test_events", "live/test_m
 PRIVILEGE = ("vm/test_privilege",)
 PLACES = ("vm/test_places",)
 COUNTERS = ("vm/test_counters",)
+PROFILE = ("vm/test_profile",)
 
 GUESTS = {guest.name: guest for guest in (
-    Guest("x86-5.10", LINUX_5_10, TWO_CPUS, "hybrid", LIVE + PRIVILEGE),
+    Guest("x86-5.10", LINUX_5_10, TWO_CPUS, "hybrid", LIVE + PROFILE + PRIVILEGE),
     Guest("x86-6.1", LINUX_6_1, TWO_CPUS, "v2", LIVE),
     Guest("x86-6.12", LINUX_6_12, TWO_CPUS, "v2", LIVE + PRIVILEGE),
     Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", LIVE),
-    Guest("x86-v1", LINUX_6_1, TWO_CPUS, "v1", LIVE),
+    Guest("x86-v1", LINUX_6_1, TWO_CPUS, "v1", LIVE + PROFILE),
     Guest("arm64-6.1", LINUX_6_1, WITH_PMU, "v2", COUNTERS),
-    Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS),
+    Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS + PROFILE),
     Guest("x86-smt", LINUX_6_1, WITH_SMT, "v2", PLACES, needs_perf=True),
     Guest("x86-dies", LINUX_6_12, WITH_DIES, "v2", PLACES, needs_perf=True),
     Guest("x86-hotplug", LINUX_6_1, FOUR_OF_32, "v2", ("vm/test_hotplug",), "isolcpus=3"),

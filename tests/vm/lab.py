@@ -20,7 +20,8 @@ def programs(build: Path, pattern: str) -> list[Path]:
 
 def guest_files(guest: Guest, build: Path, tests: list[Path]) -> dict[str, Path]:
     """The guest's /build mirrors the build directory."""
-    built = [Path("cgperf"), *programs(build, "workloads/cg*"), *tests]
+    built = [Path("cgperf"), *programs(build, "workloads/cg*"),
+             *programs(build, "workloads/hotspots"), *tests]
     files = {f"build/{path}": build / path for path in built}
     files["bin/run-cmocka"] = debian.ROOT / "scripts/run-cmocka"
     if guest.needs_perf:
@@ -62,7 +63,7 @@ def parse_arguments() -> argparse.Namespace:
     boot.add_argument("build", type=Path, help="the build directory for its architecture")
     boot.add_argument("--command", help="a shell command to run in place of the tests")
     boot.add_argument("--files", type=Path, nargs="*", default=[], help="more files for its /bin")
-    boot.add_argument("--timeout", type=float, default=400, help="in seconds")
+    boot.add_argument("--timeout", type=float, default=150, help="in seconds")
     return parser.parse_args()
 
 

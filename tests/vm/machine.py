@@ -59,8 +59,10 @@ def qemu_command(guest: Guest, initrd: Path) -> list[str]:
     # The kernel hands the words that it does not know to init, as its environment.
     words = (f"console={console} quiet panic=-1 mitigations=off cryptomgr.notests nokaslr "
              f"GUEST_CGROUPS={guest.cgroups} {guest.boot_options}")
+    # With a thread for each CPU, QEMU 7.2 can keep running code that the guest has just patched, as
+    # it does whenever a tracepoint is attached, and the guest then panics or hangs.
     return [f"qemu-system-{guest.machine}", *guest.hardware.split(),
-            *"-accel tcg -m 1G -nodefaults -display none -serial stdio -no-reboot".split(),
+            *"-accel tcg,thread=single -m 1G -nodefaults -display none -serial stdio -no-reboot".split(),
             "-kernel", str(debian.kernel(guest.kernel, guest.arch, KERNELS)),
             "-initrd", str(initrd), "-append", words]
 

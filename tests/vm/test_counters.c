@@ -59,7 +59,7 @@ LIVE_TEST(two_loops_at_once_get_their_own_counts)
 	rows = stat_stop(stat);
 	a = row_in(t, rows, "a");
 	b = row_in(t, rows, "b");
-	print_message("figure: loops of 100M and 170M instructions read %jd and %jd\n",
+	print_message("loops of 100M and 170M instructions read %jd and %jd\n",
 		      (intmax_t)value_of(a, "instructions:u"),
 		      (intmax_t)value_of(b, "instructions:u"));
 	assert_counts_loop(event_of(a, "instructions:u"), 100, 0.001);
@@ -100,9 +100,8 @@ static void assert_twelve_scale(struct live *t, const json_t *row, int millions)
 		low = fmin(low, coverage);
 		high = fmax(high, coverage);
 	}
-	print_message(
-		"figure: 12 events over %dM instructions: error %.3f%%, coverage %.2f to %.2f\n",
-		millions, 100 * worst, low, high);
+	print_message("12 events over %dM instructions: error %.3f%%, coverage %.2f to %.2f\n",
+		      millions, 100 * worst, low, high);
 	assert_near(worst, 0, 0.02);
 	assert_near(low, 0.5, 0.1);
 	assert_near(high, 0.5, 0.1);

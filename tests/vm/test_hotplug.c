@@ -1,10 +1,12 @@
 /* Four CPUs of a possible 32, of which the scheduler leaves CPU 3 alone. */
 #include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/mount.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 #include "vm/guest.h"
 
 enum { PAGES = 500, PROMISED_SECONDS = 1 };
@@ -106,7 +108,7 @@ LIVE_TEST(a_cpu_that_goes_down_and_up_counts_again)
 	assert_faults(faults_of(t, rows, "after", NULL), PAGES, 1);
 	statuses = check_intervals(t, rows, 3);
 	assert_non_null(strstr(statuses, "op"));
-	assert_int_equal(statuses[strlen(statuses) - 1], 'o');
+	assert_true(text_ends_with(statuses, "o"));
 }
 
 /* The CPU is online at both reads, and its old events read without an error. */
@@ -155,6 +157,37 @@ LIVE_TEST(a_cpu_that_stays_down_keeps_its_counts)
 	cell = event_of(row_in(t, stat_stop(stat), "a"), "faults");
 	assert_status(cell, "partial");
 	assert_faults(number_of(cell), PAGES, 1);
+}
+
+/* By then it has dropped the privileges that it does not need, and Debian's level 3 needs more. */
+LIVE_TEST(serve_reopens_counters_at_either_paranoid_level)
+{
+	run_ok(t, "ip link set lo up");
+	for (int level = 2; level <= 3; level++) {
+		const char *name = text(t, "%d", level), *line;
+		struct run *serve;
+
+		make_sparse(t);
+		write_file(t, name, "/proc/sys/kernel/perf_event_paranoid");
+		write_file(t, "event = cs\n", "/tmp/serve.conf");
+		serve = start(t, "cgperf serve --config /tmp/serve.conf --listen 127.0.0.1:9579");
+		await_text(serve, &serve->err, "serving");
+		write_file(t, "event = faults\n", "/tmp/serve.conf");
+		kill(serve->pid, SIGHUP);
+		await_text(serve, &serve->err, "reloaded");
+		set_online(t, 2, true);
+		sleep(PROMISED_SECONDS);
+		take_faults(t, 2, name);
+		sleep(2); /* until the next collection */
+		line = run_ok(t,
+			      "wget -qO- http://127.0.0.1:9579/metrics | grep "
+			      "'%s/%s\".*\"faults\"'",
+			      t->tree, name)
+			       ->out;
+		assert_faults(atol(strrchr(line, ' ')), PAGES, 1);
+		kill(serve->pid, SIGTERM);
+		finish(serve, 0);
+	}
 }
 
 /* The last online CPU's column of the function call interrupts. */
@@ -220,6 +253,7 @@ int main(void)
 		live_test(a_quick_down_and_up_between_two_reads_is_noticed),
 		live_test(a_cpu_that_was_offline_at_the_start_is_counted),
 		live_test(a_cpu_that_stays_down_keeps_its_counts),
+		live_test(serve_reopens_counters_at_either_paranoid_level),
 		live_test(a_cpu_left_out_is_untouched),
 	};
 

@@ -23,7 +23,7 @@ boot-x86-%: guest-programs
 boot-arm64-%: arm64-programs
 	@$(call BOOT,$(ARM64_BUILD))
 
-guest-programs: $(BUILD)/cgperf $(LIVE_GUEST_TESTS) \
+guest-programs: $(BUILD)/cgperf $(LIVE_GUEST_TESTS) $(BUILD)/tests/workloads/hotspots \
 	$(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/test_*.c tests/workloads/cg*.c))
 	@:
 

@@ -10,7 +10,8 @@ struct host_paths {
 	const char *cgroup_mount; /* NULL: look in the mount table */
 	const char *cpuid;	  /* NULL: this CPU's */
 	const char *catalog;	  /* NULL: the installed one, if there is one */
-	const char *runtime_dirs[RUNTIME_DIRS_MAX + 1]; /* --runtime-dir, below root; ends in NULL */
+	const char
+		*runtime_dirs[RUNTIME_DIRS_MAX + 1]; /* --runtime-dir, below root; ends in NULL */
 };
 
 #define HOST_PATHS_DEFAULT ((struct host_paths){ .sysfs = "/sys", .procfs = "/proc", .root = "/" })

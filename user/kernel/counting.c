@@ -148,9 +148,13 @@ static int on_doorbell(void *context, void *data, size_t size)
 		return 0;
 	}
 	/* Any thread of the process may have moved. If its CPU is gone, the next take finds out. */
-	cpuset_each(cpu, &self->live)
-		if (count_program_state(&self->program, cpu)->tgid == bell->tgid)
+	cpuset_each(cpu, &self->live) {
+		const struct cpu_state *state = count_program_state(&self->program, cpu);
+
+		/* The former task may be back, by a switch that was not traced. */
+		if (state->tgid == bell->tgid || state->former_tgid == bell->tgid)
 			count_program_settle(&self->program, cpu, SETTLE_ONLY);
+	}
 	return 0;
 }
 
