@@ -6,7 +6,7 @@
 #include "report/report.h"
 
 enum option_group {
-	OPTIONS_EVENTS = 1 << 0,    /* -e -M --metric --metric-file --topdown --td-level */
+	OPTIONS_COUNTED = 1 << 0,   /* -e -M --topdown --td-level */
 	OPTIONS_MACHINE = 1 << 1,   /* --sysfs --cpuid --catalog */
 	OPTIONS_HOST = 1 << 2,	    /* --host-root --cgroup-mount */
 	OPTIONS_SELECT = 1 << 3,    /* -a -G --for-each-cgroup --container --pod ... */
@@ -19,6 +19,8 @@ enum option_group {
 	OPTIONS_DURATION = 1 << 10, /* --duration --timeout */
 	OPTIONS_OUTPUT = 1 << 11,   /* --format -o */
 	OPTIONS_FROM = 1 << 12,	    /* --from --last */
+	OPTIONS_DEFINE = 1 << 13,   /* --metric --metric-file */
+	OPTIONS_EVENTS = OPTIONS_COUNTED | OPTIONS_DEFINE,
 };
 
 /* Plain strings are borrowed from argv. A number that was not given is 0. */

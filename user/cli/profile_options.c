@@ -194,8 +194,7 @@ int profile_options_parse(struct profile_options *options, int argc, char **argv
 		.name = "profile",
 		.arguments = "[-- COMMAND [ARG...]]",
 		.help = "Sample call chains, and show where each cgroup spends its time. Runs "
-			"until "
-			"Ctrl-C, --duration or the end of COMMAND.\v"
+			"until Ctrl-C, --duration or the end of COMMAND.\v"
 			"Without --format, the name given to -o decides: .json, .folded, .pb.gz or "
 			".svg.\n\n"
 			"Examples:\n"

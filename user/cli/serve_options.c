@@ -120,8 +120,7 @@ static const struct syntax syntax = {
 	.help = "Count all the time, for Prometheus and for 'cgperf stat' and 'cgperf top'.\v"
 		"A configuration file has one of these options on each line, as in "
 		"'max-series = 50000'. Selecting cgroups changes what is exported; the query "
-		"socket "
-		"always has them all.",
+		"socket always has them all.",
 	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT |
 		  OPTIONS_GROUP_BY | OPTIONS_PLACES | OPTIONS_CPUS | OPTIONS_READING,
 	.own = own_options,

@@ -47,13 +47,13 @@ enum { WHAT = 1, WHO, ROWS, WHERE, WHEN, OUTPUT, HOW };
 	}
 
 static const struct shared_option table[] = {
-	OPTION(EVENTS, WHAT, "event", 'e', "LIST", "Count these events, in perf's syntax"),
-	OPTION(EVENTS, WHAT, "metrics", 'M', "LIST", "Compute these metrics or metric groups"),
-	OPTION(EVENTS, WHAT, "metric", KEY_METRIC, "NAME=EXPR", "Compute a metric of your own"),
-	OPTION(EVENTS, WHAT, "metric-file", KEY_METRIC_FILE, "FILE",
+	OPTION(COUNTED, WHAT, "event", 'e', "LIST", "Count these events, in perf's syntax"),
+	OPTION(COUNTED, WHAT, "metrics", 'M', "LIST", "Compute these metrics or metric groups"),
+	OPTION(DEFINE, WHAT, "metric", KEY_METRIC, "NAME=EXPR", "Compute a metric of your own"),
+	OPTION(DEFINE, WHAT, "metric-file", KEY_METRIC_FILE, "FILE",
 	       "Metrics of your own; -M picks among them"),
-	OPTION(EVENTS, WHAT, "topdown", KEY_TOPDOWN, NULL, "Compute the top-down metrics"),
-	OPTION(EVENTS, WHAT, "td-level", KEY_TD_LEVEL, "N",
+	OPTION(COUNTED, WHAT, "topdown", KEY_TOPDOWN, NULL, "Compute the top-down metrics"),
+	OPTION(COUNTED, WHAT, "td-level", KEY_TD_LEVEL, "N",
 	       "Compute the top-down metrics down to level N"),
 
 	OPTION(SELECT, WHO, "all", 'a', NULL, "Every cgroup"),

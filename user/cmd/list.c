@@ -14,16 +14,15 @@ static const struct syntax syntax = {
 	.name = "list",
 	.arguments = "[events|metrics|groups|cgroups] [WORD...]",
 	.help = "Search events, metrics and groups of metrics, and show whether each works here; "
+		"or list cgroups with their labels. Each WORD must be in a name or a description, "
 		"or "
-		"list cgroups with their labels. Each WORD must be in a name or a description, or "
-		"be "
-		"a glob of the name.\v"
+		"be a glob of the name.\v"
 		"Examples:\n"
 		"  cgperf list cache miss\n"
 		"  cgperf list events 'sched:*'\n"
 		"  cgperf list metrics TopdownL1\n"
 		"  cgperf list cgroups --namespace shop",
-	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT | OPTIONS_OUTPUT,
+	.groups = OPTIONS_DEFINE | OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT | OPTIONS_OUTPUT,
 	.formats = (const char *const[]){ "table", "json", NULL },
 };
 
@@ -119,9 +118,6 @@ static int run(const struct options *options, struct error *err)
 	struct output output = { 0 };
 	struct error ignored;
 
-	if (options->plan.events.len || options->plan.metrics.len || options->plan.topdown_level)
-		return error_usage(err, "list searches by words, as in 'cgperf list cache miss'; "
-					"'cgperf plan' takes -e, -M and --topdown");
 	if (!selection_request_empty(&options->selection)) {
 		if (topic < TOPIC_CGROUPS)
 			return error_usage(err,
