@@ -1,7 +1,9 @@
 /* Many cgroups, few descriptors, and no privilege. */
 #include <linux/securebits.h>
+#include <signal.h>
 #include <sys/prctl.h>
 
+#include "cgroup_notice.h"
 #include "live/rows.h"
 
 static size_t count_descriptors(struct live *t, const struct run *run)
@@ -69,6 +71,48 @@ LIVE_TEST(the_most_events_are_counted_and_one_more_is_refused)
 	assert_complains(stat, "1024");
 }
 
+/* More than the largest table holds on a machine that has few cgroups of its own. */
+LIVE_TEST(what_a_full_table_cannot_hold_is_lost_and_said)
+{
+	enum { JOBS = 8192 + 100 };
+	struct run *stat = stat_start(t, "-e %s", MARK_TRACEPOINT);
+	int64_t lost;
+	json_t *rows;
+
+	kill(stat->pid, SIGSTOP);
+	run_ok(t, "cgload on %d churn $DIR %d 1", last_cpu(), JOBS);
+	kill(stat->pid, SIGCONT);
+	rows = stat_stop(stat);
+
+	lost = value_of(row_at(rows, "[lost]", NULL), MARK_TRACEPOINT);
+	assert_in_range(lost, 100, JOBS);
+	assert_int_equal(value_of(row_in(t, rows, ""), MARK_TRACEPOINT) + lost, JOBS);
+	assert_says(stat, err, "[lost]");
+}
+
+LIVE_TEST(names_that_overflow_their_ring_are_read_from_the_tree)
+{
+	enum { NAME_BYTES = 250, CGROUPS = CGROUP_RING_BYTES / NAME_BYTES };
+	struct run *stat = stat_start(t, "-e page-faults");
+
+	kill(stat->pid, SIGSTOP);
+	for (int i = 0; i < CGROUPS; i++)
+		make_cgroup(t, "%0*d", NAME_BYTES, i);
+	run_ok(t, "cgload faults %s 1000", make_cgroup(t, "last"));
+	kill(stat->pid, SIGCONT);
+	assert_faults(value_of(row_in(t, stat_stop(stat), "last"), "page-faults"), 1000, 1);
+	assert_says(stat, err, "missed news");
+}
+
+LIVE_TEST(a_name_too_long_for_the_ring_is_whole)
+{
+	struct run *stat = stat_start(t, "-e page-faults");
+	const char *name = text(t, "%0*d", CGROUP_NAME_BYTES, 7);
+
+	run_ok(t, "cgload faults %s 1000", make_cgroup(t, "%s", name));
+	assert_faults(value_of(row_in(t, stat_stop(stat), name), "page-faults"), 1000, 1);
+}
+
 /* Still root, so that the build directory can be read, but exec() now grants nothing. */
 static void drop_capabilities(void *unused)
 {
@@ -96,6 +140,9 @@ int main(void)
 		live_test(a_low_soft_limit_is_raised_for_counters_but_not_for_the_command),
 		live_test(the_most_events_are_counted_and_one_more_is_refused),
 		live_test(fifty_thousand_cgroups_have_their_rows),
+		live_test(what_a_full_table_cannot_hold_is_lost_and_said),
+		live_test(names_that_overflow_their_ring_are_read_from_the_tree),
+		live_test(a_name_too_long_for_the_ring_is_whole),
 	};
 
 	return live_main(tests);

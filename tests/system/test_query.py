@@ -167,3 +167,14 @@ def test_junk_and_deaf_clients_do_not_disturb_the_collector(subtree, public):
         assert resident() - before < 16 << 20
         for client in deaf:
             client.close()
+
+
+def test_patience_with_a_silent_peer_ends(public):
+    """Both waits run at once: 10 s for a collector that says nothing, 30 s for an HTTP client."""
+    with serve(public, *QUICK) as collector, socket.socket(socket.AF_UNIX) as mute:
+        with socket.create_connection(("127.0.0.1", collector.port), timeout=60) as idle:
+            mute.bind(str(public / "mute"))
+            mute.listen()
+            result = stat(public, "--from", public / "mute", "--duration=1ms")
+            assert result.returncode == 1 and "not answered for 10 seconds" in result.stderr
+            assert idle.recv(1) == b""

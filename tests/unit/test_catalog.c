@@ -118,6 +118,44 @@ TEST(a_broken_file_is_named_when_it_is_needed)
 	scratch_remove(root);
 }
 
+TEST(a_file_may_have_16_mib)
+{
+	char *root = scratch_make();
+	const struct catalog_event *event;
+	struct error err;
+
+	scratch_write(root, "Id,V,Dir,Type\nGenuineIntel-6-8F,v1,m,core\n", "x86/mapfile.csv");
+	for (int over = 0; over <= 1; over++) {
+		char *text = xasprintf("%-*s", (16 << 20) + over, "[{\"EventName\": \"C\"}]");
+		struct catalog *catalog = open_for(root, SERVER);
+
+		scratch_write(root, text, "x86/m/core.json");
+		assert_int_equal(catalog_find_event(catalog, "c", &event, &err), over ? -EIO : 0);
+		catalog_free(catalog);
+		free(text);
+	}
+	assert_non_null(strstr(err.text, "core.json: File too large"));
+	scratch_remove(root);
+}
+
+/* A regular expression can take exponential time and memory. */
+TEST(an_intricate_pattern_matches_no_cpu)
+{
+	struct error err;
+	struct cpuid id;
+
+	assert_int_equal(cpuid_parse(&id, SERVER, &err), 0);
+	assert_true(cpuid_matches(&id, "GenuineIntel-6-8Fx?x?x?x?x?x?x?x?"));
+	assert_false(cpuid_matches(&id, "GenuineIntel-6-8Fx?x?x?x?x?x?x?x?x?"));
+	for (int over = 0; over <= 1; over++) {
+		static const char start[] = "GenuineIntel-6-8F|";
+		char *pattern = xasprintf("%s%0*d", start, 256 + over - (int)strlen(start), 0);
+
+		assert_int_equal(cpuid_matches(&id, pattern), !over);
+		free(pattern);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -125,6 +163,8 @@ int main(void)
 		cmocka_unit_test(metrics_and_counters),
 		cmocka_unit_test(arm_models_inherit),
 		cmocka_unit_test(a_broken_file_is_named_when_it_is_needed),
+		cmocka_unit_test(a_file_may_have_16_mib),
+		cmocka_unit_test(an_intricate_pattern_matches_no_cpu),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -530,13 +530,21 @@ TEST(bad_settings_are_refused)
 	free(path);
 }
 
+static void put_frame(struct bytes *out, int type, const uint64_t *numbers, size_t count)
+{
+	size_t frame = frame_begin(out, type);
+
+	for (size_t i = 0; i < count; i++)
+		put_number(out, numbers[i]);
+	frame_end(out, frame);
+}
+
 /* Gives a new mirror the collector's hello, and then a frame made of numbers. */
 static int take_after_hello(struct stage *stage, int type, const uint64_t *numbers, size_t count)
 {
 	struct mirror mirror = { 0 };
 	struct bytes out = { 0 };
 	struct tally *tally;
-	size_t frame;
 	int ret;
 
 	put_hello(&out, &stage->feed, 1, 0);
@@ -546,10 +554,7 @@ static int take_after_hello(struct stage *stage, int type, const uint64_t *numbe
 			 0);
 	tally = tally_new(&mirror.columns, PLACE_CPU, &mirror.topology);
 	out.len = 0;
-	frame = frame_begin(&out, type);
-	for (size_t i = 0; i < count; i++)
-		put_number(&out, numbers[i]);
-	frame_end(&out, frame);
+	put_frame(&out, type, numbers, count);
 	ret = mirror_take(&mirror, &(struct reader){ out.at, out.at + out.len, false }, tally,
 			  &stage->err);
 	tally_free(tally);
@@ -601,6 +606,28 @@ STAGE_TEST(the_client_takes_only_so_many_columns)
 	vec_free(&columns);
 }
 
+STAGE_TEST(the_client_takes_only_so_many_cgroups)
+{
+	struct mirror mirror = { 0 };
+	struct bytes out = { 0 };
+	uint64_t id = 100;
+	int ret;
+
+	put_hello(&out, &stage->feed, 1, 0);
+	do {
+		uint64_t numbers[] = { id++, 1, 0, 2, 'a', 0, 1, 0 };
+
+		put_frame(&out, FRAME_CGROUP, numbers, ARRAY_SIZE(numbers));
+		ret = mirror_take(&mirror, &(struct reader){ out.at, out.at + out.len, false },
+				  NULL, &stage->err);
+		out.len = 0;
+	} while (ret == 0);
+	assert_int_equal(ret, -E2BIG);
+	assert_int_equal(HASH_COUNT(mirror.tree->by_id), MIRROR_CGROUPS_MAX + 1);
+	mirror_free(&mirror);
+	vec_free(&out);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -621,6 +648,7 @@ int main(void)
 		cmocka_unit_test(bad_settings_are_refused),
 		stage_test(the_client_checks_what_it_is_sent),
 		stage_test(the_client_takes_only_so_many_columns),
+		stage_test(the_client_takes_only_so_many_cgroups),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

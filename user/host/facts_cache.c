@@ -61,10 +61,12 @@ static int load(struct facts_list *list, const struct host_file *file, bool dire
 	struct strings texts = { 0 };
 	char *text = directory ? NULL : host_file_read(file, NULL);
 
-	if (text)
+	if (text) {
 		vec_push(&texts, text);
-	else if (!directory || host_file_list(file, NAMES_MAX, &texts))
+	} else if (!directory || host_file_list(file, NAMES_MAX, &texts)) {
+		strings_free(&texts);
 		return -1;
+	}
 	facts_list_free(list);
 	vec_each(each, &texts) {
 		*cost += strlen(*each);

@@ -50,7 +50,8 @@ static int open_as(const struct host_file *file, mode_t type)
 		return -1;
 	if ((status.st_mode & S_IFMT) != type)
 		return close_failed(located, EINVAL);
-	/* The files of procfs claim to be empty, and reading some of them takes their content away.
+	/*
+	 * The files of procfs claim to be empty, and reading some of them takes their content away.
 	 */
 	if (type == S_IFREG && !status.st_size)
 		return close_failed(located, ENODATA);
@@ -82,13 +83,21 @@ int host_file_list(const struct host_file *file, size_t limit, struct strings *n
 	int fd = open_as(file, S_IFDIR);
 	DIR *directory = fd < 0 ? NULL : fdopendir(fd);
 	const struct dirent *entry;
+	size_t seen = 0;
 
 	if (!directory)
 		return fd < 0 ? -1 : close_failed(fd, errno);
-	for (size_t seen = 0; seen < limit + 2 && (entry = readdir(directory)); seen++)
+	while ((entry = readdir(directory))) {
+		if (strcmp(entry->d_name, ".") == 0 || strcmp(entry->d_name, "..") == 0)
+			continue;
+		if (seen++ == limit)
+			break;
 		if (entry->d_name[0] != '.')
 			strings_add(names, entry->d_name);
-	return closedir(directory);
+	}
+	closedir(directory);
+	errno = EFBIG;
+	return seen > limit ? -1 : 0;
 }
 
 json_t *host_json_parse(const char *text)

@@ -23,11 +23,10 @@ struct host_file {
 /* The functions below set errno when they fail. They open no FIFO and no device. */
 int host_file_stat(const struct host_file *file, struct stat *status);
 
-/* The text of a regular file that is not empty, which the caller frees, or NULL. len may be NULL.
- */
+/* The text of a regular, non-empty file, which the caller frees, or NULL. len may be NULL. */
 char *host_file_read(const struct host_file *file, size_t *len);
 
-/* Adds the first `limit` names in a directory, less those that start with a dot. */
+/* Adds a directory's names, less those that start with a dot. Past `limit` it stops, with EFBIG. */
 int host_file_list(const struct host_file *file, size_t limit, struct strings *names);
 
 /* NULL if text is not JSON or is too intricate. The caller drops the reference. */
