@@ -266,7 +266,8 @@ int cgperf_settle(__u64 *args)
 	return (int)newest;
 }
 
-/* A running task changes cgroup with no switch. BPF cannot interrupt another CPU; user space can.
+/*
+ * A running task changes cgroup with no switch. BPF cannot interrupt another CPU; user space can.
  */
 SEC("tp_btf/cgroup_attach_task")
 int cgperf_moved(__u64 *args)

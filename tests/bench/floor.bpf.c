@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0
-/* The least that a helper-based counter can do: read each event at a cgroup change, keep nothing.
+/*
+ * The least that a helper-based counter can do: read each event at a cgroup change, keep nothing.
  */
 #include "vmlinux.h"
 

@@ -190,7 +190,8 @@ static int remove_cgroup(const char *path, const struct stat *info, int type, st
 	return 0;
 }
 
-/* Such a run's counts have no known answer, and scripts/run-cmocka does not hold them against it.
+/*
+ * Such a run's counts have no known answer, and scripts/run-cmocka does not hold them against it.
  */
 static void note_untraced_switch(struct live *t, const struct run *run)
 {

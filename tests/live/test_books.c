@@ -116,7 +116,8 @@ static void check_books(struct live *t, const char *read_via, long jobs)
 
 	rows = rows_of(stat, stat->out);
 	for (int event = 0; event < EVENTS; event++) {
-		/* Of several switches in a row that a kernel does not trace, cgperf can infer one.
+		/*
+		 * Of several switches in a row that a kernel does not trace, cgperf can infer one.
 		 */
 		int64_t missable = event == SWITCHES ? inner[event] / 1000 : 0;
 

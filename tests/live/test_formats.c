@@ -7,7 +7,8 @@
 #define INTEGER "[0-9]+"
 #define DECIMALS(n) "[0-9]+\\.[0-9]{" #n "}"
 
-/* Output over one run in which "a" takes 10,000 faults and "idle" nothing, with the subtree as T.
+/*
+ * Output over one run in which "a" takes 10,000 faults and "idle" nothing, with the subtree as T.
  */
 static const char *perf_style(struct live *t, const char *options)
 {

@@ -1,4 +1,5 @@
-/* Topology, the cgroup mount and the cgroup tree, from directories that stand in for the kernel's.
+/*
+ * Topology, the cgroup mount and the cgroup tree, from directories that stand in for the kernel's.
  */
 #include <limits.h>
 #include <stdio.h>

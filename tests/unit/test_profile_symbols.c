@@ -115,7 +115,8 @@ TEST(demangling_survives_a_name_that_never_ends)
 		{ "_ZN4shop6Basket5totalEv", "shop::Basket::total" },
 		{ "_ZN4shop5total17h0123456789abcdefE", "shop::total" },
 		{ "_RNvCs1234_4shop5total", "shop::total" },
-		/* A function type that binds 62 to the tenth lifetimes, where nothing is printed.
+		/*
+		 * A function type that binds 62 to the tenth lifetimes, where nothing is printed.
 		 */
 		{ "_RNvC1a1fIC1bFGZZZZZZZZZZ_EuE", NULL },
 		{ "_Znot", "_Znot" },

@@ -61,7 +61,8 @@ LIVE_TEST(sparse_cpus_are_counted)
 	assert_null(strstr(stat->out, "partial"));
 }
 
-/* No interval has more time than its CPUs had. Returns a letter for each: o for ok, p for partial.
+/*
+ * No interval has more time than its CPUs had. Returns a letter for each: o for ok, p for partial.
  */
 static const char *check_intervals(struct live *t, const json_t *rows, int cpus)
 {

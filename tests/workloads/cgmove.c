@@ -79,7 +79,8 @@ static void move_midway(struct job *job, pid_t pid, int clock)
 {
 	wait_until_run(job, clock, job->each_ns);
 
-	/* The move comes at the very end of a slow write: let nothing delay the reading after it.
+	/*
+	 * The move comes at the very end of a slow write: let nothing delay the reading after it.
 	 */
 	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 });
 	move_process(job->to, pid);

@@ -1,4 +1,5 @@
-/* Growable arrays. A zeroed one is empty. Growing moves the items, so keep indexes, not pointers.
+/*
+ * Growable arrays. A zeroed one is empty. Growing moves the items, so keep indexes, not pointers.
  */
 #pragma once
 

@@ -9,8 +9,7 @@ static const struct syntax syntax = {
 	.name = "doctor",
 	.help = "Check what this host can count, and show the fix beside each problem.\v"
 		"Without privileges it checks what it can. It exits 0 if counting works, warnings "
-		"or "
-		"not, and 1 if it does not.",
+		"or not, and 1 if it does not.",
 	.groups = OPTIONS_HOST | OPTIONS_OUTPUT,
 	.formats = (const char *const[]){ "table", "json", NULL },
 };

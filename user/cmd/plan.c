@@ -22,8 +22,7 @@ static int parse_own(void *own, int key, const char *arg, struct error *err)
 static const struct syntax syntax = {
 	.name = "plan",
 	.help = "Show how events would be grouped on counters, and why. 'cgperf stat' runs the "
-		"same "
-		"plan.\v"
+		"same plan.\v"
 		"Examples:\n"
 		"  cgperf plan -M ipc,llc_mpki\n"
 		"  cgperf plan -M TopdownL3 --sysfs ./other/sys --cpuid GenuineIntel-6-8F-8",

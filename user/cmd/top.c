@@ -218,7 +218,8 @@ static void keep_line(void *lines, const char *line)
 	strings_add(lines, line);
 }
 
-/* The screen would wipe out what is logged, so it is kept for the view and said again at the end.
+/*
+ * The screen would wipe out what is logged, so it is kept for the view and said again at the end.
  */
 static int run(struct top *top, struct error *err)
 {

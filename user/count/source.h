@@ -33,7 +33,8 @@ void snapshot_free(struct snapshot *snapshot);
 /* Adds a slice and returns its readings, zeroed, which are valid until the next is added. */
 struct reading *snapshot_add(struct snapshot *snapshot, uint64_t owner, int cpu);
 
-/* An implementation embeds this, and keeps the cgroup tree and topology that it was given current.
+/*
+ * An implementation embeds this, and keeps the cgroup tree and topology that it was given current.
  */
 struct source {
 	int fd;		   /* readable when service() has work; -1 if it never has */

@@ -274,7 +274,8 @@ static void admit(struct posting *posting, const struct item *item)
 	struct ledger *ledger = posting->ledger;
 
 	if (!account || !account_balances(account, item->place)) {
-		/* The removed do not displace anything, so churn cannot crowd out what is running.
+		/*
+		 * The removed do not displace anything, so churn cannot crowd out what is running.
 		 */
 		if (item->cgroup->removed_ns ? ledger->open_places >= posting->room
 					     : !make_room(posting, 1)) {

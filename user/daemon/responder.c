@@ -117,7 +117,8 @@ static bool describe_next(struct responder *responder, const struct feed *feed, 
 	return true;
 }
 
-/* In the same step as the last cgroup, so that no interval can bring a CPU or cgroup that is new.
+/*
+ * In the same step as the last cgroup, so that no interval can bring a CPU or cgroup that is new.
  */
 static void choose_intervals(struct responder *responder, const struct topology *topology)
 {

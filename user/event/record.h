@@ -8,7 +8,8 @@
 /* The field's text, or NULL if it is missing, empty or no string. */
 const char *record_text(const json_t *record, const char *field);
 
-/* Numbers come as JSON's own or as strings, where the first of a list counts. A missing one is 0.
+/*
+ * Numbers come as JSON's own or as strings, where the first of a list counts. A missing one is 0.
  */
 int record_number(const json_t *record, const char *field, uint64_t *value, struct error *err);
 

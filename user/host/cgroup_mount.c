@@ -95,7 +95,8 @@ static bool same_filesystem(const char *a, const char *b)
 	return b && !stat(a, &one) && !stat(b, &other) && one.st_dev == other.st_dev;
 }
 
-/* given is a hierarchy itself, or a directory such as a hybrid host's /sys/fs/cgroup that has some.
+/*
+ * given is a hierarchy itself, or a directory such as a hybrid host's /sys/fs/cgroup that has some.
  */
 static int choose(struct cgroup_mount *mount, const char *given, const char *procfs,
 		  struct error *err)

@@ -46,7 +46,8 @@ struct cgroup *cgroup_tree_find(const struct cgroup_tree *tree, uint64_t id);
 /* The oldest cgroup whose serial is above this one, or NULL; hh.next leads to the rest. */
 struct cgroup *cgroup_tree_since(const struct cgroup_tree *tree, uint64_t serial);
 
-/* Returns the cgroup, which takes this name if it was known by another. NULL if parent is unknown.
+/*
+ * Returns the cgroup, which takes this name if it was known by another. NULL if parent is unknown.
  */
 struct cgroup *cgroup_tree_add(struct cgroup_tree *tree, uint64_t id, uint64_t parent_id,
 			       const char *name);

@@ -1,4 +1,5 @@
-/* Files and directories that name many containers at once: read once, and again when they change.
+/*
+ * Files and directories that name many containers at once: read once, and again when they change.
  */
 #pragma once
 

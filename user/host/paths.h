@@ -10,8 +10,9 @@ struct host_paths {
 	const char *cgroup_mount; /* NULL: look in the mount table */
 	const char *cpuid;	  /* NULL: this CPU's */
 	const char *catalog;	  /* NULL: the installed one, if there is one */
-	const char
-		*runtime_dirs[RUNTIME_DIRS_MAX + 1]; /* --runtime-dir, below root; ends in NULL */
+
+	/* From --runtime-dir. They are below root, and end in NULL. */
+	const char *runtime_dirs[RUNTIME_DIRS_MAX + 1];
 };
 
 #define HOST_PATHS_DEFAULT ((struct host_paths){ .sysfs = "/sys", .procfs = "/proc", .root = "/" })

@@ -18,7 +18,8 @@ struct workload {
 	struct rlimit descriptors; /* the command's limit; zero if it is ours */
 };
 
-/* Call it before opening counters, which may raise our limit on descriptors but not the command's.
+/*
+ * Call it before opening counters, which may raise our limit on descriptors but not the command's.
  */
 void workload_init(struct workload *workload);
 

@@ -287,7 +287,8 @@ int count_program_wire_cpu(struct count_program *program, const struct counter_s
 
 void count_program_unwire_cpu(struct count_program *program, int cpu)
 {
-	/* A slot keeps its event alive, and with it a counter. Most are empty, so errors are usual.
+	/*
+	 * A slot keeps its event alive, and with it a counter. Most are empty, so errors are usual.
 	 */
 	for (uint32_t word = program->layout.direct; word < program->layout.words; word++) {
 		uint32_t slot = cpu * program->layout.words + word;

@@ -106,7 +106,8 @@ static bool take_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
 
 		if (list >= 0)
 			drain_cpu(&self->drain, cpu, list, snapshot);
-		/* Loading a module runs hotplug steps too, so a disturbance alone proves nothing.
+		/*
+		 * Loading a module runs hotplug steps too, so a disturbance alone proves nothing.
 		 */
 		if (list >= 0 && !(disturbed && counter_set_frozen(&self->set, cpu)))
 			return false;
@@ -254,7 +255,8 @@ static int start(struct counting *self, struct error *err)
 		ret = load_program(self, &cpus, err);
 	if (!ret)
 		ret = listen_to_kernel(self, err);
-	/* After the counters, so that a sched_switch tracepoint among them ticks before our hook.
+	/*
+	 * After the counters, so that a sched_switch tracepoint among them ticks before our hook.
 	 */
 	if (!ret)
 		ret = count_program_attach(&self->program, err);

@@ -3,7 +3,8 @@
 
 #include "count/source.h"
 
-/* Counts everything on cpu. group is a leader's descriptor or -1. Returns a descriptor or -errno.
+/*
+ * Counts everything on cpu. group is a leader's descriptor or -1. Returns a descriptor or -errno.
  */
 int perf_open(const struct perf_event_attr *attr, int cpu, int group);
 

@@ -1,4 +1,5 @@
-/* Turns the records of the sample rings, and the counts that stay in BPF's slots, into a profile.
+/*
+ * Turns the records of the sample rings, and the counts that stay in BPF's slots, into a profile.
  */
 #pragma once
 

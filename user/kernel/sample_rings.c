@@ -113,7 +113,8 @@ void sample_rings_gather(struct sample_rings *rings)
 		gather_until(rings, ring, UINT64_MAX);
 	vec_each(each, &rings->gathered)
 		latest = each->time > latest ? each->time : latest;
-	/* What led to a record of the last ring may have reached the first after we looked there.
+	/*
+	 * What led to a record of the last ring may have reached the first after we looked there.
 	 */
 	vec_each(ring, &rings->all)
 		gather_until(rings, ring, latest);

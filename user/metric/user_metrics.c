@@ -84,7 +84,8 @@ int user_metrics_define(struct user_metrics *metrics, const char *text, struct e
 	return define(metrics, text, NULL, err);
 }
 
-/* "#smt_on" is a literal, but a '#' that starts a line or stands before a space starts a comment.
+/*
+ * "#smt_on" is a literal, but a '#' that starts a line or stands before a space starts a comment.
  */
 static char *strip_comment(char *line)
 {

@@ -11,7 +11,8 @@ enum column_kind {
 	COLUMN_CGROUP_FILE, /* from the cgroup's files: not summed, and has no place but "all" */
 };
 
-/* What an event means, however it was spelled. Only a count of everything has a role: not cycles:u.
+/*
+ * What an event means, however it was spelled. Only a count of everything has a role: not cycles:u.
  */
 enum column_role { ROLE_OTHER, ROLE_CLOCK, ROLE_CYCLES, ROLE_INSTRUCTIONS };
 

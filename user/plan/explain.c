@@ -54,8 +54,7 @@ static const char *why_split(struct wishes *wishes, const struct schedule *sched
 		if (part.len && bins_find(&family->bins, &part) < 0 && !group->weak)
 			why = family->setback == TRIAL_NEVER_RUNS
 				      ? "it never runs as a whole, as too few counters are free; "
-					"its "
-					"parts take turns"
+					"its parts take turns"
 				      : "it does not fit on the counters; its parts take turns";
 		vec_free(&part);
 	}

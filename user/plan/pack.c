@@ -153,7 +153,8 @@ static int bin_cost(const struct pack_problem *problem, const struct indexes *bi
 	return cost;
 }
 
-/* Returns whether the events fit in a bin. One alone always gets a bin, to count or to say why not.
+/*
+ * Returns whether the events fit in a bin. One alone always gets a bin, to count or to say why not.
  */
 static bool add_piece(struct packer *packer, const struct indexes *events, bool own_bin)
 {

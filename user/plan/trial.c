@@ -95,7 +95,8 @@ bool trials_check(void *context, const struct layout *layout,
 
 	for (size_t i = 0; i < count; i++)
 		plain &= !events[i]->needs.guessed && layout->pmu->kind == PMU_CORE;
-	/* Each event opens alone. If all else is known of them, their number is what was refused.
+	/*
+	 * Each event opens alone. If all else is known of them, their number is what was refused.
 	 */
 	if (!runs && plain && trials->verdicts.len > before)
 		trials->verdicts.at[before].too_large = true;

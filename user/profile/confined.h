@@ -1,4 +1,5 @@
-/* Opening files where someone else decides what a path leads to. A descriptor or -errno comes back.
+/*
+ * Opening files where someone else decides what a path leads to. A descriptor or -errno comes back.
  */
 #pragma once
 
@@ -21,6 +22,7 @@ int confined_root_of(const char *procfs, pid_t pid, ino_t mount_ns);
 /* The root of any process in this mount namespace. Tries *hint first, and leaves the pid there. */
 int confined_root_in(const char *procfs, ino_t mount_ns, pid_t *hint);
 
-/* When a file was last written, since the Unix epoch. An mtime that was set ahead does not count.
+/*
+ * When a file was last written, since the Unix epoch. An mtime that was set ahead does not count.
  */
 uint64_t confined_written_ns(const struct stat *st);

@@ -13,7 +13,8 @@ struct jit *jit_open(struct profile *profile, const char *procfs, const struct s
 		     int root);
 struct module *jit_module(const struct jit *jit);
 
-/* Some runtimes write the map as they exit, just before their container is removed. Accepts NULL.
+/*
+ * Some runtimes write the map as they exit, just before their container is removed. Accepts NULL.
  */
 void jit_look_again(struct jit *jit);
 

@@ -15,7 +15,8 @@ struct output {
 /* path is a file, "-" for standard output, or NULL for `standard`. It is borrowed. */
 int output_open(struct output *output, const char *path, FILE *standard, struct error *err);
 
-/* These fail if anything written so far was lost, as on a full disk. Closing accepts a zeroed one.
+/*
+ * These fail if anything written so far was lost, as on a full disk. Closing accepts a zeroed one.
  */
 int output_flush(struct output *output, struct error *err);
 int output_close(struct output *output, struct error *err);

@@ -21,7 +21,8 @@ struct drafting {
 	VEC(struct count *) sums; /* owned: the counts of rows that stand for several cgroups */
 };
 
-/* Adds a draft of a cgroup, or of a group if cgroup is NULL. It is valid until the next is added.
+/*
+ * Adds a draft of a cgroup, or of a group if cgroup is NULL. It is valid until the next is added.
  */
 struct draft *draft_add(struct drafting *drafting, struct cgroup *cgroup, int place);
 

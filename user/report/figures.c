@@ -1,4 +1,5 @@
-/* From aggregates to the figures of a row: events, then metrics computed from the same aggregates.
+/*
+ * From aggregates to the figures of a row: events, then metrics computed from the same aggregates.
  */
 #include <math.h>
 #include <sys/param.h>

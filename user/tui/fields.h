@@ -43,7 +43,8 @@ bool field_is_useful(const struct field *field, enum place_kind places);
 const struct field *fields_next_by_rank(const struct fields *fields, enum place_kind places,
 					const struct field *after);
 
-/* Gives `room` columns to `first`, which may be NULL, and then by rank. Returns how many it took.
+/*
+ * Gives `room` columns to `first`, which may be NULL, and then by rank. Returns how many it took.
  */
 int fields_fit(struct fields *fields, enum place_kind places, const struct field *first, int room);
 

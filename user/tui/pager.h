@@ -11,7 +11,8 @@ struct pager {
 	int rows;      /* that the last drawing had room for */
 };
 
-/* Replaces whatever the pager held. Lines that start with `prose`, if it is not NULL, are wrapped.
+/*
+ * Replaces whatever the pager held. Lines that start with `prose`, if it is not NULL, are wrapped.
  */
 void pager_open(struct pager *pager, const char *title, const char *text, const char *prose);
 void pager_close(struct pager *pager);

@@ -39,7 +39,8 @@ int timeline_read(struct timeline *timeline, struct error *err)
 {
 	struct tally *done = timeline->pending, *sum;
 	struct feed *feed = timeline->feed;
-	/* To read from a collector is to wait for its next interval, and no key could be pressed.
+	/*
+	 * To read from a collector is to wait for its next interval, and no key could be pressed.
 	 */
 	int ret = (feed->recall ? feed->service : feed->read)(feed, done, err);
 

@@ -16,7 +16,8 @@ static bool has_counts(const struct columns *columns, const struct cell *cell)
 	return false;
 }
 
-/* The ancestors of what ran have cells for their files alone, which earn them no row in the list.
+/*
+ * The ancestors of what ran have cells for their files alone, which earn them no row in the list.
  */
 static struct cgroup *to_owner(const void *context, const struct cell *cell)
 {
