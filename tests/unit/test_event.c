@@ -311,8 +311,12 @@ TEST(hybrid_cpus_encode_for_each_core)
 	assert_int_equal(event.encodings.at[0].attr.config, 0x10001d1);
 	event_free(&event);
 	assert_int_equal(resolve_event(b.resolver, "nothing", NULL, &event, &b.err), -ENOENT);
-	assert_true(resolver_has_event(b.resolver, "big.only", "cpu_core"));
-	assert_false(resolver_has_event(b.resolver, "big.only", "cpu_atom"));
+	assert_int_equal(resolve_event(b.resolver, "big.only", "cpu_core", &event, &b.err), 0);
+	assert_null(event.unsupported);
+	event_free(&event);
+	assert_true(resolve_event(b.resolver, "big.only", "cpu_atom", &event, &b.err) ||
+		    event.unsupported);
+	event_free(&event);
 	bench_free(&b);
 }
 

@@ -313,13 +313,3 @@ int resolve_event(struct resolver *resolver, const char *text, const char *pmu, 
 	free(slashed);
 	return ret;
 }
-
-bool resolver_has_event(struct resolver *resolver, const char *text, const char *pmu)
-{
-	struct error ignored;
-	struct event event;
-	bool has = resolve_event(resolver, text, pmu, &event, &ignored) == 0 && !event.unsupported;
-
-	event_free(&event);
-	return has;
-}

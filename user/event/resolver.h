@@ -36,6 +36,3 @@ int resolve_list(struct resolver *resolver, const char *text, struct event_list 
  */
 int resolve_event(struct resolver *resolver, const char *text, const char *pmu, struct event *event,
 		  struct error *err);
-
-/* The metrics' has_event(): whether resolve_event() gives an event that is not unsupported. */
-bool resolver_has_event(struct resolver *resolver, const char *text, const char *pmu);

@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
-#include <strings.h>
+#include <string.h>
 
 static const char *const names[LABEL_COUNT] = {
 	[LABEL_KIND] = "kind",
@@ -20,14 +20,6 @@ static const char *const names[LABEL_COUNT] = {
 const char *label_name(enum label label)
 {
 	return names[label];
-}
-
-int label_find(const char *name)
-{
-	for (int label = 0; label < LABEL_COUNT; label++)
-		if (strcasecmp(name, names[label]) == 0)
-			return label;
-	return -1;
 }
 
 void labels_free(struct labels *labels)

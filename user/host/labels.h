@@ -39,9 +39,6 @@ struct labels {
 /* As spelled in JSON and Prometheus: "container_id". */
 const char *label_name(enum label label);
 
-/* In any letter case; -1 if there is no such label. */
-int label_find(const char *name);
-
 /* Frees labels and their strings. Accepts NULL. */
 void labels_free(struct labels *labels);
 
