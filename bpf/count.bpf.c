@@ -11,8 +11,10 @@
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
+#ifndef NO_CAST
 /* Linux 6.2 and later. The verifier turns the call into a move, and the load needs no helper. */
-extern void *bpf_rdonly_cast(void *object, __u32 type) __ksym __weak;
+extern void *bpf_rdonly_cast(void *object, __u32 type) __ksym;
+#endif
 
 enum { MAX_PROBES = 24 };
 
@@ -95,15 +97,18 @@ static __always_inline void advance(struct word_state *word, __u64 *sum, __u64 n
 	*sum += growth;
 }
 
-static __always_inline __u64 load_count(__u64 address, bool cast)
+/* Only the switch hook's kind of program may cast. */
+static __always_inline __u64 load_count(__u64 address, bool may_cast __attribute__((unused)))
 {
 	struct perf_event *event = (struct perf_event *)address;
 	__u64 count = 0;
 
-	if (cast) {
+#ifndef NO_CAST
+	if (may_cast) {
 		event = bpf_rdonly_cast(event, bpf_core_type_id_kernel(struct perf_event));
 		return *(__u64 *)&event->count;
 	}
+#endif
 	bpf_probe_read_kernel(&count, sizeof(count), &event->count);
 	return count;
 }
@@ -146,7 +151,7 @@ static __always_inline void read_words(struct word_state *word, __u64 *sum, __u3
 }
 
 /* Gives the owner all that was counted since it got the CPU, or since the last settle. */
-static __always_inline void credit(struct cpu_state *state, __u32 cpu, __u32 ticks, bool cast)
+static __always_inline void credit(struct cpu_state *state, __u32 cpu, __u32 ticks, bool may_cast)
 {
 	struct row_head *row = owner_row(state, cpu);
 	__u64 first = cpu * layout.words, i = 0;
@@ -164,7 +169,7 @@ static __always_inline void credit(struct cpu_state *state, __u32 cpu, __u32 tic
 	for (; i < layout.direct; i++)
 		if (state->words[i].source)
 			advance(&state->words[i], &row->words[i],
-				load_count(state->words[i].source, cast), ticks);
+				load_count(state->words[i].source, may_cast), ticks);
 	for (; i < layout.direct + layout.plain; i++)
 		read_words(&state->words[i], &row->words[i], first + i, false, ticks);
 	for (; i < layout.words; i += 3)
@@ -196,7 +201,8 @@ static __always_inline void catch_up(struct cpu_state *state, __u32 cpu, __u32 t
 		row->blurred = 1;
 }
 
-static __always_inline int on_switch(__u64 *args, bool cast)
+SEC("tp_btf/sched_switch")
+int cgperf_switch(__u64 *args)
 {
 	struct task_struct *prev = (void *)args[1], *next = (void *)args[2];
 	__u32 cpu = bpf_get_smp_processor_id(), tgid = next->tgid, ticks = TICKS_AT_SWITCH;
@@ -215,22 +221,9 @@ static __always_inline int on_switch(__u64 *args, bool cast)
 		return 0;
 	if (layout.any_cgroup_switches && perf_css(prev) != perf_css(next))
 		ticks |= TICKS_AT_CGROUP_SWITCH;
-	credit(state, cpu, ticks, cast);
+	credit(state, cpu, ticks, true);
 	state->owner = owner ? owner : OWNER_LOST;
 	return 0;
-}
-
-/* Two programs, because some kernels refuse an unknown kernel function even in dead code. */
-SEC("tp_btf/sched_switch")
-int cgperf_switch(__u64 *args)
-{
-	return on_switch(args, true);
-}
-
-SEC("tp_btf/sched_switch")
-int cgperf_switch_old(__u64 *args)
-{
-	return on_switch(args, false);
 }
 
 /* Credits the owner, and passes the CPU to the cgroup that the running task is in by now. */

@@ -48,7 +48,7 @@ PROFILE = ("vm/test_profile",)
 
 GUESTS = {guest.name: guest for guest in (
     Guest("x86-5.10", LINUX_5_10, TWO_CPUS, "hybrid", LIVE + PROFILE + PRIVILEGE),
-    Guest("x86-6.1", LINUX_6_1, TWO_CPUS, "v2", LIVE),
+    Guest("x86-6.1", LINUX_6_1, TWO_CPUS, "v2", LIVE + PRIVILEGE),
     Guest("x86-6.12", LINUX_6_12, TWO_CPUS, "v2", LIVE + PRIVILEGE),
     Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", LIVE),
     Guest("x86-v1", LINUX_6_1, TWO_CPUS, "v1", LIVE + PROFILE),

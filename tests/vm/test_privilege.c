@@ -70,6 +70,20 @@ LIVE_TEST(the_two_capabilities_are_enough)
 	assert_faults(value_of(row_in(t, stat_stop(stat), "a"), "page-faults"), PAGES, 1);
 }
 
+LIVE_TEST(they_are_enough_for_every_program)
+{
+	static const char *const commands[] = {
+		STAT " --read-via helper",
+		"cgperf profile -a --duration 10ms",
+		"cgperf profile -a --duration 10ms --call-graph dwarf",
+		"cgperf doctor",
+	};
+
+	set_paranoid(t, "2");
+	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+		finish(start_as(t, (struct user){ .capabilities = BOTH }, commands[i]), 0);
+}
+
 LIVE_TEST(less_is_refused)
 {
 	static const uint64_t too_few[] = { 0, 1ULL << CAP_BPF, 1ULL << CAP_PERFMON };
@@ -146,6 +160,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		live_test(the_two_capabilities_are_enough),
+		live_test(they_are_enough_for_every_program),
 		live_test(less_is_refused),
 		live_test(debians_paranoid_level_is_named),
 		live_test(locked_memory_is_blamed_only_where_it_counts),

@@ -11,6 +11,7 @@
 #include "kernel/perf.h"
 
 #include "count.skel.h"
+#include "count_no_cast.skel.h"
 #include "probe.skel.h"
 
 enum {
@@ -139,11 +140,26 @@ static int map_into_memory(struct mapping *mapping, const struct bpf_map *map, s
 	return 0;
 }
 
+/* The two objects have the same maps and programs, so one skeleton serves both. */
+static struct count_bpf *open_object(bool cast)
+{
+	struct count_bpf *bpf = xcalloc(1, sizeof(*bpf));
+	int ret = count_bpf__create_skeleton(bpf);
+
+	if (!ret && !cast)
+		bpf->skeleton->data = (void *)count_no_cast_bpf__elf_bytes(&bpf->skeleton->data_sz);
+	ret = ret ?: bpf_object__open_skeleton(bpf->skeleton, NULL);
+	if (!ret)
+		return bpf;
+	count_bpf__destroy(bpf);
+	errno = -ret;
+	return NULL;
+}
+
 int count_program_load(struct count_program *program, const struct count_program_setup *setup,
 		       struct error *err)
 {
-	bool cast = setup->path.software == SOFTWARE_LOAD;
-	struct count_bpf *bpf = count_bpf__open();
+	struct count_bpf *bpf = open_object(setup->path.software == SOFTWARE_LOAD);
 	int ret;
 
 	*program = (struct count_program){ .bpf = bpf, .path = setup->path };
@@ -156,8 +172,6 @@ int count_program_load(struct count_program *program, const struct count_program
 	size_map(bpf->maps.rows, &program->rows);
 	bpf_map__set_max_entries(bpf->maps.events,
 				 program->layout.words * setup->set->cpu_limit + 1);
-	bpf_program__set_autoload(bpf->progs.cgperf_switch, cast);
-	bpf_program__set_autoload(bpf->progs.cgperf_switch_old, !cast);
 	bpf_program__set_autoload(bpf->progs.cgperf_locate, program->layout.direct);
 	ret = count_bpf__load(bpf);
 	if (!ret && !bpf->bss)
