@@ -321,14 +321,11 @@ static void put_legend(const struct table *table)
 		fprintf(file, "and %zu more; --limit N sets how many rows are shown\n",
 			report->hidden);
 	if (seen[STATUS_SCALED])
-		fprintf(file,
-			MARK_SCALED
-			" multiplexed: on a counter for as little as %.0f%% of the time\n",
+		fprintf(file, MARK_SCALED " multiplexed: counted as little as %.0f%% of the time\n",
 			floor(coverage * 100));
 	if (blurred)
-		fprintf(file,
-			"the kernel left switches untraced, so %zu row%s may be slightly off\n",
-			blurred, blurred == 1 ? "" : "s");
+		fprintf(file, "untraced switches: %zu row%s may be slightly off\n", blurred,
+			blurred == 1 ? "" : "s");
 	if (seen[STATUS_PARTIAL])
 		fputs(MARK_PARTIAL " partial: a CPU or some of the time is missing\n", file);
 	if (seen[STATUS_NOT_COUNTED])
