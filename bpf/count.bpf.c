@@ -113,9 +113,10 @@ static __always_inline __u64 load_count(__u64 address, bool may_cast __attribute
 	return count;
 }
 
+/* To give the times the kernel reads a clock, so only a group's leader asks for them. */
 static __always_inline bool call_helper(__u32 index, bool timed, struct bpf_perf_event_value *value)
 {
-	if (layout.helper_has_times)
+	if (timed && layout.helper_has_times)
 		return !bpf_perf_event_read_value(&events, index, value, sizeof(*value));
 	*value = (struct bpf_perf_event_value){ .counter = bpf_perf_event_read(&events, index) };
 	if (timed)
