@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <fts.h>
 #include <linux/sched.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -255,16 +256,18 @@ bool workload_reap(struct workload *workload)
 
 void workload_stop(struct workload *workload, int signal)
 {
-	uint64_t deadline = now_ns() + GRACE_MS * NS_PER_MS;
+	struct pollfd ended = { .events = POLLIN };
 
 	if (workload_reap(workload))
 		return;
+	/* If this fails, poll() waits out the whole grace. */
+	ended.fd = (int)syscall(SYS_pidfd_open, workload->pid, 0);
 	kill(workload->pid, signal);
-	while (now_ns() < deadline) {
-		if (workload_reap(workload))
-			return;
-		pause_briefly();
-	}
+	TEMP_FAILURE_RETRY(poll(&ended, 1, GRACE_MS));
+	if (ended.fd >= 0)
+		close(ended.fd);
+	if (workload_reap(workload))
+		return;
 	kill(workload->pid, SIGKILL);
 	collect(workload, 0);
 }
