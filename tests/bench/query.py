@@ -12,17 +12,14 @@ import time
 
 from harness import CGPERF, EVENTS, Command, Process, Results, Subtree, active
 
-INTERVAL_MS, INTERVALS, ROUNDS = 10, 900, 15
+INTERVAL_MS, INTERVALS, ROUNDS = 10, 900, 40
 SPAN_MS = INTERVAL_MS * INTERVALS
 
 
-def best_ms(command: Command) -> float:
-    def once() -> float:
-        start = time.perf_counter()
-        subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
-        return time.perf_counter() - start
-
-    return 1000 * min(once() for _ in range(ROUNDS))
+def milliseconds_of(command: Command) -> float:
+    start = time.perf_counter()
+    subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, check=True)
+    return 1000 * (time.perf_counter() - start)
 
 
 def main() -> int:
@@ -41,11 +38,14 @@ def main() -> int:
             paths = {json.loads(line)["cgroup"] for line in lines.splitlines()}
             if not paths >= {subtree.path(leaf) for leaf in leaves[::100]}:
                 sys.exit("the answer lacks cgroups that ran")
-            results.add("900 intervals, as a table", best_ms(full), "ms", at_most=50)
-            by_core = [*full, "--per-core", "--format=json"]
-            results.add("the same per core, as JSON", best_ms(by_core), "ms", at_most=50)
-            one = [*full, "-G", subtree.path(leaves[1])]
-            results.add("the same for one idle cgroup", best_ms(one), "ms", at_most=50)
+            queries: dict[str, Command] = {
+                "900 intervals, as a table": full,
+                "the same per core, as JSON": [*full, "--per-core", "--format=json"],
+                "the same for one idle cgroup": [*full, "-G", subtree.path(leaves[1])],
+            }
+            rounds = [list(map(milliseconds_of, queries.values())) for _ in range(ROUNDS)]
+            for name, times in zip(queries, zip(*rounds)):
+                results.add(name, min(times), "ms", at_most=50)
     return results.report()
 
 

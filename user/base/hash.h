@@ -1,10 +1,22 @@
 /* uthash, with this project's answer to running out of memory. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/mem.h"
 
 #define uthash_fatal(message) out_of_memory()
 #include <uthash.h>
+
+/* A table grows once a chain is this long. uthash's 10 costs too many cache misses. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 4U
+
+/* For the _BYHASHVALUE macros, where uthash's own function would take most of a look-up's time. */
+static inline unsigned int hash_number(uint64_t number)
+{
+	return number * 0x9e3779b97f4a7c15 >> 32;
+}
 
 /*
  * Empties a table and calls release() on each item. The table goes first, which is quicker than

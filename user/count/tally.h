@@ -13,7 +13,7 @@ struct cell_key {
 
 static inline unsigned int cell_key_hash(const struct cell_key *key)
 {
-	return ((uintptr_t)key->cgroup + ((uint64_t)key->place << 24)) * 0x9e3779b97f4a7c15 >> 32;
+	return hash_number((uintptr_t)key->cgroup + ((uint64_t)key->place << 24));
 }
 
 struct cell {

@@ -34,7 +34,7 @@ static struct cgroup *insert(struct cgroup_tree *tree, uint64_t id, struct cgrou
 	cgroup->parent = parent ? cgroup_hold(parent) : NULL;
 	cgroup->depth = parent ? parent->depth + 1 : 0;
 	set_name(cgroup, name);
-	HASH_ADD(hh, tree->by_id, id, sizeof(id), cgroup);
+	HASH_ADD_BYHASHVALUE(hh, tree->by_id, id, sizeof(id), hash_number(id), cgroup);
 	return cgroup;
 }
 
@@ -69,7 +69,7 @@ struct cgroup *cgroup_tree_find(const struct cgroup_tree *tree, uint64_t id)
 {
 	struct cgroup *cgroup;
 
-	HASH_FIND(hh, tree->by_id, &id, sizeof(id), cgroup);
+	HASH_FIND_BYHASHVALUE(hh, tree->by_id, &id, sizeof(id), hash_number(id), cgroup);
 	return cgroup;
 }
 
