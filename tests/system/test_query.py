@@ -9,11 +9,12 @@ import socket
 import struct
 import subprocess
 import tempfile
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 from containers import Container
+from screen import Screen
 from serving import cgload, serve
 from support import CGLOAD, CGPERF, wait_for
 
@@ -106,13 +107,15 @@ def test_only_the_group_may_ask(public):
     assert f"only root and the group {GROUP} may ask" in refused.stderr
 
 
-def test_a_user_without_privilege_is_served_by_the_default_socket(public):
+def test_a_user_without_privilege_is_served_by_the_default_socket(public, tmp_path):
     own_run = ["unshare", "--mount", "sh", "-c", 'mount -t tmpfs tmpfs /run && exec "$@"', "sh"]
     default = ["--socket=/run/cgperf/cgperf.sock", f"--socket-group={GROUP}"]
     with serve(public, *QUICK, *default, wrapper=own_run) as collector:
         there = ["nsenter", "--mount", f"--target={collector.process.pid}"]
         served = rows(stat(public, "--duration=1ms", wrapper=there + as_user(GROUP)))
         refused = stat(public, "--duration=1ms", wrapper=there + as_user())
+        with closing(Screen(tmp_path, [*there, *as_user(GROUP), public / "cgperf", "top"])) as top:
+            top.wait_for_text("FAULT/s")
     assert "/" in {row["cgroup"] for row in served}
     assert refused.returncode == 1 and "/run/cgperf/cgperf.sock" in refused.stderr
 
