@@ -120,6 +120,7 @@ LIVE_TEST(a_wrong_call_gets_one_line_and_status_2)
 		{ "--format jsno", "json" },
 		{ "--read-via helpr", "helper" },
 		{ "--sort page-fault", "page-faults" },
+		{ "-p 1", "give -G" },
 		{ "-I soon", "soon" },
 		{ "-I 0", "-I" },
 		{ "-I 0.9", "1 millisecond" },
@@ -136,6 +137,8 @@ LIVE_TEST(a_wrong_call_gets_one_line_and_status_2)
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_complains(finish(start(t, "cgperf stat --timeout 1 %s", cases[i][0]), 2),
 				 cases[i][1]);
+	assert_complains(finish(start(t, "cgperf stta"), 2), "'stat'");
+	assert_complains(finish(start(t, "cgperf record"), 2), "cgperf profile");
 }
 
 LIVE_TEST(a_report_that_cannot_be_written_is_an_error)

@@ -86,6 +86,9 @@ static int explain(const struct parser *parser, const char *word)
 				   option->arg);
 	if (strlen(word) > 3)
 		return explain_long(parser, word);
+	if ((*letter == 'p' || *letter == 't') && find_key(parser, 'G'))
+		return error_usage(parser->err, "cgperf counts cgroups, not processes; give -G the "
+						"path in /proc/PID/cgroup");
 	option = find_key(parser, *letter ^ ('a' - 'A'));
 	if (option && isalpha((unsigned char)*letter))
 		return error_usage(parser->err, "%s has no option '-%c'; did you mean '-%c'?",

@@ -36,6 +36,11 @@ static void print_usage(FILE *file)
 	      file);
 }
 
+static bool is_either(const char *word, const char *a, const char *b)
+{
+	return strcmp(word, a) == 0 || strcmp(word, b) == 0;
+}
+
 static int run_command(int argc, char **argv, struct error *err)
 {
 	struct nearest nearest = { .typed = argv[0] };
@@ -48,12 +53,9 @@ static int run_command(int argc, char **argv, struct error *err)
 	if (argv[0][0] == '-')
 		return error_usage(
 			err, "a command comes before its options, as in 'cgperf stat %s'", argv[0]);
+	if (is_either(argv[0], "record", "report"))
+		return error_usage(err, "'cgperf profile' records and reports in one step");
 	return error_usage(err, "unknown command '%s'; did you mean '%s'?", argv[0], nearest.best);
-}
-
-static bool is_either(const char *word, const char *a, const char *b)
-{
-	return strcmp(word, a) == 0 || strcmp(word, b) == 0;
 }
 
 static int dispatch(int argc, char **argv, struct error *err)
