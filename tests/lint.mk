@@ -1,7 +1,13 @@
 # Format and lint checks. clang-tidy leaves a stamp per file, so only changed files are read again.
 
+# How many states the analyzer explores from each function. clang's own 225000 is three times as
+# slow, which CI has no time for.
+TIDY_NODES ?= 60000
+TIDY_FLAGS = -fno-caret-diagnostics -Xclang -analyzer-config -Xclang max-nodes=$(TIDY_NODES)
+TIDY := $(BUILD)/tidy/$(TIDY_NODES)
+
 C_FILES := $(shell find bpf include vmlinux user tests -name '*.[ch]')
-TIDY_STAMPS := $(patsubst %,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+TIDY_STAMPS := $(patsubst %,$(TIDY)/%.ok,$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci scripts tests $(wildcard deploy packaging))
 PYTHON_FILES = $(shell find scripts tests -name '*.py' -not -path 'tests/system/*')
 
@@ -15,10 +21,10 @@ lint: $(TIDY_STAMPS) ## clang-format, clang-tidy, shellcheck, mypy and the order
 format: ## rewrite the C files in the project's format
 	@clang-format -i $(C_FILES)
 
-$(BUILD)/tidy/%.bpf.c.ok: %.bpf.c .clang-tidy
+$(TIDY)/%.bpf.c.ok: %.bpf.c .clang-tidy
 	$(call say,TIDY,$<)
-	$(Q)clang-tidy --quiet $< -- $(BPF_CFLAGS) -fno-caret-diagnostics && touch $@
+	$(Q)clang-tidy --quiet $< -- $(BPF_CFLAGS) $(TIDY_FLAGS) && touch $@
 
-$(BUILD)/tidy/%.c.ok: %.c .clang-tidy | $(GENERATED)
+$(TIDY)/%.c.ok: %.c .clang-tidy | $(GENERATED)
 	$(call say,TIDY,$<)
-	$(Q)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 -fno-caret-diagnostics && touch $@
+	$(Q)clang-tidy --quiet $< -- $(ALL_CPPFLAGS) -std=gnu11 $(TIDY_FLAGS) && touch $@
