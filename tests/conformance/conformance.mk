@@ -5,6 +5,13 @@ conformance: $(BUILD)/tests/conformance/driver ## plan every metric group of eve
 	@python3 -B tests/conformance/conformance.py $< "$$(scripts/kernel-source)" \
 		$(BUILD)/conformance.txt
 
+# Without the system tests' conftest.py, because planning needs no root.
+.PHONY: conformance-command
+conformance: conformance-command
+conformance-command: $(BUILD)/cgperf
+	CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q --noconftest \
+		-p no:cacheprovider tests/system/real_catalog.py
+
 $(BUILD)/tests/conformance/driver: $(BUILD)/obj/tests/conformance/driver.o \
 		$(BUILD)/obj/tests/unit/formula.o $(LIBRARY)
 	$(call say,LINK,$@)

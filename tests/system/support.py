@@ -1,6 +1,7 @@
 """Paths and small tools that every system test shares."""
 
 import os
+import subprocess
 import time
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,6 +11,10 @@ BUILD = Path(os.environ.get("CGPERF_BUILD", ROOT / "build"))
 CGPERF = BUILD / "cgperf"
 WORKLOADS = BUILD / "tests/workloads"
 CGLOAD = WORKLOADS / "cgload"
+
+
+def cgperf(*arguments):
+    return subprocess.run([CGPERF, *arguments], capture_output=True, text=True)
 
 
 def cgroup_mount():

@@ -1,11 +1,14 @@
-"""`cgperf plan` and metrics from the command line, with the kernel's own catalogue."""
+"""`cgperf plan` with the kernel's own catalogue.
+
+`make conformance` runs it, because `make test` must pass where apt serves no linux-source-6.12.
+"""
 
 import itertools
 import json
 import subprocess
 
 import pytest
-from support import CGPERF, ROOT
+from support import ROOT, cgperf
 
 DCLK = "uncore_imc_free_running_0/dclk/"
 
@@ -17,10 +20,6 @@ def sapphire(tmp_path_factory):
     kernel = subprocess.check_output([ROOT / "scripts/kernel-source"], text=True).strip()
     catalog = f"{kernel}/tools/perf/pmu-events/arch"
     return ["--sysfs", sysfs, "--cpuid", "GenuineIntel-6-8F-8", "--catalog", catalog]
-
-
-def cgperf(*arguments):
-    return subprocess.run([CGPERF, *arguments], capture_output=True, text=True)
 
 
 def plan(*arguments):
@@ -64,21 +63,3 @@ def test_the_table_gives_counters_coverage_and_reasons(sapphire):
     assert "for listed events, ipc" in words
     assert "duration_time the elapsed time" in words
     assert "was split" in result.stderr
-
-
-def test_a_wrong_formula_is_pointed_at():
-    result = cgperf("plan", "--metric", "x=page-faults / / 2")
-    formula, pointer = result.stderr.splitlines()[1:]
-    assert result.returncode == 2
-    assert formula[pointer.index("^") :] == "/ 2"
-
-
-def test_stat_evaluates_a_metric_of_the_users_own(tmp_path):
-    (tmp_path / "metrics").write_text("kilofaults = page-faults / 1000\n")
-    result = cgperf("stat", "--format", "json", "-o", "-", "-e", "page-faults", "--metric-file",
-                    tmp_path / "metrics", "--metric", "share=kilofaults / 10;100%", "--", "true")
-    row = json.loads(result.stdout.splitlines()[0])
-    faults = row["events"]["page-faults"]["value"]
-    assert faults > 0
-    assert row["metrics"]["share"]["unit"] == "%"
-    assert row["metrics"]["share"]["value"] == pytest.approx(faults / 100)
