@@ -1,5 +1,4 @@
 /* Names from the files of runtimes: present, late, broken and hostile. */
-#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -315,21 +314,51 @@ HOST_TEST(limits)
 	assert_string_equal(name_from(host, "{\"Name\": 7, \"Config\": []}", "", 0, ""), SHORT);
 }
 
-HOST_TEST(only_so_many_names_of_a_directory_are_read)
+/* Which namespace is left out is up to the file system, so each has a container. */
+HOST_TEST(only_64_namespaces_are_searched)
 {
-	struct host_file directory = { open(host->root, O_PATH), "many", ANY_OWNER };
-	struct strings names = { 0 };
+	for (int namespaces = 64; namespaces <= 65; namespaces++) {
+		int named = 0;
 
-	for (int i = 0; i < 20; i++)
-		scratch_write(host->root, "", "many/%d", i);
-	assert_int_equal(host_file_list(&directory, 20, &names), 0);
-	assert_int_equal(names.len, 20);
-	strings_free(&names);
-	assert_int_equal(host_file_list(&directory, 19, &names), -1);
-	assert_int_equal(errno, EFBIG);
-	assert_int_equal(names.len, 19);
-	strings_free(&names);
-	close(directory.root);
+		for (int i = 0; i < namespaces; i++)
+			scratch_write(
+				host->root, "{\"annotations\": {\"nerdctl/name\": \"b\"}}",
+				"run/containerd/io.containerd.runtime.v2.task/%d/%064d/config.json",
+				i, i);
+		for (int i = 0; i < namespaces; i++) {
+			char *path = xasprintf("/of%d/%064d", namespaces, i);
+
+			named += strcmp(name_of(host, path), "b") == 0;
+			free(path);
+		}
+		assert_int_equal(named, 64);
+	}
+}
+
+/* Links, because they are much quicker to make than files. One file can have only so many. */
+static void add_logs(struct host *host, int count)
+{
+	char *path = xasprintf("%s/var/log/containers", host->root), name[16], file[16] = "";
+	int directory = open(path, O_PATH);
+
+	for (int i = 0; i < count; i++) {
+		snprintf(name, sizeof(name), "%d", i);
+		if (linkat(directory, file, directory, name, 0) == 0)
+			continue;
+		assert_int_equal(mknodat(directory, name, S_IFREG | 0600, 0), 0);
+		memcpy(file, name, sizeof(file));
+	}
+	close(directory);
+	free(path);
+}
+
+HOST_TEST(a_directory_of_more_than_100000_logs_is_not_read)
+{
+	scratch_write(host->root, "", "var/log/containers/web-0_shop_a-" ID ".log");
+	add_logs(host, 100000 - 1);
+	assert_string_equal(name_of(host, POD "/" ID), "a");
+	scratch_write(host->root, "", "var/log/containers/web-0_shop_c-" OTHER_ID ".log");
+	assert_string_equal(name_of(host, POD "/" OTHER_ID), OTHER_SHORT);
 }
 
 HOST_TEST(what_containers_write_is_parsed_only_so_fast)
@@ -368,7 +397,8 @@ int main(void)
 		host_test(a_removed_container_gets_one_last_look_and_keeps_its_name),
 		host_test(special_files_and_links_out_of_the_root_are_not_read),
 		host_test(limits),
-		host_test(only_so_many_names_of_a_directory_are_read),
+		host_test(only_64_namespaces_are_searched),
+		host_test(a_directory_of_more_than_100000_logs_is_not_read),
 		host_test(what_containers_write_is_parsed_only_so_fast),
 	};
 

@@ -232,6 +232,31 @@ TEST(uncore_boxes_share_a_column)
 	planned_free(p);
 }
 
+/* Nothing else limits a group of the energy PMU, whose events never wait for a counter. */
+TEST(a_group_of_32_is_kept_and_a_larger_one_is_split)
+{
+	struct planned *p = planned_new(MODEL_SAPPHIRE);
+	const char *unit = "bus/event_source/devices/power";
+
+	scratch_write(p->root, "30", "%s/type", unit);
+	scratch_write(p->root, "0,2", "%s/cpumask", unit);
+	scratch_write(p->root, "config:0-7", "%s/format/event", unit);
+	for (int count = 32; count <= 33; count++) {
+		char group[1024], *end = group;
+
+		for (int i = 1; i <= count; i++)
+			end += sprintf(end, "%cpower/event=%d/", i == 1 ? '{' : ',', i);
+		sprintf(end, "}");
+		planned_groups(p, group, NULL);
+		assert_int_equal(p->plan.groups.at[0].counters.len, 32);
+		assert_int_equal(p->plan.groups.len, count - 31);
+		assert_int_equal(p->plan.warnings.len, count - 32);
+	}
+	assert_int_equal(p->plan.groups.at[1].counters.len, 1);
+	assert_one_warning(p, "does not fit");
+	planned_free(p);
+}
+
 TEST(a_hybrid_cpu_has_a_group_on_each_kind_of_core)
 {
 	struct planned *p = planned_new(MODEL_HYBRID);
@@ -373,6 +398,7 @@ int main(void)
 		cmocka_unit_test(a_metric_is_in_one_group_where_it_fits),
 		cmocka_unit_test(a_constraint_frees_the_events_of_a_metric),
 		cmocka_unit_test(uncore_boxes_share_a_column),
+		cmocka_unit_test(a_group_of_32_is_kept_and_a_larger_one_is_split),
 		cmocka_unit_test(a_hybrid_cpu_has_a_group_on_each_kind_of_core),
 		cmocka_unit_test(a_guess_at_the_counters_is_said),
 		cmocka_unit_test(trials_are_few_where_all_is_well),
