@@ -1,35 +1,57 @@
 /* That sampling loads and finds the right functions on each kernel and architecture. */
+#include <stdio.h>
+
 #include "vm/guest.h"
 
-static json_t *profile(struct live *t, const char *options)
-{
-	struct run *run = run_ok(
-		t, "cgperf profile -F 499 %s --format json -o - -- hotspots split 0.4", options);
-
-	return rows_of(run, run->out);
-}
-
-/* Of the cgroup's samples; kind is "self" or "children". */
-static double share(const json_t *rows, const char *symbol, const char *kind)
+/* kind is "self" or "children". */
+static double samples(const json_t *rows, const char *symbol, const char *kind)
 {
 	json_t *row;
 	size_t i;
 
 	json_array_foreach(rows, i, row)
 		if (strcmp(row_text(row, "symbol"), symbol) == 0)
-			return json_number_value(json_object_get(row, kind)) /
-			       json_number_value(json_object_get(row, "samples"));
+			return json_number_value(json_object_get(row, kind));
 	return 0;
+}
+
+/*
+ * Shares are known only among these functions. Under emulation, starting the program takes a large
+ * and changing part of its time.
+ */
+static double at_work(const json_t *rows)
+{
+	return samples(rows, "heavy", "self") + samples(rows, "light", "self") +
+	       samples(rows, "recurse", "self") + samples(rows, "ping", "self");
+}
+
+static json_t *profile(struct live *t, const char *options)
+{
+	struct run *run = run_ok(
+		t, "cgperf profile -F 499 %s --format json -o - -- hotspots split 1.2", options);
+	json_t *rows = rows_of(run, run->out);
+
+	/* It is shown only if a test fails. */
+	fprintf(stderr, "%s%s", run->out, run->err);
+	assert_true(at_work(rows) >= 150);
+	return rows;
 }
 
 LIVE_TEST(samples_land_in_the_busy_function)
 {
-	assert_near(share(profile(t, ""), "heavy", "self"), 0.3, 0.15);
+	json_t *rows = profile(t, "");
+
+	assert_near(samples(rows, "heavy", "self") / at_work(rows), 0.3, 0.15);
 }
 
 LIVE_TEST(copied_stacks_unwind_to_main)
 {
-	assert_near(share(profile(t, "--call-graph dwarf"), "main", "children"), 1, 0.2);
+	json_t *rows = profile(t, "--call-graph dwarf");
+	double split = samples(rows, "split", "children");
+	double rest = samples(rows, "recurse", "children") + samples(rows, "ping", "children");
+
+	assert_true(samples(rows, "main", "children") >= 0.95 * at_work(rows));
+	assert_near(split / (split + rest), 0.4, 0.15);
 }
 
 int main(void)
