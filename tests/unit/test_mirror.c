@@ -1,0 +1,115 @@
+/* What a client refuses to take from a collector. */
+#include <errno.h>
+
+#include "daemon/mirror.h"
+#include "unit/stage.h"
+#include "unit/unit.h"
+
+static void put_frame(struct bytes *out, int type, const uint64_t *numbers, size_t count)
+{
+	size_t frame = frame_begin(out, type);
+
+	for (size_t i = 0; i < count; i++)
+		put_number(out, numbers[i]);
+	frame_end(out, frame);
+}
+
+/* Gives a new mirror the collector's hello, and then a frame made of numbers. */
+static int take_after_hello(struct stage *stage, int type, const uint64_t *numbers, size_t count)
+{
+	struct mirror mirror = { 0 };
+	struct bytes out = { 0 };
+	struct tally *tally;
+	int ret;
+
+	put_hello(&out, &stage->feed, 1, 0);
+	put_topology(&out, &stage->topology);
+	assert_int_equal(mirror_take(&mirror, &(struct reader){ out.at, out.at + out.len, false },
+				     NULL, &stage->err),
+			 0);
+	tally = tally_new(&mirror.columns, PLACE_CPU, &mirror.topology);
+	out.len = 0;
+	put_frame(&out, type, numbers, count);
+	ret = mirror_take(&mirror, &(struct reader){ out.at, out.at + out.len, false }, tally,
+			  &stage->err);
+	tally_free(tally);
+	mirror_free(&mirror);
+	vec_free(&out);
+	return ret;
+}
+
+#define TAKE(type, ...)                                            \
+	take_after_hello(stage, type, (uint64_t[]){ __VA_ARGS__ }, \
+			 ARRAY_SIZE(((uint64_t[]){ __VA_ARGS__ })))
+
+STAGE_TEST(the_client_checks_what_it_is_sent)
+{
+	uint8_t header[] = { 0, 0, FRAME_PAYLOAD_MAX >> 16, 0, FRAME_COUNTS };
+	struct reader stream = { header, header + sizeof(header), false }, payload;
+
+	assert_int_equal(TAKE(FRAME_COUNTS, 1, 1, 4, 4), 0);
+	assert_int_equal(TAKE(FRAME_COUNTS, 1, 2, 4, 4), -EPROTO); /* an unknown CPU */
+	assert_int_equal(TAKE(FRAME_COUNTS, 1, 1, 4), -EPROTO);
+	assert_int_equal(TAKE(FRAME_CGROUP, 9, 1, 0, 2, 'a', 0, 1, 0), 0);
+	assert_int_equal(TAKE(FRAME_CGROUP, 9, 1, 0, 2, '/', 0, 1, 0), -EPROTO);
+	assert_int_equal(TAKE(FRAME_CGROUP, 9, 1, 0, 99, 'a', 0, 1, 0), -EPROTO);
+	assert_int_equal(TAKE(FRAME_CGROUP, 9, CGROUP_ID_IDLE, 0, 2, 'a', 0, 1, 0), -EPROTO);
+	assert_int_equal(TAKE(FRAME_SPAN, 1, 2, 0, 32, 0, 0, 0, 0, 0, 0), 0);
+	assert_int_equal(TAKE(FRAME_SPAN, 1, 2, 0, 64, 0, 0, 0, 0, 0, 0), -EPROTO); /* CPU 70 */
+	assert_int_equal(TAKE(FRAME_SPAN, 2, 1, 0, 0, 0, 0, 0, 0, 0, 0), -EPROTO);
+	assert_int_equal(TAKE(FRAME_HELLO, 1, 0, 1, 1, 0, 0), -EPROTO);
+	assert_int_equal(TAKE(99, 0), -EPROTO);
+
+	assert_int_equal(frame_next(&stream, &payload), 0);
+	header[0] = 1;
+	assert_int_equal(frame_next(&stream, &payload), -EPROTO);
+}
+
+STAGE_TEST(the_client_takes_only_so_many_columns)
+{
+	struct columns columns = { 0 };
+
+	stage->feed.columns = &columns;
+	while (columns.len < MIRROR_COLUMNS_MAX)
+		vec_push(&columns, stage->column[FAULTS]);
+	stage_connect(stage, NULL, PLACE_ALL);
+	stage_disconnect(stage);
+	vec_push(&columns, stage->column[FAULTS]);
+	assert_int_equal(
+		SERVED(stage, client_open(stage->setup.path, NULL, &stage->client, &stage->err)),
+		-EPROTO);
+	vec_free(&columns);
+}
+
+STAGE_TEST(the_client_takes_only_so_many_cgroups)
+{
+	struct mirror mirror = { 0 };
+	struct bytes out = { 0 };
+	uint64_t id = 100;
+	int ret;
+
+	put_hello(&out, &stage->feed, 1, 0);
+	do {
+		uint64_t numbers[] = { id++, 1, 0, 2, 'a', 0, 1, 0 };
+
+		put_frame(&out, FRAME_CGROUP, numbers, ARRAY_SIZE(numbers));
+		ret = mirror_take(&mirror, &(struct reader){ out.at, out.at + out.len, false },
+				  NULL, &stage->err);
+		out.len = 0;
+	} while (ret == 0);
+	assert_int_equal(ret, -E2BIG);
+	assert_int_equal(HASH_COUNT(mirror.tree->by_id), MIRROR_CGROUPS_MAX + 1);
+	mirror_free(&mirror);
+	vec_free(&out);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		stage_test(the_client_checks_what_it_is_sent),
+		stage_test(the_client_takes_only_so_many_columns),
+		stage_test(the_client_takes_only_so_many_cgroups),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
