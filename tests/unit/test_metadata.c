@@ -1,4 +1,5 @@
 /* Names from the files of runtimes: present, late, broken and hostile. */
+#include <errno.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/stat.h>
@@ -314,6 +315,23 @@ HOST_TEST(limits)
 	assert_string_equal(name_from(host, "{\"Name\": 7, \"Config\": []}", "", 0, ""), SHORT);
 }
 
+HOST_TEST(only_so_many_names_of_a_directory_are_read)
+{
+	struct host_file directory = { open(host->root, O_PATH), "many", ANY_OWNER };
+	struct strings names = { 0 };
+
+	for (int i = 0; i < 20; i++)
+		scratch_write(host->root, "", "many/%d", i);
+	assert_int_equal(host_file_list(&directory, 20, &names), 0);
+	assert_int_equal(names.len, 20);
+	strings_free(&names);
+	assert_int_equal(host_file_list(&directory, 19, &names), -1);
+	assert_int_equal(errno, EFBIG);
+	assert_int_equal(names.len, 19);
+	strings_free(&names);
+	close(directory.root);
+}
+
 /* Which namespace is left out is up to the file system, so each has a container. */
 HOST_TEST(only_64_namespaces_are_searched)
 {
@@ -397,6 +415,7 @@ int main(void)
 		host_test(a_removed_container_gets_one_last_look_and_keeps_its_name),
 		host_test(special_files_and_links_out_of_the_root_are_not_read),
 		host_test(limits),
+		host_test(only_so_many_names_of_a_directory_are_read),
 		host_test(only_64_namespaces_are_searched),
 		host_test(a_directory_of_more_than_100000_logs_is_not_read),
 		host_test(what_containers_write_is_parsed_only_so_fast),
