@@ -15,8 +15,7 @@ static const struct syntax syntax = {
 	.arguments = "[events|metrics|groups|cgroups] [WORD...]",
 	.help = "Search events, metrics and groups of metrics, and show whether each works here; "
 		"or list cgroups with their labels. Each WORD must be in a name or a description, "
-		"or "
-		"be a glob of the name.\v"
+		"or be a glob of the name.\v"
 		"Examples:\n"
 		"  cgperf list cache miss\n"
 		"  cgperf list events 'sched:*'\n"
