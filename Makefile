@@ -29,12 +29,12 @@ BPF_ARCH := $(if $(filter aarch64,$(ARCH)),arm64,x86)
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_$(BPF_ARCH) \
 	-Ivmlinux -Iinclude -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
-SOURCES := $(wildcard user/*/*.c)
+SOURCES := $(wildcard user/*/*.c user/cmd/*/*.c)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 PROTOS := $(patsubst user/render/%.proto,$(BUILD)/gen/%.pb-c.c,$(wildcard user/render/*.proto))
 GENERATED := $(SKELETONS) $(PROTOS)
-COMMANDS := $(patsubst %.c,$(BUILD)/obj/%.o,$(wildcard user/cmd/*.c))
-OBJECTS := $(filter-out $(COMMANDS),$(SOURCES:%.c=$(BUILD)/obj/%.o)) $(PROTOS:.c=.o)
+MAIN := $(BUILD)/obj/user/cmd/main.o
+OBJECTS := $(filter-out $(MAIN),$(SOURCES:%.c=$(BUILD)/obj/%.o)) $(PROTOS:.c=.o)
 LIBRARY := $(BUILD)/libcgperf.a
 
 # The sub-make is a new process, so that it sees the packages that were just installed.
@@ -54,7 +54,7 @@ run: ## install missing packages, build, and show the busiest cgroups
 	@$(SUBMAKE) all
 	$(BUILD)/cgperf stat --duration 3s --limit 20
 
-$(BUILD)/cgperf: $(COMMANDS) $(LIBRARY)
+$(BUILD)/cgperf: $(MAIN) $(LIBRARY)
 	$(call say,LINK,$@)
 	$(Q)$(LINK) $(LDLIBS)
 

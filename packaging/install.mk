@@ -65,7 +65,7 @@ $(PREFIXED)/%.o: %.c $(BUILD)/obj/%.o
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -c -o $@ $<
 
 $(PREFIXED)/cgperf: $(PREFIXED_SOURCES:%.c=$(PREFIXED)/%.o) \
-		$(filter-out $(PREFIXED_SOURCES:%.c=$(BUILD)/obj/%.o),$(COMMANDS)) $(LIBRARY)
+		$(filter-out $(PREFIXED_SOURCES:%.c=$(BUILD)/obj/%.o),$(MAIN)) $(LIBRARY)
 	$(call say,LINK,$@)
 	$(Q)$(LINK) $(LDLIBS)
 

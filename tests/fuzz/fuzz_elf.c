@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "fuzz/fuzz.h"
-#include "profile/elf_file.h"
-#include "profile/unwind.h"
+#include "symbol/elf_file.h"
+#include "symbol/unwind.h"
 
 /* The seed's code lies within these offsets. */
 enum { FIRST_OFFSET = 0x100, LAST_OFFSET = 0x200, STEP = 11, STACK_AT = 0x7000 };

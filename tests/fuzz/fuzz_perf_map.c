@@ -2,7 +2,7 @@
 #include <assert.h>
 
 #include "fuzz/fuzz.h"
-#include "profile/symbol_lists.h"
+#include "symbol/symbol_lists.h"
 
 static void read_as(bool kallsyms, const uint8_t *data, size_t size)
 {

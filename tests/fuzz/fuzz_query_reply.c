@@ -1,7 +1,7 @@
 /* What a collector sends, taken by a client, which then sums and names it as a report would. */
 #include "count/rollup.h"
-#include "daemon/mirror.h"
 #include "fuzz/fuzz.h"
+#include "history/decoder.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -5,9 +5,9 @@
 #include <assert.h>
 #include <errno.h>
 
-#include "daemon/mirror.h"
-#include "daemon/responder.h"
 #include "fuzz/fuzz.h"
+#include "history/decoder.h"
+#include "serve/responder.h"
 
 enum { STEPS_MAX = 200, PIECES_MAX = 100 };
 

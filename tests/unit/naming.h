@@ -1,7 +1,7 @@
 /* A host of files and cgroups, for the tests of naming and selection. */
 #pragma once
 
-#include "host/namer.h"
+#include "container/namer.h"
 
 #define SHORT "0123456789ab"
 #define ID SHORT "cdef0123456789abcdef0123456789abcdef0123456789abcdef"

@@ -1,7 +1,7 @@
 /* A scripted machine with a plan, for tests of everything after the planner. */
 #pragma once
 
-#include "report/report.h"
+#include "rows/report.h"
 #include "unit/script.h"
 
 /* The columns. The clock is software; the others are one group. */

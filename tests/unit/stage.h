@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include "daemon/client.h"
-#include "daemon/query.h"
+#include "history/socket_feed.h"
+#include "serve/query.h"
 #include "unit/naming.h"
 
 #define SECONDS(count) ((count)*NS_PER_SEC)

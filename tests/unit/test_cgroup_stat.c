@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "base/mem.h"
-#include "host/cgroup_stat.h"
+#include "cgroup/files.h"
 #include "unit/scratch.h"
 #include "unit/unit.h"
 

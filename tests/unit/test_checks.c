@@ -1,7 +1,7 @@
 /* The verdicts on hosts that no guest can be, and the messages for missing privileges. */
 #include <errno.h>
 
-#include "report/checks.h"
+#include "cmd/doctor/checks.h"
 #include "unit/unit.h"
 
 static struct survey healthy(void)

@@ -5,9 +5,9 @@
 #include <stdio.h>
 #include <sys/stat.h>
 
+#include "cgroup/mount.h"
+#include "cgroup/tree.h"
 #include "count/places.h"
-#include "host/cgroup_mount.h"
-#include "host/cgroup_tree.h"
 #include "unit/scratch.h"
 #include "unit/unit.h"
 

@@ -1,6 +1,6 @@
 /* The ledger and what is exported from it, on a machine of two sockets with one CPU each. */
 #include "base/clock.h"
-#include "daemon/exposition.h"
+#include "export/exposition.h"
 #include "unit.h"
 
 enum { CLOCK, CYCLES, READS, COLUMNS, ROOT = 1 };

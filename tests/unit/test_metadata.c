@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "host/facts.h"
-#include "host/host_file.h"
+#include "container/facts.h"
+#include "container/host_file.h"
 #include "unit/cgroups.h"
 #include "unit/naming.h"
 #include "unit/scratch.h"

@@ -1,7 +1,7 @@
 /* What a client refuses to take from a collector. */
 #include <errno.h>
 
-#include "daemon/mirror.h"
+#include "history/decoder.h"
 #include "unit/stage.h"
 #include "unit/unit.h"
 

@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "profile/confined.h"
 #include "profile/demangle.h"
-#include "profile/elf_file.h"
-#include "profile/symbol_lists.h"
+#include "symbol/confined.h"
+#include "symbol/elf_file.h"
+#include "symbol/symbol_lists.h"
 #include "unit/scratch.h"
 #include "unit/stacks.h"
 #include "unit/unit.h"

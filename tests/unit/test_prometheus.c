@@ -1,8 +1,8 @@
 #include <math.h>
 #include <zlib.h>
 
-#include "daemon/page.h"
 #include "render/prometheus.h"
+#include "serve/page.h"
 #include "unit.h"
 
 static void assert_text(struct prometheus_text *text, const char *expected)

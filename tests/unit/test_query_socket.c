@@ -4,8 +4,8 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "daemon/protocol.h"
-#include "daemon/unix_socket.h"
+#include "base/unix_socket.h"
+#include "history/protocol.h"
 #include "unit/scratch.h"
 #include "unit/stage.h"
 #include "unit/unit.h"

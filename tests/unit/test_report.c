@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "report/repeats.h"
+#include "rows/repeats.h"
 #include "unit/rig.h"
 #include "unit/unit.h"
 

@@ -1,8 +1,8 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "host/path_glob.h"
-#include "host/selection.h"
+#include "container/path_glob.h"
+#include "container/selection.h"
 #include "unit/cgroups.h"
 #include "unit/naming.h"
 #include "unit/unit.h"

@@ -1,9 +1,9 @@
 #include <errno.h>
 
-#include "cli/serve_options.h"
-#include "daemon/cadvisor.h"
-#include "daemon/config_file.h"
+#include "cmd/serve/options.h"
 #include "scratch.h"
+#include "serve/cadvisor.h"
+#include "serve/config_file.h"
 #include "unit.h"
 
 /* Loads a file with this text, and then one more argument unless that is NULL. */

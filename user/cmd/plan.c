@@ -1,8 +1,8 @@
 /* cgperf plan: how events would be grouped on counters, and why. */
 #include "render/plan.h"
 #include "base/log.h"
-#include "cli/options.h"
 #include "cmd/commands.h"
+#include "cmd/options.h"
 #include "kernel/perf.h"
 #include "kernel/privilege.h"
 

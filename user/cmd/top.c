@@ -8,10 +8,10 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "cli/session.h"
-#include "cli/signals.h"
 #include "cmd/commands.h"
-#include "daemon/client.h"
+#include "cmd/session.h"
+#include "cmd/signals.h"
+#include "history/socket_feed.h"
 #include "tui/draw.h"
 #include "tui/job.h"
 #include "tui/keys.h"

@@ -1,8 +1,8 @@
 /* Where stat, top and serve get tallies: our own counters, or a collector in another process. */
 #pragma once
 
+#include "container/namer.h"
 #include "count/tally.h"
-#include "host/namer.h"
 
 /* An implementation embeds this. Tallies given to it are made with its columns and topology. */
 struct feed {

@@ -1,9 +1,9 @@
 /* What each cgroup itself counted in each place over a span of time. Its size follows what ran. */
 #pragma once
 
+#include "cgroup/tree.h"
 #include "count/aggregate.h"
 #include "count/places.h"
-#include "host/cgroup_tree.h"
 #include "plan/columns.h"
 
 struct cell_key {

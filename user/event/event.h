@@ -3,7 +3,7 @@
 
 #include <linux/perf_event.h>
 
-#include "host/cgroup_stat.h"
+#include "cgroup/files.h"
 #include "host/pmu.h"
 
 enum event_kind {

@@ -1,8 +1,8 @@
 /* Keeps a cgroup tree current, from the kernel's own notice of each mkdir and rmdir. */
 #pragma once
 
-#include "host/cgroup_mount.h"
-#include "host/cgroup_tree.h"
+#include "cgroup/mount.h"
+#include "cgroup/tree.h"
 
 struct cgroup_watch;
 

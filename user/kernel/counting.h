@@ -1,8 +1,8 @@
 /* The source that counts with perf events and BPF. */
 #pragma once
 
+#include "cgroup/mount.h"
 #include "count/source.h"
-#include "host/cgroup_mount.h"
 
 /* How BPF reads counters at a switch. */
 struct read_path {

@@ -3,7 +3,7 @@
 #include <stddef.h>
 #include <sys/sysmacros.h>
 
-#include "profile/unwind.h"
+#include "symbol/unwind.h"
 
 /* Layouts from perf_event_open(2). */
 struct mmap2_record {

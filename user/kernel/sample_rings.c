@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "kernel/perf.h"
-#include "profile/unwind.h"
+#include "symbol/unwind.h"
 
 enum { RECORD_MAX = 1 << 16, RING_MIN = 2 * RECORD_MAX };
 

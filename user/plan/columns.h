@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vec.h"
-#include "host/cgroup_stat.h"
+#include "cgroup/files.h"
 
 enum column_kind {
 	COLUMN_COUNTER,	    /* charged to cgroups */

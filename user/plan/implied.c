@@ -1,6 +1,6 @@
 #include "plan/implied.h"
 
-#include "plan/wish_metrics.h"
+#include "plan/requested_metrics.h"
 
 static const struct event *event_at(const struct wishes *wishes, int index)
 {

@@ -1,7 +1,7 @@
 /* The metrics that nobody has to ask for, because the listed events give them. */
 #pragma once
 
-#include "plan/wishes.h"
+#include "plan/requested.h"
 
 /* Asks for listed cycles and instructions to be counted together. */
 void wish_pairs(struct wishes *wishes);

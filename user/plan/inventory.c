@@ -1,7 +1,7 @@
 #include "plan/inventory.h"
 
 #include "base/text.h"
-#include "plan/wish_metrics.h"
+#include "plan/requested_metrics.h"
 
 static void split_groups(struct strings *groups, const char *text)
 {

@@ -3,7 +3,7 @@
 #include "plan/emit.h"
 #include "plan/explain.h"
 #include "plan/implied.h"
-#include "plan/wish_metrics.h"
+#include "plan/requested_metrics.h"
 
 #define DEFAULT_SOFTWARE "cpu-clock,context-switches,cpu-migrations,page-faults"
 /* Both have fixed counters on Intel, so the default leaves nearly all the others free. */

@@ -1,8 +1,8 @@
 /* The wishes as packing problems, one for each family of PMUs, and their answers. */
 #pragma once
 
+#include "plan/requested.h"
 #include "plan/trial.h"
-#include "plan/wishes.h"
 
 /* PMUs that can have an event in common: the cores, or the boxes of one uncore unit. */
 struct family {

@@ -11,7 +11,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "profile/confined.h"
+#include "symbol/confined.h"
 
 #define DEBUG_DIR "/usr/lib/debug"
 #define VDSO "[vdso]"

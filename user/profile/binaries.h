@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "profile/elf_file.h"
 #include "profile/profile.h"
 #include "profile/records.h"
+#include "symbol/elf_file.h"
 
 struct binary {
 	struct binary_key {

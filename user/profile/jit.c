@@ -6,8 +6,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "profile/confined.h"
-#include "profile/symbol_lists.h"
+#include "symbol/confined.h"
+#include "symbol/symbol_lists.h"
 
 /* Files take their times from a coarse clock. */
 #define CLOCK_SLACK_NS (20 * NS_PER_MS)

@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "base/vec.h"
-#include "host/cgroup_tree.h"
+#include "cgroup/tree.h"
 
 enum { PROFILE_NAME_MAX = 4096 }; /* bytes; longer names are cut */
 

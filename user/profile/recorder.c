@@ -6,8 +6,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "profile/demangle.h"
-#include "profile/symbol_lists.h"
-#include "profile/unwind.h"
+#include "symbol/symbol_lists.h"
+#include "symbol/unwind.h"
 
 enum { KALLSYMS_MAX_BYTES = 256 << 20 };
 

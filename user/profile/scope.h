@@ -1,7 +1,7 @@
 /* Which cgroup a sample is credited to. */
 #pragma once
 
-#include "host/selection.h"
+#include "container/selection.h"
 #include "profile/profile.h"
 
 /* All borrowed. */

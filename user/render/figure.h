@@ -2,7 +2,7 @@
 #pragma once
 
 #include "render/number.h"
-#include "report/report.h"
+#include "rows/report.h"
 
 #define MARK_SCALED "~"
 #define MARK_PARTIAL "!"

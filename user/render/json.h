@@ -4,7 +4,7 @@
 #include <jansson.h>
 #include <stdio.h>
 
-#include "host/labels.h"
+#include "cgroup/labels.h"
 
 /* Any bytes as a JSON string, by way of escape_utf8(). NULL gives null. */
 json_t *json_text(const char *bytes);

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "render/output.h"
-#include "report/report.h"
+#include "rows/report.h"
 
 struct stat_style {
 	const char *separator; /* of -x */

@@ -1,7 +1,7 @@
 /* The first column of a table: each row's name, with the lines that tie it to its parent. */
 #pragma once
 
-#include "report/report.h"
+#include "rows/report.h"
 
 struct tree_name {
 	char *lines; /* two columns for each level */

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "render/number.h"
-#include "report/report.h"
+#include "rows/report.h"
 
 struct field {
 	size_t figure;	     /* the index into a row's figures */

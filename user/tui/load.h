@@ -1,7 +1,7 @@
 /* How busy the CPUs of each place were. */
 #pragma once
 
-#include "report/report.h"
+#include "rows/report.h"
 
 struct place_load {
 	char name[sizeof(((struct place *)0)->name)];

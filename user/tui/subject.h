@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "report/report.h"
+#include "rows/report.h"
 
 const struct labels *subject_labels(const struct report_request *request, struct cgroup *cgroup);
 

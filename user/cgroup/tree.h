@@ -1,0 +1,77 @@
+/* The cgroups that exist, and those that are gone but still have counts to their name. */
+#pragma once
+
+#include "base/hash.h"
+#include "base/vec.h"
+#include "cgroup/labels.h"
+
+/* Owners of counts that are not cgroups. The kernel never gives out these ids. */
+#define CGROUP_ID_IDLE UINT64_MAX
+#define CGROUP_ID_LOST (UINT64_MAX - 1)
+#define CGROUP_ID_UNCORE (UINT64_MAX - 2)
+
+struct cgroup {
+	uint64_t id;	       /* the kernel's; a path made again gets a new one */
+	uint64_t serial;       /* rises in the order in which the tree learned of them */
+	struct cgroup *parent; /* NULL for the root and for the owners above */
+	char *path;	       /* "/", "/a/b" or "[idle]"; untrusted bytes */
+	const char *name;      /* the last part of path */
+	int depth;	       /* 0 for the root */
+	unsigned int holds;
+	unsigned int scan;     /* the last scan that saw it */
+	uint64_t removed_ns;   /* when we learned that it was removed; 0 while it exists */
+	uint64_t blurred_ns;   /* the last snapshot with a blurred slice of it or a descendant */
+	struct labels *labels; /* owned; NULL until namer_labels() is asked */
+	UT_hash_handle hh;
+};
+
+struct cgroup_tree {
+	struct cgroup *by_id; /* in order of serial, so parents come before their children */
+	struct cgroup *root, *idle, *lost, *uncore;
+	VEC(struct cgroup *) removed;
+	uint64_t keep_from_ns; /* unless 0, no prune frees what was removed then or later */
+	uint64_t serial;       /* the newest cgroup's */
+	unsigned int scans;
+};
+
+#define cgroup_each(each, tree) \
+	for (struct cgroup * (each) = (tree)->by_id; (each); (each) = (each)->hh.next)
+
+struct cgroup_tree *cgroup_tree_new(uint64_t root_id);
+void cgroup_tree_free(struct cgroup_tree *tree);
+
+/* Finds the owners that are not cgroups too. NULL if the id is unknown. */
+struct cgroup *cgroup_tree_find(const struct cgroup_tree *tree, uint64_t id);
+
+/* The oldest cgroup whose serial is above this one, or NULL; hh.next leads to the rest. */
+struct cgroup *cgroup_tree_since(const struct cgroup_tree *tree, uint64_t serial);
+
+/*
+ * Returns the cgroup, which takes this name if it was known by another. NULL if parent is unknown.
+ */
+struct cgroup *cgroup_tree_add(struct cgroup_tree *tree, uint64_t id, uint64_t parent_id,
+			       const char *name);
+void cgroup_tree_remove(struct cgroup_tree *tree, uint64_t id, uint64_t now);
+
+/* Frees the cgroups that were removed before this time and that nobody holds. */
+void cgroup_tree_prune(struct cgroup_tree *tree, uint64_t before_ns);
+
+/* Adds the cgroups under mount, and marks those that are no longer there as removed. */
+int cgroup_tree_scan(struct cgroup_tree *tree, const char *mount, struct error *err);
+
+/* Whoever keeps a pointer across a prune holds the cgroup. A child holds its parent. */
+static inline struct cgroup *cgroup_hold(struct cgroup *cgroup)
+{
+	cgroup->holds++;
+	return cgroup;
+}
+
+static inline void cgroup_release(struct cgroup *cgroup)
+{
+	cgroup->holds--;
+}
+
+static inline bool cgroup_is_real(const struct cgroup *cgroup)
+{
+	return cgroup->id < CGROUP_ID_UNCORE;
+}

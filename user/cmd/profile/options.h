@@ -1,0 +1,22 @@
+/* The command line of `cgperf profile`. */
+#pragma once
+
+#include "cmd/options.h"
+#include "profile/entries.h"
+
+enum profile_format { PROFILE_TABLE, PROFILE_JSON, PROFILE_FOLDED, PROFILE_PPROF, PROFILE_SVG };
+
+struct profile_options {
+	struct options shared;
+	enum profile_format format;
+	uint64_t frequency, period; /* as given; 0 if not */
+	uint32_t stack_size;	    /* 0 unless --call-graph dwarf */
+	struct strings debug_dirs;
+	struct entries_request rows;
+	const char *row_option; /* the last one given of those that shape rows, or NULL */
+};
+
+/* As options_parse(). Free the options in every case. */
+int profile_options_parse(struct profile_options *options, int argc, char **argv,
+			  struct error *err);
+void profile_options_free(struct profile_options *options);

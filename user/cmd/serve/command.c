@@ -1,0 +1,252 @@
+/* cgperf serve: start-up, reloads and shutdown. serve/service.h does the work in between. */
+#include <signal.h>
+#include <stdio.h>
+#include <systemd/sd-daemon.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "cmd/commands.h"
+#include "cmd/serve/options.h"
+#include "cmd/session.h"
+#include "cmd/signals.h"
+#include "serve/capabilities.h"
+#include "serve/service.h"
+
+/* A session, with the options that it borrows. It may serve several configurations in turn. */
+struct counters {
+	struct options options;
+	struct session session;
+	struct configuration *opener; /* owned; its strings are the ones in `options` */
+};
+
+struct configuration {
+	struct serve_options options;
+	struct selection *selection;
+};
+
+struct server {
+	int argc;
+	char **argv;
+	struct configuration *configuration;
+	struct counters *counters;
+	struct service *service;
+};
+
+static void configuration_free(struct configuration *configuration)
+{
+	if (!configuration)
+		return;
+	selection_free(configuration->selection);
+	serve_options_free(&configuration->options);
+	free(configuration);
+}
+
+static int configuration_load(const struct server *server, struct configuration **out,
+			      struct error *err)
+{
+	*out = xcalloc(1, sizeof(**out));
+	return serve_options_load(&(*out)->options, server->argc, server->argv, err);
+}
+
+/* Frees a configuration that is no longer in force, as far as the counters do not still need it. */
+static void configuration_retire(struct configuration *configuration,
+				 const struct counters *counters)
+{
+	if (counters && counters->opener == configuration) {
+		selection_free(configuration->selection);
+		configuration->selection = NULL;
+	} else {
+		configuration_free(configuration);
+	}
+}
+
+static void counters_close(struct counters *counters)
+{
+	if (!counters)
+		return;
+	session_close(&counters->session);
+	configuration_free(counters->opener);
+	free(counters);
+}
+
+/* Every cgroup is counted whatever is exported, so the session is not told of the selection. */
+static int counters_open(struct configuration *configuration, struct counters **out,
+			 struct error *err)
+{
+	struct counters *counters = *out = xcalloc(1, sizeof(*counters));
+
+	counters->opener = configuration;
+	counters->options = configuration->options.shared;
+	counters->options.selection = (struct selection_request){ 0 };
+	counters->options.shape = (struct shape){ 0 };
+	return session_open(&counters->session, &counters->options, false, err);
+}
+
+static int prepare(struct configuration *configuration, struct counters *counters,
+		   struct service_setup *setup, struct error *err)
+{
+	const struct serve_options *options = &configuration->options;
+	struct feed *feed = counters->session.feed;
+	int ret = 0;
+
+	if (!selection_request_empty(&options->shared.selection))
+		ret = selection_new(&options->shared.selection, feed->mount, feed->tree,
+				    feed->namer, &configuration->selection, err);
+	*setup = (struct service_setup){
+		.ledger = { .plan = &counters->session.plan,
+			    .feed = feed,
+			    .selection = configuration->selection,
+			    .shape = options->shared.shape,
+			    .places = options->shared.places,
+			    .schemas = options->schemas,
+			    .max_series = options->max_series,
+			    .linger_ns = options->linger_ns,
+			    .window_ns = options->window_ns },
+		.interval_ns = options->shared.interval_ns,
+		.history = options->history,
+	};
+	return ret;
+}
+
+/* Builds all that is new beside the old, and lets go of whichever is not in force at the end. */
+static int try_reload(struct server *server, struct error *err)
+{
+	struct counters *counters = server->counters, *spare_counters;
+	struct configuration *next, *spare;
+	struct service_setup setup;
+	int ret = configuration_load(server, &next, err);
+
+	if (!ret)
+		ret = serve_options_check_reload(&server->configuration->options, &next->options,
+						 err);
+	if (!ret && !serve_options_count_alike(&counters->opener->options, &next->options))
+		ret = counters_open(next, &counters, err);
+	if (!ret)
+		ret = prepare(next, counters, &setup, err);
+	if (!ret)
+		ret = service_switch(server->service, &setup, err);
+
+	spare = ret ? next : server->configuration;
+	spare_counters = ret ? counters : server->counters;
+	if (!ret) {
+		server->configuration = next;
+		server->counters = counters;
+	}
+	configuration_retire(spare, spare_counters);
+	if (spare_counters != server->counters)
+		counters_close(spare_counters);
+	return ret;
+}
+
+static void reload(struct server *server)
+{
+	struct error err = { 0 };
+	int ret;
+
+	sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%llu", (unsigned long long)now_ns() / 1000);
+	ret = try_reload(server, &err);
+	service_note_reload(server->service, ret);
+	if (ret)
+		log_warn("not reloaded; going on as before: %s", err.text);
+	else
+		log_info("reloaded");
+	sd_notify(0, "READY=1");
+}
+
+/* Metrics are still worth serving where the default socket cannot be made. */
+static int open_socket(struct server *server, struct error *err)
+{
+	const struct serve_options *options = &server->configuration->options;
+	int ret = options->socket ? service_open_socket(server->service, options->socket,
+							options->socket_group, err)
+				  : 0;
+
+	if (!ret || options->socket_given || options->socket_group)
+		return ret;
+	log_warn("queries are off: %s", err->text);
+	return 0;
+}
+
+static int start(struct server *server, struct error *err)
+{
+	const struct serve_options *options = &server->configuration->options;
+	struct listen_address address = options->listen;
+	struct service_setup setup;
+	int listener, ret = counters_open(server->configuration, &server->counters, err);
+	char *where;
+
+	if (ret || (ret = prepare(server->configuration, server->counters, &setup, err)))
+		return ret;
+	server->service = service_new(&setup);
+	listener = listen_open(&address, err);
+	if (listener < 0)
+		return listener;
+	if ((ret = open_socket(server, err)) ||
+	    (ret = capabilities_drop(options->shared.paths.procfs, err))) {
+		close(listener);
+		return ret;
+	}
+	ret = service_start_http(server->service, listener, err);
+	if (ret)
+		return ret;
+	where = listen_format(&address);
+	log_info("serving http://%s/metrics", where);
+	sd_notifyf(0, "READY=1\nSTATUS=Serving http://%s/metrics", where);
+	free(where);
+	return 0;
+}
+
+static int run(struct server *server, struct error *err)
+{
+	int signals = signals_open((const int[]){ SIGHUP, SIGINT, SIGTERM, 0 }, err), ret;
+
+	if (signals < 0)
+		return signals;
+	/* A client that hangs up, or a log that nobody reads any more, is no reason to stop. */
+	signal(SIGPIPE, SIG_IGN);
+	ret = start(server, err);
+	while (!ret && !(ret = service_run(server->service, signals, err)) &&
+	       signals_next(signals) == SIGHUP)
+		reload(server);
+	sd_notify(0, "STOPPING=1");
+	close(signals);
+	return ret;
+}
+
+/* All that can be checked without privilege and without disturbing a collector that is running. */
+static int check(const struct serve_options *options, struct error *err)
+{
+	const struct options *shared = &options->shared;
+	struct cgroup_tree *tree = cgroup_tree_new(1);
+	struct selection *selection = NULL;
+	struct session session;
+	int ret = session_plan(&session, shared, err);
+
+	if (!ret)
+		ret = selection_new(&shared->selection, NULL, tree, NULL, &selection, err);
+	if (!ret && options->socket)
+		ret = query_check(&(struct query_setup){ .path = options->socket,
+							 .group = options->socket_group },
+				  err);
+	if (!ret)
+		puts("The configuration is valid.");
+	session_close(&session);
+	selection_free(selection);
+	cgroup_tree_free(tree);
+	return ret;
+}
+
+int cmd_serve(int argc, char **argv, struct error *err)
+{
+	struct server server = { .argc = argc, .argv = argv };
+	int ret = configuration_load(&server, &server.configuration, err);
+
+	if (!ret && server.configuration->options.check)
+		ret = check(&server.configuration->options, err);
+	else if (!ret)
+		ret = run(&server, err);
+	service_close(server.service);
+	configuration_retire(server.configuration, server.counters);
+	counters_close(server.counters);
+	return ret == OPTIONS_DONE ? 0 : ret;
+}

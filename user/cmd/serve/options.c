@@ -1,0 +1,342 @@
+#include "cmd/serve/options.h"
+
+#include "base/log.h"
+#include "export/totals.h"
+#include "history/socket_feed.h"
+#include "serve/cadvisor.h"
+#include "serve/config_file.h"
+
+enum {
+	KEY_CONFIG = OPTION_KEY_OWN,
+	KEY_CHECK,
+	KEY_LISTEN,
+	KEY_SOCKET,
+	KEY_SOCKET_GROUP,
+	KEY_HISTORY,
+	KEY_HISTORY_MEMORY,
+	KEY_DEPTH,
+	KEY_MAX_SERIES,
+	KEY_LINGER,
+	KEY_WINDOW,
+	KEY_CADVISOR,
+	KEY_SCHEMA,
+};
+
+enum { DEFAULT_MAX_SERIES = 30000, DEFAULT_LINGER_SECONDS = 120, DEFAULT_WINDOW_SECONDS = 15 };
+
+#define OPTION(long_name, its_key, value, help)                                      \
+	{                                                                            \
+		.name = (long_name), .key = (its_key), .arg = (value), .doc = (help) \
+	}
+
+static const struct argp_option own_options[] = {
+	OPTION("config", KEY_CONFIG, "FILE", "Read options from FILE, and again on SIGHUP"),
+	OPTION("check", KEY_CHECK, NULL, "Check the options and the files, and exit"),
+	OPTION("listen", KEY_LISTEN, "ADDR:PORT", "Serve /metrics here (" DEFAULT_LISTEN ")"),
+	OPTION("socket", KEY_SOCKET, "PATH", "Answer queries here, or 'none' (" DEFAULT_SOCKET ")"),
+	OPTION("socket-group", KEY_SOCKET_GROUP, "GROUP", "Who may query (cgperf, if it exists)"),
+	OPTION("history", KEY_HISTORY, "TIME", "Keep this much of the past for queries (15m)"),
+	OPTION("history-memory", KEY_HISTORY_MEMORY, "MIB", "In at most this much memory (64)"),
+	OPTION("interval", 'I', "MS", "The time between readings (1000)"),
+	OPTION("depth", KEY_DEPTH, "N",
+	       "Export N levels below the root, or below each selected cgroup"),
+	OPTION("max-series", KEY_MAX_SERIES, "N", "Past this, fold cgroups into parents (30000)"),
+	OPTION("linger", KEY_LINGER, "TIME", "Export a removed cgroup for this long (2m)"),
+	OPTION("window", KEY_WINDOW, "TIME", "Work out gauges over at least this long (15s)"),
+	OPTION("cadvisor-config", KEY_CADVISOR, "FILE", "Count the events of cAdvisor's perf file"),
+	OPTION("schema", KEY_SCHEMA, "NAMES", "Whose metric names: cgperf, cadvisor or both"),
+	{ 0 },
+};
+
+static int parse_number(struct serve_options *options, int key, const char *arg, struct error *err)
+{
+	uint64_t number = 0;
+	int ret;
+
+	switch (key) {
+	case KEY_HISTORY:
+		return option_duration("--history", arg, NS_PER_SEC, &options->history.span_ns,
+				       err);
+	case KEY_LINGER:
+		return option_duration("--linger", arg, NS_PER_SEC, &options->linger_ns, err);
+	case KEY_WINDOW:
+		return option_duration("--window", arg, NS_PER_SEC, &options->window_ns, err);
+	case KEY_MAX_SERIES:
+		return option_number("--max-series", arg, 10, 10000000, &options->max_series, err);
+	case KEY_HISTORY_MEMORY:
+		ret = option_number("--history-memory", arg, 1, 65536, &number, err);
+		options->history.bytes = number << 20;
+		return ret;
+	case KEY_DEPTH:
+		ret = option_number("--depth", arg, 0, INT32_MAX, &number, err);
+		options->shared.shape.has_depth = true;
+		options->shared.shape.depth = (int)number;
+		return ret;
+	default:
+		ret = option_duration("-I", arg, NS_PER_MS, &number, err);
+		options->shared.interval_ns = number;
+		if (!ret && (number < 10 * NS_PER_MS || number > 60 * NS_PER_SEC))
+			return error_usage(err, "-I takes from 10ms to 60s, not '%s'", arg);
+		return ret;
+	}
+}
+
+static int parse_own(void *own, int key, const char *arg, struct error *err)
+{
+	static const char *const schemas[] = { "cgperf", "cadvisor", "both", NULL };
+	struct serve_options *options = own;
+	int choice;
+
+	switch (key) {
+	case KEY_CONFIG:
+		options->config = arg;
+		return 0;
+	case KEY_CHECK:
+		options->check = true;
+		return 0;
+	case KEY_LISTEN:
+		return listen_parse(&options->listen, arg, err);
+	case KEY_SOCKET:
+		options->socket = strcasecmp(arg, "none") == 0 ? NULL : arg;
+		options->socket_given = true;
+		return 0;
+	case KEY_SOCKET_GROUP:
+		options->socket_group = arg;
+		return 0;
+	case KEY_CADVISOR:
+		options->cadvisor_config = arg;
+		return 0;
+	case KEY_SCHEMA:
+		choice = option_choice("--schema", arg, schemas, err);
+		options->schemas = choice + 1; /* the choices are in the order of their bits */
+		return choice < 0 ? choice : 0;
+	default:
+		return parse_number(options, key, arg, err);
+	}
+}
+
+static const struct syntax syntax = {
+	.name = "serve",
+	.help = "Count all the time, for Prometheus and for 'cgperf stat' and 'cgperf top'.\v"
+		"A configuration file has one of these options on each line, as in "
+		"'max-series = 50000'. Selecting cgroups changes what is exported; the query "
+		"socket always has them all.",
+	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT |
+		  OPTIONS_GROUP_BY | OPTIONS_PLACES | OPTIONS_CPUS | OPTIONS_READING,
+	.own = own_options,
+	.parse_own = parse_own,
+};
+
+/* Parses `words`, which it takes over, and then argv, which starts with the command's name. */
+static int parse(struct serve_options *options, struct strings words, int argc, char **argv,
+		 struct error *err)
+{
+	VEC(char *) all = { 0 };
+	int ret;
+
+	*options = (struct serve_options){ .socket = DEFAULT_SOCKET,
+					   .history = { HISTORY_DEFAULT_NS, HISTORY_DEFAULT_BYTES },
+					   .max_series = DEFAULT_MAX_SERIES,
+					   .linger_ns = DEFAULT_LINGER_SECONDS * NS_PER_SEC,
+					   .window_ns = DEFAULT_WINDOW_SECONDS * NS_PER_SEC,
+					   .words = words };
+	listen_parse(&options->listen, DEFAULT_LISTEN, err);
+	vec_push(&all, argv[0]);
+	vec_each(word, &words)
+		vec_push(&all, *word);
+	for (int i = 1; i < argc; i++)
+		vec_push(&all, argv[i]);
+	vec_push(&all, NULL);
+	ret = options_parse(&options->shared, &syntax, options, (int)all.len - 1, all.at, err);
+	vec_free(&all);
+	return ret;
+}
+
+static void add_words(struct strings *words, const char *option, const char *value)
+{
+	bool joined = value && option[1] == '-';
+
+	vec_push(words, joined ? xasprintf("%s=%s", option, value) : xstrdup(option));
+	if (value && !joined)
+		strings_add(words, value);
+}
+
+/* Parses one option alone, so that an error has a line and cannot swallow the next one. */
+static int try_option(const char *option, const char *value, struct error *err)
+{
+	bool verbose = log_is_verbose();
+	struct strings words = { 0 };
+	struct serve_options alone;
+	int ret;
+
+	add_words(&words, option, value);
+	ret = parse(&alone, words, 1, (char *[]){ "serve" }, err);
+	if (ret == OPTIONS_DONE || (!ret && (alone.config || alone.check)))
+		ret = error_usage(err, "%s belongs on the command line", option);
+	serve_options_free(&alone);
+	log_set_verbose(verbose);
+	return ret;
+}
+
+static int add_setting(struct strings *words, const struct setting *setting, struct error *err)
+{
+	int truth = config_truth(setting), ret;
+
+	/* A switch is an option that is valid with no value. For any other, "no" is a name. */
+	if (truth >= 0 && !try_option(setting->option, NULL, err)) {
+		if (truth)
+			add_words(words, setting->option, NULL);
+		return 0;
+	}
+	ret = try_option(setting->option, setting->value, err);
+	if (ret)
+		return error_prefix(err, ret, "line %d", setting->line);
+	add_words(words, setting->option, setting->value);
+	return 0;
+}
+
+static int read_words(struct strings *words, const char *path, struct error *err)
+{
+	struct settings settings = { 0 };
+	char *text;
+	int ret = config_read(path, &text, err);
+
+	if (ret)
+		return ret;
+	ret = config_parse(&settings, text, err);
+	for (size_t i = 0; i < settings.len && !ret; i++)
+		ret = add_setting(words, &settings.at[i], err);
+	config_free(&settings);
+	free(text);
+	return ret ? error_prefix(err, ret, "%s", path) : 0;
+}
+
+static int read_cadvisor(struct strings *events, const char *path, struct error *err)
+{
+	char *text;
+	int ret = config_read(path, &text, err);
+
+	if (ret)
+		return ret;
+	ret = cadvisor_parse(events, text, err);
+	free(text);
+	return ret ? error_prefix(err, ret, "%s", path) : 0;
+}
+
+static bool lists_event(const struct strings *lists, const char *name)
+{
+	vec_each(list, lists)
+		for (const char *at = *list; (at = strcasestr(at, name)); at++)
+			if (strchr(" ,}", at[strlen(name)]))
+				return true;
+	return false;
+}
+
+/* Events replace the default ones, but never the clock; metrics add to them. */
+static void complete_request(struct plan_request *request)
+{
+	if (!request->events.len)
+		request->with_defaults = true;
+	else if (!lists_event(&request->events, "cpu-clock") &&
+		 !lists_event(&request->events, "task-clock"))
+		strings_add(&request->events, "cpu-clock");
+}
+
+static int complete(struct serve_options *options, struct error *err)
+{
+	struct options *shared = &options->shared;
+	int ret = 0;
+
+	if (!options->schemas)
+		options->schemas = options->cadvisor_config ? SCHEMA_CADVISOR : SCHEMA_CGPERF;
+	if (!shared->interval_ns)
+		shared->interval_ns = NS_PER_SEC;
+	if (shared->shape.grouped && shared->shape.has_depth)
+		return error_usage(err, "choose either --group-by or --depth");
+	if (shared->shape.grouped && options->schemas & SCHEMA_CADVISOR)
+		return error_usage(err, "cAdvisor's series are per cgroup, so --group-by needs "
+					"--schema cgperf");
+	if (options->cadvisor_config)
+		ret = read_cadvisor(&shared->plan.events, options->cadvisor_config, err);
+	complete_request(&shared->plan);
+	return ret;
+}
+
+int serve_options_load(struct serve_options *options, int argc, char **argv, struct error *err)
+{
+	struct strings words = { 0 };
+	int ret = parse(options, words, argc, argv, err);
+
+	if (!ret && options->config) {
+		ret = read_words(&words, options->config, err);
+		if (ret) {
+			strings_free(&words);
+			return ret;
+		}
+		serve_options_free(options);
+		ret = parse(options, words, argc, argv, err);
+	}
+	return ret ? ret : complete(options, err);
+}
+
+void serve_options_free(struct serve_options *options)
+{
+	options_free(&options->shared);
+	strings_free(&options->words);
+}
+
+static bool same_text(const char *a, const char *b)
+{
+	return a && b ? strcmp(a, b) == 0 : a == b;
+}
+
+static bool same_list(const struct strings *a, const struct strings *b)
+{
+	bool same = a->len == b->len;
+
+	for (size_t i = 0; same && i < a->len; i++)
+		same = same_text(a->at[i], b->at[i]);
+	return same;
+}
+
+/* The files that define metrics may have been edited, so having any makes requests differ. */
+static bool same_request(const struct plan_request *a, const struct plan_request *b)
+{
+	return same_list(&a->events, &b->events) && same_list(&a->metrics, &b->metrics) &&
+	       same_list(&a->definitions, &b->definitions) && !a->metric_files.len &&
+	       !b->metric_files.len && a->topdown_level == b->topdown_level;
+}
+
+static bool same_paths(const struct host_paths *a, const struct host_paths *b)
+{
+	for (int i = 0; i < RUNTIME_DIRS_MAX; i++)
+		if (!same_text(a->runtime_dirs[i], b->runtime_dirs[i]))
+			return false;
+	return same_text(a->sysfs, b->sysfs) && same_text(a->root, b->root) &&
+	       same_text(a->cgroup_mount, b->cgroup_mount) && same_text(a->cpuid, b->cpuid) &&
+	       same_text(a->catalog, b->catalog);
+}
+
+bool serve_options_count_alike(const struct serve_options *a, const struct serve_options *b)
+{
+	const struct options *x = &a->shared, *y = &b->shared;
+
+	return same_request(&x->plan, &y->plan) && same_paths(&x->paths, &y->paths) &&
+	       cpuset_equal(&x->cpus, &y->cpus) && x->force_helper == y->force_helper &&
+	       x->no_scale == y->no_scale;
+}
+
+int serve_options_check_reload(const struct serve_options *running,
+			       const struct serve_options *next, struct error *err)
+{
+	const char *changed = NULL;
+
+	if (running->listen.len != next->listen.len ||
+	    memcmp(&running->listen.socket, &next->listen.socket, next->listen.len) != 0)
+		changed = "--listen";
+	else if (!same_text(running->socket, next->socket))
+		changed = "--socket";
+	else if (!same_text(running->socket_group, next->socket_group))
+		changed = "--socket-group";
+	return changed ? error_usage(err, "changing %s takes a restart", changed) : 0;
+}

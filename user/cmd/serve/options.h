@@ -1,0 +1,38 @@
+/* The options of `cgperf serve`, from its command line and its configuration file. */
+#pragma once
+
+#include "cmd/options.h"
+#include "history/recent.h"
+#include "serve/listen.h"
+
+/* Defaults are filled in. Strings are borrowed from argv or from `words`. */
+struct serve_options {
+	struct options shared;
+	const char *config, *cadvisor_config;
+	bool check;
+
+	struct listen_address listen;
+	const char *socket; /* NULL for none */
+	bool socket_given;
+	const char *socket_group;
+
+	struct history_limits history;
+	unsigned int schemas;
+	uint64_t max_series, linger_ns, window_ns;
+
+	struct strings words; /* the file's settings, as a command line has them */
+};
+
+/*
+ * Reads the command line and the files that it names. The command line has the last word, and lists
+ * add up. Returns as options_parse() does; free the options in every case.
+ */
+int serve_options_load(struct serve_options *options, int argc, char **argv, struct error *err);
+void serve_options_free(struct serve_options *options);
+
+/* Whether the counters that were opened for one would do for the other. */
+bool serve_options_count_alike(const struct serve_options *a, const struct serve_options *b);
+
+/* Refuses what cannot change once capabilities are dropped. */
+int serve_options_check_reload(const struct serve_options *running,
+			       const struct serve_options *next, struct error *err);

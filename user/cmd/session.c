@@ -1,0 +1,202 @@
+#include "cmd/session.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "count/collector.h"
+#include "history/socket_feed.h"
+#include "kernel/counting.h"
+#include "kernel/perf.h"
+#include "kernel/privilege.h"
+
+static int check_cpus(const struct options *options, const struct topology *topology,
+		      struct error *err)
+{
+	struct cpuset usable = options->cpus;
+	char *online = cpuset_format(&topology->online), *named = cpuset_format(&options->cpus);
+	int ret = 0;
+
+	cpuset_and(&usable, &topology->online);
+	if (options->has_cpus &&
+	    (!cpuset_count(&usable) || cpuset_next(&options->cpus, topology->cpu_limit) >= 0))
+		ret = error_usage(err, "-C %s: the CPUs that are online here are %s", named,
+				  online);
+	cpuset_each(cpu, &options->cpus)
+		if (!ret && !cpuset_has(&usable, cpu))
+			log_warn("CPU %d is offline; it is counted once it comes online", cpu);
+	free(online);
+	free(named);
+	return ret;
+}
+
+static int plan_here(struct session *session, const struct options *options, struct error *err)
+{
+	struct error ignored;
+	const struct plan_target target = {
+		.paths = &options->paths,
+		.topology = &session->topology,
+		.cpus = options->has_cpus ? &options->cpus : NULL,
+		.trial = privilege_check(&ignored) ? NULL : perf_trial,
+	};
+	int ret = topology_load(&session->topology, options->paths.sysfs, err);
+
+	if (!ret)
+		ret = check_cpus(options, &session->topology, err);
+	if (!ret)
+		ret = plan_build(&session->plan, &options->plan, &target, err);
+	return ret ? ret : report_check(&session->request, err);
+}
+
+static int count_here(struct session *session, const struct options *options, struct error *err)
+{
+	int ret = plan_here(session, options, err);
+
+	if (!ret)
+		ret = cgroup_mount_find(&session->mount, &options->paths, err);
+	if (ret)
+		return ret;
+	session->tree = cgroup_tree_new(session->mount.root_id);
+	session->namer = namer_new(&options->paths);
+	ret = counting_open(&(struct counting_setup){ &session->plan, &options->paths,
+						      &session->mount, &session->topology,
+						      session->tree,
+						      options->has_cpus ? &options->cpus : NULL,
+						      options->force_helper },
+			    &session->source, err);
+	if (ret)
+		return ret;
+	session->request.origin_ns = session->source->start_ns;
+	return collector_open(&(struct collector_setup){ &session->plan, &session->topology,
+							 session->tree, session->namer,
+							 &session->mount, session->source,
+							 options->no_scale },
+			      &session->feed, err);
+}
+
+static int ask_collector(struct session *session, const struct options *options, const char *socket,
+			 struct error *err)
+{
+	struct plan_target target = { .paths = &options->paths };
+	int ret;
+
+	if (options->no_scale || options->force_helper)
+		return error_usage(err, "--no-scale and --read-via cannot change how a collector "
+					"counts; give them to 'cgperf serve'");
+	session->remote = true;
+	ret = client_open(socket, options->has_cpus ? &options->cpus : NULL, &session->feed, err);
+	if (ret)
+		return ret;
+	session->request.origin_ns = now_ns();
+	target.topology = session->feed->topology;
+	ret = check_cpus(options, target.topology, err);
+	if (!ret)
+		ret = plan_over_columns(&session->plan, &options->plan, &target,
+					session->feed->columns, err);
+	return ret ? ret : report_check(&session->request, err);
+}
+
+/* The collector's socket, or NULL to count here. */
+static const char *choose_socket(const struct options *options, bool may_ask)
+{
+	struct error ignored;
+
+	if (options->from || !may_ask)
+		return options->from;
+	/* A socket that we may not even see is still the thing to tell the user about. */
+	if (options->last_ns ||
+	    (privilege_check(&ignored) && (!access(DEFAULT_SOCKET, F_OK) || errno == EACCES)))
+		return DEFAULT_SOCKET;
+	return NULL;
+}
+
+/* One line for each reason, however many events share it. */
+static void warn_of_unsupported(const struct columns *columns)
+{
+	enum { MOST_NAMES = 8 };
+
+	vec_each(column, columns) {
+		char *names = NULL;
+		size_t count = 0;
+
+		vec_each(other, columns) {
+			char *before = names;
+
+			if (!column->unsupported || !other->unsupported ||
+			    strcmp(other->unsupported, column->unsupported) != 0)
+				continue;
+			if (other < column)
+				break;
+			if (++count > MOST_NAMES)
+				continue;
+			names = xasprintf("%s%s%s", before ? before : "", before ? ", " : "",
+					  other->name);
+			free(before);
+		}
+		if (count > MOST_NAMES)
+			log_warn("not supported: %s and %zu more: %s", names, count - MOST_NAMES,
+				 column->unsupported);
+		else if (count)
+			log_warn("not supported: %s: %s", names, column->unsupported);
+		free(names);
+	}
+}
+
+static void announce(const struct session *session)
+{
+	vec_each(warning, &session->plan.warnings)
+		log_warn("%s", *warning);
+	warn_of_unsupported(&session->plan.columns);
+}
+
+static void session_init(struct session *session, const struct options *options)
+{
+	*session = (struct session){ 0 };
+	session->request =
+		(struct report_request){ .plan = &session->plan, .shape = options->shape };
+}
+
+int session_plan(struct session *session, const struct options *options, struct error *err)
+{
+	int ret;
+
+	session_init(session, options);
+	ret = plan_here(session, options, err);
+	if (!ret)
+		announce(session);
+	return ret;
+}
+
+int session_open(struct session *session, const struct options *options, bool may_ask,
+		 struct error *err)
+{
+	const char *socket = choose_socket(options, may_ask);
+	int ret;
+
+	session_init(session, options);
+	ret = socket ? ask_collector(session, options, socket, err)
+		     : count_here(session, options, err);
+	if (ret)
+		return ret;
+	session->request.feed = session->feed;
+	if (!selection_request_empty(&options->selection))
+		ret = selection_new(&options->selection, session->feed->mount, session->feed->tree,
+				    session->feed->namer, &session->request.selection, err);
+	if (!ret)
+		announce(session);
+	return ret;
+}
+
+void session_close(struct session *session)
+{
+	selection_free(session->request.selection);
+	if (session->feed)
+		session->feed->close(session->feed);
+	cgroup_tree_free(session->tree);
+	namer_free(session->namer);
+	cgroup_mount_free(&session->mount);
+	plan_free(&session->plan);
+	topology_free(&session->topology);
+	*session = (struct session){ 0 };
+}

@@ -1,0 +1,30 @@
+/* From options to an open feed, for stat, top and serve. */
+#pragma once
+
+#include "cmd/options.h"
+
+struct session {
+	struct plan plan;
+	struct feed *feed;
+	struct report_request request; /* ready for report_build() */
+	bool remote;
+
+	/* Only when we do the counting ourselves. */
+	struct topology topology;
+	struct cgroup_mount mount;
+	struct cgroup_tree *tree;
+	struct namer *namer;
+	struct source *source; /* owned by the feed */
+};
+
+/*
+ * Counts here, or asks the collector that --from names. With may_ask, a user without privilege is
+ * served by the default socket if it is there. Logs the plan's warnings. options must outlive the
+ * session, which must not move. Close it whether or not this succeeds, after freeing its tallies.
+ */
+int session_open(struct session *session, const struct options *options, bool may_ask,
+		 struct error *err);
+
+/* Only the plan and its warnings, which needs no privilege. Close it in the same way. */
+int session_plan(struct session *session, const struct options *options, struct error *err);
+void session_close(struct session *session);

@@ -1,0 +1,268 @@
+#include "cmd/stat/run.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cmd/signals.h"
+#include "cmd/stat/wait.h"
+#include "history/socket_feed.h"
+#include "rows/repeats.h"
+
+struct run {
+	struct stat_job job;
+	struct session session;
+	struct output output;
+	struct workload workload;
+	struct waiter waiter;
+	struct tally *tally;
+};
+
+static int render(struct run *run, struct report *report, struct error *err)
+{
+	run->job.render(&run->output, report, &run->job.style);
+	run->job.style.first = false;
+	report_free(report);
+	return output_flush(&run->output, err);
+}
+
+static int print_tally(struct run *run, struct error *err)
+{
+	struct report report;
+	int ret;
+
+	report_build(&report, &run->session.request, run->tally);
+	ret = render(run, &report, err);
+	tally_clear(run->tally);
+	return ret;
+}
+
+/* Drops what was counted while we were getting ready, and starts the command. */
+static int begin(struct run *run, struct error *err)
+{
+	struct session *session = &run->session;
+	char **command = run->job.options->arguments;
+	int ret = 0;
+
+	if (!session->remote) {
+		ret = session->feed->read(session->feed, run->tally, err);
+		session->request.origin_ns = run->tally->end_ns;
+	} else {
+		session->request.origin_ns = now_ns();
+	}
+	tally_clear(run->tally);
+	if (ret)
+		return ret;
+	log_debug("counting");
+	return command[0] ? workload_start(&run->workload, command, err) : 0;
+}
+
+static uint64_t end_of_run(const struct run *run)
+{
+	uint64_t duration = run->job.options->duration_ns;
+
+	return duration ? run->session.request.origin_ns + duration : NO_DEADLINE;
+}
+
+/* Returns WAIT_DEADLINE or WAIT_ENDED, with the tally up to date, or a negative errno. */
+static int count_until(struct run *run, uint64_t deadline, struct error *err)
+{
+	struct feed *feed = run->session.feed;
+	int why = wait_until(&run->waiter, run->tally, deadline, err), ret;
+
+	if (why < 0)
+		return why;
+	if (run->session.remote && (why == WAIT_ENDED || deadline == end_of_run(run)))
+		client_include_now(feed);
+	ret = feed->read(feed, run->tally, err);
+	return ret ? ret : why;
+}
+
+static void stop_command(struct run *run)
+{
+	if (run->workload.pid)
+		workload_stop(&run->workload, run->waiter.signal == SIGINT ? SIGINT : SIGTERM);
+}
+
+static int count_once(struct run *run, struct error *err)
+{
+	int ret = begin(run, err);
+
+	if (!ret)
+		ret = count_until(run, end_of_run(run), err);
+	stop_command(run);
+	return MIN(ret, 0);
+}
+
+/* Deadlines lie on a grid from the start, so a late interval delays none of the others. */
+static int count_intervals(struct run *run, struct error *err)
+{
+	const struct options *options = run->job.options;
+	uint64_t printed = 0, deadline = 0;
+	int ret = begin(run, err), why = WAIT_DEADLINE;
+
+	while (!ret && why == WAIT_DEADLINE && deadline != end_of_run(run) &&
+	       (!options->interval_count || printed++ < options->interval_count)) {
+		uint64_t origin = run->session.request.origin_ns, step = options->interval_ns;
+
+		deadline = MIN(origin + ((now_ns() - origin) / step + 1) * step, end_of_run(run));
+		why = count_until(run, deadline, err);
+		ret = why < 0 ? why : print_tally(run, err);
+	}
+	stop_command(run);
+	return ret;
+}
+
+static int count_repeatedly(struct run *run, struct error *err)
+{
+	struct repeats *repeats = repeats_new(&run->session.request, run->job.options->places);
+	int ret = 0, status = 0;
+	struct report report;
+
+	for (unsigned int i = 0; !ret && i < run->job.runs && !run->waiter.signal; i++) {
+		ret = count_once(run, err);
+		/* A run that a signal cut short would spoil the mean of the whole ones. */
+		if (!ret && (!run->waiter.signal || !i))
+			repeats_add(repeats, run->tally);
+		status = status ? status : run->workload.status;
+	}
+	if (!ret) {
+		repeats_report(repeats, &report);
+		ret = render(run, &report, err);
+	}
+	run->workload.status = status;
+	repeats_free(repeats);
+	return ret;
+}
+
+/* With -I the past is replayed, interval by interval. */
+static int recall(struct run *run, struct error *err)
+{
+	const struct options *options = run->job.options;
+	struct feed *feed = run->session.feed;
+	uint64_t now = now_ns(), from = now - MIN(now, options->last_ns), held = 0, slack;
+	uint64_t step = options->interval_ns ? options->interval_ns : options->last_ns;
+	/* Half an interval earlier, to take in the one that was under way at the start. */
+	int ret = feed->recall(feed, from - MIN(from, client_interval_ns(feed) / 2), now,
+			       run->tally, err);
+
+	if (ret)
+		return ret;
+	held = run->tally->elapsed_ns;
+	if (!held)
+		return error_set(err, -ENODATA,
+				 "the collector holds nothing from the last %g s yet",
+				 (double)options->last_ns / NS_PER_SEC);
+	slack = now - MIN(now, run->tally->end_ns) + NS_PER_SEC;
+	if (held + slack < options->last_ns)
+		log_warn("asked for the last %g s, but the collector holds only %.1f s of it",
+			 (double)options->last_ns / NS_PER_SEC, (double)held / NS_PER_SEC);
+	from = run->session.request.origin_ns = run->tally->start_ns;
+	if (!options->interval_ns)
+		return print_tally(run, err);
+	for (now = run->tally->end_ns; !ret && from < now; from += step) {
+		tally_clear(run->tally);
+		ret = feed->recall(feed, from, MIN(from + step, now), run->tally, err);
+		if (!ret && run->tally->elapsed_ns)
+			ret = print_tally(run, err);
+	}
+	return ret;
+}
+
+static int select_own_cgroup(struct run *run, struct error *err)
+{
+	struct session *session = &run->session;
+	struct selection_request request = { 0 };
+	int ret = workload_make_cgroup(&run->workload, &session->mount, &run->job.options->paths,
+				       err);
+
+	if (ret)
+		return ret;
+	strings_add(&request.paths, run->workload.path);
+	ret = selection_new(&request, NULL, session->tree, session->namer,
+			    &session->request.selection, err);
+	selection_request_free(&request);
+	return ret;
+}
+
+/* The busiest rows come first, so on a terminal they would be the ones to scroll away. */
+static void fit_to_screen(struct run *run)
+{
+	enum { OTHER_LINES = 5, FEWEST_ROWS = 10 };
+	struct report_request *request = &run->session.request;
+
+	if (run->job.render == render_stat_table && run->output.height && !request->shape.limit &&
+	    !request->selection && run->job.options->places == PLACE_ALL)
+		request->shape.limit =
+			MAX(run->output.height, FEWEST_ROWS + OTHER_LINES) - OTHER_LINES;
+}
+
+static int prepare(struct run *run, struct error *err)
+{
+	const struct options *options = run->job.options;
+	struct feed *feed;
+	int ret = run->waiter.signals = signals_open_for_run(err);
+
+	workload_init(&run->workload);
+	if (ret >= 0)
+		ret = session_open(&run->session, options, !run->job.style.one_command, err);
+	if (!ret)
+		ret = output_open(&run->output, options->output,
+				  *options->arguments ? stderr : stdout, err);
+	if (!ret && run->job.style.one_command)
+		ret = select_own_cgroup(run, err);
+	if (ret)
+		return ret;
+	feed = run->waiter.feed = run->session.feed;
+	run->waiter.workload = &run->workload;
+	run->tally = tally_new(feed->columns, options->places, feed->topology);
+	fit_to_screen(run);
+	return 0;
+}
+
+static int count(struct run *run, struct error *err)
+{
+	const struct options *options = run->job.options;
+	int ret;
+
+	if (options->last_ns)
+		return recall(run, err);
+	if (options->interval_ns)
+		return count_intervals(run, err);
+	if (run->job.runs)
+		return count_repeatedly(run, err);
+	if (!*options->arguments && !options->duration_ns && isatty(STDERR_FILENO))
+		log_info("counting until Ctrl-C; --duration 5s stops by itself");
+	ret = count_once(run, err);
+	return ret ? ret : print_tally(run, err);
+}
+
+int stat_run(const struct stat_job *job, struct error *err)
+{
+	struct run run = { .job = *job };
+	struct error later;
+	int ret = prepare(&run, err), closed, status;
+
+	if (!ret)
+		ret = count(&run, err);
+	if (!ret && run.session.request.selection)
+		selection_warn_unmatched(run.session.request.selection);
+	closed = output_close(&run.output, ret ? &later : err);
+	ret = ret ? ret : closed;
+	status = run.workload.status;
+	workload_free(&run.workload);
+	tally_free(run.tally);
+	session_close(&run.session);
+	if (run.waiter.signals >= 0)
+		close(run.waiter.signals);
+	/* A reader that has seen enough, as head does, is no failure. */
+	if (!ret || (ret == -EPIPE && closed))
+		return status;
+	if (status != 126 && status != 127)
+		return ret;
+	log_info("%s", err->text);
+	return status;
+}

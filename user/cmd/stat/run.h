@@ -1,0 +1,15 @@
+/* One use of `stat`: counting once, at intervals, repeatedly, or from a collector's past. */
+#pragma once
+
+#include "cmd/session.h"
+#include "render/stat.h"
+
+struct stat_job {
+	const struct options *options;
+	stat_renderer *render;
+	struct stat_style style;
+	unsigned int runs; /* -r, or 0 */
+};
+
+/* Returns the command's exit status, 0 if there is none, or a negative errno. */
+int stat_run(const struct stat_job *job, struct error *err);

@@ -1,0 +1,112 @@
+#include "container/facts_cache.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+
+enum { LISTS_MAX = 32, NAMES_MAX = 100000, SHORTEST_ID = 8 };
+
+/* File times move in ticks, so a second change within one would not show. */
+#define TICK_NS (10 * NS_PER_MS)
+
+struct cached_list {
+	char *path;
+	uint64_t inode, changed_ns; /* changed_ns is 0 if it is too recent to go by */
+	struct facts_list list;	    /* by id */
+};
+
+static int compare_listed(const void *a, const void *b)
+{
+	return strcmp(((const struct listed_facts *)a)->id, ((const struct listed_facts *)b)->id);
+}
+
+/* A listed id may be cut short, since a file's name has only 255 bytes. */
+static int compare_id(const void *id, const void *listed)
+{
+	const char *start = ((const struct listed_facts *)listed)->id;
+
+	return strlen(start) < SHORTEST_ID ? strcmp(id, start) : strncmp(id, start, strlen(start));
+}
+
+static const struct facts *search(const struct cached_list *cached, const char *id)
+{
+	const struct listed_facts *found = NULL;
+
+	if (cached && cached->list.len)
+		found = bsearch(id, cached->list.at, cached->list.len, sizeof(*found), compare_id);
+	errno = ENOENT;
+	return found ? &found->facts : NULL;
+}
+
+static void cached_free(struct cached_list *cached)
+{
+	facts_list_free(&cached->list);
+	free(cached->path);
+}
+
+static struct cached_list *add_cached(struct facts_cache *cache, const char *path)
+{
+	if (cache->lists.len == LISTS_MAX) {
+		cached_free(cache->lists.at);
+		memmove(cache->lists.at, cache->lists.at + 1,
+			--cache->lists.len * sizeof(*cache->lists.at));
+	}
+	vec_push(&cache->lists, (struct cached_list){ .path = xstrdup(path) });
+	return &cache->lists.at[cache->lists.len - 1];
+}
+
+static int load(struct facts_list *list, const struct host_file *file, bool directory,
+		facts_lister *lister, size_t *cost)
+{
+	struct strings texts = { 0 };
+	char *text = directory ? NULL : host_file_read(file, NULL);
+
+	if (text) {
+		vec_push(&texts, text);
+	} else if (!directory || host_file_list(file, NAMES_MAX, &texts)) {
+		strings_free(&texts);
+		return -1;
+	}
+	facts_list_free(list);
+	vec_each(each, &texts) {
+		*cost += strlen(*each);
+		lister(list, *each);
+	}
+	vec_sort(list, compare_listed);
+	strings_free(&texts);
+	return 0;
+}
+
+const struct facts *facts_cache_find(struct facts_cache *cache, const struct host_file *file,
+				     facts_lister *lister, const char *id, size_t *cost)
+{
+	struct cached_list *cached = NULL;
+	const struct facts *facts;
+	struct stat status;
+	uint64_t changed_ns;
+	bool recent;
+
+	vec_each(each, &cache->lists)
+		if (strcmp(each->path, file->path) == 0)
+			cached = each;
+	facts = search(cached, id);
+	if (facts || host_file_stat(file, &status))
+		return facts;
+	changed_ns = status.st_ctim.tv_sec * NS_PER_SEC + status.st_ctim.tv_nsec;
+	if (cached && cached->changed_ns == changed_ns && cached->inode == status.st_ino)
+		return search(NULL, id);
+	cached = cached ?: add_cached(cache, file->path);
+	recent = clock_ns(CLOCK_REALTIME) - changed_ns < TICK_NS;
+	if (load(&cached->list, file, S_ISDIR(status.st_mode), lister, cost))
+		return NULL;
+	cached->inode = status.st_ino;
+	cached->changed_ns = recent ? 0 : changed_ns;
+	return search(cached, id);
+}
+
+void facts_cache_free(struct facts_cache *cache)
+{
+	vec_each(cached, &cache->lists)
+		cached_free(cached);
+	vec_free(&cache->lists);
+}

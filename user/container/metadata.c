@@ -1,0 +1,291 @@
+#include "container/metadata.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "container/facts_cache.h"
+
+enum {
+	WILDCARD_NAMES_MAX = 64,
+	/* Parsing what any user or container can write gets only a share of each second. */
+	RATION_BYTES = 8 << 20,
+};
+
+#define DIRECTORIES(...) ((const char *const[]){ __VA_ARGS__, NULL })
+#define DOCKER_DIRECTORIES                                      \
+	DIRECTORIES("~/.local/share/docker", "/var/lib/docker", \
+		    "/var/snap/docker/common/var-lib-docker")
+#define CONTAINERD_DIRECTORIES                                                       \
+	DIRECTORIES("/run/containerd", "/run/k3s/containerd", "/run/k0s/containerd", \
+		    "/var/snap/microk8s/common/run/containerd")
+#define STORAGE_DIRECTORIES                                                         \
+	DIRECTORIES("~/.local/share/containers/storage", "/run/containers/storage", \
+		    "/var/lib/containers/storage")
+
+/* In file, %s is the id, and one component may have a wildcard. */
+static const struct source {
+	enum metadata_source bit;
+	const char *runtime;
+	const char *const *directories;
+	const char *file;
+	void (*parse)(struct facts *facts, const char *text); /* of a file about one id */
+	facts_lister *list;				      /* or of one about many */
+} sources[] = {
+	{ FROM_DOCKER, "docker", DOCKER_DIRECTORIES, "containers/%s/config.v2.json",
+	  .parse = facts_from_docker },
+	{ FROM_CONTAINERD, "containerd", CONTAINERD_DIRECTORIES,
+	  "io.containerd.runtime.v2.task/*/%s/config.json", .parse = facts_from_oci },
+	{ FROM_CTR, "containerd", CONTAINERD_DIRECTORIES,
+	  "io.containerd.runtime.v2.task/%s/config.json", .parse = facts_from_oci },
+	{ FROM_CRIO, "cri-o", STORAGE_DIRECTORIES, "*-containers/%s/userdata/config.json",
+	  .parse = facts_from_oci },
+	{ FROM_PODMAN, "podman", STORAGE_DIRECTORIES, "*-containers/containers.json",
+	  .list = facts_from_podman },
+	{ FROM_PODMAN, "podman", STORAGE_DIRECTORIES, "*-containers/volatile-containers.json",
+	  .list = facts_from_podman },
+	{ FROM_CONTAINER_LOGS, NULL, DIRECTORIES("/var/log"), "containers",
+	  .list = facts_from_container_log },
+	{ FROM_POD_LOGS, NULL, DIRECTORIES("/var/log"), "pods", .list = facts_from_pod_log },
+	{ FROM_PROXMOX, NULL, DIRECTORIES("/etc/pve/lxc", "/etc/pve/qemu-server"), "%s.conf",
+	  .parse = facts_from_proxmox },
+};
+
+struct metadata {
+	int root;
+	char *root_path;
+	bool in_container;
+	const char *const *extra;
+	char *docker_root; /* from daemon.json, or NULL */
+	struct facts_cache cache;
+	struct {
+		uint64_t second;
+		size_t bytes; /* parsed in it */
+	} ration;
+	bool warned;
+};
+
+/* One query at one source. */
+struct search {
+	struct metadata *metadata;
+	const struct metadata_query *query;
+	const struct source *source;
+	struct facts *facts;
+	uid_t owner;
+};
+
+static char *read_system_file(const struct metadata *metadata, const char *path)
+{
+	return host_file_read(&(struct host_file){ metadata->root, path, ANY_OWNER }, NULL);
+}
+
+static struct metadata *open_root(const char *root)
+{
+	struct metadata *metadata = xcalloc(1, sizeof(*metadata));
+
+	metadata->root = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	metadata->root_path = xstrdup(root);
+	return metadata;
+}
+
+struct metadata *metadata_new(const char *root, const char *const *extra)
+{
+	struct metadata *metadata = open_root(root);
+	char *text = read_system_file(metadata, "/etc/docker/daemon.json");
+	json_t *settings = host_json_parse(text ?: "");
+	const char *docker_root = json_string_value(json_object_get(settings, "data-root"));
+
+	metadata->extra = extra;
+	metadata->docker_root = docker_root ? xstrdup(docker_root) : NULL;
+	json_decref(settings);
+	free(text);
+	return metadata;
+}
+
+void metadata_free(struct metadata *metadata)
+{
+	if (!metadata)
+		return;
+	if (metadata->root >= 0)
+		close(metadata->root);
+	facts_cache_free(&metadata->cache);
+	free(metadata->docker_root);
+	free(metadata->root_path);
+	free(metadata);
+}
+
+/* From the host's own file: getpwuid() would answer for our container, or wait on a network. */
+static char *home_of(const struct metadata *metadata, uid_t user)
+{
+	char *text = read_system_file(metadata, "/etc/passwd"), *home = NULL;
+	FILE *stream = text ? fmemopen(text, strlen(text), "r") : NULL;
+	const struct passwd *entry;
+
+	while (stream && !home && (entry = fgetpwent(stream)))
+		if (entry->pw_uid == user && entry->pw_dir)
+			home = xstrdup(entry->pw_dir);
+	if (stream)
+		fclose(stream);
+	free(text);
+	return home;
+}
+
+/* A missing file is the usual case; any other failure would leave the user wondering. */
+static bool failed(const struct search *search, const char *path)
+{
+	bool denied = errno == EACCES || errno == EPERM || errno == ENOSYS;
+
+	if (denied && search->source->bit != FROM_CTR && !search->metadata->warned) {
+		search->metadata->warned = true;
+		log_warn("some containers may be shown by id: cannot read %s: %m", path);
+	} else if (errno != ENOENT && errno != EBADF) {
+		log_debug("no names from %s: %m", path);
+	}
+	return false;
+}
+
+static bool try_file(struct search *search, const char *path)
+{
+	struct metadata *metadata = search->metadata;
+	struct host_file file = { metadata->root, path, search->owner };
+	const struct source *source = search->source;
+	struct facts *facts = search->facts;
+	bool rationed = search->owner != ANY_OWNER || metadata->in_container;
+	size_t cost = 0;
+	bool found;
+
+	if (rationed && metadata->ration.bytes >= RATION_BYTES)
+		return false;
+	if (source->list) {
+		const struct facts *listed = facts_cache_find(&metadata->cache, &file, source->list,
+							      search->query->id, &cost);
+
+		found = listed || failed(search, path);
+		for (int label = 0; listed && label < LABEL_COUNT; label++)
+			facts_offer(facts, label, listed->value[label]);
+	} else {
+		char *text = host_file_read(&file, &cost);
+
+		found = text || failed(search, path);
+		if (text)
+			source->parse(facts, text);
+		free(text);
+	}
+	metadata->ration.bytes += rationed ? cost : 0;
+	/* A container of ctr has its name in its path, and only needs to exist. */
+	if (found && (source->bit == FROM_CTR ||
+		      facts->value[source->bit == FROM_POD_LOGS ? LABEL_POD : LABEL_CONTAINER]))
+		return true;
+	facts_free(facts);
+	return false;
+}
+
+/* file is below directory, and its component at star has the wildcard. */
+static bool try_wildcard(struct search *search, const char *directory, char *file, char *star)
+{
+	char *parent = xasprintf("%s/%.*s", directory, (int)(star - file), file);
+	struct host_file listing = { search->metadata->root, parent, search->owner };
+	const char *glob = strsep(&star, "/");
+	struct strings names = { 0 };
+	bool found = false;
+
+	if (host_file_list(&listing, WILDCARD_NAMES_MAX, &names))
+		failed(search, parent);
+	for (size_t i = 0; i < names.len && !found; i++) {
+		char *path = xasprintf("%s%s/%s", parent, names.at[i], star);
+
+		found = fnmatch(glob, names.at[i], 0) == 0 && try_file(search, path);
+		free(path);
+	}
+	strings_free(&names);
+	free(parent);
+	return found;
+}
+
+static bool try_directory(struct search *search, const char *directory, uid_t owner)
+{
+	const char *star = strchr(search->source->file, '*');
+	char *file = xasprintf(search->source->file, search->query->id);
+	char *path = star ? NULL : xasprintf("%s/%s", directory, file);
+	bool found;
+
+	search->owner = owner;
+	found = star ? try_wildcard(search, directory, file, file + (star - search->source->file))
+		     : try_file(search, path);
+	free(path);
+	free(file);
+	return found;
+}
+
+static bool try_home(struct search *search, const char *below)
+{
+	uid_t user = search->query->user;
+	char *home = user ? home_of(search->metadata, user) : NULL;
+	char *directory = home ? xasprintf("%s%s", home, below) : NULL;
+	bool found = directory && try_directory(search, directory, user);
+
+	free(directory);
+	free(home);
+	return found;
+}
+
+static bool try_source(struct search *search)
+{
+	const struct metadata *metadata = search->metadata;
+
+	for (const char *const *each = metadata->extra; each && *each; each++)
+		if (try_directory(search, *each, ANY_OWNER))
+			return true;
+	if (search->source->bit == FROM_DOCKER && metadata->docker_root &&
+	    try_directory(search, metadata->docker_root, ANY_OWNER))
+		return true;
+	for (const char *const *each = search->source->directories; *each; each++)
+		if (**each == '~' ? try_home(search, *each + 1)
+				  : try_directory(search, *each, ANY_OWNER))
+			return true;
+	return false;
+}
+
+bool metadata_find(struct metadata *metadata, const struct metadata_query *query,
+		   struct facts *facts)
+{
+	if (metadata->ration.second != query->now / NS_PER_SEC) {
+		metadata->ration.second = query->now / NS_PER_SEC;
+		metadata->ration.bytes = 0;
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
+		struct search search = { metadata, query, &sources[i], facts, ANY_OWNER };
+
+		if (query->sources & sources[i].bit && try_source(&search)) {
+			facts_offer(facts, LABEL_RUNTIME, sources[i].runtime);
+			return true;
+		}
+	}
+	return false;
+}
+
+bool metadata_find_inside(struct metadata *metadata, int pid, const struct metadata_query *query,
+			  struct facts *facts)
+{
+	char *root = xasprintf("%s/proc/%d/root", metadata->root_path, pid);
+	struct metadata *inside = open_root(root);
+	struct metadata_query as_root = { query->sources, query->id, 0, query->now };
+	bool found;
+
+	if (inside->root < 0)
+		log_debug("no names from %s: %m", root);
+	inside->in_container = true;
+	inside->ration = metadata->ration;
+	inside->warned = metadata->warned;
+	found = metadata_find(inside, &as_root, facts);
+	metadata->ration = inside->ration;
+	metadata->warned = inside->warned;
+	metadata_free(inside);
+	free(root);
+	return found;
+}

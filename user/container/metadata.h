@@ -1,0 +1,31 @@
+/* Where container runtimes keep their files, and looking a container or a pod up in them. */
+#pragma once
+
+#include <sys/types.h>
+
+#include "container/facts.h"
+#include "container/layout.h"
+
+struct metadata_query {
+	unsigned int sources; /* FROM_* */
+	const char *id;	      /* of the container or pod; for FROM_CTR, "NAMESPACE/NAME" */
+	uid_t user;	      /* whose rootless runtime may have started it; 0 for none */
+	uint64_t now;
+};
+
+struct metadata;
+
+/*
+ * extra lists more directories below root in which any runtime may keep its files. It ends in NULL,
+ * is borrowed, and may be NULL. A root that cannot be opened has no files.
+ */
+struct metadata *metadata_new(const char *root, const char *const *extra);
+void metadata_free(struct metadata *metadata);
+
+/* Fills zeroed facts from the first source that has a name, and says whether one had. */
+bool metadata_find(struct metadata *metadata, const struct metadata_query *query,
+		   struct facts *facts);
+
+/* The same, among the files that a process in a container sees. */
+bool metadata_find_inside(struct metadata *metadata, int pid, const struct metadata_query *query,
+			  struct facts *facts);

@@ -1,0 +1,32 @@
+/* One thing that the user typed to choose cgroups, and what it fits. */
+#pragma once
+
+#include <regex.h>
+
+#include "base/text.h"
+#include "cgroup/tree.h"
+
+enum pattern_kind { PATTERN_PATH, PATTERN_PERF, PATTERN_LABEL };
+
+struct pattern {
+	enum pattern_kind kind;
+	enum label label; /* for PATTERN_LABEL */
+	char *typed;	  /* less surrounding white space */
+	char *path;	  /* as the tree would spell it; NULL for a label */
+	regex_t *regex;	  /* only if perf would take it for one */
+	bool with_slash;  /* regex starts with a slash, so paths keep theirs for it */
+	bool wild;	  /* it may fit other paths than its own */
+	bool matched;
+};
+
+/* mount is the prefix that a path may carry, or NULL. Free the pattern in every case. */
+int pattern_init(struct pattern *pattern, enum pattern_kind kind, enum label label,
+		 const char *typed, const char *mount, struct error *err);
+void pattern_free(struct pattern *pattern);
+
+/* With one leading slash, no other needless ones, and no mount prefix. The caller frees it. */
+char *pattern_clean_path(const char *typed, const char *mount);
+
+/* For a wild pattern. */
+bool pattern_fits_path(const struct pattern *pattern, const struct cgroup *cgroup);
+bool pattern_fits_labels(const struct pattern *pattern, const struct labels *labels);

@@ -1,0 +1,19 @@
+/* What /metrics says: which series there are, and what they are called. */
+#pragma once
+
+#include "count/collector.h"
+#include "export/totals.h"
+#include "render/prometheus.h"
+
+/* Totals are since start-up, across reloads. */
+struct serve_health {
+	struct collector_health collector;
+	size_t cgroups, history_bytes;
+	bool reload_failed;
+	uint64_t cpu_ns, resident_bytes;
+	uint64_t start_ns; /* since 1970 */
+};
+
+/* The caller frees the text. */
+struct prometheus_text exposition_write(const struct ledger *ledger,
+					const struct serve_health *health);

@@ -1,0 +1,240 @@
+#include "history/decoder.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+
+#include "base/clock.h"
+
+#define TIME_LIMIT (UINT64_C(1) << 62)
+#define INTERVAL_LIMIT (7 * 86400 * NS_PER_SEC)
+
+/* Unlike a file's, a cgroup's name may be as long as a path. */
+enum { TEXT_MAX = PATH_MAX };
+
+void mirror_free(struct mirror *mirror)
+{
+	cgroup_tree_free(mirror->tree);
+	topology_free(&mirror->topology);
+	columns_free(&mirror->columns);
+	free(mirror->mount);
+}
+
+static void get_column(struct reader *in, struct column *column)
+{
+	uint64_t scale;
+
+	column->name = get_string(in, TEXT_MAX);
+	column->unit = get_string(in, TEXT_MAX);
+	column->unsupported = get_string(in, TEXT_MAX);
+	scale = get_number(in);
+	memcpy(&column->scale, &scale, sizeof(scale));
+	column->kind = get_below(in, COLUMN_CGROUP_FILE + 1);
+	column->role = get_below(in, ROLE_INSTRUCTIONS + 1);
+	column->stat = get_below(in, CGROUP_STAT_COUNT);
+	column->listed = get_below(in, 2);
+	reader_require(in, column->name && column->unit && isfinite(column->scale));
+}
+
+static void get_hello(struct mirror *mirror, struct reader *in)
+{
+	struct topology *topology = &mirror->topology;
+	uint64_t root_id;
+
+	mirror->interval_ns = get_below(in, INTERVAL_LIMIT);
+	mirror->end_ns = get_below(in, TIME_LIMIT);
+	root_id = get_below(in, CGROUP_ID_UNCORE);
+	mirror->tree = cgroup_tree_new(root_id);
+	topology->cpu_limit = (int)get_below(in, CPUSET_MAX + 1);
+	topology->cpus = xcalloc(topology->cpu_limit, sizeof(*topology->cpus));
+	reader_require(in, topology->cpu_limit && root_id);
+	mirror->mount = get_string(in, TEXT_MAX);
+	for (size_t left = get_below(in, MIRROR_COLUMNS_MAX + 1); left && !in->failed; left--)
+		get_column(in, vec_add(&mirror->columns));
+}
+
+static void get_topology(struct topology *topology, struct reader *in)
+{
+	struct cpuset known = { 0 };
+
+	topology->online = known;
+	get_cpus(in, &topology->online, topology->cpu_limit, NULL);
+	get_cpus(in, &known, topology->cpu_limit, NULL);
+	cpuset_or(&topology->known, &known);
+	cpuset_and(&topology->online, &known);
+	cpuset_each(cpu, &known) {
+		struct cpu_location *at = &topology->cpus[cpu];
+		int *fields[] = { &at->socket, &at->die,	 &at->cluster, &at->core,
+				  &at->node,   &at->cache_level, &at->cache };
+
+		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+			*fields[i] = (int)get_below(in, UINT64_C(1) << 32);
+	}
+}
+
+static void get_label(struct reader *in, struct labels *labels, char **field, bool present)
+{
+	char *text = present ? get_string(in, TEXT_MAX) : NULL;
+
+	if (*field || !text) {
+		labels_set(labels, field, text);
+		free(text);
+	} else {
+		*field = text;
+		labels->version++;
+	}
+}
+
+static void get_labels(struct reader *in, struct labels *labels)
+{
+	uint64_t present;
+
+	get_label(in, labels, &labels->title, true);
+	labels->settled = get_below(in, 2);
+	present = get_below(in, 1U << LABEL_COUNT);
+	for (int label = 0; label < LABEL_COUNT; label++)
+		get_label(in, labels, &labels->value[label], present >> label & 1);
+}
+
+/* NULL if its parent is unknown, which leaves its counts to [lost]. */
+static struct cgroup *get_place_in_tree(struct cgroup_tree *tree, struct reader *in, uint64_t id,
+					uint64_t parent_id)
+{
+	char *name = get_string(in, TEXT_MAX);
+	struct cgroup *cgroup = cgroup_tree_find(tree, id);
+
+	if (cgroup)
+		reader_require(in, parent_id == (cgroup->parent ? cgroup->parent->id : 0));
+	else if (reader_require(in, id && parent_id < CGROUP_ID_UNCORE && name && *name &&
+					    !strchr(name, '/')))
+		cgroup = cgroup_tree_add(tree, id, parent_id, name);
+	free(name);
+	return in->failed ? NULL : cgroup;
+}
+
+static void get_cgroup(struct cgroup_tree *tree, struct reader *in)
+{
+	uint64_t id = get_number(in), parent_id = get_number(in);
+	uint64_t removed_ns = get_below(in, TIME_LIMIT);
+	struct cgroup *cgroup = get_place_in_tree(tree, in, id, parent_id);
+
+	if (!cgroup) {
+		in->at = in->end;
+		return;
+	}
+	if (!cgroup->labels)
+		cgroup->labels = xcalloc(1, sizeof(*cgroup->labels));
+	get_labels(in, cgroup->labels);
+	if (removed_ns)
+		cgroup_tree_remove(tree, id, removed_ns);
+}
+
+/* As when counting here, -C does not narrow what belongs to no CPU. */
+static const struct cpuset *filter_of(const struct mirror *mirror, size_t column)
+{
+	return mirror->columns.at[column].kind == COLUMN_COUNTER ? mirror->cpus : NULL;
+}
+
+static void get_span(struct mirror *mirror, struct reader *in, struct tally *tally)
+{
+	uint64_t start_ns = get_number(in), end_ns = get_below(in, TIME_LIMIT);
+	int cpu_limit = mirror->topology.cpu_limit;
+
+	if (!reader_require(in, start_ns <= end_ns))
+		return;
+	tally_add_span(tally, start_ns, end_ns);
+	if (end_ns > mirror->end_ns)
+		mirror->end_ns = end_ns;
+	for (size_t i = 0; i < mirror->columns.len && !in->failed; i++) {
+		get_cpus(in, &tally->cpus[i].counted, cpu_limit, filter_of(mirror, i));
+		get_cpus(in, &tally->cpus[i].failed, cpu_limit, filter_of(mirror, i));
+	}
+}
+
+/* full is the latest count of the cell that came in full. */
+static struct count get_count(struct reader *in, struct count *full)
+{
+	uint64_t number = get_number(in), value = number / COUNT_FORMS;
+
+	if (number % COUNT_FORMS == COUNT_NO_TIMES)
+		return (struct count){ .value = value };
+	if (number % COUNT_FORMS == COUNT_SAME_TIMES)
+		return (struct count){ value, full->enabled, full->running, full->blind };
+	reader_require(in, number == COUNT_FULL);
+	full->value = get_number(in);
+	full->enabled = get_number(in);
+	full->running = full->enabled - get_number(in);
+	full->blind = get_number(in);
+	return *full;
+}
+
+static void get_cell(const struct mirror *mirror, struct reader *in, struct tally *tally)
+{
+	struct cgroup *cgroup =
+		cgroup_tree_find(mirror->tree, get_number(in)) ?: mirror->tree->lost;
+	int cpu = (int)get_below(in, CPUSET_MAX);
+	bool wanted = !mirror->cpus || cpuset_has(mirror->cpus, cpu);
+	struct count full = { 0 }, *sums = NULL;
+
+	if (!reader_require(in, cpuset_has(&mirror->topology.known, cpu)))
+		return;
+	for (size_t i = 0; i < mirror->columns.len && !in->failed; i++) {
+		struct count count = get_count(in, &full);
+
+		if (wanted || (!filter_of(mirror, i) && count.enabled)) {
+			sums = sums ?: tally_counts(tally, cgroup, cpu);
+			count_add(&sums[i], &count);
+		}
+	}
+}
+
+static void get_frame(struct mirror *mirror, int type, struct reader *in, struct tally *tally)
+{
+	if (type == FRAME_HELLO && !mirror->tree)
+		get_hello(mirror, in);
+	else if (!mirror->tree)
+		in->failed = true;
+	else if (type == FRAME_TOPOLOGY)
+		get_topology(&mirror->topology, in);
+	else if (type == FRAME_CGROUP)
+		get_cgroup(mirror->tree, in);
+	else if (type == FRAME_SPAN && tally)
+		get_span(mirror, in, tally);
+	else if (type == FRAME_COUNTS && tally)
+		while (in->at < in->end)
+			get_cell(mirror, in, tally);
+	else
+		reader_require(in, type == FRAME_END && cpuset_count(&mirror->topology.known));
+	reader_require(in, in->at == in->end);
+}
+
+static int get_error(struct reader *in, struct error *err)
+{
+	char *text = get_string(in, TEXT_MAX);
+
+	error_set(err, 0, "%s", text ?: "it refuses, and gives no reason");
+	free(text);
+	return -EREMOTEIO;
+}
+
+int mirror_take(struct mirror *mirror, struct reader *stream, struct tally *tally,
+		struct error *err)
+{
+	struct reader payload;
+	int type;
+
+	while ((type = frame_next(stream, &payload)) > 0) {
+		if (type == FRAME_ERROR)
+			return get_error(&payload, err);
+		get_frame(mirror, type, &payload, tally);
+		if (payload.failed)
+			break;
+		if (HASH_COUNT(mirror->tree->by_id) > MIRROR_CGROUPS_MAX)
+			return error_set(err, -E2BIG,
+					 "its answer has over %d cgroups; ask for less time",
+					 MIRROR_CGROUPS_MAX);
+		if (type == FRAME_END)
+			return 1;
+	}
+	return type ? error_set(err, -EPROTO, "its answer is not in cgperf's query protocol") : 0;
+}

@@ -1,0 +1,156 @@
+#include "history/protocol.h"
+
+#include <endian.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+/* A frame of counts ends after the cell that passes this. */
+enum { COUNTS_FRAME_BYTES = 32 << 10 };
+
+_Static_assert(sizeof(struct request) == 24, "a request has no padding");
+
+struct request request_make(enum request_type type, uint64_t from_ns, uint64_t to_ns)
+{
+	return (struct request){ PROTOCOL_MAGIC, PROTOCOL_VERSION, type, htole64(from_ns),
+				 htole64(to_ns) };
+}
+
+void put_error(struct bytes *out, const char *format, ...)
+{
+	size_t frame = frame_begin(out, FRAME_ERROR);
+	char text[256];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(text, sizeof(text), format, args);
+	va_end(args);
+	put_string(out, text);
+	frame_end(out, frame);
+}
+
+void put_end(struct bytes *out)
+{
+	frame_end(out, frame_begin(out, FRAME_END));
+}
+
+static void put_column(struct bytes *out, const struct column *column)
+{
+	uint64_t scale;
+
+	memcpy(&scale, &column->scale, sizeof(scale));
+	put_string(out, column->name);
+	put_string(out, column->unit);
+	put_string(out, column->unsupported);
+	put_number(out, scale);
+	put_number(out, column->kind);
+	put_number(out, column->role);
+	put_number(out, column->stat);
+	put_number(out, column->listed);
+}
+
+void put_hello(struct bytes *out, const struct feed *feed, uint64_t interval_ns, uint64_t end_ns)
+{
+	size_t frame = frame_begin(out, FRAME_HELLO);
+
+	put_number(out, interval_ns);
+	put_number(out, end_ns);
+	put_number(out, feed->tree->root->id);
+	put_number(out, feed->topology->cpu_limit);
+	put_string(out, feed->mount);
+	put_number(out, feed->columns->len);
+	vec_each(column, feed->columns)
+		put_column(out, column);
+	frame_end(out, frame);
+}
+
+void put_topology(struct bytes *out, const struct topology *topology)
+{
+	size_t frame = frame_begin(out, FRAME_TOPOLOGY);
+
+	put_cpus(out, &topology->online, topology->cpu_limit);
+	put_cpus(out, &topology->known, topology->cpu_limit);
+	cpuset_each(cpu, &topology->known) {
+		const struct cpu_location *at = &topology->cpus[cpu];
+		const int fields[] = { at->socket, at->die,	    at->cluster, at->core,
+				       at->node,   at->cache_level, at->cache };
+
+		for (size_t i = 0; i < ARRAY_SIZE(fields); i++)
+			put_number(out, (uint32_t)fields[i]);
+	}
+	frame_end(out, frame);
+}
+
+void put_cgroup(struct bytes *out, const struct cgroup *cgroup, const struct labels *labels,
+		uint64_t removed_ns)
+{
+	size_t frame = frame_begin(out, FRAME_CGROUP);
+	unsigned int present = 0;
+
+	put_number(out, cgroup->id);
+	put_number(out, cgroup->parent ? cgroup->parent->id : 0);
+	put_number(out, removed_ns);
+	put_string(out, cgroup->name);
+	put_string(out, labels->title);
+	put_number(out, labels->settled);
+	for (int label = 0; label < LABEL_COUNT; label++)
+		present |= labels->value[label] ? 1U << label : 0;
+	put_number(out, present);
+	for (int label = 0; label < LABEL_COUNT; label++)
+		if (labels->value[label])
+			put_string(out, labels->value[label]);
+	frame_end(out, frame);
+}
+
+static bool same_times(const struct count *a, const struct count *b)
+{
+	return a->enabled == b->enabled && a->running == b->running && a->blind == b->blind;
+}
+
+static void put_cell(struct bytes *out, const struct tally *tally, const struct cell *cell)
+{
+	const struct count none = { 0 }, *full = &none;
+	size_t columns = tally->columns->len;
+	uint8_t *at;
+
+	vec_reserve(out, out->len + (2 + 5 * columns) * NUMBER_BYTES_MAX);
+	at = pack_number(out->at + out->len, cell->key.cgroup->id);
+	at = pack_number(at, tally->places.list.at[cell->key.place].first_cpu);
+	for (const struct count *count = cell->counts; count < cell->counts + columns; count++) {
+		bool small = count->value <= UINT64_MAX / COUNT_FORMS;
+
+		if (small && same_times(count, full)) {
+			at = pack_number(at, count->value * COUNT_FORMS + COUNT_SAME_TIMES);
+		} else if (small && same_times(count, &none)) {
+			at = pack_number(at, count->value * COUNT_FORMS + COUNT_NO_TIMES);
+		} else {
+			full = count;
+			*at++ = COUNT_FULL;
+			at = pack_number(at, count->value);
+			at = pack_number(at, count->enabled);
+			at = pack_number(at, count->enabled - count->running);
+			at = pack_number(at, count->blind);
+		}
+	}
+	out->len = at - out->at;
+}
+
+void put_tally(struct bytes *out, const struct tally *tally)
+{
+	size_t frame = frame_begin(out, FRAME_SPAN);
+	int cpu_limit = tally->places.topology->cpu_limit;
+
+	put_number(out, tally->start_ns);
+	put_number(out, tally->end_ns);
+	for (size_t i = 0; i < tally->columns->len; i++) {
+		put_cpus(out, &tally->cpus[i].counted, cpu_limit);
+		put_cpus(out, &tally->cpus[i].failed, cpu_limit);
+	}
+	cell_each(cell, tally) {
+		if (cell == tally->cells || out->len - frame >= COUNTS_FRAME_BYTES) {
+			frame_end(out, frame);
+			frame = frame_begin(out, FRAME_COUNTS);
+		}
+		put_cell(out, tally, cell);
+	}
+	frame_end(out, frame);
+}

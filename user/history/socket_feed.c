@@ -1,0 +1,213 @@
+#include "history/socket_feed.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/unix_socket.h"
+#include "history/decoder.h"
+
+/* For the next byte of a reply, beyond any wait for an interval. */
+#define PATIENCE_NS (10 * NS_PER_SEC)
+
+/* Between reads that are far apart we fetch this often, lest the history move on without us. */
+#define KEEP_UP_NS (2 * NS_PER_SEC)
+
+enum { RECEIVE_BYTES = 128 << 10 };
+
+struct client {
+	struct feed feed;
+	struct sockaddr_un address;
+	int fd;
+	struct cpuset cpus;
+	struct mirror mirror;
+	struct bytes input;
+	uint64_t wanted_ns; /* read() waits for an interval that ends at this time or later */
+};
+
+static int receive(struct client *client, uint64_t patience_ns, struct error *err)
+{
+	struct pollfd readable = { client->fd, POLLIN, 0 };
+	struct timespec timeout = timespec_of(patience_ns);
+	struct bytes *input = &client->input;
+	ssize_t got;
+
+	if (!TEMP_FAILURE_RETRY(ppoll(&readable, 1, &timeout, NULL)))
+		return error_set(err, -ETIMEDOUT, "it has not answered for %d seconds",
+				 (int)(patience_ns / NS_PER_SEC));
+	vec_reserve(input, input->len + RECEIVE_BYTES);
+	got = recv(client->fd, input->at + input->len, RECEIVE_BYTES, MSG_DONTWAIT);
+	if (got <= 0)
+		return error_set(err, -ECONNRESET, "it hung up; it may have stopped or reloaded");
+	input->len += got;
+	return 0;
+}
+
+static int ask(struct client *client, struct request request, struct tally *tally,
+	       struct error *err)
+{
+	uint64_t patience_ns =
+		PATIENCE_NS +
+		(request.type == REQUEST_NEXT && request.to_ns ? client->mirror.interval_ns : 0);
+	struct bytes *input = &client->input;
+	int ret;
+
+	/* If this fails, the reply says why: a collector that turns us away does so unasked. */
+	send(client->fd, &request, sizeof(request), MSG_NOSIGNAL);
+	while (!(ret = receive(client, patience_ns, err))) {
+		struct reader stream = { input->at, input->at + input->len, false };
+
+		ret = mirror_take(&client->mirror, &stream, tally, err);
+		input->len = stream.end - stream.at;
+		memmove(input->at, stream.at, input->len);
+		if (ret)
+			break;
+	}
+	if (ret > 0)
+		return 0;
+	/* The rest of this reply must not be taken for the next. */
+	shutdown(client->fd, SHUT_RDWR);
+	return error_prefix(err, ret, "the collector at %s", client->address.sun_path);
+}
+
+static void keep_up_later(const struct client *client)
+{
+	struct itimerspec once = { .it_value = timespec_of(KEEP_UP_NS) };
+
+	timerfd_settime(client->feed.fd, 0, &once, NULL);
+}
+
+static int fetch(struct client *client, uint64_t wait_ns, struct tally *tally, struct error *err)
+{
+	int ret;
+
+	/* The collector sends them again when they are needed. */
+	cgroup_tree_prune(client->mirror.tree, UINT64_MAX);
+	ret = ask(client, request_make(REQUEST_NEXT, 0, wait_ns), tally, err);
+	keep_up_later(client);
+	return ret;
+}
+
+/* This does wait, but only for a collector that answers at once. */
+static int client_service(struct feed *feed, struct tally *tally, struct error *err)
+{
+	return fetch((struct client *)feed, 0, tally, err);
+}
+
+static int client_read(struct feed *feed, struct tally *tally, struct error *err)
+{
+	struct client *client = (struct client *)feed;
+	int ret = fetch(client, client->wanted_ns, tally, err);
+
+	client->wanted_ns = client->mirror.end_ns + 1;
+	return ret;
+}
+
+static int client_recall(struct feed *feed, uint64_t from_ns, uint64_t to_ns, struct tally *tally,
+			 struct error *err)
+{
+	return ask((struct client *)feed, request_make(REQUEST_RECALL, from_ns, to_ns), tally, err);
+}
+
+static void client_close(struct feed *feed)
+{
+	struct client *client = (struct client *)feed;
+
+	if (client->fd >= 0)
+		close(client->fd);
+	if (feed->fd >= 0)
+		close(feed->fd);
+	mirror_free(&client->mirror);
+	vec_free(&client->input);
+	free(client);
+}
+
+static int explain_refusal(const char *path, int code, struct error *err)
+{
+	const struct group *group;
+	struct stat status;
+
+	if (code == ENOENT || code == ECONNREFUSED)
+		return error_set(err, -code,
+				 "no collector answers at %s; start one with `cgperf serve`", path);
+	if (code != EACCES || stat(path, &status))
+		return error_set(err, -code, "cannot reach the collector at %s: %s", path,
+				 strerror(code));
+	if (!(status.st_mode & S_IWGRP))
+		return error_set(
+			err, -code,
+			"only root may ask the collector at %s; to let others, start it with "
+			"--socket-group",
+			path);
+	group = getgrgid(status.st_gid);
+	if (group)
+		return error_set(err, -code,
+				 "only root and the group %s may ask the collector at %s",
+				 group->gr_name, path);
+	return error_set(err, -code, "only root and the group %u may ask the collector at %s",
+			 status.st_gid, path);
+}
+
+static int client_connect(struct client *client, const char *path, struct error *err)
+{
+	struct timeval timeout = { .tv_sec = PATIENCE_NS / NS_PER_SEC };
+	int ret = unix_address(&client->address, path, err);
+
+	if (ret)
+		return ret;
+	client->feed.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+	client->fd = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+	if (client->feed.fd < 0 || client->fd < 0 ||
+	    setsockopt(client->fd, SOL_SOCKET, SO_SNDTIMEO, &timeout, sizeof(timeout)))
+		return error_errno(err, "cannot make a socket");
+	if (connect(client->fd, (struct sockaddr *)&client->address, sizeof(client->address)))
+		return explain_refusal(path, errno, err);
+	return ask(client, request_make(REQUEST_HELLO, 0, 0), NULL, err);
+}
+
+int client_open(const char *socket, const struct cpuset *cpus, struct feed **out, struct error *err)
+{
+	struct client *client = xcalloc(1, sizeof(*client));
+	struct mirror *mirror = &client->mirror;
+	int ret;
+
+	client->fd = client->feed.fd = -1;
+	if (cpus) {
+		client->cpus = *cpus;
+		mirror->cpus = &client->cpus;
+	}
+	ret = client_connect(client, socket, err);
+	if (ret) {
+		client_close(&client->feed);
+		return ret;
+	}
+	client->wanted_ns = mirror->end_ns + 1;
+	client->feed = (struct feed){
+		.columns = &mirror->columns,
+		.topology = &mirror->topology,
+		.tree = mirror->tree,
+		.mount = mirror->mount,
+		.fd = client->feed.fd,
+		.service = client_service,
+		.read = client_read,
+		.recall = client_recall,
+		.close = client_close,
+	};
+	keep_up_later(client);
+	*out = &client->feed;
+	return 0;
+}
+
+uint64_t client_interval_ns(const struct feed *feed)
+{
+	return ((const struct client *)feed)->mirror.interval_ns;
+}
+
+void client_include_now(struct feed *feed)
+{
+	((struct client *)feed)->wanted_ns = now_ns();
+}

@@ -1,0 +1,98 @@
+#include "history/wire.h"
+
+#include <endian.h>
+#include <errno.h>
+
+bool reader_require(struct reader *in, bool condition)
+{
+	if (!condition) {
+		in->at = in->end;
+		in->failed = true;
+	}
+	return !in->failed;
+}
+
+uint64_t get_below(struct reader *in, uint64_t limit)
+{
+	uint64_t value = get_number(in);
+
+	return reader_require(in, value < limit) ? value : 0;
+}
+
+void put_number(struct bytes *out, uint64_t value)
+{
+	vec_reserve(out, out->len + NUMBER_BYTES_MAX);
+	out->len = pack_number(out->at + out->len, value) - out->at;
+}
+
+void put_string(struct bytes *out, const char *text)
+{
+	size_t len = text ? strlen(text) : 0;
+
+	put_number(out, text ? len + 1 : 0);
+	vec_reserve(out, out->len + len);
+	memcpy(out->at + out->len, text ?: "", len);
+	out->len += len;
+}
+
+char *get_string(struct reader *in, size_t max)
+{
+	size_t len = get_below(in, max + 2);
+	const char *text = (const char *)in->at;
+
+	if (!len-- ||
+	    !reader_require(in, len <= (size_t)(in->end - in->at) && !memchr(text, 0, len)))
+		return NULL;
+	in->at += len;
+	return xstrndup(text, len);
+}
+
+void put_cpus(struct bytes *out, const struct cpuset *set, int cpu_limit)
+{
+	for (int word = 0; word * 64 < cpu_limit; word++)
+		put_number(out, set->bits[word]);
+}
+
+void get_cpus(struct reader *in, struct cpuset *set, int cpu_limit, const struct cpuset *only)
+{
+	for (int word = 0; word * 64 < cpu_limit; word++) {
+		int room = cpu_limit - word * 64;
+		uint64_t bits = room < 64 ? get_below(in, UINT64_C(1) << room) : get_number(in);
+
+		set->bits[word] |= only ? bits & only->bits[word] : bits;
+	}
+}
+
+size_t frame_begin(struct bytes *out, int type)
+{
+	vec_reserve(out, out->len + FRAME_HEADER);
+	out->len += FRAME_HEADER;
+	out->at[out->len - 1] = (uint8_t)type;
+	return out->len;
+}
+
+void frame_end(struct bytes *out, size_t start)
+{
+	uint32_t len = htole32((uint32_t)(out->len - start));
+
+	memcpy(out->at + start - FRAME_HEADER, &len, sizeof(len));
+}
+
+int frame_next(struct reader *stream, struct reader *payload)
+{
+	const uint8_t *header = stream->at;
+	size_t have = stream->end - header;
+	uint32_t len;
+
+	if (have < FRAME_HEADER)
+		return 0;
+	memcpy(&len, header, sizeof(len));
+	len = le32toh(len);
+	if (len > FRAME_PAYLOAD_MAX || !header[FRAME_HEADER - 1])
+		return -EPROTO;
+	if (have - FRAME_HEADER < len)
+		return 0;
+	stream->at += FRAME_HEADER + len;
+	*payload = (struct reader){ header + FRAME_HEADER, stream->at, false };
+	return header[FRAME_HEADER - 1];
+}

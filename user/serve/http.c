@@ -1,0 +1,307 @@
+#include "serve/http.h"
+
+#include <errno.h>
+#include <microhttpd.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "serve/page.h"
+
+#define PAGE_FRESH_NS (250 * NS_PER_MS)
+#define PAGE_WAIT_NS (5 * NS_PER_SEC)
+
+enum {
+	REQUEST_BYTES = 16 << 10,
+	BACKLOG_BYTES = 8 << 20, /* of older pages, kept for clients that are slow to read them */
+};
+
+struct client {
+	int fd;
+	struct page *page; /* held while it is being sent */
+	bool cut;
+};
+
+struct http {
+	struct MHD_Daemon *daemon;
+	int wanted; /* an eventfd */
+	_Atomic uint64_t healthy_until_ns;
+
+	pthread_mutex_t
+		lock; /* over the next two, and never held for longer than it takes to swap */
+	struct page *supplied;
+	bool stopping;
+	pthread_cond_t changed;
+
+	/* The server's thread alone uses these. */
+	struct page *page;
+	VEC(struct client *) clients; /* longest waiting first */
+};
+
+/* libmicrohttpd then finds the connection dead, and cleans up as it does for any other. */
+static void cut_off(struct client *client)
+{
+	shutdown(client->fd, SHUT_RDWR);
+	client->cut = true;
+}
+
+static void unlist(struct http *http, const struct client *client)
+{
+	size_t kept = 0;
+
+	vec_each(each, &http->clients)
+		if (*each != client)
+			http->clients.at[kept++] = *each;
+	http->clients.len = kept;
+}
+
+/*
+ * Keeps the newest clients, as far as their number and the pages that they hold allow. A limit that
+ * refused newcomers instead would let a few stuck clients lock Prometheus out.
+ */
+static void enforce_limits(struct http *http)
+{
+	const struct page *previous = http->page;
+	size_t clients = 0, backlog = 0;
+
+	for (size_t i = http->clients.len; i-- > 0;) {
+		struct client *client = http->clients.at[i];
+
+		if (client->cut)
+			continue;
+		if (client->page && client->page != previous) {
+			/* However large a page is, one older than the newest may finish. */
+			if (backlog >= BACKLOG_BYTES) {
+				cut_off(client);
+				continue;
+			}
+			backlog += client->page->plain.len + client->page->gzip.len;
+			previous = client->page;
+		}
+		if (++clients > HTTP_MAX_CLIENTS)
+			cut_off(client);
+	}
+}
+
+static void on_connection(void *context, struct MHD_Connection *connection, void **slot,
+			  enum MHD_ConnectionNotificationCode code)
+{
+	struct http *http = context;
+	struct client *client = *slot;
+
+	if (code == MHD_CONNECTION_NOTIFY_CLOSED) {
+		unlist(http, client);
+		page_release(client->page);
+		free(client);
+		return;
+	}
+	*slot = client = xcalloc(1, sizeof(*client));
+	client->fd =
+		MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)->connect_fd;
+	vec_push(&http->clients, client);
+	enforce_limits(http);
+}
+
+static struct client *client_of(struct MHD_Connection *connection)
+{
+	return MHD_get_connection_info(connection, MHD_CONNECTION_INFO_SOCKET_CONTEXT)
+		->socket_context;
+}
+
+static void on_finished(void *context __attribute__((unused)), struct MHD_Connection *connection,
+			void **request __attribute__((unused)),
+			enum MHD_RequestTerminationCode code __attribute__((unused)))
+{
+	struct client *client = client_of(connection);
+
+	page_release(client->page);
+	client->page = NULL;
+}
+
+/* Asks the collecting thread. Returns NULL if it does not answer in time. */
+static struct page *await_page(struct http *http)
+{
+	struct timespec deadline = timespec_of(now_ns() + PAGE_WAIT_NS);
+	struct page *page, *late;
+	int ret = 0;
+
+	pthread_mutex_lock(&http->lock);
+	late = http->supplied;
+	http->supplied = NULL;
+	eventfd_write(http->wanted, 1);
+	while (!http->supplied && !http->stopping && ret == 0)
+		ret = pthread_cond_clockwait(&http->changed, &http->lock, CLOCK_MONOTONIC,
+					     &deadline);
+	page = http->supplied;
+	http->supplied = NULL;
+	pthread_mutex_unlock(&http->lock);
+	page_release(late);
+	return page;
+}
+
+static struct MHD_Response *response_new(const char *body, size_t len, const char *type)
+{
+	struct MHD_Response *response =
+		MHD_create_response_from_buffer(len, (void *)body, MHD_RESPMEM_PERSISTENT);
+
+	if (!response)
+		out_of_memory();
+	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
+	return response;
+}
+
+static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned int status,
+				     struct MHD_Response *response)
+{
+	enum MHD_Result result = MHD_queue_response(connection, status, response);
+
+	MHD_destroy_response(response);
+	return result;
+}
+
+/* text is static. */
+static enum MHD_Result send_text(struct MHD_Connection *connection, unsigned int status,
+				 const char *text)
+{
+	struct MHD_Response *response = response_new(text, strlen(text), "text/plain");
+
+	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
+		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	return send_response(connection, status, response);
+}
+
+static enum MHD_Result send_metrics(struct http *http, struct MHD_Connection *connection)
+{
+	bool gzip = page_accepts_gzip(MHD_lookup_connection_value(connection, MHD_HEADER_KIND,
+								  MHD_HTTP_HEADER_ACCEPT_ENCODING));
+	const struct prometheus_text *body;
+	struct MHD_Response *response;
+
+	if (!http->page || now_ns() - http->page->made_ns > PAGE_FRESH_NS) {
+		page_release(http->page);
+		http->page = await_page(http);
+	}
+	if (!http->page)
+		return send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "not collecting\n");
+	client_of(connection)->page = page_hold(http->page);
+	enforce_limits(http);
+	body = page_body(http->page, gzip);
+	response = response_new(body->at, body->len, PROMETHEUS_CONTENT_TYPE);
+	MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING);
+	if (gzip)
+		MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
+	return send_response(connection, MHD_HTTP_OK, response);
+}
+
+static bool is_route(const char *url, const char *route)
+{
+	size_t len = strlen(route);
+
+	return strncmp(url, route, len) == 0 && (!url[len] || strcmp(url + len, "/") == 0);
+}
+
+static enum MHD_Result route(struct http *http, struct MHD_Connection *connection, const char *url)
+{
+	if (is_route(url, "/metrics"))
+		return send_metrics(http, connection);
+	if (is_route(url, "/healthz") && now_ns() < http->healthy_until_ns)
+		return send_text(connection, MHD_HTTP_OK, "ok\n");
+	if (is_route(url, "/healthz"))
+		return send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "not collecting\n");
+	return send_text(connection, is_route(url, "") ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
+			 "cgperf serves /metrics and /healthz\n");
+}
+
+static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *url,
+				  const char *method, const char *version __attribute__((unused)),
+				  const char *upload __attribute__((unused)), size_t *upload_len,
+				  void **request)
+{
+	struct client *client = client_of(connection);
+	struct http *http = context;
+
+	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
+		return send_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET\n");
+	/* To answer the first call, which only announces the headers, would end the connection. */
+	if (!*request) {
+		*request = client;
+		return MHD_YES;
+	}
+	if (*upload_len)
+		return MHD_NO;
+	unlist(http, client);
+	vec_push(&http->clients, client);
+	return route(http, connection, url);
+}
+
+int http_start(int listener, struct http **out, struct error *err)
+{
+	struct http *http = xcalloc(1, sizeof(*http));
+	int ret;
+
+	pthread_mutex_init(&http->lock, NULL);
+	pthread_cond_init(&http->changed, NULL);
+	http->wanted = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	if (http->wanted >= 0)
+		http->daemon = MHD_start_daemon(
+			MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, http,
+			MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
+			2U * HTTP_MAX_CLIENTS, MHD_OPTION_CONNECTION_TIMEOUT,
+			(unsigned int)HTTP_IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
+			(size_t)REQUEST_BYTES, MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
+			MHD_OPTION_NOTIFY_COMPLETED, on_finished, NULL, MHD_OPTION_END);
+	if (http->daemon) {
+		*out = http;
+		return 0;
+	}
+	ret = error_errno(err, "cannot start the HTTP server");
+	close(listener);
+	http_stop(http);
+	return ret;
+}
+
+void http_stop(struct http *http)
+{
+	if (!http)
+		return;
+	pthread_mutex_lock(&http->lock);
+	http->stopping = true;
+	pthread_cond_signal(&http->changed);
+	pthread_mutex_unlock(&http->lock);
+	if (http->daemon)
+		MHD_stop_daemon(http->daemon);
+	if (http->wanted >= 0)
+		close(http->wanted);
+	page_release(http->supplied);
+	page_release(http->page);
+	vec_free(&http->clients);
+	pthread_cond_destroy(&http->changed);
+	pthread_mutex_destroy(&http->lock);
+	free(http);
+}
+
+int http_fd(const struct http *http)
+{
+	return http->wanted;
+}
+
+void http_supply(struct http *http, struct prometheus_text text)
+{
+	struct page *page = page_new(text, now_ns()), *unclaimed;
+	eventfd_t requests;
+
+	pthread_mutex_lock(&http->lock);
+	eventfd_read(http->wanted, &requests);
+	unclaimed = http->supplied;
+	http->supplied = page;
+	pthread_cond_signal(&http->changed);
+	pthread_mutex_unlock(&http->lock);
+	page_release(unclaimed);
+}
+
+void http_healthy_until(struct http *http, uint64_t ns)
+{
+	http->healthy_until_ns = ns;
+}

@@ -1,0 +1,274 @@
+#include "serve/service.h"
+
+#include <errno.h>
+#include <malloc.h>
+#include <poll.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "export/exposition.h"
+#include "serve/http.h"
+
+/* A scrape posts for itself. This is for the time between, so that removed cgroups are let go. */
+#define POST_EVERY_NS (5 * NS_PER_SEC)
+#define TRIM_EVERY_NS (10 * NS_PER_SEC)
+#define HEALTH_SLACK_NS (10 * NS_PER_SEC)
+
+/* Blocks this large, such as pages, go back to the system as soon as they are freed. */
+enum { OWN_MAPPING_BYTES = 1 << 20 };
+
+struct service {
+	struct service_setup setup;
+	struct feed *feed;
+	struct tally *fresh;	/* what the ledger has not been told of */
+	struct tally *interval; /* what was read for scrapes since the last tick */
+	struct ledger ledger;
+	struct history *history;
+	struct query_server *query;
+	struct http *http;
+	struct serve_health health; /* its collector figures are those of earlier feeds */
+	uint64_t tick_ns;	    /* when the next is due */
+	uint64_t posted_ns, trimmed_ns;
+};
+
+static void attach_feed(struct service *service, const struct service_setup *setup)
+{
+	struct feed *feed = setup->ledger.feed;
+
+	service->feed = feed;
+	service->fresh = tally_new(feed->columns, PLACE_CPU, feed->topology);
+	service->interval = tally_new(feed->columns, PLACE_CPU, feed->topology);
+	service->history = history_new(feed, &setup->history);
+}
+
+static void add_collector_health(struct collector_health *sum, const struct feed *feed)
+{
+	const struct collector_health *more = collector_health(feed);
+
+	sum->read_errors += more->read_errors;
+	sum->unseen_switches += more->unseen_switches;
+	sum->snapshots += more->snapshots;
+	sum->busy_ns += more->busy_ns;
+}
+
+static void schedule(struct service *service, uint64_t tick_ns)
+{
+	service->tick_ns = tick_ns;
+	if (service->http)
+		http_healthy_until(service->http, tick_ns + HEALTH_SLACK_NS);
+}
+
+struct service *service_new(const struct service_setup *setup)
+{
+	struct service *service = xcalloc(1, sizeof(*service));
+
+	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+	service->setup = *setup;
+	service->health.start_ns = clock_ns(CLOCK_REALTIME);
+	service->posted_ns = now_ns();
+	attach_feed(service, setup);
+	ledger_configure(&service->ledger, &setup->ledger, service->posted_ns);
+	schedule(service, service->posted_ns + setup->interval_ns);
+	return service;
+}
+
+void service_close(struct service *service)
+{
+	if (!service)
+		return;
+	http_stop(service->http);
+	query_close(service->query);
+	history_free(service->history);
+	ledger_free(&service->ledger);
+	tally_free(service->fresh);
+	tally_free(service->interval);
+	free(service);
+}
+
+int service_open_socket(struct service *service, const char *path, const char *group,
+			struct error *err)
+{
+	const struct query_setup setup = { .path = path,
+					   .group = group,
+					   .history = service->history,
+					   .interval_ns = service->setup.interval_ns };
+
+	return query_open(&setup, &service->query, err);
+}
+
+int service_start_http(struct service *service, int listener, struct error *err)
+{
+	int ret = http_start(listener, &service->http, err);
+
+	schedule(service, service->tick_ns);
+	return ret;
+}
+
+/* The heap keeps what a burst of cgroups made it grow to, unless it is told to let go. */
+static void return_memory(struct service *service, uint64_t now)
+{
+	if (now < service->trimmed_ns + TRIM_EVERY_NS)
+		return;
+	malloc_trim(0);
+	service->trimmed_ns = now;
+}
+
+static void post(struct service *service)
+{
+	service->posted_ns = now_ns();
+	ledger_post(&service->ledger, service->posted_ns);
+}
+
+static int read_feed(struct service *service, struct error *err)
+{
+	int ret = service->feed->read(service->feed, service->fresh, err);
+
+	if (!ret)
+		ledger_add(&service->ledger, service->fresh);
+	return ret;
+}
+
+/* A read between two ticks. The history gets it with the next, so that its intervals are even. */
+static int read_early(struct service *service, struct error *err)
+{
+	int ret = read_feed(service, err);
+
+	if (ret)
+		return ret;
+	tally_merge(service->interval, service->fresh);
+	tally_clear(service->fresh);
+	return 0;
+}
+
+static int tick(struct service *service, uint64_t now, struct error *err)
+{
+	uint64_t step = service->setup.interval_ns;
+	int ret = read_feed(service, err);
+
+	if (ret)
+		return ret;
+	if (service->interval->end_ns)
+		tally_merge(service->fresh, service->interval);
+	if (service->query) {
+		history_add(service->history, service->fresh);
+		query_publish(service->query);
+	}
+	tally_clear(service->fresh);
+	tally_clear(service->interval);
+	if (now >= service->posted_ns + POST_EVERY_NS)
+		post(service);
+	return_memory(service, now);
+	schedule(service, now + step - (now - service->tick_ns) % step);
+	return 0;
+}
+
+static uint64_t resident_bytes(void)
+{
+	char *statm = file_read("/proc/self/statm");
+	const char *second = statm ? strchr(statm, ' ') : NULL;
+	uint64_t pages = second ? strtoull(second, NULL, 10) : 0;
+
+	free(statm);
+	return pages * sysconf(_SC_PAGESIZE);
+}
+
+/* Counts are read for each scrape. Were they up to an interval old, rates would wobble. */
+static int supply_page(struct service *service, struct error *err)
+{
+	struct serve_health health = service->health;
+	int ret = read_early(service, err);
+
+	if (ret)
+		return ret;
+	post(service);
+	add_collector_health(&health.collector, service->feed);
+	cgroup_each(cgroup, service->feed->tree)
+		health.cgroups += cgroup_is_real(cgroup);
+	health.history_bytes = history_usage(service->history).bytes;
+	health.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+	health.resident_bytes = resident_bytes();
+	http_supply(service->http, exposition_write(&service->ledger, &health));
+	return 0;
+}
+
+int service_run(struct service *service, int fd, struct error *err)
+{
+	enum { CALLER, FEED, HTTP, QUERY };
+	struct pollfd fds[] = {
+		[CALLER] = { .fd = fd, .events = POLLIN },
+		[FEED] = { .fd = service->feed->fd, .events = POLLIN },
+		[HTTP] = { .fd = http_fd(service->http), .events = POLLIN },
+		[QUERY] = { .fd = service->query ? query_fd(service->query) : -1,
+			    .events = POLLIN },
+	};
+	int ret = 0;
+
+	while (ret >= 0 && !fds[CALLER].revents) {
+		uint64_t now = now_ns();
+		struct timespec wait;
+
+		if (now >= service->tick_ns && (ret = tick(service, now, err)))
+			break;
+		now = now_ns();
+		wait = timespec_of(service->tick_ns > now ? service->tick_ns - now : 0);
+		if (ppoll(fds, ARRAY_SIZE(fds), &wait, NULL) < 0 && errno != EINTR)
+			return error_errno(err, "cannot wait for work");
+		if (fds[FEED].revents)
+			ret = service->feed->service(service->feed, service->fresh, err);
+		if (ret >= 0 && fds[HTTP].revents)
+			ret = supply_page(service, err);
+		if (fds[QUERY].revents)
+			query_service(service->query);
+	}
+	return ret < 0 ? ret : 0;
+}
+
+/* The old feed counted all that the new one has seen so far. */
+static int skip_overlap(struct feed *feed, struct error *err)
+{
+	struct tally *overlap = tally_new(feed->columns, PLACE_CPU, feed->topology);
+	int ret = feed->read(feed, overlap, err);
+
+	tally_free(overlap);
+	return ret;
+}
+
+static void replace_feed(struct service *service, const struct service_setup *setup)
+{
+	struct history *old = service->history;
+
+	add_collector_health(&service->health.collector, service->feed);
+	tally_free(service->fresh);
+	tally_free(service->interval);
+	attach_feed(service, setup);
+	if (service->query)
+		query_switch(service->query, service->history, setup->interval_ns);
+	history_free(old);
+}
+
+int service_switch(struct service *service, const struct service_setup *setup, struct error *err)
+{
+	bool same_feed = setup->ledger.feed == service->feed;
+	int ret = read_early(service, err);
+
+	if (!ret && !same_feed)
+		ret = skip_overlap(setup->ledger.feed, err);
+	if (ret)
+		return ret;
+	ledger_configure(&service->ledger, &setup->ledger, now_ns());
+	if (same_feed)
+		history_set_limits(service->history, &setup->history);
+	if (same_feed && service->query)
+		query_switch(service->query, service->history, setup->interval_ns);
+	if (!same_feed)
+		replace_feed(service, setup);
+	if (setup->interval_ns != service->setup.interval_ns)
+		schedule(service, now_ns() + setup->interval_ns);
+	service->setup = *setup;
+	return 0;
+}
+
+void service_note_reload(struct service *service, bool failed)
+{
+	service->health.reload_failed = failed;
+}

@@ -1,0 +1,34 @@
+/* The collector at work: it reads a feed on time, and answers scrapes and queries in between. */
+#pragma once
+
+#include "export/totals.h"
+#include "serve/query.h"
+
+/* What a reload may change. Its feed came from collector_open(). */
+struct service_setup {
+	struct ledger_setup ledger;
+	uint64_t interval_ns;
+	struct history_limits history;
+};
+
+struct service;
+
+/* Never fails. What setup points to must last until the service is closed or has switched. */
+struct service *service_new(const struct service_setup *setup);
+void service_close(struct service *service);
+
+/* Opens the query socket. group may be NULL. */
+int service_open_socket(struct service *service, const char *path, const char *group,
+			struct error *err);
+
+/* Starts the HTTP thread, which takes over listener even if this fails. */
+int service_start_http(struct service *service, int listener, struct error *err);
+
+/* Works until fd is readable. */
+int service_run(struct service *service, int fd, struct error *err);
+
+/* Goes on under another setup, with the same feed or a new one. If it fails, the old one stays. */
+int service_switch(struct service *service, const struct service_setup *setup, struct error *err);
+
+/* For the metric that tells of it. */
+void service_note_reload(struct service *service, bool failed);
