@@ -1,5 +1,6 @@
-# A benchmark is a target bench-NAME in tests/bench/NAME.mk, which adds it to BENCHES. It prints
-# its figures beside their targets, and fails if it misses one.
+# A benchmark is a target in BENCHES. It prints its figures beside their targets, and fails if it
+# misses one.
+BENCHES := bench-plan bench-profile bench-query bench-scale bench-serve bench-switch bench-top
 
 # Starts a driver that uses harness.py; its target should depend on $(BENCH_NEEDS).
 BENCH_PYTHON = CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -B
@@ -18,3 +19,39 @@ bench: ## every benchmark, one at a time; needs root and an idle machine
 $(BUILD)/tests/bench/floor $(BUILD)/tests/bench/wide: $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)
+
+.PHONY: bench-plan
+bench-plan: $(BUILD)/cgperf ## the time that planning top-down takes
+	@$(BENCH_PYTHON) tests/bench/plan.py "$$(scripts/kernel-source)/tools/perf/pmu-events/arch"
+
+.PHONY: bench-profile
+bench-profile: $(BUILD)/cgperf $(BUILD)/tests/workloads/hotspots-fp
+	@$(BENCH_PYTHON) tests/bench/profile_cost.py
+
+.PHONY: bench-query
+bench-query: $(BENCH_NEEDS) ## a query to a collector with 10,000 cgroups and a full history
+	@$(BENCH_PYTHON) tests/bench/query.py
+
+.PHONY: bench-scale
+bench-scale: $(BENCH_NEEDS) $(BUILD)/tests/bench/wide ## start-up, CPU and memory with 10,000 cgroups
+	@$(BUILD)/tests/bench/wide
+	@$(BENCH_PYTHON) tests/bench/scale.py $(BENCH_FLAGS)
+
+$(BUILD)/tests/bench/wide: $(BUILD)/obj/tests/unit/script.o
+
+SOAK_MINUTES ?= 20
+
+.PHONY: bench-serve soak
+bench-serve: $(BUILD)/cgperf $(BUILD)/tests/workloads/cgload
+	@$(BENCH_PYTHON) tests/bench/serve.py
+
+soak: $(BUILD)/cgperf $(BUILD)/tests/workloads/cgload ## keep serve busy for SOAK_MINUTES (20); needs root
+	@$(BENCH_PYTHON) tests/bench/soak.py $(SOAK_MINUTES)
+
+.PHONY: bench-switch
+bench-switch: $(BENCH_NEEDS) $(BUILD)/tests/bench/floor $(BUILD)/obj/tests/bench/floor.bpf.o ## what counting adds to a context switch
+	@$(BENCH_PYTHON) tests/bench/switch.py $(BENCH_FLAGS)
+
+.PHONY: bench-top
+bench-top: $(BENCH_NEEDS)
+	@$(BENCH_PYTHON) tests/bench/top.py

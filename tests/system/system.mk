@@ -1,5 +1,4 @@
 # Tests that put cgperf together with other programs: runc, Prometheus, tmux, pprof, a browser.
-# A fragment that needs more built or fetched adds it as a prerequisite of test-system.
 
 .PHONY: test-system
 test-system: $(BUILD)/cgperf ## tests with other programs; they need root
@@ -7,3 +6,26 @@ test-system: $(BUILD)/cgperf ## tests with other programs; they need root
 		tests/system $(PYTEST_FLAGS)
 
 test-system: $(patsubst %.c,$(BUILD)/%,$(wildcard tests/workloads/*.c))
+
+# hotspots as distributions build programs, position-independent and linked to libc: once with
+# frame pointers and once without. The static one serves containers.
+HOTSPOTS := $(addprefix $(BUILD)/tests/workloads/hotspots,-fp -nofp)
+
+$(HOTSPOTS): $(BUILD)/tests/workloads/hotspots-%: tests/workloads/hotspots.c
+	$(call say,CC,$@)
+	$(Q)$(CC) -D_GNU_SOURCE -std=gnu11 -O2 -g -fPIE -pie -Wl,--build-id $(WARNINGS) \
+		$(if $(filter fp,$*),-fno-omit-frame-pointer,-fomit-frame-pointer) -o $@ $<
+
+test-system: $(HOTSPOTS)
+
+.PHONY: test-browser
+test-browser: $(BUILD)/cgperf $(HOTSPOTS) ## click through a flame graph in Chromium; needs root
+	@scripts/install-packages browser
+	CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -p no:cacheprovider \
+		tests/system/browse_flame_graph.py
+
+.PHONY: test-release
+test-release: $(BUILD)/tests/workloads/cgload ## install from a fresh clone, remove it, and count; needs root
+	@scripts/install-packages build install $(TEST_PACKAGES)
+	CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -rs -p no:cacheprovider \
+		tests/system/release.py

@@ -80,3 +80,32 @@ $(BUILD)/man/%.1: docs/man/%.1.scd packaging/fill-man-page $(BUILD)/cgperf scrip
 	$(call say,MAN,$@)
 	$(Q)packaging/fill-man-page $< $(call command_of,$*) >$@.scd
 	$(Q)scdoc <$@.scd >$@
+
+# The event catalogue is the kernel's, so it is fetched rather than committed.
+
+CATALOG_DIR ?= /var/lib/cgperf/catalog
+# A tree that the tests have already unpacked saves a download.
+CATALOG_SOURCE = $(or $(KERNEL_SOURCE),$(wildcard $(CACHE)/linux-source-6.12))
+
+.PHONY: catalog
+catalog: ## install the vendors' events and metrics, from apt or from KERNEL_SOURCE=DIR
+	@scripts/cgperf-get-catalog -o "$(DESTDIR)$(CATALOG_DIR)" $(if $(CATALOG_SOURCE),"$(CATALOG_SOURCE)")
+
+# make deb: debhelper packs up what make install stages, so the package reuses the built objects.
+
+DEB_MAINTAINER ?= cgperf maintainers <maintainers@cgperf.invalid>
+DEB_OUTPUT ?= $(BUILD)
+DEB_WORK := $(BUILD)/deb/cgperf-$(VERSION)
+
+.PHONY: deb
+deb: ## build a Debian package, build/cgperf_VERSION_ARCH.deb
+	@scripts/install-packages deb
+	@rm -rf $(DEB_WORK) && mkdir -p $(DEB_WORK) && cp -r packaging/debian $(DEB_WORK)
+	@$(SUBMAKE) install DESTDIR=$(abspath $(DEB_WORK))/staged PREFIX=/usr \
+		ZSHDIR=/usr/share/zsh/vendor-completions
+	$(Q)cp LICENSE $(DEB_WORK)/debian/copyright
+	$(Q)sed -i -e 's/@VERSION@/$(VERSION)/' -e 's|@MAINTAINER@|$(DEB_MAINTAINER)|' \
+		-e "s/@DATE@/$$(date -R $${SOURCE_DATE_EPOCH:+-ud @$$SOURCE_DATE_EPOCH})/" \
+		$(DEB_WORK)/debian/changelog $(DEB_WORK)/debian/control
+	$(Q)cd $(DEB_WORK) && MAKEFLAGS=-s DH_QUIET=1 DEB_RULES_REQUIRES_ROOT=no \
+		DEB_OUTPUT='$(abspath $(DEB_OUTPUT))' debian/rules binary
