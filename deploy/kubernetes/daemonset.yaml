@@ -65,7 +65,6 @@ spec:
             - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
-            - {name: tasks, mountPath: /host/run/containerd/io.containerd.runtime.v2.task, readOnly: true}
       volumes:
         - name: socket
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
@@ -76,7 +75,3 @@ spec:
           hostPath: {path: /var/log/pods, type: Directory}
         - name: container-logs
           hostPath: {path: /var/log/containers, type: Directory}
-        # Adds images, under containerd. These files hold every container's environment too:
-        # remove the volume and its mount if you can do without the `image` label.
-        - name: tasks
-          hostPath: {path: /run/containerd/io.containerd.runtime.v2.task, type: DirectoryOrCreate}

@@ -237,3 +237,10 @@ def test_the_daemonsets_arguments_and_capabilities_are_enough(tmp_path, subtree)
         cgload("faults", worker, 5000)
         labels = {"kind": "pod", "pod": "cart", "event": "page-faults"}
         assert 5000 <= collector.scrape().value("cgperf_events_total", **labels) <= 5000 + OVERHEAD
+
+
+def test_the_daemonset_mounts_no_host_directory_that_holds_containers_roots():
+    _, daemonset = yaml.safe_load_all((DEPLOY / "kubernetes/daemonset.yaml").read_text())
+    volumes = daemonset["spec"]["template"]["spec"]["volumes"]
+    paths = {volume["hostPath"]["path"] for volume in volumes if "hostPath" in volume}
+    assert paths == {"/sys/fs/cgroup", "/var/log/pods", "/var/log/containers"}
