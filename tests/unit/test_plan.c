@@ -187,7 +187,7 @@ TEST(literals_describe_the_machine)
 	planned_free(p);
 }
 
-TEST(optional_wishes_never_add_to_the_multiplexing)
+TEST(optional_events_never_add_to_the_multiplexing)
 {
 	struct planned *p = planned_new(MODEL_ZEN4);
 
@@ -211,7 +211,7 @@ TEST(optional_wishes_never_add_to_the_multiplexing)
 	planned_free(p);
 }
 
-static int borrow(struct planned *p, struct plan *plan, const char *events, const char *metrics)
+static int plan_query(struct planned *p, struct plan *plan, const char *events, const char *metrics)
 {
 	struct plan_request request = { 0 };
 	int ret;
@@ -232,21 +232,21 @@ TEST(a_client_plans_over_the_columns_of_a_collector)
 	struct plan plan = { 0 };
 
 	planned_groups(p, "task-clock,page-faults,cpu/event=0x51,name=mine/", "ipc");
-	assert_int_equal(borrow(p, &plan, NULL, NULL), 0);
+	assert_int_equal(plan_query(p, &plan, NULL, NULL), 0);
 	assert_string_equal(planned_listed(p, &plan), "task-clock page-faults mine");
 	assert_string_equal(planned_metrics(p, &plan), "cpus page-faults/s mine/s");
 	assert_int_equal(plan.columns.len, p->plan.columns.len);
 	assert_int_equal(plan.groups.len, 0);
 
-	assert_int_equal(borrow(p, &plan, "{faults, MINE}", "ghz"), 0);
+	assert_int_equal(plan_query(p, &plan, "{faults, MINE}", "ghz"), 0);
 	assert_string_equal(planned_listed(p, &plan), "page-faults mine");
 	assert_int_equal(plan.metrics.at[0].columns[0], columns_find(&plan.columns, "cycles"));
 	assert_int_equal(plan.metrics.at[0].columns[1], 0);
 
-	assert_int_not_equal(borrow(p, &plan, "cs", NULL), 0);
+	assert_int_not_equal(plan_query(p, &plan, "cs", NULL), 0);
 	assert_non_null(
 		strstr(p->err.text, "not count 'cs'; it has task-clock, page-faults, mine"));
-	assert_int_not_equal(borrow(p, &plan, NULL, "branch_mpki"), 0);
+	assert_int_not_equal(plan_query(p, &plan, NULL, "branch_mpki"), 0);
 	assert_non_null(strstr(p->err.text, "'branch-misses', which is needed by branch_mpki"));
 	plan_free(&plan);
 	planned_free(p);
@@ -280,7 +280,7 @@ int main(void)
 		cmocka_unit_test(what_the_machine_lacks_is_no_error_and_takes_no_counter),
 		cmocka_unit_test(users_define_metrics_over_events_metrics_and_their_own_names),
 		cmocka_unit_test(literals_describe_the_machine),
-		cmocka_unit_test(optional_wishes_never_add_to_the_multiplexing),
+		cmocka_unit_test(optional_events_never_add_to_the_multiplexing),
 		cmocka_unit_test(a_client_plans_over_the_columns_of_a_collector),
 		cmocka_unit_test(the_inventory_says_what_works),
 	};

@@ -11,7 +11,7 @@ struct origin {
 
 struct emitter {
 	struct plan *plan;
-	struct wishes *wishes;
+	struct requested *asked;
 	const struct schedule *schedule;
 	VEC(struct origin) origins; /* one for each column */
 };
@@ -48,19 +48,19 @@ static int column_for(struct emitter *emitter, int event, int bin)
 		if (emitter->origins.at[i].event == event && emitter->origins.at[i].bin == bin)
 			return (int)i;
 	vec_push(&emitter->origins, (struct origin){ event, bin });
-	vec_push(&emitter->plan->columns, column_of(&emitter->wishes->events.at[event].event));
+	vec_push(&emitter->plan->columns, column_of(&emitter->asked->events.at[event].event));
 	return (int)emitter->origins.len - 1;
 }
 
-/* The bin that has the event together with the rest of its family among `company`, or NO_BIN. */
-static int bin_with(const struct emitter *emitter, int event, const int *company, size_t count)
+/* The bin that has the event together with the rest of its family among `together`, or NO_BIN. */
+static int bin_with(const struct emitter *emitter, int event, const int *together, size_t count)
 {
 	int family = emitter->schedule->family_of[event], bin;
 	struct indexes part;
 
 	if (family < 0)
 		return NO_BIN;
-	part = schedule_part(emitter->schedule, family, company, count);
+	part = schedule_part(emitter->schedule, family, together, count);
 	bin = bins_find(&emitter->schedule->families.at[family].bins, &part);
 	vec_free(&part);
 	return bin;
@@ -68,10 +68,10 @@ static int bin_with(const struct emitter *emitter, int event, const int *company
 
 static void emit_listed(struct emitter *emitter)
 {
-	vec_each(event, &emitter->wishes->listed) {
+	vec_each(event, &emitter->asked->listed) {
 		int bin = NO_BIN, column;
 
-		vec_each(group, &emitter->wishes->groups)
+		vec_each(group, &emitter->asked->groups)
 			if (bin == NO_BIN && indexes_have(&group->events, *event))
 				bin = bin_with(emitter, *event, group->events.at,
 					       group->events.len);
@@ -103,7 +103,7 @@ static void emit_software(struct emitter *emitter)
 	for (size_t i = 0; i < emitter->schedule->software.len; i++) {
 		int event = emitter->schedule->software.at[i];
 		const struct event_encoding *encoding =
-			&emitter->wishes->events.at[event].event.encodings.at[0];
+			&emitter->asked->events.at[event].event.encodings.at[0];
 
 		if (!group) {
 			group = vec_add(&emitter->plan->groups);
@@ -176,9 +176,9 @@ static int listed_bin(struct emitter *emitter, int family, const struct indexes 
 }
 
 /* If the metric is in no one bin, its top-down members still are. */
-static int operand_column(struct emitter *emitter, const struct wished_metric *metric, int event)
+static int operand_column(struct emitter *emitter, const struct requested_metric *metric, int event)
 {
-	const struct wished_event *events = emitter->wishes->events.at;
+	const struct requested_event *events = emitter->asked->events.at;
 	int family = emitter->schedule->family_of[event], bin;
 	struct indexes part;
 
@@ -203,10 +203,10 @@ static int operand_column(struct emitter *emitter, const struct wished_metric *m
 	return column_for(emitter, event, bin);
 }
 
-void plan_take_metric(struct plan *plan, struct wished_metric *wished, int *columns)
+void plan_take_metric(struct plan *plan, struct requested_metric *entry, int *columns)
 {
 	struct plan_metric *taken = vec_add(&plan->metrics);
-	struct metric *metric = wished->metric;
+	struct metric *metric = entry->metric;
 
 	for (size_t i = metric->operands.len; i-- > metric->value_operands;) {
 		if (columns[i] >= 0 && !plan->columns.at[columns[i]].unsupported)
@@ -215,31 +215,30 @@ void plan_take_metric(struct plan *plan, struct wished_metric *wished, int *colu
 		memmove(&columns[i], &columns[i + 1],
 			(metric->operands.len - i) * sizeof(*columns));
 	}
-	*taken = (struct plan_metric){ .metric = metric,
-				       .columns = columns,
-				       .implied = wished->implied,
-				       .rate = wished->rate };
+	*taken = (struct plan_metric){
+		.metric = metric, .columns = columns, .implied = entry->implied, .rate = entry->rate
+	};
 	for (size_t i = 0; i < metric->value_operands && !taken->unsupported; i++)
 		taken->unsupported = plan->columns.at[columns[i]].unsupported;
-	wished->metric = NULL;
+	entry->metric = NULL;
 }
 
 /* What cannot have a value counts nothing: all its operands are the column that says why. */
-static void emit_metric(struct emitter *emitter, struct wished_metric *wished)
+static void emit_metric(struct emitter *emitter, struct requested_metric *entry)
 {
-	const struct metric *metric = wished->metric;
+	const struct metric *metric = entry->metric;
 	int *columns = xcalloc(metric->operands.len, sizeof(*columns));
-	int obstacle = wishes_obstacle(emitter->wishes, wished);
+	int lacking = first_unsupported(emitter->asked, entry);
 
 	for (size_t i = 0; i < metric->operands.len; i++) {
-		if (obstacle >= 0)
-			columns[i] = column_for(emitter, obstacle, NO_BIN);
+		if (lacking >= 0)
+			columns[i] = column_for(emitter, lacking, NO_BIN);
 		else if (i < metric->value_operands)
-			columns[i] = operand_column(emitter, wished, wished->events[i]);
+			columns[i] = operand_column(emitter, entry, entry->events[i]);
 		else
-			columns[i] = any_column(emitter, wished->events[i]);
+			columns[i] = any_column(emitter, entry->events[i]);
 	}
-	plan_take_metric(emitter->plan, wished, columns);
+	plan_take_metric(emitter->plan, entry, columns);
 }
 
 /* The limit is on what one CPU reads at a switch. */
@@ -256,17 +255,17 @@ static int check_size(struct plan *plan, struct error *err)
 	return 0;
 }
 
-int plan_emit(struct plan *plan, struct wishes *wishes, const struct schedule *schedule,
+int plan_emit(struct plan *plan, struct requested *asked, const struct schedule *schedule,
 	      struct error *err)
 {
-	struct emitter emitter = { plan, wishes, schedule, { 0 } };
+	struct emitter emitter = { plan, asked, schedule, { 0 } };
 
 	emit_listed(&emitter);
 	emit_software(&emitter);
 	emit_groups(&emitter, PMU_CORE);
 	emit_groups(&emitter, PMU_SOFTWARE);
 	emit_groups(&emitter, PMU_UNCORE);
-	vec_each(metric, &wishes->metrics)
+	vec_each(metric, &asked->metrics)
 		emit_metric(&emitter, metric);
 	vec_free(&emitter.origins);
 	return check_size(plan, err);

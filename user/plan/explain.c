@@ -14,18 +14,18 @@ static void append(char **text, const char *separator, const char *more)
 	*text = joined;
 }
 
-static char *spell_group(const struct wishes *wishes, const struct indexes *events)
+static char *join_names(const struct requested *asked, const struct indexes *events)
 {
 	char *text = NULL;
 
 	for (size_t i = 0; i < events->len && i <= NAMES_SHOWN; i++)
 		append(&text, ",",
-		       i < NAMES_SHOWN ? wishes->events.at[events->at[i]].event.name : "...");
+		       i < NAMES_SHOWN ? asked->events.at[events->at[i]].event.name : "...");
 	return text;
 }
 
 /* Software events leave every group without a word, where they are on the same CPUs. */
-static bool are_strangers(const struct event *a, const struct event *b)
+static bool cannot_share_group(const struct event *a, const struct event *b)
 {
 	const struct pmu *x, *y;
 
@@ -41,8 +41,8 @@ static bool are_strangers(const struct event *a, const struct event *b)
 	return true;
 }
 
-static const char *why_split(struct wishes *wishes, const struct schedule *schedule,
-			     struct wished_group *group)
+static const char *why_split(struct requested *asked, const struct schedule *schedule,
+			     struct requested_group *group)
 {
 	const char *why = NULL;
 
@@ -52,7 +52,7 @@ static const char *why_split(struct wishes *wishes, const struct schedule *sched
 			schedule_part(schedule, i, group->events.at, group->events.len);
 
 		if (part.len && bins_find(&family->bins, &part) < 0 && !group->weak)
-			why = family->setback == TRIAL_NEVER_RUNS
+			why = family->failure == TRIAL_NEVER_RUNS
 				      ? "it never runs as a whole, as too few counters are free; "
 					"its parts take turns"
 				      : "it does not fit on the counters; its parts take turns";
@@ -60,32 +60,32 @@ static const char *why_split(struct wishes *wishes, const struct schedule *sched
 	}
 	vec_each(a, &group->events)
 		vec_each(b, &group->events)
-			if (!why && are_strangers(&wishes->events.at[*a].event,
-						  &wishes->events.at[*b].event))
+			if (!why && cannot_share_group(&asked->events.at[*a].event,
+						       &asked->events.at[*b].event))
 				why = "its events are on different PMUs or CPUs";
 	return why;
 }
 
 /* Returns whether it warned. */
-static bool warn_of_splits(struct plan *plan, struct wishes *wishes,
+static bool warn_of_splits(struct plan *plan, struct requested *asked,
 			   const struct schedule *schedule)
 {
 	size_t before = plan->warnings.len;
 
-	vec_each(group, &wishes->groups) {
-		const char *why = why_split(wishes, schedule, group);
+	vec_each(group, &asked->groups) {
+		const char *why = why_split(asked, schedule, group);
 		char *names;
 
 		if (!why)
 			continue;
-		names = spell_group(wishes, &group->events);
+		names = join_names(asked, &group->events);
 		vec_push(&plan->warnings, xasprintf("the group {%s} was split: %s", names, why));
 		free(names);
 	}
 	return plan->warnings.len > before;
 }
 
-static bool rests_on_guess(struct family *family, const struct layout *layout, bool tried)
+static bool depends_on_guess(struct family *family, const struct layout *layout, bool tried)
 {
 	size_t general = 0;
 	bool guessed = !layout->known;
@@ -107,14 +107,14 @@ static bool rests_on_guess(struct family *family, const struct layout *layout, b
 
 static void warn_of_family(struct plan *plan, struct family *family, bool tried)
 {
-	if (family->setback == TRIAL_NEVER_RUNS) {
+	if (family->failure == TRIAL_NEVER_RUNS) {
 		vec_push(&plan->warnings, xasprintf("others hold counters of the %s PMU: events "
 						    "take turns on the rest, or are not counted",
 						    family->layouts.at[0].pmu->name));
 		return;
 	}
 	vec_each(layout, &family->layouts) {
-		if (!rests_on_guess(family, layout, tried))
+		if (!depends_on_guess(family, layout, tried))
 			continue;
 		vec_push(&plan->warnings,
 			 xasprintf("no counter data for these events of the %s PMU: they are "
@@ -181,21 +181,21 @@ static void explain_group(struct plan *plan, int index)
 				   plan->columns.at[group->counters.at[0].column].name));
 }
 
-void plan_explain(struct plan *plan, struct wishes *wishes, const struct schedule *schedule)
+void plan_explain(struct plan *plan, struct requested *asked, const struct schedule *schedule)
 {
-	bool split = warn_of_splits(plan, wishes, schedule);
+	bool split = warn_of_splits(plan, asked, schedule);
 
-	vec_each(index, &wishes->listed) {
-		const struct event *event = &wishes->events.at[*index].event;
+	vec_each(index, &asked->listed) {
+		const struct event *event = &asked->events.at[*index].event;
 
 		if (event->caveat)
 			vec_push(&plan->warnings, xasprintf("%s: %s", event->name, event->caveat));
 	}
 	vec_each(family, &schedule->families) {
-		note_family(plan, &wishes->machine, family);
+		note_family(plan, &asked->machine, family);
 		/* A split already says that the counters were too few. */
 		if (!split)
-			warn_of_family(plan, family, wishes->machine.target->trial);
+			warn_of_family(plan, family, asked->machine.target->trial);
 	}
 	for (size_t i = 0; i < plan->groups.len; i++)
 		explain_group(plan, (int)i);

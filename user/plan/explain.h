@@ -4,4 +4,4 @@
 #include "plan/schedule.h"
 
 /* After plan_emit(). */
-void plan_explain(struct plan *plan, struct wishes *wishes, const struct schedule *schedule);
+void plan_explain(struct plan *plan, struct requested *asked, const struct schedule *schedule);

@@ -1,4 +1,4 @@
-/* Planning over the columns that a collector has, with no counters of our own. */
+/* Plans a query: binds the requested events and metrics to a collector's columns. */
 #include <stdio.h>
 
 #include "base/text.h"
@@ -16,7 +16,7 @@ static const enum event_role roles[] = {
 };
 
 /* Column N becomes event N. Its name is resolved so that other spellings find it too. */
-static void adopt(struct plan *plan, struct wishes *wishes, const struct column *column)
+static void copy_column(struct plan *plan, struct requested *asked, const struct column *column)
 {
 	struct column *copy = vec_add(&plan->columns);
 	struct event event = { 0 };
@@ -28,7 +28,7 @@ static void adopt(struct plan *plan, struct wishes *wishes, const struct column 
 	copy->unsupported = column->unsupported ? xstrdup(column->unsupported) : NULL;
 	copy->listed = false;
 
-	if (resolve_event(wishes->machine.resolver, column->name, NULL, &event, &unused)) {
+	if (resolve_event(asked->machine.resolver, column->name, NULL, &event, &unused)) {
 		event_free(&event);
 		event = (struct event){ .scale = column->scale };
 	}
@@ -39,7 +39,7 @@ static void adopt(struct plan *plan, struct wishes *wishes, const struct column 
 	event.unit = xstrdup(column->unit);
 	event.unsupported = column->unsupported ? xstrdup(column->unsupported) : NULL;
 	event.role = roles[column->role];
-	wishes_append(wishes, &event);
+	requested_append(asked, &event);
 }
 
 static int refuse_missing(const struct columns *columns, const char *event, const char *metric,
@@ -61,19 +61,19 @@ static int refuse_missing(const struct columns *columns, const char *event, cons
 			   metric ? ", which is needed by " : "", metric ?: "", names);
 }
 
-static int list_name(struct wishes *wishes, const struct columns *columns, const char *name,
+static int list_name(struct requested *asked, const struct columns *columns, const char *name,
 		     struct error *err)
 {
-	int index = wishes_operand(wishes, name, &(struct metric_definition){ 0 }, err);
+	int index = requested_operand(asked, name, &(struct metric_definition){ 0 }, err);
 
 	if (index < 0 || index >= (int)columns->len)
 		return refuse_missing(columns, name, NULL, err);
-	indexes_add(&wishes->listed, index);
+	indexes_add(&asked->listed, index);
 	return 0;
 }
 
 /* The collector's names need not be events here: it may have given them with name=. */
-static int list_names(struct wishes *wishes, const struct columns *columns, const char *text,
+static int list_names(struct requested *asked, const struct columns *columns, const char *text,
 		      struct error *err)
 {
 	char *copy = xstrdup(text), *start = copy;
@@ -88,7 +88,7 @@ static int list_names(struct wishes *wishes, const struct columns *columns, cons
 		*at = '\0';
 		start = text_trim(start);
 		if (*start)
-			ret = list_name(wishes, columns, start, err);
+			ret = list_name(asked, columns, start, err);
 		start = at + 1;
 	}
 	free(copy);
@@ -96,7 +96,7 @@ static int list_names(struct wishes *wishes, const struct columns *columns, cons
 }
 
 /* The first event of the metric's value that the collector lacks, or -1. */
-static int find_missing(const struct wished_metric *metric, const struct columns *columns)
+static int find_missing(const struct requested_metric *metric, const struct columns *columns)
 {
 	for (size_t i = 0; i < metric->metric->value_operands; i++)
 		if (metric->events[i] >= (int)columns->len)
@@ -104,77 +104,77 @@ static int find_missing(const struct wished_metric *metric, const struct columns
 	return -1;
 }
 
-static void wish_optional(struct wishes *wishes, const struct plan_request *request,
-			  const struct columns *columns)
+static void add_optional(struct requested *asked, const struct plan_request *request,
+			 const struct columns *columns)
 {
 	struct error unused;
 
 	for (size_t i = 0; i < request->optional_events.len; i++) {
-		size_t listed = wishes->listed.len;
+		size_t listed = asked->listed.len;
 
-		list_name(wishes, columns, request->optional_events.at[i], &unused);
-		if (wishes->listed.len > listed &&
-		    columns->at[wishes->listed.at[listed]].unsupported)
-			wishes_truncate(wishes, listed, wishes->metrics.len);
+		list_name(asked, columns, request->optional_events.at[i], &unused);
+		if (asked->listed.len > listed && columns->at[asked->listed.at[listed]].unsupported)
+			requested_truncate(asked, listed, asked->metrics.len);
 	}
 	for (size_t i = 0; i < request->optional_metrics.len; i++) {
-		size_t metrics = wishes->metrics.len;
-		bool wanted = !wish_metric_list(wishes, request->optional_metrics.at[i], &unused);
+		size_t metrics = asked->metrics.len;
+		bool wanted = !add_metric_list(asked, request->optional_metrics.at[i], &unused);
 
-		for (size_t k = metrics; k < wishes->metrics.len && wanted; k++)
-			wanted = find_missing(&wishes->metrics.at[k], columns) < 0 &&
-				 wishes_obstacle(wishes, &wishes->metrics.at[k]) < 0;
+		for (size_t k = metrics; k < asked->metrics.len && wanted; k++)
+			wanted = find_missing(&asked->metrics.at[k], columns) < 0 &&
+				 first_unsupported(asked, &asked->metrics.at[k]) < 0;
 		if (!wanted)
-			wishes_truncate(wishes, wishes->listed.len, metrics);
+			requested_truncate(asked, asked->listed.len, metrics);
 	}
 }
 
-static int bind_metric(struct plan *plan, struct wishes *wishes, struct wished_metric *wished,
+static int bind_metric(struct plan *plan, struct requested *asked, struct requested_metric *entry,
 		       struct error *err)
 {
-	const struct metric *metric = wished->metric;
-	int obstacle = wishes_obstacle(wishes, wished), count = (int)plan->columns.len, *columns;
-	int missing = find_missing(wished, &plan->columns);
+	const struct metric *metric = entry->metric;
+	int lacking = first_unsupported(asked, entry), count = (int)plan->columns.len, *columns;
+	int missing = find_missing(entry, &plan->columns);
 
 	/* The collector counts nothing for a metric that cannot have a value. */
-	if (obstacle >= count)
-		obstacle = -1;
-	if (missing >= 0 && obstacle < 0)
-		return wished->implied ? 0
-				       : refuse_missing(&plan->columns,
-							wishes->events.at[missing].event.name,
-							metric->name, err);
+	if (lacking >= count)
+		lacking = -1;
+	if (missing >= 0 && lacking < 0)
+		return entry->implied ? 0
+				      : refuse_missing(&plan->columns,
+						       asked->events.at[missing].event.name,
+						       metric->name, err);
 	columns = xcalloc(metric->operands.len, sizeof(*columns));
 	for (size_t i = 0; i < metric->operands.len; i++)
-		columns[i] = obstacle >= 0		 ? obstacle
-			     : wished->events[i] < count ? wished->events[i]
-							 : -1;
-	plan_take_metric(plan, wished, columns);
+		columns[i] = lacking >= 0		? lacking
+			     : entry->events[i] < count ? entry->events[i]
+							: -1;
+	plan_take_metric(plan, entry, columns);
 	return 0;
 }
 
-static int borrow(struct plan *plan, struct wishes *wishes, const struct plan_request *request,
-		  const struct columns *columns, struct error *err)
+static int bind_request(struct plan *plan, struct requested *asked,
+			const struct plan_request *request, const struct columns *columns,
+			struct error *err)
 {
 	int ret = 0;
 
 	for (size_t i = 0; i < columns->len; i++) {
-		adopt(plan, wishes, &columns->at[i]);
+		copy_column(plan, asked, &columns->at[i]);
 		if (columns->at[i].listed && plan_request_wants_defaults(request))
-			indexes_add(&wishes->listed, (int)i);
+			indexes_add(&asked->listed, (int)i);
 	}
 	for (size_t i = 0; i < request->events.len && !ret; i++)
-		ret = list_names(wishes, columns, request->events.at[i], err);
-	ret = ret ?: wish_requested_metrics(wishes, request, err);
+		ret = list_names(asked, columns, request->events.at[i], err);
+	ret = ret ?: add_requested_metrics(asked, request, err);
 	if (ret)
 		return ret;
-	wish_optional(wishes, request, columns);
-	wish_pairs(wishes);
-	ret = wish_implied_metrics(wishes, err);
-	vec_each(index, &wishes->listed)
+	add_optional(asked, request, columns);
+	add_ipc_groups(asked);
+	ret = add_implied_metrics(asked, err);
+	vec_each(index, &asked->listed)
 		plan->columns.at[*index].listed = true;
-	for (size_t i = 0; i < wishes->metrics.len && !ret; i++)
-		ret = bind_metric(plan, wishes, &wishes->metrics.at[i], err);
+	for (size_t i = 0; i < asked->metrics.len && !ret; i++)
+		ret = bind_metric(plan, asked, &asked->metrics.at[i], err);
 	return ret;
 }
 
@@ -182,12 +182,12 @@ int plan_over_columns(struct plan *plan, const struct plan_request *request,
 		      const struct plan_target *target, const struct columns *columns,
 		      struct error *err)
 {
-	struct wishes wishes;
+	struct requested asked;
 	int ret;
 
 	*plan = (struct plan){ 0 };
-	ret = wishes_open(&wishes, request, target, err);
-	ret = ret ?: borrow(plan, &wishes, request, columns, err);
-	wishes_close(&wishes);
+	ret = requested_open(&asked, request, target, err);
+	ret = ret ?: bind_request(plan, &asked, request, columns, err);
+	requested_close(&asked);
 	return ret;
 }

@@ -2,13 +2,13 @@
 
 #include "plan/requested_metrics.h"
 
-static const struct event *event_at(const struct wishes *wishes, int index)
+static const struct event *event_at(const struct requested *asked, int index)
 {
-	return &wishes->events.at[index].event;
+	return &asked->events.at[index].event;
 }
 
 /* The role that the event would have without its modifiers. */
-static enum event_role plain_role(struct wishes *wishes, const struct event *event)
+static enum event_role plain_role(struct requested *asked, const struct event *event)
 {
 	const char *modifiers = modifiers_of(event->name);
 	enum event_role role = event->role;
@@ -20,7 +20,7 @@ static enum event_role plain_role(struct wishes *wishes, const struct event *eve
 	    (event->encodings.len && event->encodings.at[0].pmu->kind != PMU_CORE))
 		return role;
 	name = xstrndup(event->name, modifiers - event->name);
-	if (!resolve_event(wishes->machine.resolver, name, NULL, &plain, &unused))
+	if (!resolve_event(asked->machine.resolver, name, NULL, &plain, &unused))
 		role = plain.role;
 	event_free(&plain);
 	free(name);
@@ -44,132 +44,132 @@ static bool same_pmus(const struct event *a, const struct event *b)
 }
 
 /* The first listed event of a role. With `like`, it has the same modifiers and PMUs. Or -1. */
-static int find_role(struct wishes *wishes, enum event_role role, const struct event *like)
+static int find_role(struct requested *asked, enum event_role role, const struct event *like)
 {
-	vec_each(index, &wishes->listed) {
-		const struct event *event = event_at(wishes, *index);
+	vec_each(index, &asked->listed) {
+		const struct event *event = event_at(asked, *index);
 
 		if (like ? strcmp(narrowing(event), narrowing(like)) == 0 &&
-				    same_pmus(event, like) && plain_role(wishes, event) == role
+				    same_pmus(event, like) && plain_role(asked, event) == role
 			 : event->role == role)
 			return *index;
 	}
 	return -1;
 }
 
-void wish_pairs(struct wishes *wishes)
+void add_ipc_groups(struct requested *asked)
 {
-	vec_each(index, &wishes->listed) {
-		const struct event *event = event_at(wishes, *index);
-		struct wished_group *pair;
+	vec_each(index, &asked->listed) {
+		const struct event *event = event_at(asked, *index);
+		struct requested_group *pair;
 		int instructions;
 
-		if (plain_role(wishes, event) != EVENT_ROLE_CYCLES ||
-		    find_role(wishes, EVENT_ROLE_CYCLES, event) != *index)
+		if (plain_role(asked, event) != EVENT_ROLE_CYCLES ||
+		    find_role(asked, EVENT_ROLE_CYCLES, event) != *index)
 			continue;
-		instructions = find_role(wishes, EVENT_ROLE_INSTRUCTIONS, event);
+		instructions = find_role(asked, EVENT_ROLE_INSTRUCTIONS, event);
 		if (instructions < 0)
 			continue;
-		pair = vec_add(&wishes->groups);
+		pair = vec_add(&asked->groups);
 		vec_push(&pair->events, *index);
 		vec_push(&pair->events, instructions);
 	}
 }
 
 /* A built-in formula under another name, over two of our events. -1 keeps the formula's own. */
-static int imply(struct wishes *wishes, const struct metric_definition *model, const char *name,
+static int imply(struct requested *asked, const struct metric_definition *model, const char *name,
 		 int first, int second, struct error *err)
 {
 	struct metric_definition definition = *model;
-	struct wished_metric *wished;
+	struct requested_metric *entry;
 	int ret;
 
-	if (wishes_have_metric(wishes, name))
+	if (requested_has_metric(asked, name))
 		return 0;
 	definition.name = name;
-	ret = wish_metric(wishes, &definition, err);
+	ret = add_metric(asked, &definition, err);
 	if (ret)
 		return ret;
-	wished = &wishes->metrics.at[wishes->metrics.len - 1];
-	wished->implied = true;
-	wished->rate = !model->name;
+	entry = &asked->metrics.at[asked->metrics.len - 1];
+	entry->implied = true;
+	entry->rate = !model->name;
 	for (int i = 0; i < 2; i++) {
 		int index = i ? second : first;
 
 		if (index < 0)
 			continue;
-		wished->events[i] = index;
-		free(wished->metric->operands.at[i]);
-		wished->metric->operands.at[i] = xstrdup(event_at(wishes, index)->name);
+		entry->events[i] = index;
+		free(entry->metric->operands.at[i]);
+		entry->metric->operands.at[i] = xstrdup(event_at(asked, index)->name);
 	}
 	return 0;
 }
 
-static const struct metric_definition *built_in(struct wishes *wishes, const char *name)
+static const struct metric_definition *built_in(struct requested *asked, const char *name)
 {
-	return library_find(&wishes->library, name,
+	return library_find(&asked->library, name,
 			    &(struct metric_definition){ .origin = METRIC_BUILT_IN });
 }
 
 /* One pair gives "ipc". Several are told apart: "ipc:u", "ipc:k". */
-static int imply_ipc(struct wishes *wishes, struct error *err)
+static int imply_ipc(struct requested *asked, struct error *err)
 {
 	size_t pairs = 0;
 	int ret = 0;
 
-	vec_each(group, &wishes->groups)
+	vec_each(group, &asked->groups)
 		pairs += !group->typed;
-	vec_each(group, &wishes->groups) {
+	vec_each(group, &asked->groups) {
 		const struct event *cycles;
 		const char *suffix;
 		char *name;
 
 		if (group->typed || ret)
 			continue;
-		cycles = event_at(wishes, group->events.at[0]);
+		cycles = event_at(asked, group->events.at[0]);
 		suffix = pairs > 1 ? narrowing(cycles) : "";
 		if (pairs > 1 && cycles->encodings.len == 1 &&
-		    resolver_pmus(wishes->machine.resolver)->core_count > 1)
+		    resolver_pmus(asked->machine.resolver)->core_count > 1)
 			name = xasprintf("%s/ipc/%s", cycles->encodings.at[0].pmu->name, suffix);
 		else
 			name = xasprintf("ipc%s%s", *suffix ? ":" : "", suffix);
-		ret = imply(wishes, built_in(wishes, "ipc"), name, group->events.at[1],
+		ret = imply(asked, built_in(asked, "ipc"), name, group->events.at[1],
 			    group->events.at[0], err);
 		free(name);
 	}
 	return ret;
 }
 
-static int imply_rate(struct wishes *wishes, int index, struct error *err)
+static int imply_rate(struct requested *asked, int index, struct error *err)
 {
 	static const struct metric_definition rate = {
 		.formula = "cpu\\-clock / duration_time",
 		.description = "Events per second of elapsed time",
 		.origin = METRIC_BUILT_IN,
 	};
-	const struct event *event = event_at(wishes, index);
+	const struct event *event = event_at(asked, index);
 	char *name;
 	int ret;
 
 	if (*event->unit || event->unsupported || event->kind == EVENT_DURATION)
 		return 0;
 	name = xasprintf("%s/s", event->name);
-	ret = imply(wishes, &rate, name, index, -1, err);
+	ret = imply(asked, &rate, name, index, -1, err);
 	free(name);
 	return ret;
 }
 
-int wish_implied_metrics(struct wishes *wishes, struct error *err)
+int add_implied_metrics(struct requested *asked, struct error *err)
 {
-	int clock = find_role(wishes, EVENT_ROLE_CLOCK, NULL);
-	int cycles = find_role(wishes, EVENT_ROLE_CYCLES, NULL);
-	int ret = clock < 0 ? 0 : imply(wishes, built_in(wishes, "cpus"), "cpus", clock, -1, err);
+	int clock = find_role(asked, EVENT_ROLE_CLOCK, NULL);
+	int cycles = find_role(asked, EVENT_ROLE_CYCLES, NULL);
+	int ret = clock < 0 ? 0 : imply(asked, built_in(asked, "cpus"), "cpus", clock, -1, err);
 
 	if (!ret)
-		ret = imply_ipc(wishes, err);
+		ret = imply_ipc(asked, err);
 	if (!ret && clock >= 0 && cycles >= 0)
-		ret = imply(wishes, built_in(wishes, "ghz"), "ghz", cycles, clock, err);
-	for (size_t i = 0; i < wishes->listed.len && !ret; i++)
-		ret = imply_rate(wishes, wishes->listed.at[i], err);
+		ret = imply(asked, built_in(asked, "ghz"), "ghz", cycles, clock, err);
+	for (size_t i = 0; i < asked->listed.len && !ret; i++)
+		ret = imply_rate(asked, asked->listed.at[i], err);
 	return ret;
 }

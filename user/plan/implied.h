@@ -4,7 +4,7 @@
 #include "plan/requested.h"
 
 /* Asks for listed cycles and instructions to be counted together. */
-void wish_pairs(struct wishes *wishes);
+void add_ipc_groups(struct requested *asked);
 
-/* After wish_pairs(): cpus, ipc, ghz and the rates, unless a metric of the name is there. */
-int wish_implied_metrics(struct wishes *wishes, struct error *err);
+/* After add_ipc_groups(): cpus, ipc, ghz and the rates, unless a metric of the name is there. */
+int add_implied_metrics(struct requested *asked, struct error *err);

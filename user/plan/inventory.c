@@ -16,40 +16,40 @@ static void split_groups(struct strings *groups, const char *text)
 	free(copy);
 }
 
-static void describe(struct inventory_entry *entry, struct wishes *wishes,
+static void describe(struct inventory_entry *entry, struct requested *asked,
 		     const struct metric_definition *definition)
 {
 	struct error why;
-	bool compiles = !wish_metric(wishes, definition, &why);
-	const struct wished_metric *wished = compiles ? &wishes->metrics.at[0] : NULL;
-	int obstacle = wished ? wishes_obstacle(wishes, wished) : -1;
+	bool compiles = !add_metric(asked, definition, &why);
+	const struct requested_metric *added = compiles ? &asked->metrics.at[0] : NULL;
+	int lacking = added ? first_unsupported(asked, added) : -1;
 
-	entry->name = xstrdup(wished ? wished->metric->name : definition->name);
-	entry->unit = xstrdup(wished ? wished->metric->unit : "");
+	entry->name = xstrdup(added ? added->metric->name : definition->name);
+	entry->unit = xstrdup(added ? added->metric->unit : "");
 	entry->description = xstrdup(definition->description ?: "");
 	entry->formula = xstrdup(definition->formula);
 	split_groups(&entry->groups, definition->groups);
-	if (!wished)
+	if (!added)
 		entry->unsupported = xstrndup(why.text, strcspn(why.text, "\n"));
-	else if (obstacle >= 0)
-		entry->unsupported = xstrdup(wishes->events.at[obstacle].event.unsupported);
-	wishes_truncate(wishes, 0, 0);
+	else if (lacking >= 0)
+		entry->unsupported = xstrdup(asked->events.at[lacking].event.unsupported);
+	requested_truncate(asked, 0, 0);
 }
 
 int inventory_build(struct inventory *inventory, const struct plan_request *request,
 		    const struct plan_target *target, struct error *err)
 {
 	struct definitions all = { 0 };
-	struct wishes wishes;
+	struct requested asked;
 	int ret;
 
 	*inventory = (struct inventory){ 0 };
-	ret = wishes_open(&wishes, request, target, err);
-	ret = ret ?: library_select_all(&wishes.library, &all, err);
+	ret = requested_open(&asked, request, target, err);
+	ret = ret ?: library_select_all(&asked.library, &all, err);
 	vec_each(definition, &all)
-		describe(vec_add(inventory), &wishes, *definition);
+		describe(vec_add(inventory), &asked, *definition);
 	vec_free(&all);
-	wishes_close(&wishes);
+	requested_close(&asked);
 	return ret;
 }
 

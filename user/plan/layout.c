@@ -105,7 +105,7 @@ int layout_read(struct layout *layout, struct machine *machine, const struct pmu
 	return ret;
 }
 
-void layout_admit(struct layout *layout, const struct event_encoding *event)
+void layout_reserve(struct layout *layout, const struct event_encoding *event)
 {
 	if (event->attr.pinned && event->needs.topdown != TOPDOWN_MEMBER &&
 	    layout->held_count < LAYOUT_MAX_HELD)

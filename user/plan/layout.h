@@ -6,8 +6,8 @@
 int layout_read(struct layout *layout, struct machine *machine, const struct pmu *pmu,
 		struct error *err);
 
-/* Takes in an event of the plan. If it is pinned, the others have a counter less. */
-void layout_admit(struct layout *layout, const struct event_encoding *event);
+/* Reserves a counter for the event if it is pinned, so that no group is planned onto it. */
+void layout_reserve(struct layout *layout, const struct event_encoding *event);
 
 /* One line for people; the caller frees it. */
 char *layout_describe(const struct layout *layout, const struct machine *machine);

@@ -30,7 +30,7 @@ struct pack_set {
 	bool own_bin; /* it does not join the bin of another such set */
 };
 
-/* A second opinion on a group that fits the layout. */
+/* A further check of a group that fits the layout. */
 typedef bool pack_check_fn(void *context, const struct layout *layout,
 			   const struct event_encoding *const *events, size_t count);
 

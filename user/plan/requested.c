@@ -7,42 +7,42 @@
 
 enum { SLOTS_CONFIG = 0x400, SLOTS_COUNTER = 1 << 3 };
 
-int wishes_open(struct wishes *wishes, const struct plan_request *request,
-		const struct plan_target *target, struct error *err)
+int requested_open(struct requested *asked, const struct plan_request *request,
+		   const struct plan_target *target, struct error *err)
 {
 	int ret;
 
-	*wishes = (struct wishes){ 0 };
-	ret = machine_open(&wishes->machine, target, err);
+	*asked = (struct requested){ 0 };
+	ret = machine_open(&asked->machine, target, err);
 	return ret
-		       ?: library_open(&wishes->library, wishes->machine.resolver,
+		       ?: library_open(&asked->library, asked->machine.resolver,
 				       &request->definitions, &request->metric_files, err);
 }
 
-void wishes_truncate(struct wishes *wishes, size_t listed, size_t metrics)
+void requested_truncate(struct requested *asked, size_t listed, size_t metrics)
 {
-	wishes->listed.len = listed;
-	while (wishes->metrics.len > metrics) {
-		struct wished_metric *last = &wishes->metrics.at[--wishes->metrics.len];
+	asked->listed.len = listed;
+	while (asked->metrics.len > metrics) {
+		struct requested_metric *last = &asked->metrics.at[--asked->metrics.len];
 
 		metric_free(last->metric);
 		free(last->events);
 	}
 }
 
-void wishes_close(struct wishes *wishes)
+void requested_close(struct requested *asked)
 {
-	wishes_truncate(wishes, 0, 0);
-	vec_free(&wishes->metrics);
-	vec_free(&wishes->listed);
-	vec_each(group, &wishes->groups)
+	requested_truncate(asked, 0, 0);
+	vec_free(&asked->metrics);
+	vec_free(&asked->listed);
+	vec_each(group, &asked->groups)
 		vec_free(&group->events);
-	vec_free(&wishes->groups);
-	vec_each(wished, &wishes->events)
-		event_free(&wished->event);
-	vec_free(&wishes->events);
-	library_free(&wishes->library);
-	machine_close(&wishes->machine);
+	vec_free(&asked->groups);
+	vec_each(entry, &asked->events)
+		event_free(&entry->event);
+	vec_free(&asked->events);
+	library_free(&asked->library);
+	machine_close(&asked->machine);
 }
 
 const char *modifiers_of(const char *name)
@@ -63,10 +63,10 @@ static bool same_name(const char *a, const char *b)
 					 strcmp(modifiers, modifiers_of(b)) == 0);
 }
 
-int wishes_find_name(const struct wishes *wishes, const char *name)
+int requested_find_name(const struct requested *asked, const char *name)
 {
-	for (size_t i = 0; i < wishes->events.len; i++)
-		if (same_name(wishes->events.at[i].event.name, name))
+	for (size_t i = 0; i < asked->events.len; i++)
+		if (same_name(asked->events.at[i].event.name, name))
 			return (int)i;
 	return -1;
 }
@@ -95,12 +95,12 @@ static bool same_count(const struct event *a, const struct event *b)
 }
 
 /* Takes over the event. One that is `distinct` is the same as another only if the names are too. */
-static int intern(struct wishes *wishes, struct event *event, bool distinct)
+static int intern(struct requested *asked, struct event *event, bool distinct)
 {
 	int found = -1;
 
-	for (size_t i = 0; i < wishes->events.len; i++) {
-		const struct event *other = &wishes->events.at[i].event;
+	for (size_t i = 0; i < asked->events.len; i++) {
+		const struct event *other = &asked->events.at[i].event;
 
 		if (!same_count(other, event))
 			continue;
@@ -112,14 +112,14 @@ static int intern(struct wishes *wishes, struct event *event, bool distinct)
 			found = (int)i;
 	}
 	if (found < 0)
-		return wishes_append(wishes, event);
+		return requested_append(asked, event);
 	event_free(event);
 	*event = (struct event){ 0 };
 	return found;
 }
 
 /* The slots that a top-down member is a share of: on its PMU, and with its modifiers. */
-static int add_leader(struct wishes *wishes, const char *name, struct event_encoding encoding)
+static int add_leader(struct requested *asked, const char *name, struct event_encoding encoding)
 {
 	const char *modifiers = modifiers_of(name);
 	struct event slots = { .unit = xstrdup(""), .scale = 1, .kind = EVENT_COUNTER };
@@ -128,32 +128,32 @@ static int add_leader(struct wishes *wishes, const char *name, struct event_enco
 	encoding.attr.config = SLOTS_CONFIG;
 	encoding.needs = (struct counter_needs){ .fixed = SLOTS_COUNTER, .topdown = TOPDOWN_SLOTS };
 	vec_push(&slots.encodings, encoding);
-	return intern(wishes, &slots, false);
+	return intern(asked, &slots, false);
 }
 
-int wishes_append(struct wishes *wishes, struct event *event)
+int requested_append(struct requested *asked, struct event *event)
 {
-	vec_push(&wishes->events, (struct wished_event){ *event, -1 });
+	vec_push(&asked->events, (struct requested_event){ *event, -1 });
 	*event = (struct event){ 0 };
-	return (int)wishes->events.len - 1;
+	return (int)asked->events.len - 1;
 }
 
-static void find_leader(struct wishes *wishes, int index)
+static void find_leader(struct requested *asked, int index)
 {
-	struct wished_event wished = wishes->events.at[index];
+	struct requested_event entry = asked->events.at[index];
 
-	vec_each(encoding, &wished.event.encodings)
-		if (encoding->needs.topdown == TOPDOWN_MEMBER && wished.leader < 0)
-			wished.leader = add_leader(wishes, wished.event.name, *encoding);
-	wishes->events.at[index].leader = wished.leader;
+	vec_each(encoding, &entry.event.encodings)
+		if (encoding->needs.topdown == TOPDOWN_MEMBER && entry.leader < 0)
+			entry.leader = add_leader(asked, entry.event.name, *encoding);
+	asked->events.at[index].leader = entry.leader;
 }
 
 /* One of ours or a vendor's may name what this machine lacks. Only the user's can be mistyped. */
-static int resolve_operand(struct wishes *wishes, const char *name,
+static int resolve_operand(struct requested *asked, const char *name,
 			   const struct metric_definition *from, struct event *event,
 			   struct error *err)
 {
-	int ret = resolve_event(wishes->machine.resolver, name, from->pmu, event, err);
+	int ret = resolve_event(asked->machine.resolver, name, from->pmu, event, err);
 
 	if (ret && (from->origin == METRIC_USER || (ret != -ENOENT && !err->usage)))
 		return ret;
@@ -176,26 +176,25 @@ static int resolve_operand(struct wishes *wishes, const char *name,
 	return 0;
 }
 
-int wishes_operand(struct wishes *wishes, const char *name, const struct metric_definition *from,
-		   struct error *err)
+int requested_operand(struct requested *asked, const char *name,
+		      const struct metric_definition *from, struct error *err)
 {
-	int index = from->pmu ? -1 : wishes_find_name(wishes, name);
+	int index = from->pmu ? -1 : requested_find_name(asked, name);
 	struct event event = { 0 };
 
 	if (index >= 0)
 		return index;
-	index = resolve_operand(wishes, name, from, &event, err);
+	index = resolve_operand(asked, name, from, &event, err);
 	if (!index)
-		index = intern(wishes, &event,
-			       from->origin == METRIC_USER && strstr(name, "name="));
+		index = intern(asked, &event, from->origin == METRIC_USER && strstr(name, "name="));
 	event_free(&event);
 	if (index >= 0)
-		find_leader(wishes, index);
+		find_leader(asked, index);
 	return index;
 }
 
 /* Only a leader can say :D or :e to the kernel, but any member may come to lead. */
-static void spread_pin(struct event_group *typed)
+static void copy_pinning(struct event_group *typed)
 {
 	bool pinned = false, exclusive = false;
 
@@ -209,30 +208,30 @@ static void spread_pin(struct event_group *typed)
 	}
 }
 
-static int list_group(struct wishes *wishes, struct event_group *typed, struct error *err)
+static int list_group(struct requested *asked, struct event_group *typed, struct error *err)
 {
-	struct wished_group *group = NULL;
+	struct requested_group *group = NULL;
 
 	if (typed->events.len > 1) {
-		spread_pin(typed);
-		group = vec_add(&wishes->groups);
-		*group = (struct wished_group){ .typed = true, .weak = typed->weak };
+		copy_pinning(typed);
+		group = vec_add(&asked->groups);
+		*group = (struct requested_group){ .typed = true, .weak = typed->weak };
 	}
 	vec_each(event, &typed->events) {
-		int index = wishes_find_name(wishes, event->name);
+		int index = requested_find_name(asked, event->name);
 
 		if (index < 0)
-			index = wishes_append(wishes, event);
-		else if (wishes->events.at[index].event.encodings.len && event->encodings.len &&
-			 !same_count(&wishes->events.at[index].event, event))
+			index = requested_append(asked, event);
+		else if (asked->events.at[index].event.encodings.len && event->encodings.len &&
+			 !same_count(&asked->events.at[index].event, event))
 			return error_usage(err,
 					   "'%s' is listed twice, and not as the same event; tell "
 					   "them apart with name=",
 					   event->name);
-		indexes_add(&wishes->listed, index);
+		indexes_add(&asked->listed, index);
 		if (group)
 			indexes_add(&group->events, index);
-		if (wishes->listed.len > PLAN_MAX_COUNTERS)
+		if (asked->listed.len > PLAN_MAX_COUNTERS)
 			return error_usage(err, "more than %d events are listed; ask for fewer",
 					   PLAN_MAX_COUNTERS);
 	}
@@ -240,7 +239,7 @@ static int list_group(struct wishes *wishes, struct event_group *typed, struct e
 }
 
 /* Improves on "unknown event" if the list has a metric in it. */
-static void point_at_metric(struct wishes *wishes, const char *text, struct error *err)
+static void suggest_metric(struct requested *asked, const char *text, struct error *err)
 {
 	const struct metric_definition user = { .origin = METRIC_USER };
 	char *copy = xstrdup(text), *rest = copy;
@@ -248,36 +247,36 @@ static void point_at_metric(struct wishes *wishes, const char *text, struct erro
 	while (rest) {
 		const char *name = text_trim(strsep(&rest, ","));
 
-		if (*name && strstr(err->text, name) && library_find(&wishes->library, name, &user))
+		if (*name && strstr(err->text, name) && library_find(&asked->library, name, &user))
 			error_usage(err, "'%s' is a metric, not an event; ask for it with -M",
 				    name);
 	}
 	free(copy);
 }
 
-int wishes_list(struct wishes *wishes, const char *text, struct error *err)
+int requested_add_list(struct requested *asked, const char *text, struct error *err)
 {
 	struct event_list list = { 0 };
-	int ret = resolve_list(wishes->machine.resolver, text, &list, err);
+	int ret = resolve_list(asked->machine.resolver, text, &list, err);
 
 	if (ret && err->usage)
-		point_at_metric(wishes, text, err);
+		suggest_metric(asked, text, err);
 	for (size_t i = 0; i < list.len && !ret; i++)
-		ret = list_group(wishes, &list.at[i], err);
+		ret = list_group(asked, &list.at[i], err);
 	event_list_free(&list);
 	return ret;
 }
 
-void wishes_find_leaders(struct wishes *wishes)
+void requested_find_leaders(struct requested *asked)
 {
-	vec_each(index, &wishes->listed)
-		find_leader(wishes, *index);
+	vec_each(index, &asked->listed)
+		find_leader(asked, *index);
 }
 
-int wishes_obstacle(const struct wishes *wishes, const struct wished_metric *metric)
+int first_unsupported(const struct requested *asked, const struct requested_metric *metric)
 {
 	for (size_t i = 0; i < metric->metric->value_operands; i++)
-		if (wishes->events.at[metric->events[i]].event.unsupported)
+		if (asked->events.at[metric->events[i]].event.unsupported)
 			return metric->events[i];
 	return -1;
 }

@@ -7,39 +7,39 @@
 #include "metric/compile.h"
 
 /* What the compiler's questions are about. */
-struct inquiry {
-	struct wishes *wishes;
+struct lookup {
+	struct requested *asked;
 	const struct metric_definition *root; /* its PMU is that of every operand */
 };
 
-static struct metric_definition asker(const struct inquiry *inquiry,
-				      const struct metric_definition *from)
+static struct metric_definition operand_owner(const struct lookup *lookup,
+					      const struct metric_definition *from)
 {
-	return (struct metric_definition){ .origin = from->origin, .pmu = inquiry->root->pmu };
+	return (struct metric_definition){ .origin = from->origin, .pmu = lookup->root->pmu };
 }
 
 static const struct metric_definition *find_metric(void *context, const char *name,
 						   const struct metric_definition *from)
 {
-	struct wishes *wishes = ((struct inquiry *)context)->wishes;
-	const struct metric_definition *found = library_find(&wishes->library, name, from);
-	int event = found && from->origin == METRIC_USER ? wishes_find_name(wishes, name) : -1;
+	struct requested *asked = ((struct lookup *)context)->asked;
+	const struct metric_definition *found = library_find(&asked->library, name, from);
+	int event = found && from->origin == METRIC_USER ? requested_find_name(asked, name) : -1;
 
-	return event >= 0 && indexes_have(&wishes->listed, event) ? NULL : found;
+	return event >= 0 && indexes_have(&asked->listed, event) ? NULL : found;
 }
 
 static int check_event(void *context, const char *name, const struct metric_definition *from,
 		       struct error *err)
 {
-	struct inquiry *inquiry = context;
-	struct metric_definition who = asker(inquiry, from);
-	int ret = wishes_operand(inquiry->wishes, name, &who, err);
+	struct lookup *lookup = context;
+	struct metric_definition who = operand_owner(lookup, from);
+	int ret = requested_operand(lookup->asked, name, &who, err);
 
 	if (ret == -ENOENT) {
 		/* Only the lookup of a list takes the time to find the nearest name. */
 		struct event_list list = { 0 };
 
-		resolve_list(inquiry->wishes->machine.resolver, name, &list, err);
+		resolve_list(lookup->asked->machine.resolver, name, &list, err);
 		event_list_free(&list);
 	}
 	return ret < 0 ? ret : 0;
@@ -47,11 +47,11 @@ static int check_event(void *context, const char *name, const struct metric_defi
 
 static int count_sources(void *context, const char *name, const struct metric_definition *from)
 {
-	struct inquiry *inquiry = context;
-	struct metric_definition who = asker(inquiry, from);
+	struct lookup *lookup = context;
+	struct metric_definition who = operand_owner(lookup, from);
 	struct error unused;
-	int index = wishes_operand(inquiry->wishes, name, &who, &unused);
-	const struct event *event = index < 0 ? NULL : &inquiry->wishes->events.at[index].event;
+	int index = requested_operand(lookup->asked, name, &who, &unused);
+	const struct event *event = index < 0 ? NULL : &lookup->asked->events.at[index].event;
 
 	if (!event || event->unsupported)
 		return 0;
@@ -60,23 +60,23 @@ static int count_sources(void *context, const char *name, const struct metric_de
 
 static bool is_event(void *context, const char *name)
 {
-	struct inquiry *inquiry = context;
-	struct metric_definition who = { .origin = METRIC_USER, .pmu = inquiry->root->pmu };
+	struct lookup *lookup = context;
+	struct metric_definition who = { .origin = METRIC_USER, .pmu = lookup->root->pmu };
 	struct error unused;
 
-	return wishes_operand(inquiry->wishes, name, &who, &unused) >= 0;
+	return requested_operand(lookup->asked, name, &who, &unused) >= 0;
 }
 
 static int literal(void *context, const char *name, double *value, struct error *err)
 {
-	return machine_literal(&((struct inquiry *)context)->wishes->machine, name, value, err);
+	return machine_literal(&((struct lookup *)context)->asked->machine, name, value, err);
 }
 
 static bool is_cpuid(void *context, const char *id)
 {
-	struct wishes *wishes = ((struct inquiry *)context)->wishes;
+	struct requested *asked = ((struct lookup *)context)->asked;
 
-	return cpuid_matches(resolver_cpuid(wishes->machine.resolver), id);
+	return cpuid_matches(resolver_cpuid(asked->machine.resolver), id);
 }
 
 static bool is_ungrouped(const struct machine *machine, enum metric_constraint constraint)
@@ -86,50 +86,51 @@ static bool is_ungrouped(const struct machine *machine, enum metric_constraint c
 	       (constraint == METRIC_UNGROUPED_WITH_SMT && machine_has_smt(machine));
 }
 
-bool wishes_have_metric(const struct wishes *wishes, const char *name)
+bool requested_has_metric(const struct requested *asked, const char *name)
 {
-	for (size_t i = 0; i < wishes->metrics.len; i++)
-		if (strcasecmp(wishes->metrics.at[i].metric->name, name) == 0)
+	for (size_t i = 0; i < asked->metrics.len; i++)
+		if (strcasecmp(asked->metrics.at[i].metric->name, name) == 0)
 			return true;
 	return false;
 }
 
-int wish_metric(struct wishes *wishes, const struct metric_definition *definition,
-		struct error *err)
+int add_metric(struct requested *asked, const struct metric_definition *definition,
+	       struct error *err)
 {
-	struct inquiry inquiry = { wishes, definition };
-	const struct metric_scope scope = { &inquiry,	   find_metric, is_event, check_event,
+	struct lookup lookup = { asked, definition };
+	const struct metric_scope scope = { &lookup,	   find_metric, is_event, check_event,
 					    count_sources, literal,	is_cpuid };
-	struct wished_metric *wished;
+	struct requested_metric *entry;
 	struct metric *metric;
 	int ret = metric_compile(&metric, definition, &scope, err);
 
-	if (ret || wishes_have_metric(wishes, metric->name)) {
+	if (ret || requested_has_metric(asked, metric->name)) {
 		metric_free(metric);
 		return ret;
 	}
-	wished = vec_add(&wishes->metrics);
-	wished->metric = metric;
-	wished->ungrouped = is_ungrouped(&wishes->machine, definition->constraint);
-	wished->events = xcalloc(metric->operands.len, sizeof(*wished->events));
+	entry = vec_add(&asked->metrics);
+	entry->metric = metric;
+	entry->ungrouped = is_ungrouped(&asked->machine, definition->constraint);
+	entry->events = xcalloc(metric->operands.len, sizeof(*entry->events));
 	for (size_t i = 0; i < metric->operands.len && ret >= 0; i++) {
 		/* The compiler has seen to the user's mistakes. */
 		struct metric_definition who = { .origin = METRIC_CATALOG, .pmu = definition->pmu };
 
-		ret = wished->events[i] = wishes_operand(wishes, metric->operands.at[i], &who, err);
+		ret = entry->events[i] =
+			requested_operand(asked, metric->operands.at[i], &who, err);
 	}
 	return ret < 0 ? ret : 0;
 }
 
-static int wish_all(struct wishes *wishes, struct definitions *chosen, int ret, struct error *err)
+static int add_all(struct requested *asked, struct definitions *chosen, int ret, struct error *err)
 {
 	for (size_t i = 0; i < chosen->len && !ret; i++)
-		ret = wish_metric(wishes, chosen->at[i], err);
+		ret = add_metric(asked, chosen->at[i], err);
 	vec_free(chosen);
 	return ret;
 }
 
-int wish_metric_list(struct wishes *wishes, const char *text, struct error *err)
+int add_metric_list(struct requested *asked, const char *text, struct error *err)
 {
 	char *copy = xstrdup(text), *rest = copy;
 	struct definitions chosen = { 0 };
@@ -139,28 +140,27 @@ int wish_metric_list(struct wishes *wishes, const char *text, struct error *err)
 		const char *name = text_trim(strsep(&rest, ","));
 
 		if (*name)
-			ret = library_select(&wishes->library, name, &chosen, err);
+			ret = library_select(&asked->library, name, &chosen, err);
 	}
 	free(copy);
 	if (!ret && !chosen.len)
 		ret = error_usage(err, "-M names no metric; 'cgperf list metrics' shows them");
-	return wish_all(wishes, &chosen, ret, err);
+	return add_all(asked, &chosen, ret, err);
 }
 
-int wish_requested_metrics(struct wishes *wishes, const struct plan_request *request,
-			   struct error *err)
+int add_requested_metrics(struct requested *asked, const struct plan_request *request,
+			  struct error *err)
 {
 	size_t shown = plan_request_names_metrics(request) ? request->definitions.len
-							   : wishes->library.user.definitions.len;
+							   : asked->library.user.definitions.len;
 	struct definitions chosen = { 0 };
 	int ret = 0;
 
 	for (size_t i = 0; i < request->metrics.len && !ret; i++)
-		ret = wish_metric_list(wishes, request->metrics.at[i], err);
+		ret = add_metric_list(asked, request->metrics.at[i], err);
 	if (!ret && request->topdown_level)
-		ret = library_select_topdown(&wishes->library, request->topdown_level, &chosen,
-					     err);
+		ret = library_select_topdown(&asked->library, request->topdown_level, &chosen, err);
 	for (size_t i = 0; i < shown; i++)
-		vec_push(&chosen, &wishes->library.user.definitions.at[i]);
-	return wish_all(wishes, &chosen, ret, err);
+		vec_push(&chosen, &asked->library.user.definitions.at[i]);
+	return add_all(asked, &chosen, ret, err);
 }

@@ -39,20 +39,20 @@ static int find_family(struct schedule *schedule, const struct event_encoding *e
 	return (int)schedule->families.len - 1;
 }
 
-static void admit(struct schedule *schedule, const struct wishes *wishes, int index)
+static void assign_family(struct schedule *schedule, const struct requested *asked, int index)
 {
-	const struct wished_event *wished = &wishes->events.at[index];
+	const struct requested_event *entry = &asked->events.at[index];
 
-	if (wished->event.unsupported || !wished->event.encodings.len ||
+	if (entry->event.unsupported || !entry->event.encodings.len ||
 	    schedule->family_of[index] >= 0)
 		return;
-	if (is_software(&wished->event.encodings.at[0])) {
+	if (is_software(&entry->event.encodings.at[0])) {
 		indexes_add(&schedule->software, index);
 		return;
 	}
-	schedule->family_of[index] = find_family(schedule, &wished->event.encodings.at[0]);
-	if (wished->leader >= 0)
-		schedule->family_of[wished->leader] = schedule->family_of[index];
+	schedule->family_of[index] = find_family(schedule, &entry->event.encodings.at[0]);
+	if (entry->leader >= 0)
+		schedule->family_of[entry->leader] = schedule->family_of[index];
 }
 
 struct indexes schedule_part(const struct schedule *schedule, size_t family, const int *events,
@@ -66,11 +66,11 @@ struct indexes schedule_part(const struct schedule *schedule, size_t family, con
 	return part;
 }
 
-static void add_set(struct schedule *schedule, const struct wishes *wishes, const int *events,
+static void add_set(struct schedule *schedule, const struct requested *asked, const int *events,
 		    size_t count, bool own_bin)
 {
 	for (size_t i = 0; i < count; i++)
-		admit(schedule, wishes, events[i]);
+		assign_family(schedule, asked, events[i]);
 	for (size_t i = 0; i < schedule->families.len; i++) {
 		struct indexes part = schedule_part(schedule, i, events, count);
 
@@ -81,30 +81,30 @@ static void add_set(struct schedule *schedule, const struct wishes *wishes, cons
 }
 
 /* A constraint frees a metric's events from each other, but for its top-down members. */
-static void add_metric(struct schedule *schedule, const struct wishes *wishes,
-		       const struct wished_metric *metric)
+static void add_metric_sets(struct schedule *schedule, const struct requested *asked,
+			    const struct requested_metric *metric)
 {
 	struct indexes together = { 0 };
 
 	for (size_t i = 0; i < metric->metric->value_operands; i++) {
-		if (metric->ungrouped && wishes->events.at[metric->events[i]].leader < 0)
-			add_set(schedule, wishes, &metric->events[i], 1, false);
+		if (metric->ungrouped && asked->events.at[metric->events[i]].leader < 0)
+			add_set(schedule, asked, &metric->events[i], 1, false);
 		else
 			vec_push(&together, metric->events[i]);
 	}
-	add_set(schedule, wishes, together.at, together.len, false);
+	add_set(schedule, asked, together.at, together.len, false);
 	vec_free(&together);
 }
 
-static void add_sets(struct schedule *schedule, struct wishes *wishes)
+static void add_sets(struct schedule *schedule, struct requested *asked)
 {
-	vec_each(index, &wishes->listed)
-		add_set(schedule, wishes, index, 1, false);
-	vec_each(group, &wishes->groups)
-		add_set(schedule, wishes, group->events.at, group->events.len, group->typed);
-	vec_each(metric, &wishes->metrics)
-		if (wishes_obstacle(wishes, metric) < 0)
-			add_metric(schedule, wishes, metric);
+	vec_each(index, &asked->listed)
+		add_set(schedule, asked, index, 1, false);
+	vec_each(group, &asked->groups)
+		add_set(schedule, asked, group->events.at, group->events.len, group->typed);
+	vec_each(metric, &asked->metrics)
+		if (first_unsupported(asked, metric) < 0)
+			add_metric_sets(schedule, asked, metric);
 }
 
 static struct layout *find_layout(struct family *family, const struct pmu *pmu)
@@ -115,10 +115,10 @@ static struct layout *find_layout(struct family *family, const struct pmu *pmu)
 	return NULL;
 }
 
-static int read_layouts(struct schedule *schedule, struct wishes *wishes, struct error *err)
+static int read_layouts(struct schedule *schedule, struct requested *asked, struct error *err)
 {
-	for (size_t i = 0; i < wishes->events.len; i++) {
-		vec_each(encoding, &wishes->events.at[i].event.encodings) {
+	for (size_t i = 0; i < asked->events.len; i++) {
+		vec_each(encoding, &asked->events.at[i].event.encodings) {
 			struct family *family;
 			int ret;
 
@@ -127,8 +127,8 @@ static int read_layouts(struct schedule *schedule, struct wishes *wishes, struct
 			family = &schedule->families.at[schedule->family_of[i]];
 			if (find_layout(family, encoding->pmu))
 				continue;
-			ret = layout_read(vec_add(&family->layouts), &wishes->machine,
-					  encoding->pmu, err);
+			ret = layout_read(vec_add(&family->layouts), &asked->machine, encoding->pmu,
+					  err);
 			if (ret)
 				return ret;
 		}
@@ -136,19 +136,19 @@ static int read_layouts(struct schedule *schedule, struct wishes *wishes, struct
 	return 0;
 }
 
-static void pose_problem(struct family *family, const struct schedule *schedule,
-			 struct wishes *wishes)
+static void fill_problem(struct family *family, const struct schedule *schedule,
+			 struct requested *asked)
 {
-	for (size_t i = 0; i < wishes->events.len; i++) {
-		struct wished_event *wished = &wishes->events.at[i];
+	for (size_t i = 0; i < asked->events.len; i++) {
+		struct requested_event *entry = &asked->events.at[i];
 
 		vec_push(&family->problem.events,
-			 (struct pack_event){ &wished->event, wished->leader });
-		vec_each(encoding, &wished->event.encodings) {
+			 (struct pack_event){ &entry->event, entry->leader });
+		vec_each(encoding, &entry->event.encodings) {
 			struct layout *layout = find_layout(family, encoding->pmu);
 
 			if (layout && schedule->family_of[i] >= 0)
-				layout_admit(layout, encoding);
+				layout_reserve(layout, encoding);
 		}
 	}
 	family->problem.layouts = family->layouts.at;
@@ -191,13 +191,13 @@ static int try_alone(struct family *family, struct trials *trials, int index)
 	return 0;
 }
 
-static bool mark_refused(struct schedule *schedule, size_t family, struct wishes *wishes,
+static bool mark_refused(struct schedule *schedule, size_t family, struct requested *asked,
 			 struct trials *trials)
 {
 	bool any = false;
 
-	for (size_t i = 0; i < wishes->events.len; i++) {
-		struct event *event = &wishes->events.at[i].event;
+	for (size_t i = 0; i < asked->events.len; i++) {
+		struct event *event = &asked->events.at[i].event;
 		int code = 0;
 
 		if (schedule->family_of[i] == (int)family && !event->unsupported)
@@ -214,17 +214,17 @@ static bool mark_refused(struct schedule *schedule, size_t family, struct wishes
 }
 
 /* Returns false if events turned out to be unsupported, so that the sets are out of date. */
-static bool solve(struct schedule *schedule, size_t index, struct wishes *wishes,
+static bool solve(struct schedule *schedule, size_t index, struct requested *asked,
 		  struct trials *trials)
 {
 	struct family *family = &schedule->families.at[index];
 
-	pose_problem(family, schedule, wishes);
+	fill_problem(family, schedule, asked);
 	pack(&family->problem, &family->bins);
-	family->setback = try_bins(family, trials);
-	if (family->setback == TRIAL_RUNS)
+	family->failure = try_bins(family, trials);
+	if (family->failure == TRIAL_RUNS)
 		return true;
-	if (mark_refused(schedule, index, wishes, trials))
+	if (mark_refused(schedule, index, asked, trials))
 		return false;
 	family->problem.check = trials_check;
 	family->problem.context = trials;
@@ -232,7 +232,7 @@ static bool solve(struct schedule *schedule, size_t index, struct wishes *wishes
 	return true;
 }
 
-int schedule_make(struct schedule *schedule, struct wishes *wishes, struct trials *trials,
+int schedule_make(struct schedule *schedule, struct requested *asked, struct trials *trials,
 		  struct error *err)
 {
 	bool settled = false;
@@ -241,16 +241,16 @@ int schedule_make(struct schedule *schedule, struct wishes *wishes, struct trial
 		int ret;
 
 		schedule_free(schedule);
-		schedule->family_of = xcalloc(wishes->events.len, sizeof(*schedule->family_of));
-		for (size_t i = 0; i < wishes->events.len; i++)
+		schedule->family_of = xcalloc(asked->events.len, sizeof(*schedule->family_of));
+		for (size_t i = 0; i < asked->events.len; i++)
 			schedule->family_of[i] = -1;
-		add_sets(schedule, wishes);
-		ret = read_layouts(schedule, wishes, err);
+		add_sets(schedule, asked);
+		ret = read_layouts(schedule, asked, err);
 		if (ret)
 			return ret;
 		settled = true;
 		for (size_t i = 0; i < schedule->families.len && settled; i++)
-			settled = solve(schedule, i, wishes, trials);
+			settled = solve(schedule, i, asked, trials);
 	}
 	return 0;
 }

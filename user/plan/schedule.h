@@ -1,4 +1,4 @@
-/* The wishes as packing problems, one for each family of PMUs, and their answers. */
+/* The requested events as packing problems, one for each family of PMUs, and their answers. */
 #pragma once
 
 #include "plan/requested.h"
@@ -8,9 +8,9 @@
 struct family {
 	char *name;
 	VEC(struct layout) layouts;
-	struct pack_problem problem; /* its events are those of the wishes */
+	struct pack_problem problem; /* its events are the requested ones */
 	struct bins bins;
-	enum trial_result setback; /* what a trial said of a group that fitted the layouts */
+	enum trial_result failure; /* what a trial said of a group that fitted the layouts */
 };
 
 struct schedule {
@@ -20,10 +20,10 @@ struct schedule {
 };
 
 /*
- * An event that the kernel refuses even alone is marked unsupported in the wishes. The schedule is
- * valid until an event is added to them. Free it whether or not this succeeds.
+ * An event that the kernel refuses even alone is marked unsupported in `asked`. The schedule is
+ * valid until an event is added there. Free it whether or not this succeeds.
  */
-int schedule_make(struct schedule *schedule, struct wishes *wishes, struct trials *trials,
+int schedule_make(struct schedule *schedule, struct requested *asked, struct trials *trials,
 		  struct error *err);
 void schedule_free(struct schedule *schedule);
 

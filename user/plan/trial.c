@@ -34,11 +34,11 @@ static int general_counters(const struct layout *layout, const struct event_enco
 }
 
 /* A trial that fails costs a wait, so what is as large as one that was too large is not tried. */
-static const struct verdict *recall(struct trials *trials, const struct verdict *asked)
+static const struct trial *find_earlier(struct trials *trials, const struct trial *asked)
 {
-	const struct verdict *similar = NULL;
+	const struct trial *similar = NULL;
 
-	vec_each(known, &trials->verdicts) {
+	vec_each(known, &trials->earlier) {
 		if (known->pmu != asked->pmu)
 			continue;
 		/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): they start out zeroed */
@@ -55,8 +55,8 @@ static const struct verdict *recall(struct trials *trials, const struct verdict 
 enum trial_result trials_run(struct trials *trials, const struct layout *layout,
 			     const struct event_encoding *const *events, size_t count, int *code)
 {
-	struct verdict verdict = { .pmu = layout->pmu, .count = count };
-	const struct verdict *known;
+	struct trial trial = { .pmu = layout->pmu, .count = count };
+	const struct trial *known;
 	int cpu;
 
 	if (!trials->target->trial || !layout->general)
@@ -64,32 +64,32 @@ enum trial_result trials_run(struct trials *trials, const struct layout *layout,
 	cpu = choose_cpu(trials->target, layout->pmu);
 	if (cpu < 0)
 		return TRIAL_RUNS;
-	verdict.general = general_counters(layout, events, count);
-	verdict.counters = xcalloc(count, sizeof(*verdict.counters));
+	trial.general = general_counters(layout, events, count);
+	trial.counters = xcalloc(count, sizeof(*trial.counters));
 	for (size_t i = 0; i < count; i++)
-		verdict.counters[i].attr = member_attr(events[i], i);
-	known = recall(trials, &verdict);
+		trial.counters[i].attr = member_attr(events[i], i);
+	known = find_earlier(trials, &trial);
 	if (known) {
-		free(verdict.counters);
+		free(trial.counters);
 		*code = known->code;
 		return known->result;
 	}
-	verdict.result = trials->target->trial(verdict.counters, count, cpu, &verdict.code);
-	/* These say nothing of the group. Whoever opens it in earnest will name the cure. */
-	if (verdict.result == TRIAL_REFUSED &&
-	    (verdict.code == -EACCES || verdict.code == -EPERM || verdict.code == -EMFILE))
-		verdict.result = TRIAL_RUNS;
-	verdict.too_large = verdict.result == TRIAL_NEVER_RUNS;
-	vec_push(&trials->verdicts, verdict);
-	*code = verdict.code;
-	return verdict.result;
+	trial.result = trials->target->trial(trial.counters, count, cpu, &trial.code);
+	/* These say nothing of the group. Whoever opens it to count will name the cure. */
+	if (trial.result == TRIAL_REFUSED &&
+	    (trial.code == -EACCES || trial.code == -EPERM || trial.code == -EMFILE))
+		trial.result = TRIAL_RUNS;
+	trial.too_large = trial.result == TRIAL_NEVER_RUNS;
+	vec_push(&trials->earlier, trial);
+	*code = trial.code;
+	return trial.result;
 }
 
 bool trials_check(void *context, const struct layout *layout,
 		  const struct event_encoding *const *events, size_t count)
 {
 	struct trials *trials = context;
-	size_t before = trials->verdicts.len;
+	size_t before = trials->earlier.len;
 	int code;
 	bool runs = trials_run(trials, layout, events, count, &code) == TRIAL_RUNS, plain = true;
 
@@ -98,14 +98,14 @@ bool trials_check(void *context, const struct layout *layout,
 	/*
 	 * Each event opens alone. If all else is known of them, their number is what was refused.
 	 */
-	if (!runs && plain && trials->verdicts.len > before)
-		trials->verdicts.at[before].too_large = true;
+	if (!runs && plain && trials->earlier.len > before)
+		trials->earlier.at[before].too_large = true;
 	return runs;
 }
 
 void trials_free(struct trials *trials)
 {
-	vec_each(verdict, &trials->verdicts)
-		free(verdict->counters);
-	vec_free(&trials->verdicts);
+	vec_each(trial, &trials->earlier)
+		free(trial->counters);
+	vec_free(&trials->earlier);
 }

@@ -4,7 +4,7 @@
 #include "plan/pack.h"
 #include "plan/plan.h"
 
-struct verdict {
+struct trial {
 	const struct pmu *pmu;
 	struct plan_counter *counters;
 	size_t count;
@@ -16,7 +16,7 @@ struct verdict {
 
 struct trials {
 	const struct plan_target *target;
-	VEC(struct verdict) verdicts;
+	VEC(struct trial) earlier;
 };
 
 /* TRIAL_RUNS too where no trial is possible or needed. *code is a negative errno if refused. */
