@@ -191,15 +191,21 @@ TEST(rows_after_an_untraced_switch_are_flagged_for_that_interval)
 	rig_open(&rig, two_cpus, PLACE_ALL);
 	a = script_mkdir(&rig.script, SCRIPT_ROOT, "a");
 	rig_ran(&rig, script_mkdir(&rig.script, a, "x"), 0, 1, 1000);
-	rig.script.next.slices.at[0].blurred = true;
-	rig_ran(&rig, script_mkdir(&rig.script, a, "y"), 0, 1, 1000);
+	rig_ran(&rig, script_mkdir(&rig.script, a, "y"), 0, 1, 1000000);
+	rig_ran(&rig, rig.script.next.slices.at[0].owner, 0, 0, 300);
+	rig.script.next.slices.at[2].doubt = true;
 	rig_report(&rig);
-	assert_true(rig_row(&rig, "/a/x", "all")->blurred && rig_row(&rig, "/a", "all")->blurred);
-	assert_false(rig_row(&rig, "/a/y", "all")->blurred || rig_row(&rig, "/", "all")->blurred);
+	assert_true(rig_row(&rig, "/a/x", "all")->untraced && rig_row(&rig, "/a", "all")->untraced);
+	assert_false(rig_row(&rig, "/a/y", "all")->untraced);
+	assert_int_equal(rig_figure(&rig, "/a/x", "all", "instructions")->count, 1000);
+	assert_int_equal(rig_figure(&rig, "/a/x", "all", "instructions")->status, STATUS_PARTIAL);
+	assert_int_equal(rig_figure(&rig, "/a/x", "all", "ipc")->status, STATUS_PARTIAL);
+	assert_int_equal(rig_figure(&rig, "/a", "all", "instructions")->doubt, 300);
+	assert_int_equal(rig_figure(&rig, "/a", "all", "instructions")->status, STATUS_OK);
 	tally_clear(rig.tally);
 	rig_ran(&rig, a, 0, 1, 1000);
 	rig_report(&rig);
-	assert_false(rig_row(&rig, "/a", "all")->blurred);
+	assert_false(rig_row(&rig, "/a", "all")->untraced);
 	rig_close(&rig);
 }
 

@@ -80,7 +80,7 @@ static void add(struct world *w, uint64_t id, int cpu, int column, struct count 
 
 static void run(struct world *w, uint64_t id, uint64_t cycles)
 {
-	add(w, id, 0, CYCLES, (struct count){ cycles, 10, 10, 0 });
+	add(w, id, 0, CYCLES, (struct count){ cycles, 10, 10, 0, 0 });
 }
 
 /* Lets some seconds go by, one at a time, and scrapes. */
@@ -131,8 +131,8 @@ static void totals_include_descendants_and_nothing_else(void **state)
 	run(w, 2, 1);
 	run(w, 3, 20);
 	run(w, CGROUP_ID_IDLE, 300);
-	add(w, 3, 1, CLOCK, (struct count){ 1500000000, 1, 1, 0 });
-	add(w, CGROUP_ID_UNCORE, 1, READS, (struct count){ 9, 1, 1, 0 });
+	add(w, 3, 1, CLOCK, (struct count){ 1500000000, 1, 1, 0, 0 });
+	add(w, CGROUP_ID_UNCORE, 1, READS, (struct count){ 9, 1, 1, 0, 0 });
 	pass(w, 1);
 	run(w, 3, 20);
 	pass(w, 1);
@@ -206,17 +206,17 @@ static void what_was_not_counted_is_left_out(void **state)
 {
 	struct world *w = *state;
 
-	add(w, ROOT, 0, CYCLES, (struct count){ 0, 10, 0, 10 });
+	add(w, ROOT, 0, CYCLES, (struct count){ 0, 10, 0, 10, 0 });
 	pass(w, 1);
 	expect(w, 0, "\ncgperf_events_total");
 	expect(w, 1, "\ncgperf_event_coverage_ratio{cgroup='/',event='cycles'} 0\n");
-	add(w, ROOT, 0, CYCLES, (struct count){ 100, 10, 5, 0 });
+	add(w, ROOT, 0, CYCLES, (struct count){ 100, 10, 5, 0, 0 });
 	cpuset_add(&w->tally->cpus[CYCLES].failed, 1);
 	pass(w, 1);
 	expect(w, 1, CYCLES_OF("cgroup='/'", 100));
 	expect(w, 1, "\ncgperf_event_coverage_ratio{cgroup='/',event='cycles'} 0.25\n");
 	expect(w, 1, "\ncgperf_event_failed_cpus{event='cycles'} 1\n");
-	add(w, ROOT, 0, CYCLES, (struct count){ 1, 10, 8, 0 });
+	add(w, ROOT, 0, CYCLES, (struct count){ 1, 10, 8, 0, 0 });
 	pass(w, 2);
 	expect(w, 1, "\ncgperf_event_coverage_ratio{cgroup='/',event='cycles'} 0.8\n");
 }
@@ -350,8 +350,8 @@ static void places_and_cadvisor_names(void **state)
 	label(web, LABEL_KIND, "container", true);
 	label(web, LABEL_CONTAINER, "web", true);
 	label(make(w, 3, 2, "sub"), LABEL_CONTAINER, "web", true);
-	add(w, 3, 1, CYCLES, (struct count){ 8, 1, 1, 0 });
-	add(w, CGROUP_ID_UNCORE, 1, READS, (struct count){ 9, 2, 1, 0 });
+	add(w, 3, 1, CYCLES, (struct count){ 8, 1, 1, 0, 0 });
+	add(w, CGROUP_ID_UNCORE, 1, READS, (struct count){ 9, 2, 1, 0, 0 });
 	pass(w, 1);
 	expect(w, 1, CYCLES_OF("cgroup='/',place='CPU1'", 8));
 	expect(w, 0, "cgroup='/',place='CPU0'");

@@ -11,7 +11,7 @@ static void fault(struct stage *stage, const char *path, int cpu, uint64_t fault
 	struct count *counts =
 		tally_counts(stage->tally, cgroups_make(stage->host->tree, path), cpu);
 
-	count_add(&counts[FAULTS], &(struct count){ faults, 10, 10, 0 });
+	count_add(&counts[FAULTS], &(struct count){ faults, 10, 10, 0, 0 });
 }
 
 static void remove_cgroup(struct stage *stage, const char *path)

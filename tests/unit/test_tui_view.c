@@ -44,10 +44,10 @@ static void add_second(struct world *world, int second, struct tally *tally)
 			continue;
 		counts = tally_counts(tally, cgroup_tree_find(world->feed.tree, work->id),
 				      work->cpu);
-		count_add(&counts[CLOCK], &(struct count){ ns, ns, ns, 0 });
-		count_add(&counts[FAULTS], &(struct count){ work->faults, ns, ns, 0 });
+		count_add(&counts[CLOCK], &(struct count){ ns, ns, ns, 0, 0 });
+		count_add(&counts[FAULTS], &(struct count){ work->faults, ns, ns, 0, 0 });
 		count_add(&counts[THROTTLED],
-			  &(struct count){ work->throttled_ms * NS_PER_MS, 1, 1, 0 });
+			  &(struct count){ work->throttled_ms * NS_PER_MS, 1, 1, 0, 0 });
 	}
 }
 

@@ -20,7 +20,6 @@ struct cgroup {
 	unsigned int holds;
 	unsigned int scan;     /* the last scan that saw it */
 	uint64_t removed_ns;   /* when we learned that it was removed; 0 while it exists */
-	uint64_t blurred_ns;   /* the last snapshot with a blurred slice of it or a descendant */
 	struct labels *labels; /* owned; NULL until namer_labels() is asked */
 	UT_hash_handle hh;
 };

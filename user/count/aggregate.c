@@ -1,8 +1,5 @@
 #include "count/aggregate.h"
 
-/* Less than this share of the time with no estimate is within what scaling gets wrong anyway. */
-enum { BLIND_ONE_IN = 100 };
-
 const char *status_name(enum status status)
 {
 	static const char *const names[] = {
@@ -24,7 +21,8 @@ enum status aggregate_status(const struct aggregate *aggregate)
 		return aggregate->failed ? STATUS_NOT_COUNTED : STATUS_NOT_SUPPORTED;
 	if (count->enabled && !count->running)
 		return STATUS_NOT_COUNTED;
-	if (aggregate->failed || count->blind > count->enabled / BLIND_ONE_IN)
+	if (aggregate->failed || count->blind > count->enabled / NEGLIGIBLE_ONE_IN ||
+	    count_is_doubtful(count))
 		return STATUS_PARTIAL;
 	return count->running < count->enabled ? STATUS_SCALED : STATUS_OK;
 }

@@ -4,13 +4,20 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <sys/param.h>
 
-/* The part that adds up. Times are nanoseconds during which the cgroup had a CPU. */
+#include "plan/columns.h"
+
+/*
+ * Times are nanoseconds during which the cgroup had a CPU. For a column that includes descendants
+ * they are elapsed time, and for a level both are the monotonic time of the reading.
+ */
 struct count {
 	uint64_t value;	  /* already scaled, per CPU and per interval */
 	uint64_t enabled; /* the event was wanted */
 	uint64_t running; /* it was on a counter */
 	uint64_t blind;	  /* the part of enabled for which nothing could be estimated */
+	uint64_t doubt;	  /* the true count is within this much of value */
 };
 
 /*
@@ -31,6 +38,9 @@ struct aggregate {
 	bool failed; /* a CPU was offline or unreadable for some of the time */
 };
 
+/* An error of less than this share is within what scaling gets wrong anyway. */
+enum { NEGLIGIBLE_ONE_IN = 100 };
+
 /* From best to worst. The last two have no value. */
 enum status {
 	STATUS_OK,
@@ -46,12 +56,37 @@ static inline void count_add(struct count *sum, const struct count *more)
 	sum->enabled += more->enabled;
 	sum->running += more->running;
 	sum->blind += more->blind;
+	sum->doubt += more->doubt;
 }
 
-static inline void counts_add(struct count *sums, const struct count *more, size_t len)
+/* Merges two counts of one column, from other times or other CPUs, in either order. */
+static inline void count_merge(struct count *sum, const struct count *more, enum merge_rule rule)
 {
-	for (size_t i = 0; i < len; i++)
-		count_add(&sums[i], &more[i]);
+	struct count before = *sum;
+
+	count_add(sum, more);
+	if (rule == MERGE_MAX) {
+		sum->value = MAX(before.value, more->value);
+	} else if (rule == MERGE_LEVEL && before.enabled != more->enabled) {
+		*sum = before.enabled > more->enabled ? before : *more;
+	} else if (rule == MERGE_LEVEL) {
+		sum->enabled = before.enabled;
+		sum->running = MAX(before.running, more->running);
+	}
+}
+
+/* Both have one count per column. */
+static inline void counts_merge(struct count *sums, const struct count *more,
+				const struct columns *columns)
+{
+	for (size_t i = 0; i < columns->len; i++)
+		count_merge(&sums[i], &more[i], columns->at[i].merge);
+}
+
+/* Whether the doubt is enough to make the count partial. */
+static inline bool count_is_doubtful(const struct count *count)
+{
+	return count->doubt > count->value / NEGLIGIBLE_ONE_IN;
 }
 
 static inline bool status_has_value(enum status status)

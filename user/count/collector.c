@@ -47,15 +47,6 @@ static void warn_of_loss(struct collector *self, uint64_t owner)
 			self->feed.mount ? self->feed.mount : "the mount");
 }
 
-/* The root is left alone: whoever the counts belong to is below it too. */
-static void mark_blurred(struct cgroup *owner, uint64_t now)
-{
-	if (owner->parent)
-		log_debug("an untraced switch touched %s, so its counts may be off", owner->path);
-	for (; owner->parent; owner = owner->parent)
-		owner->blurred_ns = now;
-}
-
 static void add_slice(struct collector *self, const struct slice *slice, const struct count *scaled,
 		      struct tally *tally)
 {
@@ -66,13 +57,17 @@ static void add_slice(struct collector *self, const struct slice *slice, const s
 		warn_of_loss(self, slice->owner);
 		owner = self->feed.tree->lost;
 	}
-	if (slice->blurred)
-		mark_blurred(owner, self->snapshot.end_ns);
 	counts = tally_counts(tally, owner, slice->cpu);
 	for (size_t i = 0; i < self->snapshot.counters; i++) {
-		count_add(&counts[self->column_of[i]], &scaled[i]);
+		int column = self->column_of[i];
+
+		if (slice->doubt) {
+			counts[column].doubt += scaled[i].value;
+			continue;
+		}
+		count_merge(&counts[column], &scaled[i], tally->columns->at[column].merge);
 		if (cgroup_is_real(owner))
-			count_add(&self->plausibility[self->column_of[i]].busy, &scaled[i]);
+			count_add(&self->plausibility[column].busy, &scaled[i]);
 	}
 	if (self->feed.namer)
 		namer_labels(self->feed.namer, owner, self->snapshot.end_ns);

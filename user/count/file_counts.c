@@ -39,7 +39,7 @@ static struct count read_growth(const struct file_counts *files, const struct cg
 		*total = before;
 		return (struct count){ .enabled = 1, .blind = 1 };
 	}
-	return (struct count){ *total > before ? *total - before : 0, 1, 1, 0 };
+	return (struct count){ *total > before ? *total - before : 0, 1, 1, 0, 0 };
 }
 
 /* Returns false if the cgroup was read in this round already. tally may be NULL. */

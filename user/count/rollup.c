@@ -36,11 +36,12 @@ static void add_cell(struct rollup *rollup, const struct cell *cell)
 	struct total *own = find_or_add(rollup, cell->key);
 
 	own->self = cell->counts;
-	counts_add(own->counts, cell->counts, columns->len);
+	counts_merge(own->counts, cell->counts, columns);
 	for (struct total *above = own->parent; above; above = above->parent)
 		for (size_t i = 0; i < columns->len; i++)
 			if (columns->at[i].kind != COLUMN_CGROUP_FILE)
-				count_add(&above->counts[i], &cell->counts[i]);
+				count_merge(&above->counts[i], &cell->counts[i],
+					    columns->at[i].merge);
 }
 
 static int place_for(struct tally *tally, size_t column, int cpu)
@@ -100,7 +101,7 @@ struct aggregate rollup_aggregate(const struct rollup *rollup, const struct coun
 
 	if (about->kind == COLUMN_DURATION) {
 		aggregate.count = (struct count){ tally->elapsed_ns, tally->elapsed_ns,
-						  tally->elapsed_ns, 0 };
+						  tally->elapsed_ns, 0, 0 };
 		return (struct aggregate){ aggregate.count, .cpus = 1 };
 	}
 	if (about->unsupported || uncore != (about->kind == COLUMN_UNCORE))

@@ -15,7 +15,7 @@ static uint64_t in_proportion(uint64_t value, uint64_t numerator, uint64_t denom
 
 static struct count scale_reading(const struct reading *reading, bool no_scale)
 {
-	struct count count = { reading->value, reading->enabled, reading->running, 0 };
+	struct count count = { reading->value, reading->enabled, reading->running, 0, 0 };
 
 	if (no_scale || count.running >= count.enabled)
 		return count;
@@ -44,7 +44,7 @@ static void fill_in(struct count *counts, const struct member *members, size_t l
 
 		if (count->blind)
 			*count = (struct count){ in_proportion(value, count->enabled, seen),
-						 count->enabled, 0, 0 };
+						 count->enabled, 0, 0, 0 };
 	}
 }
 

@@ -12,7 +12,7 @@ struct reading {
 struct slice {
 	uint64_t owner; /* a cgroup id, or one of CGROUP_ID_* */
 	int cpu;
-	bool blurred; /* some of its counts are mixed up with another owner's */
+	bool doubt; /* its values are not counts, but how far the owner's counts may be off */
 };
 
 /* All that was counted since the last one. Counters are numbered through the plan's groups. */

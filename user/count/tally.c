@@ -69,7 +69,8 @@ void tally_merge(struct tally *tally, const struct tally *more)
 	cell_each(cell, more) {
 		int cpu = more->places.list.at[cell->key.place].first_cpu;
 
-		counts_add(tally_counts(tally, cell->key.cgroup, cpu), cell->counts, columns);
+		counts_merge(tally_counts(tally, cell->key.cgroup, cpu), cell->counts,
+			     tally->columns);
 	}
 	for (size_t i = 0; i < columns; i++)
 		column_cpus_add(&tally->cpus[i], &more->cpus[i]);

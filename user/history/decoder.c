@@ -159,7 +159,7 @@ static struct count get_count(struct reader *in, struct count *full)
 	if (number % COUNT_FORMS == COUNT_NO_TIMES)
 		return (struct count){ .value = value };
 	if (number % COUNT_FORMS == COUNT_SAME_TIMES)
-		return (struct count){ value, full->enabled, full->running, full->blind };
+		return (struct count){ value, full->enabled, full->running, full->blind, 0 };
 	reader_require(in, number == COUNT_FULL);
 	full->value = get_number(in);
 	full->enabled = get_number(in);

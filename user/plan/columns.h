@@ -8,7 +8,16 @@ enum column_kind {
 	COLUMN_COUNTER,	    /* charged to cgroups */
 	COLUMN_UNCORE,	    /* charged to [uncore], by socket */
 	COLUMN_DURATION,    /* duration_time: the same for every row */
-	COLUMN_CGROUP_FILE, /* from the cgroup's files: not summed, and has no place but "all" */
+	COLUMN_CGROUP_FILE, /* from the cgroup's files; it has no place but "all" */
+};
+
+/* How two counts of a column become one. */
+enum merge_rule {
+	MERGE_ADD,     /* add, over time and CPUs and up the tree */
+	MERGE_MAX,     /* keep the larger, likewise */
+	MERGE_SUBTREE, /* add over time; a cgroup's count already includes its descendants */
+	MERGE_LEVEL,   /* keep the later; it includes descendants too */
+	MERGE_RULES
 };
 
 /*
@@ -26,6 +35,8 @@ struct column {
 	double scale; /* count * scale is in unit */
 	enum column_kind kind;
 	enum column_role role;
+	enum merge_rule merge;
+	bool overlaps;	       /* the counts of two subtrees cannot be added, as with pressure */
 	enum cgroup_stat stat; /* for COLUMN_CGROUP_FILE */
 	bool listed;	       /* asked for as an event; listed ones come first, in typed order */
 	char *unsupported;     /* why it cannot be counted here, or NULL */
@@ -35,6 +46,11 @@ struct columns {
 	struct column *at;
 	size_t len, cap;
 };
+
+static inline bool column_includes_descendants(const struct column *column)
+{
+	return column->merge >= MERGE_SUBTREE;
+}
 
 /* The first column of this name in any letter case, or -1. */
 int columns_find(const struct columns *columns, const char *name);

@@ -37,6 +37,7 @@ static struct column column_of(const struct event *event)
 		.scale = event->scale,
 		.kind = kinds[event->kind],
 		.role = roles[event->role],
+		.merge = event->kind == EVENT_CGROUP_FILE ? MERGE_SUBTREE : MERGE_ADD,
 		.stat = event->stat,
 		.unsupported = event->unsupported ? xstrdup(event->unsupported) : NULL,
 	};

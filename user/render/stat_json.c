@@ -33,6 +33,9 @@ static json_t *event_json(const struct heading *heading, const struct figure *fi
 	put(event, "unit", json_text(heading->unit));
 	put(event, "coverage", json_number(figure->coverage));
 	put(event, "status", json_string_nocheck(status_name(figure->status)));
+	if (figure->doubt > 0)
+		put(event, "doubt",
+		    amount(heading, figure->status, (uint64_t)figure->doubt, figure->doubt));
 	if (spread)
 		put(event, "spread",
 		    status_has_value(figure->status) ? json_number(figure->spread) : json_null());
@@ -61,7 +64,7 @@ static json_t *row_json(const struct report *report, const struct row *row, bool
 	put(line, "cgroup", json_text(row->name));
 	put(line, "id", real ? json_integer((json_int_t)row->cgroup->id) : json_null());
 	put(line, "removed", json_boolean(real && row->cgroup->removed_ns));
-	if (row->blurred)
+	if (row->untraced)
 		put(line, "untraced_switch", json_true());
 	if (!row->cgroup)
 		put(line, "group_by", json_text(report->group_by));

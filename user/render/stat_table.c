@@ -308,7 +308,7 @@ static void put_legend(const struct table *table)
 	size_t blurred = 0;
 
 	vec_each(row, &report->rows) {
-		blurred += row->blurred;
+		blurred += row->untraced;
 		for (size_t i = 0; i < report->events + report->metrics; i++) {
 			/* A ratio of nothing, as for an idle cgroup, needs no explanation. */
 			if (i < report->events || row->figures[i].status != STATUS_NOT_COUNTED)

@@ -64,14 +64,14 @@ static int by_place_and_path(const void *left, const void *right)
 static const struct count *sum_of(struct drafting *drafting, const struct count *a,
 				  const struct count *b)
 {
-	size_t columns = drafting->rollup.tally->columns->len;
+	const struct columns *columns = drafting->rollup.tally->columns;
 	struct count *sum;
 
 	if (!a || !b)
 		return a ? a : b;
 	sum = draft_sums(drafting);
-	counts_add(sum, a, columns);
-	counts_add(sum, b, columns);
+	counts_merge(sum, a, columns);
+	counts_merge(sum, b, columns);
 	return sum;
 }
 

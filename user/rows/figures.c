@@ -53,6 +53,7 @@ static struct figure column_figure(const struct drafting *drafting, const struct
 		self = total.count.value;
 	figure.value = (double)total.count.value * column->scale / (double)runs;
 	figure.self_value = (double)self * column->scale / (double)runs;
+	figure.doubt = (double)total.count.doubt * column->scale / (double)runs;
 	figure.count = (total.count.value + runs / 2) / runs;
 	figure.self_count = (self + runs / 2) / runs;
 	figure.coverage = count_coverage(&total.count);
@@ -148,6 +149,8 @@ void figures_fill(struct drafting *drafting)
 	vec_each(draft, &drafting->drafts) {
 		for (size_t i = 0; i < plan->columns.len; i++)
 			columns[i] = column_figure(drafting, draft, i);
+		for (size_t i = 0; i < plan->columns.len; i++)
+			draft->row.untraced |= columns[i].doubt > 0;
 		add_remarks(&plan->columns, columns, report->seconds);
 		draft->row.figures = next;
 		for (size_t i = 0; i < plan->columns.len; i++)

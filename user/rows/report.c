@@ -76,10 +76,7 @@ struct draft *draft_add(struct drafting *drafting, struct cgroup *cgroup, int pl
 	draft->row.cgroup = cgroup;
 	draft->row.place = &tally->places.list.at[place];
 	draft->row.cpus = cpus > 0 ? cpus : 0;
-	if (cgroup) {
-		draft->row.name = cgroup->path;
-		draft->row.blurred = cgroup->blurred_ns > tally->start_ns;
-	}
+	draft->row.name = cgroup ? cgroup->path : NULL;
 	return draft;
 }
 

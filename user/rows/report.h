@@ -25,6 +25,7 @@ struct figure {
 	enum status status;
 	double value;	 /* in the heading's unit, descendants included; NaN if there is none */
 	double coverage; /* running over enabled; for a metric, that of its worst operand */
+	double doubt;	 /* how far value may be off; for a metric, by its worst operand's share */
 	bool over_threshold;
 
 	/* Events only. */
@@ -44,7 +45,7 @@ struct row {
 	int cpus;
 	int level;		/* how many ancestors stand above it as rows */
 	bool last;		/* no later row has the same parent row */
-	bool blurred;		/* an untraced switch mixed some of its counts with another's */
+	bool untraced;		/* an untraced switch left some of its counts in doubt */
 	bool has_children;	/* in this report */
 	struct figure *figures; /* events, then metrics */
 };
