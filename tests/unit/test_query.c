@@ -75,14 +75,14 @@ STAGE_TEST(the_client_gets_columns_places_and_idle_cgroups)
 STAGE_TEST(every_shape_of_count_arrives_as_it_was)
 {
 	static const struct count shapes[] = {
-		{ 0, 0, 0, 0 },
-		{ 5, 0, 0, 0 },
-		{ 7, 9, 9, 0 },
-		{ 8, 9, 4, 2 },
-		{ 1, 2, 3, 0 },
-		{ UINT64_MAX, 9, 9, 0 },
-		{ UINT64_MAX / 4, 0, 0, 0 },
-		{ UINT64_MAX / 4 + 1, 0, 0, 0 },
+		{ 0, 0, 0, 0, 0 },
+		{ 5, 0, 0, 0, 0 },
+		{ 7, 9, 9, 0, 0 },
+		{ 8, 9, 4, 2, 0 },
+		{ 1, 2, 3, 0, 0 },
+		{ UINT64_MAX, 9, 9, 0, 0 },
+		{ UINT64_MAX / 4, 0, 0, 0, 0 },
+		{ UINT64_MAX / 4 + 1, 0, 0, 0, 0 },
 	};
 
 	stage_connect(stage, NULL, PLACE_CPU);
