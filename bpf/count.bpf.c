@@ -3,7 +3,7 @@
  * Charges each CPU's counters to the cgroup that had the CPU. include/count_maps.h has the layout.
  *
  * A CPU's state is touched only on that CPU, and never from two programs at once: the switch and
- * attach hooks run with interrupts off, and a settle runs in an interrupt or with preemption off.
+ * attach hooks run with interrupts off, and a flush runs in an interrupt or with preemption off.
  */
 #include "hierarchy.bpf.h"
 
@@ -37,13 +37,13 @@ struct {
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 65536);
-} doorbells SEC(".maps");
+} wakeups SEC(".maps");
 
-static __always_inline void ring(int reason, __u32 tgid)
+static __always_inline void wake_reader(int reason, __u32 tgid)
 {
-	struct doorbell bell = { reason, tgid };
+	struct wakeup wakeup = { reason, tgid };
 
-	bpf_ringbuf_output(&doorbells, &bell, sizeof(bell), 0);
+	bpf_ringbuf_output(&wakeups, &wakeup, sizeof(wakeup), 0);
 }
 
 static __always_inline struct cpu_state *active_state(__u32 cpu)
@@ -53,14 +53,14 @@ static __always_inline struct cpu_state *active_state(__u32 cpu)
 	return state && state->active ? state : 0;
 }
 
-static __always_inline void claim(struct cpu_state *state, struct row_head *row, __u32 index,
-				  __u64 owner)
+static __always_inline void add_row(struct cpu_state *state, struct row_head *row, __u32 index,
+				    __u64 owner)
 {
 	row->owner = owner;
 	row->older = state->newest;
 	state->newest = index + 1;
 	if (++state->used == (1U << layout.table_bits) / 4)
-		ring(BELL_TABLE_FILLING, 0);
+		wake_reader(WAKE_TABLE_FILLING, 0);
 }
 
 /* Ids come in sequence, and multiplying by the golden ratio spreads a sequence almost evenly. */
@@ -80,7 +80,7 @@ static __always_inline struct row_head *owner_row(struct cpu_state *state, __u32
 		if (!row || row->owner == owner)
 			return row;
 		if (!row->owner) {
-			claim(state, row, index, owner);
+			add_row(state, row, index, owner);
 			return row;
 		}
 	}
@@ -151,7 +151,7 @@ static __always_inline void read_words(struct word_state *word, __u64 *sum, __u3
 	}
 }
 
-/* Gives the owner all that was counted since it got the CPU, or since the last settle. */
+/* Gives the owner all that was counted since it got the CPU, or since the last flush. */
 static __always_inline void credit(struct cpu_state *state, __u32 cpu, __u32 ticks, bool may_cast)
 {
 	struct row_head *row = owner_row(state, cpu);
@@ -186,12 +186,12 @@ static __always_inline void catch_up(struct cpu_state *state, __u32 cpu, __u32 t
 	struct row_head *row = owner_row(state, cpu);
 
 	/* Mostly it is the one that was interrupted, and it may have been moved only just now. */
-	if (tgid == state->former_tgid)
-		found = state->former_owner;
+	if (tgid == state->previous_tgid)
+		found = state->previous_owner;
 	if (row)
 		row->switches += state->switches + 1;
 	state->switches = 0;
-	state->unseen++;
+	state->untraced++;
 	if (found == state->owner)
 		return;
 	if (row)
@@ -214,8 +214,8 @@ int cgperf_switch(__u64 *args)
 		return 0;
 	if (state->tgid != (__u32)prev->tgid)
 		catch_up(state, cpu, prev->tgid, prev->tgid ? cgroup_of(prev) : OWNER_IDLE);
-	state->former_tgid = prev->tgid;
-	state->former_owner = state->owner;
+	state->previous_tgid = prev->tgid;
+	state->previous_owner = state->owner;
 	state->tgid = tgid;
 	state->switches++;
 	if (owner == state->owner)
@@ -228,7 +228,7 @@ int cgperf_switch(__u64 *args)
 }
 
 /* Credits the owner, and passes the CPU to the cgroup that the running task is in by now. */
-static __always_inline void settle(struct cpu_state *state, __u32 cpu)
+static __always_inline void flush(struct cpu_state *state, __u32 cpu)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 	__u32 tgid = BPF_CORE_READ(task, tgid);
@@ -237,22 +237,22 @@ static __always_inline void settle(struct cpu_state *state, __u32 cpu)
 	if (state->tgid != tgid)
 		catch_up(state, cpu, tgid, owner);
 	credit(state, cpu, 0, false);
-	state->former_tgid = NO_TGID;
+	state->previous_tgid = NO_TGID;
 	state->tgid = tgid;
 	state->owner = owner ? owner : OWNER_LOST;
 }
 
 /* Run by user space on one CPU. After a swap it returns the list of the table that was left. */
 SEC("raw_tp")
-int cgperf_settle(__u64 *args)
+int cgperf_flush(__u64 *args)
 {
 	__u32 cpu = bpf_get_smp_processor_id(), newest;
 	struct cpu_state *state = active_state(cpu);
 
 	if (!state)
 		return 0;
-	settle(state, cpu);
-	if (args[0] != SETTLE_AND_SWAP)
+	flush(state, cpu);
+	if (args[0] != FLUSH_AND_SWAP)
 		return 0;
 	newest = state->newest;
 	state->table ^= 1;
@@ -274,8 +274,8 @@ int cgperf_moved(__u64 *args)
 	if (to->root->hierarchy_id != hierarchy)
 		return 0;
 	if (state && state->tgid == (__u32)task->tgid)
-		settle(state, cpu);
-	ring(BELL_TASK_MOVED, task->tgid);
+		flush(state, cpu);
+	wake_reader(WAKE_TASK_MOVED, task->tgid);
 	return 0;
 }
 
@@ -286,9 +286,9 @@ int cgperf_hotplug(__u64 *args)
 	__u32 cpu = args[0];
 	struct cpu_state *state = bpf_map_lookup_elem(&states, &cpu);
 
-	if (state && !state->disturbed) {
-		state->disturbed = 1;
-		ring(BELL_HOTPLUG, 0);
+	if (state && !state->hotplugged) {
+		state->hotplugged = 1;
+		wake_reader(WAKE_HOTPLUG, 0);
 	}
 	return 0;
 }

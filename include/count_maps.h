@@ -34,16 +34,16 @@ struct word_state {
 struct cpu_state {
 	__u64 owner; /* of the time since last_ns */
 	__u64 last_ns;
-	__u64 switches;	    /* since then */
-	__u64 unseen;	    /* how often the running task was not the one that we saw arrive */
-	__u64 former_owner; /* of the task that ran before this one */
-	__u32 former_tgid;  /* that task's, or NO_TGID once the CPU has been settled */
-	__u32 tgid;	    /* of the running task */
-	__u32 active;	    /* set by user space while the CPU's counters are open */
-	__u32 table;	    /* which of the two is being added to */
-	__u32 used;	    /* rows in it */
-	__u32 newest;	    /* the head of the list of those rows */
-	__u32 disturbed;    /* a hotplug step ran since user space cleared this */
+	__u64 switches;	      /* since then */
+	__u64 untraced;	      /* how often the running task was not the one that we saw arrive */
+	__u64 previous_owner; /* of the task that ran before this one */
+	__u32 previous_tgid;  /* that task's, or NO_TGID once the CPU has been flushed */
+	__u32 tgid;	      /* of the running task */
+	__u32 active;	      /* set by user space while the CPU's counters are open */
+	__u32 table;	      /* which of the two is being added to */
+	__u32 used;	      /* rows in it */
+	__u32 newest;	      /* the head of the list of those rows */
+	__u32 hotplugged;     /* a hotplug step ran since user space cleared this */
 	struct word_state words[];
 };
 
@@ -66,12 +66,12 @@ struct count_layout {
 };
 
 /* Why user space is woken. */
-struct doorbell {
-	enum { BELL_TABLE_FILLING, BELL_TASK_MOVED, BELL_HOTPLUG } reason;
+struct wakeup {
+	enum { WAKE_TABLE_FILLING, WAKE_TASK_MOVED, WAKE_HOTPLUG } reason;
 	__u32 tgid; /* of the moved task */
 };
 
-enum { SETTLE_ONLY, SETTLE_AND_SWAP };
+enum { FLUSH_ONLY, FLUSH_AND_SWAP };
 
 /* What the locating program found behind a descriptor. */
 struct located_event {

@@ -212,9 +212,9 @@ int count_program_helper_has_times(struct error *err)
 	return !ret;
 }
 
-int count_program_doorbell_map(const struct count_program *program)
+int count_program_wakeup_map(const struct count_program *program)
 {
-	return bpf_map__fd(program->bpf->maps.doorbells);
+	return bpf_map__fd(program->bpf->maps.wakeups);
 }
 
 /* cpu is -1 to run it here, as this task. */
@@ -232,9 +232,9 @@ static int run(const struct bpf_program *code, int cpu, uint64_t argument)
 	return ret ? ret : (int)opts.retval;
 }
 
-int count_program_settle(const struct count_program *program, int cpu, uint64_t how)
+int count_program_flush(const struct count_program *program, int cpu, uint64_t how)
 {
-	return run(program->bpf->progs.cgperf_settle, cpu, how);
+	return run(program->bpf->progs.cgperf_flush, cpu, how);
 }
 
 /* The event's address, if the struct there has its id and a count between two of the kernel's. */
@@ -267,7 +267,7 @@ static int add_group_clock(struct count_program *program, int leader, int cpu, u
 	return ret;
 }
 
-int count_program_wire_cpu(struct count_program *program, const struct counter_set *set, int cpu,
+int count_program_bind_cpu(struct count_program *program, const struct counter_set *set, int cpu,
 			   struct error *err)
 {
 	struct word_state *words = count_program_state(program, cpu)->words;
@@ -299,7 +299,7 @@ int count_program_wire_cpu(struct count_program *program, const struct counter_s
 	return 0;
 }
 
-void count_program_unwire_cpu(struct count_program *program, int cpu)
+void count_program_unbind_cpu(struct count_program *program, int cpu)
 {
 	/*
 	 * A slot keeps its event alive, and with it a counter. Most are empty, so errors are usual.

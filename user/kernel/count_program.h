@@ -39,14 +39,14 @@ size_t count_program_map_bytes(size_t words, size_t cpus, size_t cgroups);
 int count_program_helper_has_times(struct error *err);
 
 /* Hands BPF the CPU's open counters. -ENOTSUP says that a direct load did not prove right. */
-int count_program_wire_cpu(struct count_program *program, const struct counter_set *set, int cpu,
+int count_program_bind_cpu(struct count_program *program, const struct counter_set *set, int cpu,
 			   struct error *err);
-void count_program_unwire_cpu(struct count_program *program, int cpu);
+void count_program_unbind_cpu(struct count_program *program, int cpu);
 
-/* Runs the settle program on cpu. Returns what it does, or a -errno: -ENXIO if cpu is offline. */
-int count_program_settle(const struct count_program *program, int cpu, uint64_t how);
+/* Runs the flush program on cpu. Returns what it does, or a -errno: -ENXIO if cpu is offline. */
+int count_program_flush(const struct count_program *program, int cpu, uint64_t how);
 
-int count_program_doorbell_map(const struct count_program *program);
+int count_program_wakeup_map(const struct count_program *program);
 
 static inline struct cpu_state *count_program_state(const struct count_program *program, int cpu)
 {

@@ -19,7 +19,7 @@ struct counting {
 	struct counter_set set;
 	struct count_program program;
 	struct drain drain;
-	struct ring_buffer *doorbells;
+	struct ring_buffer *wakeups;
 	struct cpuset live;    /* being counted */
 	struct cpuset missing; /* were once, or should be, and are not */
 	bool take_due;
@@ -36,7 +36,7 @@ static void publish(uint32_t *flag, uint32_t value)
 	__atomic_store_n(flag, value, __ATOMIC_SEQ_CST);
 }
 
-/* The first settle measures from zero, so its rows are thrown away. */
+/* The first flush measures from zero, so its rows are thrown away. */
 static int start_cpu(struct counting *self, int cpu, struct error *err)
 {
 	struct cpu_state *state = count_program_state(&self->program, cpu);
@@ -44,7 +44,7 @@ static int start_cpu(struct counting *self, int cpu, struct error *err)
 
 	state->owner = OWNER_LOST;
 	publish(&state->active, 1);
-	list = count_program_settle(&self->program, cpu, SETTLE_AND_SWAP);
+	list = count_program_flush(&self->program, cpu, FLUSH_AND_SWAP);
 	if (list < 0) {
 		publish(&state->active, 0);
 		return libbpf_explain(err, list, "run a BPF program on each CPU");
@@ -61,10 +61,10 @@ static void stop_cpu(struct counting *self, int cpu, int code, struct snapshot *
 	struct cpu_state *state = count_program_state(&self->program, cpu);
 
 	publish(&state->active, 0);
-	count_program_settle(&self->program, cpu, SETTLE_ONLY);
+	count_program_flush(&self->program, cpu, FLUSH_ONLY);
 	drain_cpu(&self->drain, cpu, state->newest, snapshot);
 	state->newest = state->used = 0;
-	count_program_unwire_cpu(&self->program, cpu);
+	count_program_unbind_cpu(&self->program, cpu);
 	counter_set_close_cpu(&self->set, cpu);
 	cpuset_remove(&self->live, cpu);
 	cpuset_add(&self->missing, cpu);
@@ -73,7 +73,7 @@ static void stop_cpu(struct counting *self, int cpu, int code, struct snapshot *
 }
 
 /* A CPU that is still on its way up fails here, and its next hotplug step brings us back. */
-static void revive_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
+static void restart_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
 {
 	struct error err;
 	int ret = perf_reserve_descriptors(self->set.counters.len + 1, &err);
@@ -81,7 +81,7 @@ static void revive_cpu(struct counting *self, int cpu, struct snapshot *snapshot
 	if (!ret)
 		ret = counter_set_open_cpu(&self->set, cpu, &err);
 	if (!ret)
-		ret = count_program_wire_cpu(&self->program, &self->set, cpu, &err);
+		ret = count_program_bind_cpu(&self->program, &self->set, cpu, &err);
 	if (!ret)
 		ret = start_cpu(self, cpu, &err);
 	drain_note_gap(&self->drain, cpu, snapshot);
@@ -90,7 +90,7 @@ static void revive_cpu(struct counting *self, int cpu, struct snapshot *snapshot
 		return;
 	}
 	log_debug("CPU %d: %s", cpu, err.text);
-	count_program_unwire_cpu(&self->program, cpu);
+	count_program_unbind_cpu(&self->program, cpu);
 	counter_set_close_cpu(&self->set, cpu);
 	cpuset_add(&self->missing, cpu);
 }
@@ -99,22 +99,22 @@ static void revive_cpu(struct counting *self, int cpu, struct snapshot *snapshot
 static bool take_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
 {
 	struct cpu_state *state = count_program_state(&self->program, cpu);
-	bool disturbed = __atomic_exchange_n(&state->disturbed, 0, __ATOMIC_SEQ_CST);
+	bool hotplugged = __atomic_exchange_n(&state->hotplugged, 0, __ATOMIC_SEQ_CST);
 
 	if (cpuset_has(&self->live, cpu)) {
-		int list = count_program_settle(&self->program, cpu, SETTLE_AND_SWAP);
+		int list = count_program_flush(&self->program, cpu, FLUSH_AND_SWAP);
 
 		if (list >= 0)
 			drain_cpu(&self->drain, cpu, list, snapshot);
 		/*
-		 * Loading a module runs hotplug steps too, so a disturbance alone proves nothing.
+		 * Loading a module runs hotplug steps too, so a step alone proves nothing.
 		 */
-		if (list >= 0 && !(disturbed && counter_set_frozen(&self->set, cpu)))
+		if (list >= 0 && !(hotplugged && counter_set_frozen(&self->set, cpu)))
 			return false;
 		stop_cpu(self, cpu, list < 0 ? list : -ENXIO, snapshot);
 	}
 	if (!cpuset_has(&self->missing, cpu))
-		return disturbed;
+		return hotplugged;
 	drain_note_gap(&self->drain, cpu, snapshot);
 	return true;
 }
@@ -135,16 +135,16 @@ static int take(struct source *source, struct snapshot *snapshot, struct error *
 		ret = topology_refresh(topology, self->setup.paths->sysfs, err);
 	cpuset_and(&returning, &topology->online);
 	cpuset_each(cpu, &returning)
-		revive_cpu(self, cpu, snapshot);
+		restart_cpu(self, cpu, snapshot);
 	return ret ? ret : cgroup_watch_update(self->watch, err);
 }
 
-static int on_doorbell(void *context, void *data, size_t size)
+static int on_wakeup(void *context, void *data, size_t size)
 {
 	struct counting *self = context;
-	const struct doorbell *bell = data;
+	const struct wakeup *wakeup = data;
 
-	if (size < sizeof(*bell) || bell->reason != BELL_TASK_MOVED) {
+	if (size < sizeof(*wakeup) || wakeup->reason != WAKE_TASK_MOVED) {
 		self->take_due = true;
 		return 0;
 	}
@@ -152,9 +152,9 @@ static int on_doorbell(void *context, void *data, size_t size)
 	cpuset_each(cpu, &self->live) {
 		const struct cpu_state *state = count_program_state(&self->program, cpu);
 
-		/* The former task may be back, by a switch that was not traced. */
-		if (state->tgid == bell->tgid || state->former_tgid == bell->tgid)
-			count_program_settle(&self->program, cpu, SETTLE_ONLY);
+		/* The previous task may be back, by a switch that was not traced. */
+		if (state->tgid == wakeup->tgid || state->previous_tgid == wakeup->tgid)
+			count_program_flush(&self->program, cpu, FLUSH_ONLY);
 	}
 	return 0;
 }
@@ -162,7 +162,7 @@ static int on_doorbell(void *context, void *data, size_t size)
 static int service(struct source *source, struct error *err)
 {
 	struct counting *self = (struct counting *)source;
-	int ret = ring_buffer__consume(self->doorbells);
+	int ret = ring_buffer__consume(self->wakeups);
 
 	if (ret < 0)
 		return libbpf_explain(err, ret, "read BPF's notices");
@@ -176,7 +176,7 @@ static void close_source(struct source *source)
 
 	if (source->fd >= 0)
 		close(source->fd);
-	ring_buffer__free(self->doorbells);
+	ring_buffer__free(self->wakeups);
 	drain_free(&self->drain);
 	count_program_free(&self->program);
 	counter_set_free(&self->set);
@@ -210,7 +210,7 @@ static int try_path(struct counting *self, struct read_path path, const struct c
 	int ret = count_program_load(&self->program, &setup, err);
 
 	for (int cpu = cpuset_next(cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1))
-		ret = count_program_wire_cpu(&self->program, &self->set, cpu, err);
+		ret = count_program_bind_cpu(&self->program, &self->set, cpu, err);
 	if (ret) {
 		log_debug("%s", err->text);
 		count_program_free(&self->program);
@@ -233,11 +233,11 @@ static int load_program(struct counting *self, const struct cpuset *cpus, struct
 
 static int listen_to_kernel(struct counting *self, struct error *err)
 {
-	self->doorbells = ring_buffer__new(count_program_doorbell_map(&self->program), on_doorbell,
-					   self, NULL);
-	if (!self->doorbells)
+	self->wakeups =
+		ring_buffer__new(count_program_wakeup_map(&self->program), on_wakeup, self, NULL);
+	if (!self->wakeups)
 		return libbpf_explain(err, -errno, "map the ring of BPF's notices");
-	self->source.fd = watchlist_open(ring_buffer__epoll_fd(self->doorbells),
+	self->source.fd = watchlist_open(ring_buffer__epoll_fd(self->wakeups),
 					 cgroup_watch_fd(self->watch), err);
 	return self->source.fd < 0 ? self->source.fd : 0;
 }

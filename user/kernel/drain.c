@@ -11,14 +11,14 @@ void drain_init(struct drain *drain, const struct counter_set *set,
 {
 	*drain = (struct drain){ .set = set, .program = program };
 	drain->history = xcalloc(set->cpu_limit * set->counters.len, sizeof(*drain->history));
-	drain->unseen = xcalloc(set->cpu_limit, sizeof(*drain->unseen));
+	drain->untraced = xcalloc(set->cpu_limit, sizeof(*drain->untraced));
 	drain->growth = xcalloc(set->counters.len, sizeof(*drain->growth));
 }
 
 void drain_free(struct drain *drain)
 {
 	free(drain->history);
-	free(drain->unseen);
+	free(drain->untraced);
 	free(drain->growth);
 }
 
@@ -32,7 +32,7 @@ static bool needs_read(const struct drain *drain, size_t index)
 }
 
 /* Brings the counter's history up to date, and returns how many reads of it have failed since. */
-static uint32_t catch_up(struct drain *drain, int cpu, size_t index)
+static uint32_t update_history(struct drain *drain, int cpu, size_t index)
 {
 	struct counter_history *history = &drain->history[cpu * drain->set->counters.len + index];
 	int word = drain->program->word_of[index], fd = counter_set_fd(drain->set, cpu, index);
@@ -121,7 +121,7 @@ static void check_counters(struct drain *drain, int cpu, struct snapshot *snapsh
 {
 	for (size_t i = 0; i < drain->set->counters.len; i++) {
 		const struct counter *counter = &drain->set->counters.at[i];
-		uint32_t errors = catch_up(drain, cpu, i);
+		uint32_t errors = update_history(drain, cpu, i);
 		bool open = is_open(drain, cpu, i);
 
 		if (!snapshot || !cpuset_has(&counter->group->cpus, cpu))
@@ -138,11 +138,11 @@ static void check_counters(struct drain *drain, int cpu, struct snapshot *snapsh
 
 void drain_cpu(struct drain *drain, int cpu, uint32_t list, struct snapshot *snapshot)
 {
-	uint64_t unseen = count_program_state(drain->program, cpu)->unseen;
+	uint64_t untraced = count_program_state(drain->program, cpu)->untraced;
 
 	if (snapshot)
-		snapshot->unseen_switches += unseen - drain->unseen[cpu];
-	drain->unseen[cpu] = unseen;
+		snapshot->unseen_switches += untraced - drain->untraced[cpu];
+	drain->untraced[cpu] = untraced;
 	check_counters(drain, cpu, snapshot);
 	while (list) {
 		struct row_head *row = count_program_row(drain->program, list);

@@ -10,7 +10,7 @@ struct drain {
 		struct reading total; /* at the last read(2) */
 		uint32_t errors;      /* BPF's count at the last drain */
 	} * history;		      /* per CPU and counter */
-	uint64_t *unseen;	      /* per CPU: BPF's count at the last drain */
+	uint64_t *untraced;	      /* per CPU: BPF's count at the last drain */
 	struct reading *growth;	      /* per counter, on the CPU being drained */
 };
 
