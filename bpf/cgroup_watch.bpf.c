@@ -12,21 +12,28 @@ struct {
 } notices SEC(".maps");
 
 /* These need no care for concurrency: the kernel traces cgroups under one lock. */
-__u64 dropped;
+__u64 incomplete; /* notices that lacked a name or were not sent */
+__u64 orphans;	  /* new cgroups of which not even the parent was sent */
 struct cgroup_notice notice;
 
-static __always_inline void send(__u64 size)
+/* The last quarter of the ring is kept for parents, which take 32 bytes each. */
+static __always_inline bool is_nearly_full(void)
+{
+	return bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) > CGROUP_RING_BYTES / 4 * 3;
+}
+
+static __always_inline bool send(__u64 size)
 {
 	/* User space reads the ring before it needs a name, so it is woken only to make room. */
 	bool filling = bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) > CGROUP_RING_BYTES / 4;
 
-	if (bpf_ringbuf_output(&notices, &notice, size,
-			       filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP))
-		dropped++;
+	return !bpf_ringbuf_output(&notices, &notice, size,
+				   filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }
 
 static __always_inline int send_name(struct cgroup *cgroup)
 {
+	const __u64 head = __builtin_offsetof(struct cgroup_notice, name);
 	__u64 len; /* an error is then too large, which old verifiers can follow */
 
 	if (cgroup->root->hierarchy_id != hierarchy)
@@ -34,11 +41,11 @@ static __always_inline int send_name(struct cgroup *cgroup)
 	notice.id = cgroup->kn->id;
 	notice.parent = cgroup->self.parent->cgroup->kn->id;
 	len = bpf_probe_read_kernel_str(notice.name, sizeof(notice.name), cgroup->kn->name);
-	/* A name that was cut short counts as dropped, which has user space read the directory. */
-	if (len < CGROUP_NAME_BYTES)
-		send(__builtin_offsetof(struct cgroup_notice, name) + len);
-	else
-		dropped++;
+	if (len < CGROUP_NAME_BYTES && !is_nearly_full() && send(head + len))
+		return 0;
+	notice.name[0] = '\0';
+	orphans += !send(head + 1);
+	incomplete++;
 	return 0;
 }
 
@@ -63,6 +70,7 @@ int cgperf_rmdir(__u64 *args)
 		return 0;
 	notice.id = cgroup->kn->id;
 	notice.parent = 0;
-	send(__builtin_offsetof(struct cgroup_notice, name));
+	if (is_nearly_full() || !send(__builtin_offsetof(struct cgroup_notice, name)))
+		incomplete++;
 	return 0;
 }

@@ -15,6 +15,8 @@
 
 #define OWNER_IDLE (~0ULL)
 #define OWNER_LOST (~0ULL - 1)
+/* Flipped in an owner, it names the row that says how far that owner's counts may be off. */
+#define OWNER_DOUBT (1ULL << 62)
 #define NO_TGID (~0U)
 
 /* The kernel counts these just after our hook, and they belong to the task that is leaving. */
@@ -23,43 +25,79 @@ enum { TICKS_AT_SWITCH = 1, TICKS_AT_CGROUP_SWITCH = 2 };
 /* Where the helper gives no times, a clock in the group stands this far after its leader's slot. */
 enum { GROUP_CLOCK_SLOT = 2 };
 
+/* After the rows that are found by hashing, each table has these. */
+enum { LOST_ROW, SCRATCH_ROW, EXTRA_ROWS };
+
+/* Events of which the scheduler knows enough to split them after an untraced switch. */
+enum { COUNTS_OTHER, COUNTS_TIME, COUNTS_SWITCHES, COUNTS_FAULTS, COUNTS_MIGRATIONS };
+
 struct word_state {
 	__u64 source; /* 0 if this CPU lacks the counter; if direct, its struct perf_event */
 	__u64 last;
 	__u32 errors;
-	__u16 ticks;
+	__u8 ticks;
+	__u8 counts; /* one of COUNTS_* */
 	__u16 stale; /* the last read failed, so the next has nothing to be compared with */
 };
 
+/* A task that may leave untraced, and the kernel's statistics as it arrived. */
+struct suspect {
+	__u64 task;
+	__u64 switches, clock; /* of the run queue */
+	__u64 ns;
+	__u64 runs, runtime, faults, migrated;
+};
+
+/* A task has about `likely` of a counter's growth, give or take `doubt`. */
+struct share {
+	__u64 likely, doubt;
+};
+
+/* What is known of the latest untraced switches, apart from the counters. */
+struct evidence {
+	__u64 missed;			 /* how many there were */
+	struct share second_time;	 /* of the task that was found running */
+	struct share faults, migrations; /* of the task that left untraced */
+};
+
+/* Tasks are told apart by address, since a thread that calls exec changes its id. */
 struct cpu_state {
 	__u64 owner; /* of the time since last_ns */
 	__u64 last_ns;
-	__u64 switches;	      /* since then */
-	__u64 untraced;	      /* how often the running task was not the one that we saw arrive */
-	__u64 previous_owner; /* of the task that ran before this one */
-	__u32 previous_tgid;  /* that task's, or NO_TGID once the CPU has been flushed */
-	__u32 tgid;	      /* of the running task */
-	__u32 active;	      /* set by user space while the CPU's counters are open */
-	__u32 table;	      /* which of the two is being added to */
-	__u32 used;	      /* rows in it */
-	__u32 newest;	      /* the head of the list of those rows */
-	__u32 hotplugged;     /* a hotplug step ran since user space cleared this */
+	__u64 switches;	     /* since then */
+	__u64 task;	     /* that we saw arrive; 0 before the first flush */
+	__u64 previous_task; /* that ran before it, or 0 once the CPU has been flushed */
+	__u64 previous_owner;
+	__u32 previous_tgid; /* or NO_TGID */
+	__u32 tgid;	     /* of the running task */
+	__u32 active;	     /* set by user space while the CPU's counters are open */
+	__u32 table;	     /* which of the two is being added to */
+	__u32 used;	     /* rows in it */
+	__u32 newest;	     /* the head of the list of those rows */
+	__u32 hotplugged;    /* a hotplug step ran since user space cleared this */
+	__u64 untraced;	     /* how many switches the kernel did not trace */
+	struct suspect suspect;
+	struct evidence evidence;
 	struct word_state words[];
 };
 
 /* Lists of rows hold an index into the map plus one, so that 0 ends them. */
 struct row_head {
 	__u64 owner; /* 0 while the row is free */
-	__u32 older;
-	__u32 blurred; /* an untraced switch mixed its counts with another owner's */
+	__u64 older;
 	__u64 ns, switches;
 	__u64 words[];
 };
 
+static inline int owner_is_doubt(__u64 owner)
+{
+	return (owner >> 63) != (owner >> 62 & 1);
+}
+
 struct count_layout {
 	__u32 direct, plain, timed; /* how many counters of each kind */
 	__u32 words;
-	__u32 table_bits;  /* a table is 2^table_bits rows found by hashing, and one for [lost] */
+	__u32 table_bits;  /* a table is 2^table_bits rows found by hashing, and EXTRA_ROWS */
 	__u32 needs_clock; /* 0 if a word has the time already */
 	__u32 helper_has_times;
 	__u32 any_cgroup_switches;

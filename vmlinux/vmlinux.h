@@ -8,7 +8,11 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+#include "scheduler.h"
+
+#ifdef __bpf__
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+#endif
 
 struct kernfs_node {
 	const char *name;
@@ -52,6 +56,11 @@ struct files_struct {
 struct task_struct {
 	int pid;
 	int tgid;
+	struct sched_entity se;
+	struct sched_rt_entity rt;
+	struct sched_info sched_info;
+	unsigned int sched_migrated : 1;
+	unsigned long min_flt, maj_flt;
 	struct css_set *cgroups;
 	struct files_struct *files;
 };
@@ -66,4 +75,6 @@ struct perf_event {
 	__u64 id;
 };
 
+#ifdef __bpf__
 #pragma clang attribute pop
+#endif

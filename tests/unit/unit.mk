@@ -4,6 +4,9 @@ UNIT_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,\
 	$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
 
+# Some tests compile the BPF programs for the host.
+ALL_CPPFLAGS += -Ivmlinux
+
 .PHONY: test-unit
 test-unit: $(UNIT_TESTS) ## unit tests; they need no root
 	@scripts/run-cmocka $^

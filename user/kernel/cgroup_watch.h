@@ -16,3 +16,9 @@ int cgroup_watch_fd(const struct cgroup_watch *watch);
 
 /* Afterwards the tree has every cgroup under the mount that had a task before this call. */
 int cgroup_watch_update(struct cgroup_watch *watch, struct error *err);
+
+/*
+ * If the tree lacks this owner because all news of it was lost, puts it under the root and returns
+ * true. Call it after an update.
+ */
+bool cgroup_watch_adopt(struct cgroup_watch *watch, uint64_t id);

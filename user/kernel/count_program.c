@@ -52,6 +52,21 @@ static uint16_t ticks_of(const struct counter *counter)
 	return 0;
 }
 
+static uint8_t what_it_counts(const struct counter *counter)
+{
+	if (counter_is_time(counter))
+		return COUNTS_TIME;
+	if (ticks_of(counter))
+		return COUNTS_SWITCHES;
+	if (counter_is_software(counter, PERF_COUNT_SW_CPU_MIGRATIONS))
+		return COUNTS_MIGRATIONS;
+	if (counter_is_software(counter, PERF_COUNT_SW_PAGE_FAULTS) ||
+	    counter_is_software(counter, PERF_COUNT_SW_PAGE_FAULTS_MIN) ||
+	    counter_is_software(counter, PERF_COUNT_SW_PAGE_FAULTS_MAJ))
+		return COUNTS_FAULTS;
+	return COUNTS_OTHER;
+}
+
 static uint32_t assign_words(struct count_program *program, const struct counter_set *set,
 			     enum word_kind kind)
 {
@@ -96,7 +111,8 @@ static void size_mappings(struct count_program *program, size_t cpus, size_t cgr
 	program->states.size = program->states.stride * cpus;
 	program->rows.stride = sizeof(struct row_head) + layout->words * sizeof(uint64_t);
 	layout->table_bits = choose_table_bits(program->rows.stride, cpus, cgroups);
-	program->rows.size = program->rows.stride * ((1UL << layout->table_bits) + 1) * 2 * cpus;
+	program->rows.size =
+		program->rows.stride * ((1UL << layout->table_bits) + EXTRA_ROWS) * 2 * cpus;
 }
 
 size_t count_program_map_bytes(size_t words, size_t cpus, size_t cgroups)
@@ -217,6 +233,11 @@ int count_program_wakeup_map(const struct count_program *program)
 	return bpf_map__fd(program->bpf->maps.wakeups);
 }
 
+uint64_t count_program_wakeups_missed(const struct count_program *program)
+{
+	return __atomic_load_n(&program->bpf->bss->wakeups_missed, __ATOMIC_SEQ_CST);
+}
+
 /* cpu is -1 to run it here, as this task. */
 static int run(const struct bpf_program *code, int cpu, uint64_t argument)
 {
@@ -280,6 +301,7 @@ int count_program_bind_cpu(struct count_program *program, const struct counter_s
 		if (word < 0 || fd < 0)
 			continue;
 		words[word].ticks = ticks_of(&set->counters.at[i]);
+		words[word].counts = what_it_counts(&set->counters.at[i]);
 		if (word < (int)program->layout.direct) {
 			words[word].source = locate(program, fd);
 			if (!words[word].source)

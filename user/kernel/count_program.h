@@ -48,6 +48,9 @@ int count_program_flush(const struct count_program *program, int cpu, uint64_t h
 
 int count_program_wakeup_map(const struct count_program *program);
 
+/* How many wake-ups have found their ring full. */
+uint64_t count_program_wakeups_missed(const struct count_program *program);
+
 static inline struct cpu_state *count_program_state(const struct count_program *program, int cpu)
 {
 	return (struct cpu_state *)(program->states.memory + cpu * program->states.stride);

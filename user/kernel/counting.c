@@ -22,6 +22,7 @@ struct counting {
 	struct ring_buffer *wakeups;
 	struct cpuset live;    /* being counted */
 	struct cpuset missing; /* were once, or should be, and are not */
+	uint64_t wakeups_missed;
 	bool take_due;
 };
 
@@ -43,6 +44,7 @@ static int start_cpu(struct counting *self, int cpu, struct error *err)
 	int list;
 
 	state->owner = OWNER_LOST;
+	state->task = state->suspect.task = 0;
 	publish(&state->active, 1);
 	list = count_program_flush(&self->program, cpu, FLUSH_AND_SWAP);
 	if (list < 0) {
@@ -119,6 +121,18 @@ static bool take_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
 	return true;
 }
 
+/* Any cgroup may be an ancestor of one whose parent is unknown, so all counts are then partial. */
+static void adopt_unknown_owners(struct counting *self, struct snapshot *snapshot)
+{
+	bool any = false;
+
+	vec_each(slice, &snapshot->slices)
+		any |= cgroup_watch_adopt(self->watch, slice->owner);
+	if (any)
+		cpuset_each(cpu, &self->live)
+			drain_note_gap(&self->drain, cpu, snapshot);
+}
+
 static int take(struct source *source, struct snapshot *snapshot, struct error *err)
 {
 	struct counting *self = (struct counting *)source;
@@ -136,7 +150,10 @@ static int take(struct source *source, struct snapshot *snapshot, struct error *
 	cpuset_and(&returning, &topology->online);
 	cpuset_each(cpu, &returning)
 		restart_cpu(self, cpu, snapshot);
-	return ret ? ret : cgroup_watch_update(self->watch, err);
+	ret = ret ?: cgroup_watch_update(self->watch, err);
+	if (!ret)
+		adopt_unknown_owners(self, snapshot);
+	return ret;
 }
 
 static int on_wakeup(void *context, void *data, size_t size)
@@ -163,9 +180,13 @@ static int service(struct source *source, struct error *err)
 {
 	struct counting *self = (struct counting *)source;
 	int ret = ring_buffer__consume(self->wakeups);
+	uint64_t missed = count_program_wakeups_missed(&self->program);
 
 	if (ret < 0)
 		return libbpf_explain(err, ret, "read BPF's notices");
+	/* A take flushes every CPU and looks for hotplug, so it answers any wake-up. */
+	self->take_due |= missed != self->wakeups_missed;
+	self->wakeups_missed = missed;
 	ret = cgroup_watch_update(self->watch, err);
 	return ret ? ret : self->take_due;
 }

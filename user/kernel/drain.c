@@ -91,10 +91,12 @@ static bool is_open(const struct drain *drain, int cpu, size_t index)
 	       counter_set_fd(drain->set, cpu, index) >= 0;
 }
 
-static void add_row(const struct drain *drain, int cpu, const struct row_head *row, bool doubt,
+static void add_row(const struct drain *drain, int cpu, const struct row_head *row,
 		    struct snapshot *snapshot)
 {
-	struct reading *readings = snapshot_add(snapshot, row->owner, cpu);
+	bool doubt = owner_is_doubt(row->owner);
+	struct reading *readings =
+		snapshot_add(snapshot, doubt ? row->owner ^ OWNER_DOUBT : row->owner, cpu);
 
 	snapshot->slices.at[snapshot->slices.len - 1].doubt = doubt;
 	for (size_t i = 0; i < drain->set->counters.len; i++)
@@ -148,9 +150,7 @@ void drain_cpu(struct drain *drain, int cpu, uint32_t list, struct snapshot *sna
 		struct row_head *row = count_program_row(drain->program, list);
 
 		if (snapshot)
-			add_row(drain, cpu, row, false, snapshot);
-		if (snapshot && row->blurred)
-			add_row(drain, cpu, row, true, snapshot);
+			add_row(drain, cpu, row, snapshot);
 		list = row->older;
 		memset(row, 0, drain->program->rows.stride);
 	}

@@ -1,0 +1,113 @@
+/* Reads a CPU's counters, and adds their growth to a row. */
+#pragma once
+
+#include "count_rows.bpf.h"
+
+#ifndef NO_CAST
+/* Linux 6.2 and later. The verifier turns the call into a move, and the load needs no helper. */
+extern void *bpf_rdonly_cast(void *object, __u32 type) __ksym;
+#endif
+
+/* User space sets its size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(int));
+} events SEC(".maps");
+
+/* A reading below the last means that a tick was credited early and has not come yet. */
+static __always_inline void advance(struct word_state *word, __u64 *sum, __u64 now, __u32 ticks)
+{
+	__s64 growth = now + !!(word->ticks & ticks) - word->last;
+
+	growth &= ~(growth >> 63);
+	word->last += growth;
+	*sum += growth;
+}
+
+/* Only the switch hook's kind of program may cast. */
+static __always_inline __u64 load_count(__u64 address, bool may_cast __attribute__((unused)))
+{
+	struct perf_event *event = (struct perf_event *)address;
+	__u64 count = 0;
+
+#ifndef NO_CAST
+	if (may_cast) {
+		event = bpf_rdonly_cast(event, bpf_core_type_id_kernel(struct perf_event));
+		return *(__u64 *)&event->count;
+	}
+#endif
+	bpf_probe_read_kernel(&count, sizeof(count), &event->count);
+	return count;
+}
+
+/* To give the times the kernel reads a clock, so only a group's leader asks for them. */
+static __always_inline bool call_helper(__u32 index, bool timed, struct bpf_perf_event_value *value)
+{
+	if (timed && layout.helper_has_times)
+		return !bpf_perf_event_read_value(&events, index, value, sizeof(*value));
+	*value = (struct bpf_perf_event_value){ .counter = bpf_perf_event_read(&events, index) };
+	if (timed)
+		value->running = bpf_perf_event_read(&events, index + GROUP_CLOCK_SLOT);
+	return (__s64)(value->counter | value->running) >= 0;
+}
+
+static __always_inline void read_words(struct word_state *word, __u64 *sum, __u32 index, bool timed,
+				       __u32 ticks)
+{
+	struct bpf_perf_event_value value;
+
+	if (!word->source)
+		return;
+	if (!call_helper(index, timed, &value)) {
+		word->errors++;
+		word->stale = 1;
+	} else if (word->stale) {
+		/* Whose the growth since the last good read was is unknown. `errors` says so. */
+		word->stale = 0;
+		word->last = value.counter;
+		if (timed) {
+			word[1].last = value.enabled;
+			word[2].last = value.running;
+		}
+	} else {
+		advance(word, sum, value.counter, timed ? 0 : ticks);
+		if (timed) {
+			advance(word + 1, sum + 1, value.enabled, 0);
+			advance(word + 2, sum + 2, value.running, 0);
+		}
+	}
+}
+
+/* Adds to the row all that was counted since the last call on this CPU. */
+static __always_inline void read_counters(struct cpu_state *state, __u32 cpu, struct row_head *row,
+					  __u32 ticks, bool may_cast)
+{
+	__u64 first = (__u64)cpu * layout.words, i = 0;
+
+	if (layout.needs_clock) {
+		__u64 now = bpf_ktime_get_ns();
+
+		row->ns += now - state->last_ns;
+		state->last_ns = now;
+	}
+	row->switches += state->switches;
+	state->switches = 0;
+	for (; i < layout.direct; i++)
+		if (state->words[i].source)
+			advance(&state->words[i], &row->words[i],
+				load_count(state->words[i].source, may_cast), ticks);
+	for (; i < layout.direct + layout.plain; i++)
+		read_words(&state->words[i], &row->words[i], first + i, false, ticks);
+	for (; i < layout.words; i += 3)
+		read_words(&state->words[i], &row->words[i], first + i, true, ticks);
+}
+
+/* Gives the owner all that was counted since it got the CPU, or since the last flush. */
+static __always_inline void credit(struct cpu_state *state, __u32 cpu, __u32 ticks, bool may_cast)
+{
+	struct row_head *row = find_row(state, cpu, state->owner);
+
+	if (row)
+		read_counters(state, cpu, row, ticks, may_cast);
+}

@@ -1,0 +1,54 @@
+/* The scheduler's fields. Each may be missing, by the kernel's configuration. See vmlinux.h. */
+#pragma once
+
+#include <linux/types.h>
+
+#ifdef __bpf__
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+#endif
+
+struct list_head {
+	struct list_head *next, *prev;
+};
+
+/* Times are on the clock of the task's run queue. */
+struct sched_info {
+	unsigned long pcount;
+	unsigned long long run_delay, last_arrival, last_queued;
+};
+
+struct cfs_rq {
+	struct rq *rq;
+};
+
+struct sched_entity {
+	struct list_head group_node;
+	__u64 sum_exec_runtime;
+	struct cfs_rq *cfs_rq;
+};
+
+enum { RT_PRIORITIES = 100 };
+
+struct rt_prio_array {
+	struct list_head queue[RT_PRIORITIES];
+};
+
+struct rt_rq {
+	struct rt_prio_array active;
+	unsigned int rt_nr_running;
+};
+
+struct sched_rt_entity {
+	struct list_head run_list;
+	struct rt_rq *my_q;
+};
+
+struct rq {
+	__u64 nr_switches, clock;
+	struct list_head cfs_tasks;
+	struct rt_rq rt;
+};
+
+#ifdef __bpf__
+#pragma clang attribute pop
+#endif
