@@ -190,21 +190,6 @@ static int remove_cgroup(const char *path, const struct stat *info, int type, st
 	return 0;
 }
 
-/*
- * Such a run's counts have no known answer, and scripts/run-cmocka does not hold them against it.
- */
-static void note_untraced_switch(struct live *t, const struct run *run)
-{
-	const char *logged = text(t, "an untraced switch touched %s", t->tree);
-	bool flagged = run->err && strstr(run->err, logged);
-
-	for (char **line = split(t, run->out ?: "", '\n'); *line; line++)
-		flagged |= strstr(*line, "\"untraced_switch\"") && strstr(*line, t->tree);
-	if (flagged)
-		puts("[ UNTRACED ] the kernel did not trace a switch in this test's cgroups");
-	fflush(stdout);
-}
-
 int live_teardown(void **state)
 {
 	struct live *t = *state;
@@ -212,10 +197,8 @@ int live_teardown(void **state)
 
 	if (!t)
 		return 0;
-	vec_each(run, &t->runs) {
-		note_untraced_switch(t, *run);
+	vec_each(run, &t->runs)
 		run_free(*run);
-	}
 	ret = nftw(t->dir, remove_cgroup, 32, FTW_DEPTH | FTW_PHYS);
 	vec_each(owned, &t->owned)
 		free(*owned);

@@ -116,11 +116,19 @@ json_t *event_of(const json_t *row, const char *event)
 	return found;
 }
 
+int64_t doubt_of(const json_t *row, const char *event)
+{
+	return json_integer_value(json_object_get(event_of(row, event), "doubt"));
+}
+
 static int64_t count_of(const json_t *row, const char *event, const char *key)
 {
 	json_t *found = event_of(row, event), *number = json_object_get(found, key);
+	bool doubtful =
+		doubt_of(row, event) > json_integer_value(json_object_get(found, "value")) / 100;
 
-	if (strcmp(row_text(found, "status"), "ok") != 0 || !json_is_integer(number))
+	if (strcmp(row_text(found, "status"), doubtful ? "partial" : "ok") != 0 ||
+	    !json_is_integer(number))
 		fail_row(row, "no exact count of", event);
 	return json_integer_value(number);
 }
@@ -133,6 +141,19 @@ int64_t value_of(const json_t *row, const char *event)
 int64_t self_of(const json_t *row, const char *event)
 {
 	return count_of(row, event, "self");
+}
+
+void check_count(const json_t *row, const char *event, const char *key, int64_t low, int64_t high,
+		 const char *file, int line)
+{
+	int64_t count = count_of(row, event, key), doubt = doubt_of(row, event);
+
+	if (count + doubt >= low && count - doubt <= high)
+		return;
+	print_error("%s of %s in %s is %jd +- %jd, not within %jd to %jd\n", key, event,
+		    row_text(row, "cgroup"), (intmax_t)count, (intmax_t)doubt, (intmax_t)low,
+		    (intmax_t)high);
+	_fail(file, line);
 }
 
 void check_near(double value, double wanted, double margin, const char *what, const char *file,

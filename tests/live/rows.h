@@ -35,11 +35,27 @@ json_t *row_in(struct live *t, const json_t *rows, const char *name);
 
 json_t *event_of(const json_t *row, const char *event);
 
-/* These fail unless the event's status is "ok". */
+/* How far cgperf says that the count may be off, as it is after a switch that was not traced. */
+int64_t doubt_of(const json_t *row, const char *event);
+
+/* These fail unless the event's status is "ok", or is "partial" for that reason. */
 int64_t value_of(const json_t *row, const char *event);
 int64_t self_of(const json_t *row, const char *event);
 
-/* That `count` is the faults of `tasks` tasks of cgload that touched `pages` pages in all. */
+/* That the true count, which is within its doubt of the row's, can be from low to high. */
+#define assert_count(row, event, low, high) \
+	check_count(row, event, "value", low, high, __FILE__, __LINE__)
+void check_count(const json_t *row, const char *event, const char *key, int64_t low, int64_t high,
+		 const char *file, int line);
+
+/* The same for the page faults of `tasks` tasks of cgload that touched `pages` pages in all. */
+#define assert_row_faults(row, event, pages, tasks) \
+	assert_count(row, event, pages, (pages) + (int64_t)OWN_FAULTS * (tasks))
+#define assert_self_faults(row, event, pages, tasks)                                              \
+	check_count(row, event, "self", pages, (pages) + (int64_t)OWN_FAULTS * (tasks), __FILE__, \
+		    __LINE__)
+
+/* For a bare number, in a guest: its kernel traces every switch. */
 #define assert_faults(count, pages, tasks) \
 	assert_in_range(count, pages, (pages) + OWN_FAULTS * (tasks))
 

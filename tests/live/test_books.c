@@ -126,9 +126,9 @@ static void check_books(struct live *t, const char *read_via, long jobs)
 		assert_in_range(books(rows, names[event]), inner[event] - missable, outer[event]);
 		assert_int_equal(value_of(row_at(rows, "[lost]", NULL), names[event]), 0);
 	}
-	assert_int_equal(value_of(row_in(t, rows, ""), MARK_TRACEPOINT), jobs * PAGES);
+	assert_count(row_in(t, rows, ""), MARK_TRACEPOINT, jobs * PAGES, jobs * PAGES);
 	assert_int_equal(self_of(row_in(t, rows, "a"), MARK_TRACEPOINT), 0);
-	assert_int_equal(value_of(row_at(rows, "[idle]", NULL), MARK_TRACEPOINT), 0);
+	assert_count(row_at(rows, "[idle]", NULL), MARK_TRACEPOINT, 0, 0);
 }
 
 LIVE_TEST(nothing_is_lost_among_ten_thousand_short_lived_cgroups)

@@ -16,7 +16,7 @@ LIVE_TEST(a_cgroup_made_after_the_start_has_its_row)
 	rows = stat_stop(stat);
 
 	row = row_in(t, rows, "late");
-	assert_faults(value_of(row, "page-faults"), pages, 1);
+	assert_row_faults(row, "page-faults", pages, 1);
 	assert_int_equal(self_of(row, "page-faults"), value_of(row, "page-faults"));
 	assert_true(json_is_false(json_object_get(row, "removed")));
 	assert_int_equal(value_of(row_in(t, rows, ""), "page-faults"),
@@ -56,9 +56,9 @@ LIVE_TEST(a_path_made_again_has_two_rows)
 			continue;
 		assert_int_equal(json_integer_value(json_object_get(row, "id")),
 				 removed ? first : second);
-		assert_faults(value_of(row, "page-faults"), removed ? pages : 2 * pages, 1);
+		assert_row_faults(row, "page-faults", removed ? pages : 2 * pages, 1);
 	}
-	assert_faults(value_of(row_in(t, rows, ""), "page-faults"), 3 * pages, 2);
+	assert_row_faults(row_in(t, rows, ""), "page-faults", 3 * pages, 2);
 }
 
 LIVE_TEST(short_lived_children_add_up_to_their_parent)
@@ -76,11 +76,8 @@ LIVE_TEST(short_lived_children_add_up_to_their_parent)
 	json_array_foreach(rows, i, row) {
 		if (!text_after(row_text(row, "cgroup"), prefix))
 			continue;
-		/* A row that says it may hold another task's faults still holds all its own. */
-		if (json_object_get(row, "untraced_switch") && value_of(row, "page-faults") >= 100)
-			flagged++;
-		else
-			assert_faults(value_of(row, "page-faults"), 100, 1);
+		assert_row_faults(row, "page-faults", 100, 1);
+		flagged += doubt_of(row, "page-faults") > 0;
 		assert_true(json_is_true(json_object_get(row, "removed")));
 		faults += value_of(row, "page-faults");
 		ns += value_of(row, "cpu-clock");
@@ -115,11 +112,11 @@ LIVE_TEST(depth_is_no_limit)
 		json_t *row = row_in(t, rows, nested(t, "old", depth));
 		int below = depth <= 12 ? 2 : 1, here = depth == 12 || depth == 20;
 
-		assert_faults(value_of(row, "page-faults"), below * pages, below);
-		assert_faults(self_of(row, "page-faults"), here * pages, here);
+		assert_row_faults(row, "page-faults", below * pages, below);
+		assert_self_faults(row, "page-faults", here * pages, here);
 	}
-	assert_faults(self_of(row_in(t, rows, nested(t, "new", 100)), "page-faults"), pages, 1);
-	assert_faults(value_of(row_in(t, rows, "new"), "page-faults"), pages, 1);
+	assert_self_faults(row_in(t, rows, nested(t, "new", 100)), "page-faults", pages, 1);
+	assert_row_faults(row_in(t, rows, "new"), "page-faults", pages, 1);
 }
 
 LIVE_TEST(an_idle_cgroup_is_zero_and_a_socket_needs_only_one_cpu)
@@ -139,7 +136,7 @@ LIVE_TEST(an_idle_cgroup_is_zero_and_a_socket_needs_only_one_cpu)
 		if (value_of(row, "page-faults") == 0)
 			continue;
 		assert_string_equal(row_text(row, "cgroup"), text(t, "%s/busy", t->tree));
-		assert_faults(value_of(row, "page-faults"), pages, 1);
+		assert_row_faults(row, "page-faults", pages, 1);
 		sockets_used++;
 	}
 	assert_int_equal(sockets_used, 1);

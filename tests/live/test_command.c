@@ -30,7 +30,7 @@ LIVE_TEST(the_command_is_counted_alone_in_a_cgroup_that_then_goes)
 	json_t *rows = rows_of(stat, stat->err);
 
 	assert_int_equal(json_array_size(rows), 1);
-	assert_int_equal(value_of(row_at(rows, cgroup_said(t, stat), NULL), MARK_TRACEPOINT), 1000);
+	assert_count(row_at(rows, cgroup_said(t, stat), NULL), MARK_TRACEPOINT, 1000, 1000);
 	assert_removed(t, stat);
 }
 
@@ -62,7 +62,7 @@ LIVE_TEST(cgroups_that_the_command_makes_go_too)
 		       t->mount);
 	json_t *row = row_at(rows_of(stat, stat->err), cgroup_said(t, stat), NULL);
 
-	assert_int_equal(value_of(row, MARK_TRACEPOINT), 1000);
+	assert_count(row, MARK_TRACEPOINT, 1000, 1000);
 	assert_removed(t, stat);
 }
 
@@ -84,8 +84,7 @@ LIVE_TEST(sigterm_ends_the_command_and_prints_its_totals)
 	await_text(stat, &stat->out, "\n");
 	kill(stat->pid, SIGTERM);
 	finish(stat, 128 + SIGTERM);
-	assert_int_equal(value_of(json_array_get(rows_of(stat, stat->err), 0), MARK_TRACEPOINT),
-			 1000);
+	assert_count(json_array_get(rows_of(stat, stat->err), 0), MARK_TRACEPOINT, 1000, 1000);
 	assert_removed(t, stat);
 }
 
@@ -106,7 +105,7 @@ LIVE_TEST(with_a_selection_the_command_only_sets_the_duration)
 			  "; cgload faults $DIR 1000'");
 
 	assert_string_equal(stat->out, run_ok(t, SAY_CGROUP)->out);
-	assert_faults(value_of(row_in(t, rows_of(stat, stat->err), ""), "page-faults"), 1000, 1);
+	assert_row_faults(row_in(t, rows_of(stat, stat->err), ""), "page-faults", 1000, 1);
 }
 
 static double number_in(const json_t *row, const char *event, const char *key)
@@ -121,10 +120,13 @@ LIVE_TEST(repeats_give_the_mean_and_not_the_sum)
 {
 	struct run *stat = run_ok(t, "cgperf stat --format json -r 5 -e page-faults -G $TREE -- "
 				     "sh -c 'echo; cgload faults $DIR 10000'");
+	json_t *row;
 
 	assert_string_equal(stat->out, "\n\n\n\n\n");
-	assert_faults(number_in(row_in(t, rows_of(stat, stat->err), ""), "page-faults", "value"),
-		      10000, 1);
+	row = row_in(t, rows_of(stat, stat->err), "");
+	assert_near(number_in(row, "page-faults", "value"), 10000 + OWN_FAULTS / 2.0,
+		    OWN_FAULTS / 2.0 + json_number_value(json_object_get(
+					       event_of(row, "page-faults"), "doubt")));
 }
 
 /* The runs make 1,000, 2,000 and 3,000 marks: the mean's standard error is 28.87% of it. */

@@ -15,7 +15,7 @@ static void check_many(struct live *t, int count, const char *read_via)
 	run_ok(t, "cgload faults $DIR 1000");
 	row = row_in(t, stat_stop(stat), "");
 	assert_int_equal(json_object_size(json_object_get(row, "events")), count);
-	assert_faults(value_of(row, "e0"), 1000, 1);
+	assert_row_faults(row, "e0", 1000, 1);
 	for (int i = 0; i < count; i++)
 		assert_int_equal(value_of(row, text(t, "e%d", i)),
 				 i % 3 == 2 ? 0 : value_of(row, "e0"));
@@ -45,13 +45,13 @@ LIVE_TEST(groups_modifiers_tracepoints_and_duration_time)
 	row = row_in(t, stat_stop(stat), "");
 	outer = now_ns() - outer;
 
-	assert_faults(value_of(row, "page-faults"), pages, 3);
-	assert_faults(value_of(row, "page-faults:u"), pages, 3);
-	assert_int_equal(value_of(row, "page-faults:u") + value_of(row, "page-faults:k"),
-			 value_of(row, "page-faults"));
-	assert_int_equal(value_of(row, MARK_TRACEPOINT), pages);
+	assert_row_faults(row, "page-faults", pages, 3);
+	assert_row_faults(row, "page-faults:u", pages, 3);
+	assert_near(value_of(row, "page-faults:u") + value_of(row, "page-faults:k"),
+		    value_of(row, "page-faults"), doubt_of(row, "page-faults"));
+	assert_count(row, MARK_TRACEPOINT, pages, pages);
 	assert_true(value_of(row, "cs") >= naps);
-	assert_in_range(value_of(row, "cpu-clock"), 49 * NS_PER_MS, inner);
+	assert_count(row, "cpu-clock", 49 * NS_PER_MS, inner);
 	assert_in_range(value_of(row, "duration_time"), inner, outer);
 }
 
@@ -83,7 +83,7 @@ LIVE_TEST(an_unsupported_event_is_marked_and_the_rest_go_on)
 			    0);
 	else
 		assert_unsupported(row, "cycles");
-	assert_faults(value_of(row, "page-faults"), 1000, 1);
+	assert_row_faults(row, "page-faults", 1000, 1);
 }
 
 int main(void)

@@ -138,13 +138,15 @@ static const char *rehearse(struct live *t, const struct scenario *scenario)
 static bool has_the_faults(struct run *run)
 {
 	json_t *rows = rows_of(run, run->out), *event;
+	int64_t doubt;
 
 	if (json_array_size(rows) != 1)
 		return false;
 	event = event_of(json_array_get(rows, 0), MARK_TRACEPOINT);
-	if (strcmp(row_text(event, "status"), "ok") != 0)
+	doubt = doubt_of(json_array_get(rows, 0), MARK_TRACEPOINT);
+	if (!doubt && strcmp(row_text(event, "status"), "ok") != 0)
 		return strstr(run->err, strerror(ENFILE));
-	return json_integer_value(json_object_get(event, "value")) == 1000;
+	return llabs(json_integer_value(json_object_get(event, "value")) - 1000) <= doubt;
 }
 
 static const struct scenario plain_stat = { .command = STAT " -- cgload faults - 1000",

@@ -7,6 +7,19 @@
 #define INTEGER "[0-9]+"
 #define DECIMALS(n) "[0-9]+\\.[0-9]{" #n "}"
 
+/* The number that stands before the first mention of page faults. */
+static long faults_in(const char *output)
+{
+	const char *at = strstr(output, "page-faults");
+
+	assert_non_null(at);
+	while (at > output && !strchr("0123456789", at[-1]))
+		at--;
+	while (at > output && strchr("0123456789.", at[-1]))
+		at--;
+	return atol(at);
+}
+
 /*
  * Output over one run in which "a" takes 10,000 faults and "idle" nothing, with the subtree as T.
  */
@@ -18,11 +31,19 @@ static const char *perf_style(struct live *t, const char *options)
 		       "${TREE#/}/a,${TREE#/}/idle -C %d -- cgload on %d faults $DIR/a 10000",
 		       options, last_cpu(), last_cpu());
 	size_t len = strlen(t->tree + 1);
+	char *warning;
 
 	for (char *at; (at = strstr(stat->err, t->tree + 1));) {
 		*at = 'T';
 		memmove(at + 1, at + len, strlen(at + len) + 1);
 	}
+	/* These layouts have no field for doubt. Above 1% it is a warning, and below it is not
+	 * said. */
+	warning = strstr(stat->err, "cgperf: ");
+	if (warning && strstr(warning, "untraced"))
+		memmove(warning, strchr(warning, '\n') + 1, strlen(strchr(warning, '\n')));
+	else
+		assert_near(faults_in(stat->err), 10000 + OWN_FAULTS / 2.0, 100 + OWN_FAULTS / 2.0);
 	return stat->err;
 }
 
@@ -69,7 +90,7 @@ LIVE_TEST(dash_x_has_the_layout_of_perf)
 	static const char *const lines[] = {
 		DECIMALS(2) ",msec,cpu-clock,T/a," INTEGER
 			    ",100\\.00," DECIMALS(3) ",CPUs utilized",
-		"100[0-4][0-9],,page-faults,T/a," INTEGER ",100\\.00," DECIMALS(3) ",[KM]/sec",
+		INTEGER ",,page-faults,T/a," INTEGER ",100\\.00," DECIMALS(3) ",[KM]/sec",
 		"0\\.00,msec,cpu-clock,T/idle,0,100\\.00,[0.]*,[^,]*",
 		"0,,page-faults,T/idle,0,100\\.00,[0.]*,[^,]*",
 	};
@@ -89,7 +110,7 @@ LIVE_TEST(dash_j_has_the_layout_of_perf)
 {
 	static const char *const lines[] = {
 		JSON_LINE(DECIMALS(6), "msec", "cpu-clock", "T/a", "CPUs utilized"),
-		JSON_LINE("100[0-4][0-9]\\.000000", "", "page-faults", "T/a", "[KM]/sec"),
+		JSON_LINE(INTEGER "\\.000000", "", "page-faults", "T/a", "[KM]/sec"),
 		JSON_LINE("0\\.000000", "msec", "cpu-clock", "T/idle", "[^\"]*"),
 		JSON_LINE("0\\.000000", "", "page-faults", "T/idle", "[^\"]*"),
 	};
@@ -167,7 +188,7 @@ struct seen {
 
 static void see(struct seen *seen, const char *path, long faults)
 {
-	long i = faults / 1000 - 1;
+	long i = (faults + 500) / 1000 - 1;
 	const char *name = strrchr(path, '/') + 1;
 
 	assert_in_range(i, 0, ARRAY_SIZE(odd_names) - 1);

@@ -1,8 +1,11 @@
 /* A running task that changes cgroup is split at the move, though it never switches. */
-#include <math.h>
+#include <inttypes.h>
+#include <sched.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "live/rows.h"
 
 static const struct move {
@@ -10,45 +13,50 @@ static const struct move {
 	int threads;
 } moves[] = { { "other", 1 }, { "self", 1 }, { "other", 4 }, { "self", 4 } };
 
-/* Returns the largest error, in nanoseconds. */
-static double try_moves(struct live *t, const char *read_via, int try)
+/* How long the host has kept this virtual machine's CPUs from it. */
+static int64_t stolen_ns(struct live *t)
 {
-	struct run *stat = stat_start(t, "-e cpu-clock --read-via %s", read_via);
-	struct run *truth[ARRAY_SIZE(moves)];
-	double worst = 0;
-	json_t *rows;
+	long long ticks = 0;
 
-	for (size_t i = 0; i < ARRAY_SIZE(moves); i++)
-		truth[i] = run_ok(t, "cgmove %s %s 200 %d %s", make_cgroup(t, "%d/from%zu", try, i),
-				  make_cgroup(t, "%d/to%zu", try, i), moves[i].threads,
-				  moves[i].mover);
-	rows = stat_stop(stat);
-
-	for (size_t i = 0; i < ARRAY_SIZE(moves); i++) {
-		double from = value_of(row_in(t, rows, text(t, "%d/from%zu", try, i)), "cpu-clock");
-		double to = value_of(row_in(t, rows, text(t, "%d/to%zu", try, i)), "cpu-clock");
-		double before, after;
-
-		assert_int_equal(sscanf(truth[i]->out, "%lf %lf", &before, &after), 2);
-		print_message("%d thread(s) moved by %s: ran %.2f + %.2f ms, counted %.2f + %.2f\n",
-			      moves[i].threads, moves[i].mover, before / 1e6, after / 1e6,
-			      from / 1e6, to / 1e6);
-		worst = fmax(worst, fmax(fabs(from - before), fabs(to - after)));
-	}
-	return worst;
+	assert_int_equal(sscanf(keep(t, file_read("/proc/stat")),
+				"cpu %*d %*d %*d %*d %*d %*d %*d %lld", &ticks),
+			 1);
+	return ticks * (int64_t)NS_PER_SEC / sysconf(_SC_CLK_TCK);
 }
 
 /*
- * A busy host can hold a virtual CPU up at any point, and the workload's own clock leaves that time
- * out. So the best of three tries counts: a split that was not made is 200 ms off in each.
+ * The split is late by cgperf's wake-up latency, so it runs as a real-time task, and only the host
+ * can hold it up. A split that was not made is up to 200 ms off.
  */
 static void check_moves(struct live *t, const char *read_via)
 {
-	double margin = (slowdown() > 1 ? 60 : 10) * NS_PER_MS, error = INFINITY;
+	struct run *stat = stat_start(t, "-e cpu-clock --read-via %s", read_via);
+	struct run *truth[ARRAY_SIZE(moves)];
+	int64_t margins[ARRAY_SIZE(moves)];
+	json_t *rows;
 
-	for (int try = 0; try < 3 && error > margin; try++)
-		error = try_moves(t, read_via, try);
-	assert_near(error, 0, margin);
+	assert_int_equal(sched_setscheduler(stat->pid, SCHED_FIFO,
+					    &(struct sched_param){ .sched_priority = 2 }),
+			 0);
+	for (size_t i = 0; i < ARRAY_SIZE(moves); i++) {
+		int64_t stolen = stolen_ns(t);
+
+		truth[i] = run_ok(t, "cgmove %s %s 200 %d %s", make_cgroup(t, "from%zu", i),
+				  make_cgroup(t, "to%zu", i), moves[i].threads, moves[i].mover);
+		margins[i] =
+			(slowdown() > 1 ? 60 : 10) * (int64_t)NS_PER_MS + stolen_ns(t) - stolen;
+	}
+	rows = stat_stop(stat);
+
+	for (size_t i = 0; i < ARRAY_SIZE(moves); i++) {
+		int64_t before, after;
+
+		assert_int_equal(sscanf(truth[i]->out, "%" SCNd64 " %" SCNd64, &before, &after), 2);
+		assert_count(row_in(t, rows, text(t, "from%zu", i)), "cpu-clock",
+			     before - margins[i], before + margins[i]);
+		assert_count(row_in(t, rows, text(t, "to%zu", i)), "cpu-clock", after - margins[i],
+			     after + margins[i]);
+	}
 }
 
 LIVE_TEST(a_moved_task_is_split_at_the_move)

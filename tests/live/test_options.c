@@ -50,7 +50,7 @@ LIVE_TEST(a_chosen_cgroup_may_come_later_and_one_that_never_does_is_named)
 
 	run_ok(t, "cgload faults %s 1000", make_cgroup(t, "late/below"));
 	rows = stat_stop(stat);
-	assert_faults(value_of(row_in(t, rows, "late"), "page-faults"), 1000, 1);
+	assert_row_faults(row_in(t, rows, "late"), "page-faults", 1000, 1);
 	assert_int_equal(count_rows(rows, text(t, "%s/never", t->tree)), 0);
 	assert_says(stat, err, "/never");
 }
@@ -68,14 +68,14 @@ LIVE_TEST(only_the_listed_cpus_count_and_each_has_its_own_row)
 	run_ok(t, "cgload on %d faults $DIR 1000", first_cpu());
 	run_ok(t, "cgload on %d faults $DIR 3000", last_cpu());
 	row = row_in(t, stat_stop(one), "");
-	assert_faults(value_of(row, "page-faults"), 3000, 1);
+	assert_row_faults(row, "page-faults", 3000, 1);
 	assert_int_equal(json_integer_value(json_object_get(row, "cpus")), 1);
 
 	rows = stat_stop(each);
 	row = row_at(rows, t->tree, text(t, "CPU%d", first_cpu()));
-	assert_faults(value_of(row, "page-faults"), 1000, 1);
+	assert_row_faults(row, "page-faults", 1000, 1);
 	row = row_at(rows, t->tree, text(t, "CPU%d", last_cpu()));
-	assert_faults(value_of(row, "page-faults"), 3000, 1);
+	assert_row_faults(row, "page-faults", 3000, 1);
 }
 
 LIVE_TEST(the_default_events_need_no_option)
@@ -88,7 +88,7 @@ LIVE_TEST(the_default_events_need_no_option)
 	assert_true(value_of(row, "cpu-clock") > 0);
 	assert_true(value_of(row, "context-switches") >= 100);
 	assert_true(value_of(row, "cpu-migrations") <= value_of(row, "context-switches"));
-	assert_faults(value_of(row, "page-faults"), 1, 1);
+	assert_row_faults(row, "page-faults", 1, 1);
 }
 
 #ifdef __x86_64__
@@ -102,7 +102,9 @@ LIVE_TEST(the_time_stamp_counter_keeps_pace_with_the_clock)
 	run_ok(t, "cgload spin $DIR 200");
 	row = row_in(t, stat_stop(stat), "");
 	ghz = (__builtin_ia32_rdtsc() - ticks) / (now_ns() - ns);
-	assert_near((double)value_of(row, "msr/tsc/") / value_of(row, "cpu-clock"), ghz, ghz / 20);
+	ns = value_of(row, "cpu-clock");
+	assert_near(value_of(row, "msr/tsc/"), ns * ghz,
+		    ns * ghz / 20 + doubt_of(row, "msr/tsc/") + doubt_of(row, "cpu-clock") * ghz);
 }
 #endif
 

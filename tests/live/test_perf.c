@@ -1,4 +1,6 @@
 /* Agreement with perf's own cgroup counters, which use no BPF, over one and the same workload. */
+#include <ctype.h>
+
 #include "live/rows.h"
 
 #define EVENTS "page-faults,context-switches,cpu-migrations"
@@ -31,13 +33,14 @@ static void check_agreement(struct live *t, const char *read_via)
 		fail_run(perf, "not a line for each event and cgroup");
 	for (; *lines; lines++) {
 		char **field = split(t, *lines, ',');
-		int64_t ours;
+		json_t *row;
 
 		assert_true(count_pieces(field) >= FIELDS);
-		ours = value_of(row_at(rows, text(t, "/%s", field[CGROUP]), NULL), field[EVENT]);
+		row = row_at(rows, text(t, "/%s", field[CGROUP]), NULL);
 		print_message("%s %s: perf %s, cgperf %jd\n", field[CGROUP], field[EVENT],
-			      field[VALUE], (intmax_t)ours);
-		assert_string_equal(text(t, "%jd", (intmax_t)ours), field[VALUE]);
+			      field[VALUE], (intmax_t)value_of(row, field[EVENT]));
+		assert_true(isdigit(*field[VALUE]));
+		assert_count(row, field[EVENT], atoll(field[VALUE]), atoll(field[VALUE]));
 	}
 }
 

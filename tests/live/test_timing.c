@@ -50,7 +50,7 @@ LIVE_TEST(ticks_stay_on_the_grid_with_ten_thousand_cgroups)
 LIVE_TEST(intervals_add_up_and_hold_no_more_time_than_has_passed)
 {
 	struct run *stat = stat_start(t, "-e page-faults,cpu-clock -I 20 -G $TREE");
-	int64_t faults = 0, ns = 0;
+	int64_t faults = 0, ns = 0, faults_doubt = 0, ns_doubt = 0;
 	json_t *rows, *row;
 	double last = 0;
 	size_t i;
@@ -64,10 +64,12 @@ LIVE_TEST(intervals_add_up_and_hold_no_more_time_than_has_passed)
 		assert_true(value_of(row, "cpu-clock") < (time_of(row) - last + 0.1) * NS_PER_SEC);
 		faults += value_of(row, "page-faults");
 		ns += value_of(row, "cpu-clock");
+		faults_doubt += doubt_of(row, "page-faults");
+		ns_doubt += doubt_of(row, "cpu-clock");
 		last = time_of(row);
 	}
-	assert_faults(faults, 50000, 2);
-	assert_in_range(ns, 399 * NS_PER_MS, last * NS_PER_SEC);
+	assert_near(faults, 50000 + OWN_FAULTS, OWN_FAULTS + faults_doubt);
+	assert_in_range(ns + ns_doubt, 399 * NS_PER_MS, last * NS_PER_SEC + 2 * ns_doubt);
 }
 
 LIVE_TEST(duration_and_timeout_end_the_run)
@@ -91,8 +93,7 @@ LIVE_TEST(sigint_and_sigterm_print_the_totals)
 		run_ok(t, "cgload faults $DIR 10000");
 		kill(stat->pid, signals[i]);
 		finish(stat, 0);
-		assert_faults(value_of(row_in(t, rows_of(stat, stat->out), ""), "page-faults"),
-			      10000, 1);
+		assert_row_faults(row_in(t, rows_of(stat, stat->out), ""), "page-faults", 10000, 1);
 	}
 }
 

@@ -201,19 +201,16 @@ static long calls_to_cpu3(struct live *t)
 	return calls;
 }
 
-/* The kernel patches itself on all CPUs a second after the last run ended; that spoils one try. */
-static long fewest_calls_in_ten_reads(struct live *t)
+/* The kernel patches itself on all CPUs a second after the last run ended, so that is waited for.
+ */
+static long calls_in_ten_reads(struct live *t)
 {
-	long fewest = LONG_MAX;
+	long before;
 
-	for (int tries = 0; tries < 3 && fewest; tries++) {
-		long before = calls_to_cpu3(t), calls;
-
-		usleep(500000);
-		calls = calls_to_cpu3(t) - before;
-		fewest = calls < fewest ? calls : fewest;
-	}
-	return fewest;
+	usleep(1500000);
+	before = calls_to_cpu3(t);
+	usleep(500000);
+	return calls_to_cpu3(t) - before;
 }
 
 /* Runs stat for a while, and tells how often it opened an event on CPU 3 and interrupted it. */
@@ -224,7 +221,7 @@ static void watch_cpu3(struct live *t, const char *options, long *opens, long *c
 	write_file(t, "", TRACING "/trace");
 	stat = stat_start(t, "-I 50 %s", options);
 	await_text(stat, &stat->out, "[idle]");
-	*calls = fewest_calls_in_ten_reads(t);
+	*calls = calls_in_ten_reads(t);
 	stat_stop(stat);
 	*opens = 0;
 	for (char *at = keep(t, file_read(TRACING "/trace")); (at = strstr(at, "attr_uptr")); at++)

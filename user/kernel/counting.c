@@ -185,7 +185,10 @@ static int service(struct source *source, struct error *err)
 	if (ret < 0)
 		return libbpf_explain(err, ret, "read BPF's notices");
 	/* A take flushes every CPU and looks for hotplug, so it answers any wake-up. */
-	self->take_due |= missed != self->wakeups_missed;
+	if (missed != self->wakeups_missed) {
+		log_debug("wake-ups found no room; reading every CPU");
+		self->take_due = true;
+	}
 	self->wakeups_missed = missed;
 	ret = cgroup_watch_update(self->watch, err);
 	return ret ? ret : self->take_due;
