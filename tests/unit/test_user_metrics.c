@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "formula.h"
 #include "metric/user_metrics.h"
 #include "scratch.h"
 #include "unit.h"
@@ -56,6 +57,49 @@ TEST(a_mistake_is_named_with_its_place)
 	assert_refused("[\n{]", "f:2:");
 }
 
+TEST(a_factor_is_one_number_or_is_refused)
+{
+	static const struct {
+		const char *text, *unit;
+		double value;
+	} good[] = {
+		{ "a=3;0.5x", "x", 1.5 },
+		{ "a=3; 1e3 per s ", "per s", 3000 },
+		{ "a=3;ms", "ms", 3 },
+		{ "a=3;nanoseconds", "nanoseconds", 3 },
+		{ "a=3;-1", "", -3 },
+		{ "a=3;1/s", "/s", 3 },
+		{ "a=3;inflight", "inflight", 3 },
+		{ "a=3;", "", 3 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(good); i++) {
+		struct user_metrics metrics = { 0 };
+		struct metric *metric;
+		struct error err;
+
+		assert_int_equal(user_metrics_define(&metrics, good[i].text, &err), 0);
+		assert_int_equal(formula_compile(&metric, metrics.definitions.at, NULL, &err), 0);
+		assert_string_equal(metric->unit, good[i].unit);
+		assert_true(formula_result(metric).value == good[i].value);
+		metric_free(metric);
+		user_metrics_free(&metrics);
+	}
+	assert_refused("a=3;0,5x", "'0,5x' has a comma");
+	assert_refused("a=3;1,000", "has a comma");
+	assert_refused("a=3;,5", "has a comma");
+	assert_refused("[{\"MetricName\": \"a\", \"MetricExpr\": \"3\", \"ScaleUnit\": \"1,5x\"}]",
+		       "has a comma");
+	assert_refused("a=3;0x", "other than 0");
+	assert_refused("a=3;1e999", "finite");
+	assert_refused("a=3;1 000x", "not one number");
+	assert_refused("a=3;1.000.000", "not one number");
+	assert_refused("a=3;1_000", "not one number");
+	assert_refused("a=3;1/1024KiB", "not one number");
+	assert_refused("a=3;10^3", "not one number");
+	assert_refused("a=3;b=4;x", "not one number");
+}
+
 TEST(names_and_numbers_are_limited)
 {
 	struct user_metrics metrics = { 0 };
@@ -103,6 +147,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(files_are_read_as_people_save_them),
 		cmocka_unit_test(a_mistake_is_named_with_its_place),
+		cmocka_unit_test(a_factor_is_one_number_or_is_refused),
 		cmocka_unit_test(names_and_numbers_are_limited),
 		cmocka_unit_test(a_file_is_limited_in_size),
 	};

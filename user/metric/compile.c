@@ -4,15 +4,14 @@
 
 #include "base/text.h"
 #include "metric/parse.h"
+#include "metric/scan.h"
 
 /* Vendors spell a percentage "%", "%slots" or "percent of cycles". */
 static void take_scale_unit(struct metric *metric, const char *scale_unit)
 {
-	char *copy = xstrdup(scale_unit ?: ""), *unit;
-	double scale = strtod(copy, &unit);
+	char *copy = xstrdup(scan_factor(scale_unit ?: "", &metric->code->scale));
+	const char *unit = text_trim(copy);
 
-	metric->code->scale = unit == copy ? 1 : scale;
-	unit = text_trim(unit);
 	metric->unit = xstrdup(*unit == '%' || text_after(unit, "percent") ? "%" : unit);
 	free(copy);
 }

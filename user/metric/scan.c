@@ -70,3 +70,18 @@ char *scan_unescape(const char *text, size_t len)
 	}
 	return name;
 }
+
+const char *scan_factor(const char *text, double *factor)
+{
+	const char *digits;
+	char *end;
+
+	text += strspn(text, " \t");
+	digits = text + strspn(text, "+-.");
+	/* strtod() would take the start of "nanoseconds" or "inflight" for a number. */
+	*factor = 1;
+	if (!isdigit((unsigned char)*digits))
+		return text;
+	*factor = strtod(text, &end);
+	return end + strspn(end, " \t");
+}

@@ -17,3 +17,6 @@ size_t scan_longer_name(const char *text, size_t len);
 
 /* A name as the event parser wants it: no escapes, and '/' for '@'. The caller frees it. */
 char *scan_unescape(const char *text, size_t len);
+
+/* Returns the unit of "100%", "1e-3 ms" or "ms". With no number in front, the factor is 1. */
+const char *scan_factor(const char *text, double *factor);

@@ -4,11 +4,13 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <jansson.h>
+#include <math.h>
 #include <strings.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
+#include "metric/scan.h"
 
 enum metric_constraint metric_constraint_of(const char *text)
 {
@@ -44,6 +46,32 @@ static bool same_text(const char *a, const char *b)
 	return strcasecmp(a ?: "", b ?: "") == 0;
 }
 
+/* A factor, a unit, or a factor and then a unit. */
+static int check_scale_unit(const char *name, const char *text, struct error *err)
+{
+	double factor;
+	const char *unit = scan_factor(text, &factor);
+
+	if (*unit == ',')
+		return error_usage(err,
+				   "metric '%s': the factor in '%.80s' has a comma; write 0.5 "
+				   "for a half, and 1000 for a thousand",
+				   name, text);
+	if (!isnormal(factor))
+		return error_usage(err,
+				   "metric '%s': the factor in '%.80s' must be a finite "
+				   "number other than 0",
+				   name, text);
+	if (strchr(unit, ';') || isdigit((unsigned char)*unit) ||
+	    (*unit && strchr(".'_/*^+-", *unit) &&
+	     isdigit((unsigned char)unit[1 + (unit[1] == ' ')])))
+		return error_usage(err,
+				   "metric '%s': '%.80s' is not one number and then a unit, "
+				   "as in '100%%' or '1e-3 ms'; put arithmetic in the formula",
+				   name, text);
+	return 0;
+}
+
 static int add(struct user_metrics *metrics, const struct metric_definition *definition,
 	       struct error *err)
 {
@@ -52,6 +80,9 @@ static int add(struct user_metrics *metrics, const struct metric_definition *def
 				   "'%.80s' cannot name a metric: use up to %d letters, digits, "
 				   "'_', '.' and '-', starting with a letter",
 				   definition->name, METRIC_MAX_NAME);
+	if (definition->scale_unit &&
+	    check_scale_unit(definition->name, definition->scale_unit, err))
+		return -EINVAL;
 	vec_each(other, &metrics->definitions)
 		if (same_text(other->name, definition->name) &&
 		    same_text(other->pmu, definition->pmu))
