@@ -145,6 +145,51 @@ HOST_TEST(perf_lists)
 	expect(host, PERF, "s/my\\x2d.*", "/s/my\\x2dapp.service");
 }
 
+HOST_TEST(regular_expressions_up_to_the_limits_work)
+{
+	make_tree(host);
+	expect(host, PERF, "a{16384}", "");
+	expect(host, PERF, "x{0,511}y$", "/x,y");
+	expect(host, PERF, "(^|$){6}ab", "/ab");
+	expect(host, PERF, "^ab/**", "/ab");
+	expect(host, PERF, "^[[:alpha:]{(]{2}$", "/ab");
+	/* Enough text for it to be compiled again on the way. */
+	for (int i = 0; i < 100; i++) {
+		char path[256];
+
+		snprintf(path, sizeof(path), "/%0200d", i);
+		cgroups_make(host->tree, path);
+	}
+	cgroups_make(host->tree, "/last");
+	expect(host, PERF, "^(ab|last)$", "/ab /last");
+}
+
+HOST_TEST(a_comma_lists_paths_unless_a_cgroup_has_it_in_its_name)
+{
+	struct selection *selection;
+
+	make_tree(host);
+	expect(host, PATH, "ab,a/d", "/a/d /ab");
+	expect(host, PATH, "ab, a/*,,ab", "/a/b /a/d /ab");
+	cgroups_make(host->tree, "/x");
+	expect(host, PATH, "x,y", "/x,y");
+	cgroups_make(host->tree, "/ab,s");
+	expect(host, PATH, "ab,s", "/ab,s");
+
+	selection = open_one(host, PATH, "ab,typo");
+	expect_chosen(selection, 0, "/ab");
+	assert_int_equal(selection_warn_unmatched(selection), 1);
+	selection_free(selection);
+}
+
+HOST_TEST(a_comma_lists_names)
+{
+	cgroups_make(host->tree, "/system.slice/a.service");
+	cgroups_make(host->tree, "/system.slice/b.service");
+	cgroups_make(host->tree, "/system.slice/c.service");
+	expect(host, LABEL_UNIT, "a, c", "/system.slice/a.service /system.slice/c.service");
+}
+
 HOST_TEST(bad_patterns_are_usage_errors)
 {
 	static const struct {
@@ -152,6 +197,16 @@ HOST_TEST(bad_patterns_are_usage_errors)
 		const char *typed, *says;
 	} cases[] = {
 		{ PERF, "a,(b", "'(b' is not a regular expression" },
+		{ PERF, "((((a{255}){255}){255}){255})", "is too large" },
+		{ PERF, "a++++++++++++++++++++++++++++++++", "is too large" },
+		{ PERF, "(a{99999999999999999999}){0}", "is too large" },
+		{ PERF, "((\\[{255}){255}]){255}", "is too large" },
+		{ PERF, "a{16385}", "the limit is 16384 characters" },
+		{ PERF, "a{0,513}", "and 512 operators" },
+		{ PERF, "(|)(\\1\\1)*", "back-reference" },
+		{ PERF, "(^|$){7}", "more than 6 parts that match the empty string" },
+		{ PERF, "(\\b\\b(^a?){9})*", "match the empty string" },
+		{ PERF, "(((((((((((((((((((((((((((((((((a", "more than 32 deep" },
 		{ PERF, " , ", "needs a name" },
 		{ PATH, "", "-G needs a path" },
 		{ LABEL_POD, " ", "--pod needs a name" },
@@ -296,6 +351,9 @@ int main(void)
 		cmocka_unit_test(glob_details),
 		host_test(an_exact_path_wins_over_a_glob),
 		host_test(perf_lists),
+		host_test(regular_expressions_up_to_the_limits_work),
+		host_test(a_comma_lists_paths_unless_a_cgroup_has_it_in_its_name),
+		host_test(a_comma_lists_names),
 		host_test(bad_patterns_are_usage_errors),
 		host_test(cgroups_come_and_go),
 		host_test(containers_images_and_units),

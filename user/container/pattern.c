@@ -65,22 +65,17 @@ static char *regex_source(const char *typed, const char *mount)
 
 static int compile(struct pattern *pattern, const char *mount, struct error *err)
 {
-	char *source = regex_source(pattern->typed, mount), why[128];
-	regex_t *regex = xcalloc(1, sizeof(*regex));
-	int ret = regcomp(regex, source, REG_EXTENDED | REG_NOSUB);
+	char *source = regex_source(pattern->typed, mount);
+	struct error why;
+	int ret = regex_new(&pattern->regex, source, false, &why);
 
 	pattern->with_slash = source[*source == '^'] == '/';
 	free(source);
-	if (!ret) {
-		pattern->regex = regex;
-		return 0;
-	}
-	regerror(ret, regex, why, sizeof(why));
-	free(regex);
-	return error_usage(err,
-			   "--for-each-cgroup: '%s' is not a regular expression (%s); "
-			   "use -G for a path or a glob",
-			   pattern->typed, why);
+	if (ret)
+		return error_usage(err,
+				   "--for-each-cgroup: '%.200s' %s; use -G for a path or a glob",
+				   pattern->typed, why.text);
+	return 0;
 }
 
 int pattern_init(struct pattern *pattern, enum pattern_kind kind, enum label label,
@@ -106,9 +101,7 @@ int pattern_init(struct pattern *pattern, enum pattern_kind kind, enum label lab
 
 void pattern_free(struct pattern *pattern)
 {
-	if (pattern->regex)
-		regfree(pattern->regex);
-	free(pattern->regex);
+	regex_free(pattern->regex);
 	free(pattern->path);
 	free(pattern->typed);
 }
@@ -120,7 +113,7 @@ bool pattern_fits_path(const struct pattern *pattern, const struct cgroup *cgrou
 	if (!cgroup_is_real(cgroup))
 		return false;
 	if (pattern->regex)
-		return regexec(pattern->regex, subject, 0, NULL, 0) == 0;
+		return regex_search(pattern->regex, subject);
 	return cgroup->parent && path_glob_match(pattern->path, cgroup->path);
 }
 

@@ -1,8 +1,7 @@
 /* One thing that the user typed to choose cgroups, and what it fits. */
 #pragma once
 
-#include <regex.h>
-
+#include "base/regex.h"
 #include "base/text.h"
 #include "cgroup/tree.h"
 
@@ -10,13 +9,15 @@ enum pattern_kind { PATTERN_PATH, PATTERN_PERF, PATTERN_LABEL };
 
 struct pattern {
 	enum pattern_kind kind;
-	enum label label; /* for PATTERN_LABEL */
-	char *typed;	  /* less surrounding white space */
-	char *path;	  /* as the tree would spell it; NULL for a label */
-	regex_t *regex;	  /* only if perf would take it for one */
-	bool with_slash;  /* regex starts with a slash, so paths keep theirs for it */
-	bool wild;	  /* it may fit other paths than its own */
+	enum label label;    /* for PATTERN_LABEL */
+	char *typed;	     /* less surrounding white space */
+	char *path;	     /* as the tree would spell it; NULL for a label */
+	struct regex *regex; /* only if perf would take it for one */
+	bool with_slash;     /* regex starts with a slash, so paths keep theirs for it */
+	bool wild;	     /* it may fit other paths than its own */
 	bool matched;
+	size_t items; /* "a,b" is followed by this many patterns, one for each of its items */
+	size_t item;  /* of such a list, counted from 1; or 0 */
 };
 
 /* mount is the prefix that a path may carry, or NULL. Free the pattern in every case. */

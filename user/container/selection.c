@@ -87,6 +87,44 @@ static int add_path(struct selection *selection, enum pattern_kind kind, const c
 	return 0;
 }
 
+static int add_one(struct selection *selection, enum label label, const char *typed,
+		   const char *mount, struct error *err)
+{
+	if (label == LABEL_COUNT)
+		return add_path(selection, PATTERN_PATH, typed, mount, err);
+	return pattern_init(vec_add(&selection->patterns), PATTERN_LABEL, label, typed, NULL, err);
+}
+
+/*
+ * A name, or with LABEL_COUNT a path. People type "a,b" for two, as perf's -G has it, but a name
+ * may also have a comma in it. So the whole is a pattern, and each item is one too.
+ */
+static int add_with_items(struct selection *selection, enum label label, const char *typed,
+			  const char *mount, struct error *err)
+{
+	size_t whole = selection->patterns.len;
+	char *copy = xstrdup(typed), *rest = strchr(copy, ',') ? copy : NULL;
+	int ret = add_one(selection, label, typed, mount, err);
+
+	while (rest && !ret) {
+		const char *item = text_trim(strsep(&rest, ","));
+
+		if (!*item)
+			continue;
+		ret = add_one(selection, label, item, mount, err);
+		selection->patterns.at[selection->patterns.len - 1].item =
+			++selection->patterns.at[whole].items;
+	}
+	free(copy);
+	return ret;
+}
+
+/* An item of "a,b" does not apply once something has turned out to be called "a,b". */
+static bool applies(const struct pattern *pattern)
+{
+	return !pattern->item || !(pattern - pattern->item)->matched;
+}
+
 /* The length up to the next comma, other than that of a repeat such as {1,3}. */
 static size_t item_length(const char *list)
 {
@@ -131,15 +169,13 @@ int selection_new(const struct selection_request *request, const char *mount,
 	selection->tree = tree;
 	selection->namer = namer;
 	vec_each(path, &request->paths)
-		ret = ret ?: add_path(selection, PATTERN_PATH, *path, mount, err);
+		ret = ret ?: add_with_items(selection, LABEL_COUNT, *path, mount, err);
 	vec_each(list, &request->perf_lists)
 		ret = ret ?: add_perf_list(selection, *list, mount, err);
 	selection->first_label = selection->patterns.len;
 	for (int label = 0; label < LABEL_COUNT; label++)
 		vec_each(typed, &request->labels[label])
-			ret = ret
-				      ?: pattern_init(vec_add(&selection->patterns), PATTERN_LABEL,
-						      label, *typed, NULL, err);
+			ret = ret ?: add_with_items(selection, label, *typed, NULL, err);
 	if (ret)
 		selection_free(selection);
 	*out = ret ? NULL : selection;
@@ -224,16 +260,19 @@ static void close_holes(struct selection *selection)
 /* The first pattern that is this very path. From now on none of them is read as a glob. */
 static size_t match_exact(struct selection *selection, const struct cgroup *cgroup)
 {
+	size_t first = NO_PATTERN;
 	struct exact *exact;
 
 	HASH_FIND_STR(selection->exacts, cgroup->path, exact);
-	if (!exact)
-		return NO_PATTERN;
-	vec_each(index, &exact->patterns) {
-		selection->patterns.at[*index].matched = true;
-		selection->patterns.at[*index].wild = false;
+	for (size_t i = 0; exact && i < exact->patterns.len; i++) {
+		struct pattern *pattern = &selection->patterns.at[exact->patterns.at[i]];
+
+		pattern->matched = true;
+		pattern->wild = false;
+		if (first == NO_PATTERN && applies(pattern))
+			first = exact->patterns.at[i];
 	}
-	return exact->patterns.at[0];
+	return first;
 }
 
 static size_t match_paths(struct selection *selection, const struct cgroup *cgroup)
@@ -243,7 +282,7 @@ static size_t match_paths(struct selection *selection, const struct cgroup *cgro
 	vec_each(index, &selection->wild) {
 		struct pattern *pattern = &selection->patterns.at[*index];
 
-		if (pattern->wild && pattern_fits_path(pattern, cgroup)) {
+		if (pattern->wild && applies(pattern) && pattern_fits_path(pattern, cgroup)) {
 			pattern->matched = true;
 			first = *index < first ? *index : first;
 		}
@@ -260,7 +299,7 @@ static size_t match_labels(struct selection *selection, const struct labels *lab
 		struct pattern *pattern = &selection->patterns.at[i];
 
 		wanted |= 1U << pattern->label;
-		if (pattern_fits_labels(pattern, labels)) {
+		if (applies(pattern) && pattern_fits_labels(pattern, labels)) {
 			pattern->matched = true;
 			found |= 1U << pattern->label;
 			first = i < first ? i : first;
@@ -358,10 +397,9 @@ void selection_update(struct selection *selection, uint64_t since_ns)
 	struct cgroup *fresh = cgroup_tree_since(selection->tree, selection->serial);
 	uint64_t now = now_ns();
 
-	/* A later cgroup may turn a glob into an exact path, or give its pod a name. */
+	/* A later cgroup may turn a glob or a list into an exact path, or name its pod. */
 	for (struct cgroup *cgroup = fresh; cgroup; cgroup = cgroup->hh.next) {
-		if (selection->wild.len)
-			match_exact(selection, cgroup);
+		match_exact(selection, cgroup);
 		if (has_labels(selection))
 			namer_labels(selection->namer, cgroup, now);
 	}
@@ -414,7 +452,7 @@ size_t selection_warn_unmatched(const struct selection *selection)
 	vec_each(pattern, &selection->patterns) {
 		const char *what = pattern->path ? "cgroup" : label_name(pattern->label), *near;
 
-		if (pattern->matched)
+		if (pattern->matched || pattern->items || !applies(pattern))
 			continue;
 		near = unmatched++ < SUGGESTIONS_MAX ? nearest_name(selection, pattern) : NULL;
 		if (near)

@@ -3,7 +3,10 @@
 
 #include "container/namer.h"
 
-/* As typed. A cgroup is chosen if it fits any path, or every label that has patterns. */
+/*
+ * As typed, where "a,b" stands for two. A cgroup is chosen if it fits any path, or every label that
+ * has patterns.
+ */
 struct selection_request {
 	struct strings paths;		    /* -G: a path or a glob each */
 	struct strings perf_lists;	    /* --for-each-cgroup: names and regular expressions */

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <inttypes.h>
-#include <regex.h>
 #include <stdio.h>
 #include <string.h>
 #ifdef __x86_64__
@@ -11,11 +10,12 @@
 
 #include "base/file.h"
 #include "base/mem.h"
+#include "base/regex.h"
 #include "base/text.h"
 
 #define MIDR_VERSION UINT64_C(0x00f0000f) /* the variant and the revision */
 
-/* Longer patterns, or ones with counted repeats or back-references, can take regcomp() minutes. */
+/* A mapfile has a pattern on every line, and each is compiled. */
 enum { PATTERN_MAX = 256, PATTERN_MAX_REPEATS = 8 };
 
 static const struct {
@@ -136,7 +136,7 @@ int cpuid_read(struct cpuid *id, const struct host_paths *paths, int cpu, struct
 	return ret;
 }
 
-static bool is_modest(const char *pattern)
+static bool is_simple(const char *pattern)
 {
 	int repeats = 0;
 
@@ -146,26 +146,20 @@ static bool is_modest(const char *pattern)
 	       !strpbrk(pattern, "{\\^$");
 }
 
-static bool matches_whole(const regex_t *regex, const char *text)
-{
-	regmatch_t match;
-
-	return regexec(regex, text, 1, &match, 0) == 0 && match.rm_so == 0 && !text[match.rm_eo];
-}
-
 static bool matches_x86(const struct cpuid *id, const char *pattern)
 {
 	int vendor_len = (int)strcspn(id->text, "-");
 	char model[sizeof(id->text)], full[sizeof(id->text) + 16];
-	regex_t regex;
-	bool matches;
+	struct regex *regex = NULL;
+	char *whole = xasprintf("^(%s)$", pattern);
+	struct error unused;
+	bool matches = is_simple(pattern) && !regex_new(&regex, whole, true, &unused);
 
-	if (!is_modest(pattern) || regcomp(&regex, pattern, REG_EXTENDED | REG_ICASE) != 0)
-		return false;
 	snprintf(model, sizeof(model), "%.*s-%u-%X", vendor_len, id->text, id->family, id->model);
 	snprintf(full, sizeof(full), "%s-%X", model, id->stepping);
-	matches = matches_whole(&regex, model) || matches_whole(&regex, full);
-	regfree(&regex);
+	matches = matches && (regex_search(regex, model) || regex_search(regex, full));
+	regex_free(regex);
+	free(whole);
 	return matches;
 }
 
