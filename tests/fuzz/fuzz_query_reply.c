@@ -6,15 +6,15 @@
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const struct cpuset odd_cpus = { { 0xaa } };
-	struct mirror mirror = { .cpus = size % 2 ? &odd_cpus : NULL };
+	struct decoder decoder = { .cpus = size % 2 ? &odd_cpus : NULL };
 	struct reader stream = { data, data + size, false };
 	struct error err;
 
-	if (mirror_take(&mirror, &stream, NULL, &err) == 1) {
+	if (decoder_take(&decoder, &stream, NULL, &err) == 1) {
 		struct tally *tally =
-			tally_new(&mirror.columns, size % PLACE_KINDS, &mirror.topology);
+			tally_new(&decoder.columns, size % PLACE_KINDS, &decoder.topology);
 
-		while (mirror_take(&mirror, &stream, tally, &err) == 1) {
+		while (decoder_take(&decoder, &stream, tally, &err) == 1) {
 			struct rollup rollup;
 
 			rollup_build(&rollup, tally);
@@ -22,10 +22,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				namer_labels(NULL, total->key.cgroup, 1);
 			rollup_free(&rollup);
 			tally_clear(tally);
-			cgroup_tree_prune(mirror.tree, UINT64_MAX);
+			cgroup_tree_prune(decoder.tree, UINT64_MAX);
 		}
 		tally_free(tally);
 	}
-	mirror_free(&mirror);
+	decoder_free(&decoder);
 	return 0;
 }

@@ -15,7 +15,7 @@ struct world {
 	struct feed feed;
 	struct tally *tally;
 	struct responder responder;
-	struct mirror mirror;
+	struct decoder decoder;
 	struct tally *answer;
 	struct cgroup *deepest; /* the live cgroups are a chain */
 	uint64_t now;
@@ -52,18 +52,18 @@ static void change(struct world *world, uint8_t how)
 
 static void deliver(struct world *world)
 {
-	struct mirror *mirror = &world->mirror;
+	struct decoder *decoder = &world->decoder;
 	struct error err;
-	int ret = mirror_take(mirror, &world->responder.output, world->answer, &err);
+	int ret = decoder_take(decoder, &world->responder.output, world->answer, &err);
 
 	assert(ret >= 0 || ret == -EREMOTEIO);
 	assert(world->responder.output.at == world->responder.output.end);
 	if (ret != 1)
 		return;
 	if (!world->answer)
-		world->answer = tally_new(&mirror->columns, PLACE_ALL, &mirror->topology);
+		world->answer = tally_new(&decoder->columns, PLACE_ALL, &decoder->topology);
 	cell_each(cell, world->answer)
-		assert(cell->key.cgroup != mirror->tree->lost);
+		assert(cell->key.cgroup != decoder->tree->lost);
 	tally_clear(world->answer);
 }
 
@@ -77,8 +77,8 @@ static void converse(struct world *world, const uint8_t *at, const uint8_t *end)
 		if (responder->state == RESPONDER_LISTENING && end - at >= (long)sizeof(request)) {
 			memcpy(&request, at, sizeof(request));
 			at += sizeof(request);
-			if (request.type == REQUEST_NEXT && world->mirror.tree)
-				cgroup_tree_prune(world->mirror.tree, UINT64_MAX);
+			if (request.type == REQUEST_NEXT && world->decoder.tree)
+				cgroup_tree_prune(world->decoder.tree, UINT64_MAX);
 			responder_take(responder, &request);
 			deliver(world);
 			continue;
@@ -107,7 +107,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		history_new(&world.feed, &(struct history_limits){ .bytes = 1000 });
 	converse(&world, data, data + size);
 	tally_free(world.answer);
-	mirror_free(&world.mirror);
+	decoder_free(&world.decoder);
 	responder_free(&world.responder);
 	history_free(world.responder.history);
 	tally_free(world.tally);

@@ -132,5 +132,5 @@ void script_read(struct script *script, uint64_t ns, struct tally *tally)
 	struct error err;
 
 	script->now_ns += ns;
-	check(script->feed->read(script->feed, tally, &err), &err);
+	check(script->feed->read(script->feed, FEED_NO_WAIT, tally, &err), &err);
 }

@@ -94,9 +94,9 @@ int stage_stop_serving(struct stage *stage, int result)
 void stage_connect(struct stage *stage, const struct cpuset *cpus, enum place_kind places)
 {
 	stage_disconnect(stage);
-	assert_int_equal(
-		SERVED(stage, client_open(stage->setup.path, cpus, &stage->client, &stage->err)),
-		0);
+	assert_int_equal(SERVED(stage, socket_feed_open(stage->setup.path, cpus, &stage->client,
+							&stage->err)),
+			 0);
 	stage->answer = tally_new(stage->client->columns, places, stage->client->topology);
 }
 

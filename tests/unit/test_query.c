@@ -23,7 +23,8 @@ static void remove_cgroup(struct stage *stage, const char *path)
 static int read_live(struct stage *stage)
 {
 	tally_clear(stage->answer);
-	return SERVED(stage, stage->client->read(stage->client, stage->answer, &stage->err));
+	return SERVED(stage, stage->client->read(stage->client, FEED_NEXT_INTERVAL, stage->answer,
+						 &stage->err));
 }
 
 static void recall(struct stage *stage, uint64_t from_ns, uint64_t to_ns)
@@ -68,7 +69,7 @@ STAGE_TEST(the_client_gets_columns_places_and_idle_cgroups)
 	assert_string_equal(known(stage, "/docker/" ID)->labels->title, "web");
 	assert_non_null(known(stage, "/\xff\n"));
 	assert_non_null(known(stage, longest));
-	assert_int_equal(client_interval_ns(stage->client), SECONDS(1));
+	assert_int_equal(stage->client->interval_ns, SECONDS(1));
 	free(longest);
 }
 

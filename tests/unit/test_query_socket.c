@@ -95,9 +95,9 @@ STAGE_TEST(one_client_too_many_is_told_so)
 
 	for (int i = 0; i < QUERY_CLIENTS_MAX; i++)
 		fds[i] = dial(stage, "", 0);
-	assert_int_equal(
-		SERVED(stage, client_open(stage->setup.path, NULL, &stage->client, &stage->err)),
-		-EREMOTEIO);
+	assert_int_equal(SERVED(stage, socket_feed_open(stage->setup.path, NULL, &stage->client,
+							&stage->err)),
+			 -EREMOTEIO);
 	assert_non_null(strstr(stage->err.text, "already has 64 clients"));
 	for (int i = 0; i < QUERY_CLIENTS_MAX; i++)
 		close(fds[i]);
@@ -116,8 +116,9 @@ STAGE_TEST(only_a_stale_socket_is_replaced)
 	assert_int_equal(query_open(&stage->setup, &second, &stage->err), -EADDRINUSE);
 	stage_connect(stage, NULL, PLACE_ALL);
 	query_close(stage->server);
-	assert_int_equal(stage->client->read(stage->client, stage->answer, &stage->err),
-			 -ECONNRESET);
+	assert_int_equal(
+		stage->client->read(stage->client, FEED_NEXT_INTERVAL, stage->answer, &stage->err),
+		-ECONNRESET);
 	stage_disconnect(stage);
 
 	scratch_write(stage->host->root, "precious", "run/socket");
@@ -127,7 +128,7 @@ STAGE_TEST(only_a_stale_socket_is_replaced)
 	assert_int_equal(unix_listen(&stale, stage->setup.path, NO_GROUP, &stage->err), 0);
 	assert_int_equal(stale.file.st_mode, S_IFSOCK | 0600);
 	close(stale.fd);
-	assert_int_equal(client_open(stage->setup.path, NULL, &stage->client, &stage->err),
+	assert_int_equal(socket_feed_open(stage->setup.path, NULL, &stage->client, &stage->err),
 			 -ECONNREFUSED);
 	assert_int_equal(query_open(&stage->setup, &stage->server, &stage->err), 0);
 	stage_connect(stage, NULL, PLACE_ALL);

@@ -2,9 +2,9 @@
 #include <stdio.h>
 
 #include "base/clock.h"
+#include "rows/members.h"
 #include "tui/draw.h"
 #include "tui/keys.h"
-#include "tui/subject.h"
 #include "unit/unit.h"
 
 enum { CPUS = 4, WIDTH = 110, HEIGHT = 30, FIRST_ROW = 3 };
@@ -39,11 +39,13 @@ static void add_second(struct world *world, int second, struct tally *tally)
 	vec_each(work, &world->script) {
 		uint64_t ns = work->ms * NS_PER_MS;
 		struct count *counts;
+		struct cell *cell;
 
 		if (second < work->from || second >= work->to)
 			continue;
-		counts = tally_counts(tally, cgroup_tree_find(world->feed.tree, work->id),
-				      work->cpu);
+		cell = tally_cell(tally, cgroup_tree_find(world->feed.tree, work->id), work->cpu);
+		cell->active |= ns || work->faults;
+		counts = cell->counts;
 		count_add(&counts[CLOCK], &(struct count){ ns, ns, ns, 0, 0 });
 		count_add(&counts[FAULTS], &(struct count){ work->faults, ns, ns, 0, 0 });
 		count_add(&counts[THROTTLED],
@@ -51,11 +53,12 @@ static void add_second(struct world *world, int second, struct tally *tally)
 	}
 }
 
-static int read_second(struct feed *feed, struct tally *tally, struct error *err)
+static int read_second(struct feed *feed, enum feed_wait wait, struct tally *tally,
+		       struct error *err)
 {
 	struct world *world = (struct world *)feed;
 
-	(void)err;
+	(void)wait, (void)err;
 	add_second(world, world->now++, tally);
 	return 0;
 }
@@ -94,7 +97,7 @@ static void make_machine(struct world *world)
 	static const struct column columns[COLUMNS] = {
 		{ "cpu-clock", "ns", .role = ROLE_CLOCK },
 		{ "page-faults", "", .role = ROLE_OTHER },
-		{ "throttled-time", "ns", .kind = COLUMN_CGROUP_FILE },
+		{ "throttled-time", "ns", .kind = COLUMN_CGROUP_FILE, .merge = MERGE_SUBTREE },
 	};
 
 	world->topology.cpu_limit = CPUS;
@@ -113,8 +116,9 @@ static void make_machine(struct world *world)
 		column->unit = xstrdup(column->unit);
 		column->scale = column->listed = 1;
 	}
-	world->feed = (struct feed){ &world->columns, &world->topology,	      cgroup_tree_new(ROOT),
-				     .fd = -1,	      .service = read_second, .read = read_second };
+	world->feed =
+		(struct feed){ &world->columns, &world->topology,	   cgroup_tree_new(ROOT),
+			       .fd = -1,	.interval_ns = NS_PER_SEC, .read = read_second };
 	add_cgroup(world, PODS, ROOT, "pods", "cgroup", NULL);
 	add_cgroup(world, POD, PODS, "pod", "pod", NULL);
 	add_cgroup(world, API, POD, "api", "container", "api");
@@ -147,7 +151,7 @@ static struct world *start(const char *const *definitions)
 	make_machine(world);
 	for (; definitions && *definitions; definitions++)
 		strings_add(&world->asked.definitions, *definitions);
-	fields_wish(&world->asked);
+	fields_add_optional(&world->asked);
 	if (plan_over_columns(&world->plan, &world->asked, &target, &world->columns, &err))
 		fail_msg("%s", err.text);
 	/* The first four definitions stand in for a vendor's top-down metrics. */
@@ -161,7 +165,6 @@ static struct world *start(const char *const *definitions)
 		  &(struct view_setup){ { .plan = &world->plan, .feed = &world->feed },
 					&world->asked,
 					.interval_ns = NS_PER_SEC,
-					.grain_ns = NS_PER_SEC,
 					.host = "host" });
 	tick(world, 1);
 	return world;
@@ -266,7 +269,7 @@ TEST(the_list_counts_everything_once_and_a_container_as_a_whole)
 	expect_names(world, "[web/api] /batch web/sidecar /");
 	expect(world, "NAME vCPU% THROT% FAULT/s NAMESPACE");
 	expect(world, "web/api 60.0 25.0 10 shop");
-	expect(world, "/ 2.0 0.0 1");
+	expect(world, "/ 2.0 - 1");
 	expect(world, "S1 [||||| ] 30%");
 	finish(world);
 }
@@ -341,7 +344,7 @@ TEST(a_group_takes_over_the_selection_and_gives_it_back)
 	press(world, "vvg\n");
 	assert_int_equal(world->styles[find_row(world, "web 65.0")][0], STYLE_CURSOR);
 	expect(world, "CPU% max 65.0 #");
-	subject_paths(&world->view.request, view_subject(&world->view), &paths);
+	row_paths(&world->view.request, view_anchor(&world->view), &paths);
 	assert_int_equal(paths.len, 1);
 	assert_string_equal(paths.at[0], "/pods/pod");
 	press(world, "g");
@@ -434,7 +437,7 @@ TEST(steps_stop_at_the_oldest_and_end_in_the_present)
 	press(world, "[");
 	expect(world, "nothing older");
 	press(world, "\n");
-	assert_int_equal(timeline_trail(&world->view.timeline)->steps.len, 103);
+	assert_int_equal(timeline_sparklines(&world->view.timeline)->steps.len, 103);
 	press(world, "}}");
 	assert_int_equal(find_row(world, "HISTORY"), -1);
 	assert_int_equal(
@@ -445,12 +448,12 @@ TEST(steps_stop_at_the_oldest_and_end_in_the_present)
 	finish(world);
 }
 
-TEST(the_trail_is_bounded_and_any_size_can_be_drawn)
+TEST(the_sparklines_are_bounded_and_any_size_can_be_drawn)
 {
 	struct world *world = start(NULL);
 
-	tick(world, TRAIL_STEPS + 1);
-	assert_int_equal(world->view.timeline.recent.steps.len, TRAIL_STEPS);
+	tick(world, SPARKLINE_STEPS + 1);
+	assert_int_equal(world->view.timeline.recent.steps.len, SPARKLINE_STEPS);
 	press(world, "t\nvvvvvv");
 	for (int width = 1; width <= WIDTH; width += 3) {
 		for (int height = 1; height <= HEIGHT; height++)
@@ -461,19 +464,19 @@ TEST(the_trail_is_bounded_and_any_size_can_be_drawn)
 	finish(world);
 }
 
-TEST(memory_for_the_trail_and_for_warnings_is_bounded)
+TEST(memory_for_the_sparklines_and_for_warnings_is_bounded)
 {
 	enum { CROWD = 10000, SECONDS = 30 };
 	struct world *world = start(NULL);
-	const struct trail *trail = &world->view.timeline.recent;
+	const struct sparklines *sparklines = &world->view.timeline.recent;
 
 	for (uint64_t id = 100; id < 100 + CROWD; id++) {
 		cgroup_tree_add(world->feed.tree, id, BATCH, "job");
 		vec_push(&world->script, (struct work){ id, 0, 0, 2000, 1, 0, 0 });
 	}
 	tick(world, SECONDS);
-	assert_in_range(trail->bytes, TRAIL_BYTES / 2, TRAIL_BYTES);
-	assert_in_range(trail->steps.len, 2, SECONDS - 1);
+	assert_in_range(sparklines->bytes, SPARKLINE_BYTES / 2, SPARKLINE_BYTES);
+	assert_in_range(sparklines->steps.len, 2, SECONDS - 1);
 	for (int i = 0; i <= MESSAGE_LIMIT; i++)
 		view_message(&world->view, i ? "later" : "first");
 	assert_int_equal(world->view.messages.len, MESSAGE_LIMIT);
@@ -494,8 +497,8 @@ int main(void)
 		cmocka_unit_test(metrics_have_columns_and_a_top_down_bar),
 		cmocka_unit_test(a_pause_holds_the_screen_and_counting_goes_on),
 		cmocka_unit_test(steps_stop_at_the_oldest_and_end_in_the_present),
-		cmocka_unit_test(the_trail_is_bounded_and_any_size_can_be_drawn),
-		cmocka_unit_test(memory_for_the_trail_and_for_warnings_is_bounded),
+		cmocka_unit_test(the_sparklines_are_bounded_and_any_size_can_be_drawn),
+		cmocka_unit_test(memory_for_the_sparklines_and_for_warnings_is_bounded),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

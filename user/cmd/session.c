@@ -84,8 +84,8 @@ static int ask_collector(struct session *session, const struct options *options,
 	if (options->no_scale || options->force_helper)
 		return error_usage(err, "--no-scale and --read-via cannot change how a collector "
 					"counts; give them to 'cgperf serve'");
-	session->remote = true;
-	ret = client_open(socket, options->has_cpus ? &options->cpus : NULL, &session->feed, err);
+	ret = socket_feed_open(socket, options->has_cpus ? &options->cpus : NULL, &session->feed,
+			       err);
 	if (ret)
 		return ret;
 	session->request.origin_ns = now_ns();

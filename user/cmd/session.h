@@ -7,7 +7,6 @@ struct session {
 	struct plan plan;
 	struct feed *feed;
 	struct report_request request; /* ready for report_build() */
-	bool remote;
 
 	/* Only when we do the counting ourselves. */
 	struct topology topology;

@@ -11,11 +11,10 @@
 #include "cmd/commands.h"
 #include "cmd/session.h"
 #include "cmd/signals.h"
-#include "history/socket_feed.h"
+#include "rows/members.h"
 #include "tui/draw.h"
 #include "tui/job.h"
 #include "tui/keys.h"
-#include "tui/subject.h"
 #include "tui/terminal.h"
 
 #define PROFILE_DURATION "3s"
@@ -67,13 +66,13 @@ static void start_profile(struct top *top)
 {
 	struct view *view = &top->view;
 	struct strings paths = { 0 }, arguments = { 0 };
-	struct cgroup *subject = view_subject(view);
+	struct cgroup *anchor = view_anchor(view);
 	char *name = view_row_name(view, view_line(view)->row);
 	char *title = xasprintf("Profile of %s", name);
 	struct error err = { 0 };
 
-	if (subject)
-		subject_paths(&view->request, subject, &paths);
+	if (anchor)
+		row_paths(&view->request, anchor, &paths);
 	strings_add(&arguments, "cgperf");
 	strings_add(&arguments, "profile");
 	add_option(&arguments, "duration", PROFILE_DURATION);
@@ -233,7 +232,6 @@ static int run(struct top *top, struct error *err)
 		struct view_setup setup = {
 			.request = top->session.request,
 			.asked = &options->plan,
-			.grain_ns = top->session.remote ? client_interval_ns(top->session.feed) : 0,
 			.places = options->places,
 			.interval_ns = options->interval_ns ? options->interval_ns : NS_PER_SEC,
 			.tree = top->tree || options->shape.has_depth ||
@@ -274,7 +272,7 @@ int cmd_top(int argc, char **argv, struct error *err)
 	}
 	if (!ret) {
 		uname(&top.host);
-		fields_wish(&top.options.plan);
+		fields_add_optional(&top.options.plan);
 		ret = run(&top, err);
 		close(top.signals);
 	}

@@ -137,11 +137,13 @@ static int service(struct feed *feed, struct tally *tally, struct error *err)
 	return 0;
 }
 
-static int read_tally(struct feed *feed, struct tally *tally, struct error *err)
+static int read_tally(struct feed *feed, enum feed_wait wait, struct tally *tally,
+		      struct error *err)
 {
 	struct collector *self = (struct collector *)feed;
 	int ret = take(self, tally, err);
 
+	(void)wait;
 	if (!ret && self->files)
 		file_counts_add(self->files, tally);
 	return ret;

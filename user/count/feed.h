@@ -4,20 +4,32 @@
 #include "container/namer.h"
 #include "count/tally.h"
 
+/* How long a read may block, on a feed that yields whole intervals. */
+enum feed_wait {
+	FEED_NO_WAIT,
+	FEED_NEXT_INTERVAL, /* until there is an interval that has not been read */
+	FEED_THROUGH_NOW,   /* until the interval that is under way has ended */
+};
+
 /* An implementation embeds this. Tallies given to it are made with its columns and topology. */
 struct feed {
 	const struct columns *columns;
 	const struct topology *topology;
 	struct cgroup_tree *tree;
-	struct namer *namer; /* NULL if the tree comes with its labels */
-	const char *mount;   /* where the cgroups are mounted */
-	int fd;		     /* poll it, and call service() when it is readable; may be -1 */
+	struct namer *namer;  /* NULL if the tree comes with its labels */
+	const char *mount;    /* where the cgroups are mounted */
+	int fd;		      /* poll it, and call service() when it is readable; may be -1 */
+	uint64_t interval_ns; /* it yields whole intervals of this length; 0 if it can read at any
+				 time */
 
 	/* Does what cannot wait for the next read, which may add to tally. Never blocks. */
 	int (*service)(struct feed *feed, struct tally *tally, struct error *err);
 
 	/* Adds all that was counted since the last read, or since the feed was opened. */
-	int (*read)(struct feed *feed, struct tally *tally, struct error *err);
+	int (*read)(struct feed *feed, enum feed_wait wait, struct tally *tally, struct error *err);
+
+	/* For feed_read_files(). NULL if the tallies come with their files' figures. */
+	void (*read_files)(struct feed *feed, struct tally *tally, struct cgroup *cgroup);
 
 	/*
 	 * Adds the past between two monotonic times, or as much of it as is held; the tally's span
@@ -27,3 +39,14 @@ struct feed {
 		      struct error *err);
 	void (*close)(struct feed *feed);
 };
+
+/*
+ * Gives a tally that ends at the last read the figures from one cgroup's files. With a NULL cgroup
+ * it gives those of all that were asked for since that read. With a NULL tally it only notes where
+ * the cgroup stands, which a later figure needs as its start.
+ */
+static inline void feed_read_files(struct feed *feed, struct tally *tally, struct cgroup *cgroup)
+{
+	if (feed->read_files)
+		feed->read_files(feed, tally, cgroup);
+}

@@ -53,7 +53,7 @@ static bool read_cgroup(struct file_counts *files, struct cgroup *cgroup, struct
 	if (standing->round == files->round)
 		return false;
 	standing->round = files->round;
-	counts = tally ? tally_counts(tally, cgroup, cpu) : NULL;
+	counts = tally ? tally_cell(tally, cgroup, cpu)->counts : NULL;
 	for (size_t i = 0; i < files->columns->len; i++) {
 		const struct column *column = &files->columns->at[i];
 		enum cgroup_stat stat = column->stat;

@@ -15,7 +15,6 @@ struct total {
 struct rollup {
 	struct tally *tally;
 	struct total *totals;
-	struct aggregate *blanks; /* per place and column: its CPUs, and a count of 0 */
 };
 
 #define total_each(each, rollup) \
@@ -26,11 +25,3 @@ void rollup_free(struct rollup *rollup);
 
 /* NULL if nothing ran there. */
 const struct total *rollup_find(const struct rollup *rollup, struct cgroup *cgroup, int place);
-
-/*
- * One column of counts, which may be NULL for a cgroup that did not run, joined with the state of
- * the place's CPUs. `uncore` says that the counts are those of [uncore]. A column that does not
- * apply there has no CPUs and has not failed, which reads as STATUS_NOT_SUPPORTED.
- */
-struct aggregate rollup_aggregate(const struct rollup *rollup, const struct count *counts,
-				  int place, size_t column, bool uncore);

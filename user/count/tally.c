@@ -34,21 +34,35 @@ void tally_free(struct tally *tally)
 	free(tally);
 }
 
-struct count *tally_counts(struct tally *tally, struct cgroup *cgroup, int cpu)
+struct cell *tally_find(const struct tally *tally, struct cgroup *cgroup, int place)
 {
-	struct cell_key key = { cgroup, cgroup->id == CGROUP_ID_UNCORE
-						? places_of_uncore_cpu(&tally->places, cpu)
-						: places_of_cpu(&tally->places, cpu) };
-	unsigned int hash = cell_key_hash(&key);
+	struct cell_key key = { cgroup, place };
 	struct cell *cell;
 
-	HASH_FIND_BYHASHVALUE(hh, tally->cells, &key, sizeof(key), hash, cell);
+	HASH_FIND_BYHASHVALUE(hh, tally->cells, &key, sizeof(key), cell_key_hash(&key), cell);
+	return cell;
+}
+
+struct cell *tally_cell(struct tally *tally, struct cgroup *cgroup, int cpu)
+{
+	int place = cgroup->id == CGROUP_ID_UNCORE ? places_of_uncore_cpu(&tally->places, cpu)
+						   : places_of_cpu(&tally->places, cpu);
+	struct cell *cell = tally_find(tally, cgroup, place);
+
 	if (cell)
-		return cell->counts;
+		return cell;
 	cell = xcalloc(1, sizeof(*cell) + tally->columns->len * sizeof(*cell->counts));
-	cell->key = key;
-	cgroup_hold(cgroup);
-	HASH_ADD_BYHASHVALUE(hh, tally->cells, key, sizeof(key), hash, cell);
+	cell->key = (struct cell_key){ cgroup_hold(cgroup), place };
+	HASH_ADD_BYHASHVALUE(hh, tally->cells, key, sizeof(cell->key), cell_key_hash(&cell->key),
+			     cell);
+	return cell;
+}
+
+struct count *tally_counts(struct tally *tally, struct cgroup *cgroup, int cpu)
+{
+	struct cell *cell = tally_cell(tally, cgroup, cpu);
+
+	cell->active = true;
 	return cell->counts;
 }
 
@@ -67,10 +81,10 @@ void tally_merge(struct tally *tally, const struct tally *more)
 	uint64_t elapsed = tally->elapsed_ns + more->elapsed_ns;
 
 	cell_each(cell, more) {
-		int cpu = more->places.list.at[cell->key.place].first_cpu;
+		struct cell *sum = tally_cell(tally, cell->key.cgroup, cell_cpu(more, cell));
 
-		counts_merge(tally_counts(tally, cell->key.cgroup, cpu), cell->counts,
-			     tally->columns);
+		sum->active |= cell->active;
+		counts_merge(sum->counts, cell->counts, tally->columns);
 	}
 	for (size_t i = 0; i < columns; i++)
 		column_cpus_add(&tally->cpus[i], &more->cpus[i]);

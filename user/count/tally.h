@@ -18,6 +18,7 @@ static inline unsigned int cell_key_hash(const struct cell_key *key)
 
 struct cell {
 	struct cell_key key;
+	bool active; /* it ran or waited for a CPU; other cells hold only figures from its files */
 	UT_hash_handle hh;
 	struct count counts[]; /* one per column */
 };
@@ -53,6 +54,17 @@ void tally_clear(struct tally *tally);
 
 /* The counts of cgroup in the place of cpu, to add to; zeros if they are new. */
 struct count *tally_counts(struct tally *tally, struct cgroup *cgroup, int cpu);
+
+/* The same without making the cell active. */
+struct cell *tally_cell(struct tally *tally, struct cgroup *cgroup, int cpu);
+
+/* NULL if there is none. */
+struct cell *tally_find(const struct tally *tally, struct cgroup *cgroup, int place);
+
+static inline int cell_cpu(const struct tally *tally, const struct cell *cell)
+{
+	return tally->places.list.at[cell->key.place].first_cpu;
+}
 
 /* Records that the tally now covers this stretch of time too. */
 void tally_add_span(struct tally *tally, uint64_t start_ns, uint64_t end_ns);

@@ -2,17 +2,17 @@
 
 #include <math.h>
 
-/* What a family holds for each account and place. */
+/* What a family holds for each series and place. */
 enum content { CPU_SECONDS, EVENTS, COVERAGE, METRICS };
 
-/* The accounts that a family covers: one of the ledger's fixed ones, or these. */
-enum { CGROUPS = LEDGER_FOLDED };
+/* The series that a family covers: one of the totals's fixed ones, or these. */
+enum { CGROUPS = TOTALS_FOLDED };
 
 /* [idle], [lost] and [uncore] have names of their own, so that no sum takes them in by mistake. */
-static const struct ledger_family {
+static const struct series_family {
 	struct prometheus_family family;
 	enum content content;
-	int accounts;
+	int series;
 	unsigned int schemas;
 } families[] = {
 	{ { "cgperf_cpu_seconds_total", "Time on a CPU, descendants included." },
@@ -34,32 +34,32 @@ static const struct ledger_family {
 	  SCHEMA_CGPERF },
 	{ { "cgperf_idle_cpu_seconds_total", "Time for which CPUs were idle." },
 	  CPU_SECONDS,
-	  LEDGER_IDLE,
+	  TOTALS_IDLE,
 	  SCHEMA_CGPERF | SCHEMA_CADVISOR },
 	{ { "cgperf_idle_events_total", "Events on idle CPUs." },
 	  EVENTS,
-	  LEDGER_IDLE,
+	  TOTALS_IDLE,
 	  SCHEMA_CGPERF | SCHEMA_CADVISOR },
 	{ { "cgperf_lost_cpu_seconds_total", "Time that could not be charged to a cgroup." },
 	  CPU_SECONDS,
-	  LEDGER_LOST,
+	  TOTALS_LOST,
 	  SCHEMA_CGPERF | SCHEMA_CADVISOR },
 	{ { "cgperf_lost_events_total", "Events that could not be charged to a cgroup." },
 	  EVENTS,
-	  LEDGER_LOST,
+	  TOTALS_LOST,
 	  SCHEMA_CGPERF | SCHEMA_CADVISOR },
 	{ { "cgperf_uncore_events_total", "Events outside the cores, which belong to no cgroup." },
 	  EVENTS,
-	  LEDGER_UNCORE,
+	  TOTALS_UNCORE,
 	  SCHEMA_CGPERF },
 	{ { "cgperf_uncore_event_coverage_ratio",
 	    "Recent share of the time that it had a counter." },
 	  COVERAGE,
-	  LEDGER_UNCORE,
+	  TOTALS_UNCORE,
 	  SCHEMA_CGPERF },
 	{ { "cgperf_uncore_metric", "A metric of uncore events over the recent window." },
 	  METRICS,
-	  LEDGER_UNCORE,
+	  TOTALS_UNCORE,
 	  SCHEMA_CGPERF },
 	{ { "container_perf_events_total",
 	    "Events, descendants included, scaled where multiplexed." },
@@ -73,71 +73,72 @@ static const struct ledger_family {
 	  SCHEMA_CADVISOR },
 	{ { "container_perf_uncore_events_total", "Events outside the cores." },
 	  EVENTS,
-	  LEDGER_UNCORE,
+	  TOTALS_UNCORE,
 	  SCHEMA_CADVISOR },
 	{ { "container_perf_uncore_events_scaling_ratio",
 	    "Recent share of the time that it had a counter." },
 	  COVERAGE,
-	  LEDGER_UNCORE,
+	  TOTALS_UNCORE,
 	  SCHEMA_CADVISOR },
 };
 
-/* One family as it is being written. The labels that all accounts share are spelled once. */
-struct sheet {
+/* One family as it is being written. The labels that all series share are spelled once. */
+struct family_writer {
 	struct prometheus_writer *writer;
-	const struct ledger *ledger;
-	const struct ledger_family *family;
+	const struct totals *totals;
+	const struct series_family *family;
 	bool cadvisor;
 	char **place_labels;
 	char **item_labels; /* per column or metric; NULL for those that the family leaves out */
 	size_t items;
+	struct count *recent; /* room for totals_recent() */
 };
 
-static char *spell_place(const struct sheet *sheet, const struct ledger_place *at)
+static char *spell_place(const struct family_writer *out, const struct totals_place *at)
 {
-	bool uncore = sheet->family->accounts == LEDGER_UNCORE;
+	bool uncore = out->family->series == TOTALS_UNCORE;
 	char *piece = NULL;
 
-	if (sheet->cadvisor && uncore)
+	if (out->cadvisor && uncore)
 		return xasprintf("id=\"/\",socket=\"%d\"", at->socket);
-	if (sheet->cadvisor && at->place.kind == PLACE_CPU)
+	if (out->cadvisor && at->place.kind == PLACE_CPU)
 		return xasprintf("cpu=\"%d\"", at->place.first_cpu);
 	if (at->place.kind != PLACE_ALL)
 		prometheus_add_label(&piece, "place", at->place.name);
 	return piece;
 }
 
-static bool has_column(const struct sheet *sheet, size_t index)
+static bool has_column(const struct family_writer *out, size_t index)
 {
-	const struct ledger_column *state = &sheet->ledger->columns[index];
-	enum content content = sheet->family->content;
+	const struct totals_column *state = &out->totals->columns[index];
+	enum content content = out->family->content;
 
-	if (!state->exported || sheet->cadvisor)
+	if (!state->exported || out->cadvisor)
 		return state->exported;
 	if (content == COVERAGE)
 		return state->multiplexed;
 	return state->clock == (content == CPU_SECONDS);
 }
 
-static char *spell_item(const struct sheet *sheet, size_t index)
+static char *spell_item(const struct family_writer *out, size_t index)
 {
-	const struct plan *plan = sheet->ledger->setup.plan;
+	const struct plan *plan = out->totals->setup.rows.plan;
 	const char *name;
 	char *piece = NULL;
 
-	if (sheet->family->content == METRICS) {
+	if (out->family->content == METRICS) {
 		if (!plan->metrics.at[index].implied)
 			prometheus_add_label(&piece, "metric",
 					     plan->metrics.at[index].metric->name);
 		return piece;
 	}
-	if (!has_column(sheet, index))
+	if (!has_column(out, index))
 		return NULL;
-	if (sheet->family->content == CPU_SECONDS)
+	if (out->family->content == CPU_SECONDS)
 		return xstrdup("");
 	name = plan->columns.at[index].name;
 	prometheus_add_label(&piece, "event", name);
-	if (sheet->cadvisor && sheet->family->accounts == LEDGER_UNCORE && strchr(name, '/')) {
+	if (out->cadvisor && out->family->series == TOTALS_UNCORE && strchr(name, '/')) {
 		char *pmu = xstrndup(name, strcspn(name, "/"));
 
 		prometheus_add_label(&piece, "pmu", pmu);
@@ -146,54 +147,57 @@ static char *spell_item(const struct sheet *sheet, size_t index)
 	return piece;
 }
 
-static void write_column(const struct sheet *sheet, const struct prometheus_labels *labels,
-			 const struct account *account, size_t place, size_t index)
+static void write_column(const struct family_writer *out, const struct prometheus_labels *labels,
+			 const struct figure_source *source, size_t index)
 {
-	const struct balance *balance = &account_balances(account, place)[index];
-	enum status status = ledger_status(sheet->ledger, account, place, index, &balance->total);
-	double scale = sheet->ledger->setup.plan->columns.at[index].scale;
+	struct figure figure = figure_of_column(source, index);
 
-	if (sheet->family->content == COVERAGE) {
-		struct count recent = balance_recent(balance);
-
-		/* An event that never had a counter has no count, and this says why. */
-		if (status != STATUS_NOT_SUPPORTED)
-			prometheus_real(sheet->writer, labels, count_coverage(&recent));
-	} else if (!status_has_value(status)) {
+	/* An event that never had a counter has no count, and its coverage says why. */
+	if (out->family->content == COVERAGE) {
+		if (figure.status != STATUS_NOT_SUPPORTED)
+			prometheus_real(out->writer, labels,
+					count_coverage(&source->counts[index]));
+	} else if (!status_has_value(figure.status)) {
 		return;
-	} else if (sheet->family->content == CPU_SECONDS) {
-		prometheus_seconds(sheet->writer, labels, balance->total.value);
-	} else if (scale == 1 || sheet->cadvisor) {
-		prometheus_count(sheet->writer, labels, balance->total.value);
+	} else if (out->family->content == CPU_SECONDS) {
+		prometheus_seconds(out->writer, labels, figure.count);
+	} else if (source->plan->columns.at[index].scale == 1 || out->cadvisor) {
+		prometheus_count(out->writer, labels, figure.count);
 	} else {
-		prometheus_real(sheet->writer, labels, (double)balance->total.value * scale);
+		prometheus_real(out->writer, labels, figure.value);
 	}
 }
 
-static void write_metric(const struct sheet *sheet, const struct prometheus_labels *labels,
-			 const struct account *account, size_t place, size_t index)
+static void write_place(const struct family_writer *out, const struct series *series, size_t place)
 {
-	double value = ledger_metric(sheet->ledger, account, place,
-				     &sheet->ledger->setup.plan->metrics.at[index]);
+	enum content content = out->family->content;
+	struct figure_source source =
+		content == METRICS || content == COVERAGE
+			? totals_recent(out->totals, series, place, out->recent)
+			: totals_since_start(out->totals, series, place);
 
-	if (!isnan(value))
-		prometheus_real(sheet->writer, labels, value);
+	for (size_t i = 0; i < out->items; i++) {
+		const struct prometheus_labels labels = {
+			{ out->cadvisor ? series->cadvisor_labels : series->labels,
+			  out->place_labels[place], out->item_labels[i] }
+		};
+		double value;
+
+		if (!out->item_labels[i])
+			continue;
+		if (content != METRICS)
+			write_column(out, &labels, &source, i);
+		else if (!isnan(value = figure_of_metric(&source, &source.plan->metrics.at[i])
+						.value))
+			prometheus_real(out->writer, &labels, value);
+	}
 }
 
-static void write_account(const struct sheet *sheet, const struct account *account)
+static void write_series(const struct family_writer *out, const struct series *series)
 {
-	for (size_t place = 0; place < account->places.len; place++)
-		for (size_t i = 0; account->places.at[place] && i < sheet->items; i++) {
-			const struct prometheus_labels labels = {
-				{ sheet->cadvisor ? account->cadvisor_labels : account->labels,
-				  sheet->place_labels[place], sheet->item_labels[i] }
-			};
-
-			if (sheet->item_labels[i] && sheet->family->content == METRICS)
-				write_metric(sheet, &labels, account, place, i);
-			else if (sheet->item_labels[i])
-				write_column(sheet, &labels, account, place, i);
-		}
+	for (size_t place = 0; place < series->places.len; place++)
+		if (series->places.at[place])
+			write_place(out, series, place);
 }
 
 static void free_labels(char **labels, size_t count)
@@ -203,40 +207,43 @@ static void free_labels(char **labels, size_t count)
 	free(labels);
 }
 
-static void write_family(struct prometheus_writer *writer, const struct ledger *ledger,
-			 const struct ledger_family *family)
+static void write_family(struct prometheus_writer *writer, const struct totals *totals,
+			 const struct series_family *family)
 {
-	const struct plan *plan = ledger->setup.plan;
-	struct sheet sheet = { .writer = writer,
-			       .ledger = ledger,
-			       .family = family,
-			       .cadvisor = family->schemas == SCHEMA_CADVISOR,
-			       .items = family->content == METRICS ? plan->metrics.len
-								   : plan->columns.len };
+	const struct plan *plan = totals->setup.rows.plan;
+	struct family_writer out = { .writer = writer,
+				     .totals = totals,
+				     .family = family,
+				     .cadvisor = family->schemas == SCHEMA_CADVISOR,
+				     .items = family->content == METRICS ? plan->metrics.len
+									 : plan->columns.len };
 
-	sheet.place_labels = xcalloc(ledger->places.len, sizeof(char *));
-	for (size_t i = 0; i < ledger->places.len; i++)
-		sheet.place_labels[i] = spell_place(&sheet, &ledger->places.at[i]);
-	sheet.item_labels = xcalloc(sheet.items, sizeof(char *));
-	for (size_t i = 0; i < sheet.items; i++)
-		sheet.item_labels[i] = spell_item(&sheet, i);
+	out.place_labels = xcalloc(totals->places.len, sizeof(char *));
+	for (size_t i = 0; i < totals->places.len; i++)
+		out.place_labels[i] = spell_place(&out, &totals->places.at[i]);
+	out.item_labels = xcalloc(out.items, sizeof(char *));
+	for (size_t i = 0; i < out.items; i++)
+		out.item_labels[i] = spell_item(&out, i);
 
+	out.recent = xcalloc(plan->columns.len, sizeof(struct count));
 	writer->family = &family->family;
-	if (family->accounts == CGROUPS)
-		account_each(account, ledger) write_account(&sheet, account);
-	write_account(&sheet, ledger->fixed[family->accounts]);
+	if (family->series == CGROUPS)
+		series_each(series, totals)
+			write_series(&out, series);
+	write_series(&out, totals->fixed[family->series]);
 
-	free_labels(sheet.place_labels, ledger->places.len);
-	free_labels(sheet.item_labels, sheet.items);
+	free(out.recent);
+	free_labels(out.place_labels, totals->places.len);
+	free_labels(out.item_labels, out.items);
 }
 
-static void write_event_states(struct prometheus_writer *writer, const struct ledger *ledger)
+static void write_event_states(struct prometheus_writer *writer, const struct totals *totals)
 {
 	static const struct prometheus_family states[] = {
 		{ "cgperf_event_supported", "0 if this host cannot count the event at all." },
 		{ "cgperf_event_failed_cpus", "CPUs that are missing from the latest counts." },
 	};
-	const struct columns *columns = &ledger->setup.plan->columns;
+	const struct columns *columns = &totals->setup.rows.plan->columns;
 
 	for (size_t state = 0; state < ARRAY_SIZE(states); state++) {
 		writer->family = &states[state];
@@ -249,13 +256,13 @@ static void write_event_states(struct prometheus_writer *writer, const struct le
 			prometheus_add_label(&piece, "event", columns->at[i].name);
 			prometheus_count(writer, &(struct prometheus_labels){ { piece } },
 					 state == 0 ? !columns->at[i].unsupported
-						    : ledger->columns[i].failed_cpus);
+						    : totals->columns[i].failed_cpus);
 			free(piece);
 		}
 	}
 }
 
-static void write_health(struct prometheus_writer *writer, const struct ledger *ledger,
+static void write_health(struct prometheus_writer *writer, const struct totals *totals,
 			 const struct serve_health *health)
 {
 	const struct {
@@ -269,12 +276,12 @@ static void write_health(struct prometheus_writer *writer, const struct ledger *
 		{ { "cgperf_cgroups", "Cgroups that are tracked, the lately removed included." },
 		  .value = health->cgroups },
 		{ { "cgperf_series", "Series that count against the limit." },
-		  .value = ledger_series(ledger) },
+		  .value = totals_series_count(totals) },
 		{ { "cgperf_series_limit", "The value of --max-series." },
-		  .value = ledger->setup.max_series },
+		  .value = totals->setup.max_series },
 		{ { "cgperf_folds_total",
 		    "Times that a cgroup's new counts went only to its parent." },
-		  .value = ledger->folds },
+		  .value = totals->folds },
 		{ { "cgperf_read_errors_total", "Reads of a counter that failed." },
 		  .value = health->collector.read_errors },
 		{ { "cgperf_unseen_switches_total",
@@ -308,15 +315,15 @@ static void write_health(struct prometheus_writer *writer, const struct ledger *
 	writer->family = writer->announced = NULL;
 }
 
-struct prometheus_text exposition_write(const struct ledger *ledger,
+struct prometheus_text exposition_write(const struct totals *totals,
 					const struct serve_health *health)
 {
 	struct prometheus_writer writer = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
-		if (families[i].schemas & ledger->setup.schemas)
-			write_family(&writer, ledger, &families[i]);
-	write_event_states(&writer, ledger);
-	write_health(&writer, ledger, health);
+		if (families[i].schemas & totals->setup.schemas)
+			write_family(&writer, totals, &families[i]);
+	write_event_states(&writer, totals);
+	write_health(&writer, totals, health);
 	return writer.text;
 }

@@ -15,5 +15,5 @@ struct serve_health {
 };
 
 /* The caller frees the text. */
-struct prometheus_text exposition_write(const struct ledger *ledger,
+struct prometheus_text exposition_write(const struct totals *totals,
 					const struct serve_health *health);

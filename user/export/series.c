@@ -2,41 +2,43 @@
 
 #include "render/prometheus.h"
 
-struct account *account_new(const char *name)
+struct series *series_new(const char *name)
 {
-	struct account *account = xcalloc(1, sizeof(*account));
+	struct series *series = xcalloc(1, sizeof(*series));
 
-	account->name = xstrdup(name);
-	return account;
+	series->name = xstrdup(name);
+	return series;
 }
 
-void account_free(struct account *account)
+void series_free(struct series *series)
 {
-	if (!account)
+	if (!series)
 		return;
-	vec_each(balances, &account->places)
-		free(*balances);
-	vec_free(&account->places);
-	free(account->labels);
-	free(account->cadvisor_labels);
-	free(account->name);
-	free(account);
+	vec_each(counts, &series->places)
+		free(*counts);
+	vec_free(&series->places);
+	free(series->labels);
+	free(series->cadvisor_labels);
+	free(series->name);
+	free(series);
 }
 
-struct balance *account_balances(const struct account *account, size_t place)
+struct count *series_counts(const struct series *series, size_t place)
 {
-	return place < account->places.len ? account->places.at[place] : NULL;
+	return place < series->places.len ? series->places.at[place] : NULL;
 }
 
-struct balance *account_open(struct account *account, size_t place, size_t columns)
+void series_add(struct series *series, size_t place, const struct count *counts,
+		const struct columns *columns)
 {
-	while (account->places.len <= place)
-		vec_push(&account->places, NULL);
-	if (!account->places.at[place]) {
-		account->places.at[place] = xcalloc(columns, sizeof(struct balance));
-		account->open_places++;
+	while (series->places.len <= place)
+		vec_push(&series->places, NULL);
+	if (!series->places.at[place]) {
+		series->places.at[place] = xcalloc(PERIODS * columns->len, sizeof(struct count));
+		series->open_places++;
 	}
-	return account->places.at[place];
+	counts_merge(series->places.at[place] + SINCE_START * columns->len, counts, columns);
+	counts_merge(series->places.at[place] + THIS_WINDOW * columns->len, counts, columns);
 }
 
 static void add_label(char **piece, const char *name, const char *value)
@@ -45,17 +47,17 @@ static void add_label(char **piece, const char *name, const char *value)
 		prometheus_add_label(piece, name, value);
 }
 
-static void take_labels(struct account *account, char *labels, char *cadvisor_labels)
+static void take_labels(struct series *series, char *labels, char *cadvisor_labels)
 {
-	if (labels && strlen(labels) > ACCOUNT_MAX_LABEL_BYTES) {
+	if (labels && strlen(labels) > SERIES_MAX_LABEL_BYTES) {
 		free(labels);
 		free(cadvisor_labels);
 		return;
 	}
-	free(account->labels);
-	free(account->cadvisor_labels);
-	account->labels = labels;
-	account->cadvisor_labels = cadvisor_labels;
+	free(series->labels);
+	free(series->cadvisor_labels);
+	series->labels = labels;
+	series->cadvisor_labels = cadvisor_labels;
 }
 
 /* Queries for cAdvisor pick containers with container!="", so what is below one must not match. */
@@ -79,17 +81,17 @@ static char *spell_cadvisor(const char *path, const struct labels *labels)
 	return piece;
 }
 
-void account_label_cgroup(struct account *account, const struct labels *labels)
+void series_label_cgroup(struct series *series, const struct labels *labels)
 {
 	char *piece = NULL;
 
-	add_label(&piece, "cgroup", account->name);
+	add_label(&piece, "cgroup", series->name);
 	for (int label = 0; label < LABEL_COUNT; label++)
 		add_label(&piece, label_name(label), labels->value[label]);
-	take_labels(account, piece, spell_cadvisor(account->name, labels));
+	take_labels(series, piece, spell_cadvisor(series->name, labels));
 }
 
-char *account_spell_group(const struct labels *labels, enum label by)
+char *series_spell_group(const struct labels *labels, enum label by)
 {
 	char *piece = NULL;
 
@@ -100,41 +102,38 @@ char *account_spell_group(const struct labels *labels, enum label by)
 	return piece ? piece : xstrdup("");
 }
 
-void account_label_group(struct account *account)
+void series_label_group(struct series *series)
 {
-	take_labels(account, xstrdup(account->name), NULL);
+	take_labels(series, xstrdup(series->name), NULL);
 }
 
-void account_rebind(struct account *account, const int *from, size_t columns)
+void series_rebind(struct series *series, const struct columns *old, const struct columns *columns)
 {
-	vec_each(balances, &account->places) {
-		struct balance *old = *balances;
+	vec_each(counts, &series->places) {
+		struct count *before = *counts;
 
-		if (!old)
+		if (!before)
 			continue;
-		*balances = xcalloc(columns, sizeof(struct balance));
-		for (size_t i = 0; i < columns; i++)
-			if (from[i] >= 0)
-				(*balances)[i] =
-					(struct balance){ old[from[i]].total, old[from[i]].total,
-							  old[from[i]].total };
-		free(old);
-	}
-}
+		*counts = xcalloc(PERIODS * columns->len, sizeof(struct count));
+		for (size_t i = 0; i < columns->len; i++) {
+			int from = columns_find(old, columns->at[i].name);
 
-void account_mark(struct account *account, size_t columns)
-{
-	vec_each(balances, &account->places)
-		for (size_t i = 0; *balances && i < columns; i++) {
-			(*balances)[i].older = (*balances)[i].newer;
-			(*balances)[i].newer = (*balances)[i].total;
+			if (from >= 0)
+				(*counts)[i] = before[from];
 		}
+		free(before);
+	}
+	series->named_version = 0; /* new columns come with a new namer */
 }
 
-struct count balance_recent(const struct balance *balance)
+void series_start_window(struct series *series, const struct columns *columns)
 {
-	return (struct count){ .value = balance->total.value - balance->older.value,
-			       .enabled = balance->total.enabled - balance->older.enabled,
-			       .running = balance->total.running - balance->older.running,
-			       .blind = balance->total.blind - balance->older.blind };
+	vec_each(counts, &series->places)
+		for (size_t i = 0; *counts && i < columns->len; i++) {
+			struct count *current = &(*counts)[THIS_WINDOW * columns->len + i];
+
+			(*counts)[LAST_WINDOW * columns->len + i] = *current;
+			if (columns->at[i].merge != MERGE_LEVEL)
+				*current = (struct count){ 0 };
+		}
 }

@@ -2,82 +2,74 @@
 #pragma once
 
 #include "export/series.h"
-#include "rows/report.h"
+#include "rows/figures.h"
 
 /* Whose names the series have. */
 enum schema { SCHEMA_CGPERF = 1 << 0, SCHEMA_CADVISOR = 1 << 1 };
 
 /* Pointers are borrowed. */
-struct ledger_setup {
-	const struct plan *plan;
-	struct feed *feed;
-	struct selection *selection; /* NULL: what ran, and its ancestors */
-	struct shape shape;	     /* only its grouping and depth apply */
+struct totals_setup {
+	struct report_request rows; /* of its shape, only the grouping and the depth apply */
 	enum place_kind places;
 	unsigned int schemas;
 	size_t max_series;
-	uint64_t linger_ns; /* how long an account outlives its cgroup */
+	uint64_t linger_ns; /* how long a series outlives its cgroup */
 	uint64_t window_ns; /* gauges cover between one and two of these */
 };
 
-struct ledger_place {
+struct totals_place {
 	struct place place;
 	int socket;
-	bool *counted; /* per column: it has had a CPU here */
+	struct aggregate
+		*cpus; /* per column: the most CPUs it has had, and whether one just failed */
 };
 
-struct ledger_column {
+struct totals_column {
 	bool exported;	  /* it is counted, and is the first of its name */
 	bool clock;	  /* it is the one that gives CPU seconds */
 	bool multiplexed; /* at any time so far */
-	int failed_cpus;  /* between the last two postings */
+	int failed_cpus;  /* between the last two updates */
 };
 
-/* The accounts that stand apart from the cap and never expire. */
+/* The series that stand apart from the cap and never expire, the first three in order of id. */
 enum {
-	LEDGER_IDLE,
-	LEDGER_LOST,
-	LEDGER_UNCORE,
-	LEDGER_FOLDED, /* what was over the cap and has no exported ancestor to be a part of */
-	LEDGER_FIXED
+	TOTALS_IDLE,
+	TOTALS_LOST,
+	TOTALS_UNCORE,
+	TOTALS_FOLDED, /* what was over the cap and has no exported ancestor to be a part of */
+	TOTALS_FIXED
 };
 
-struct ledger {
-	struct ledger_setup setup;
-	struct account *accounts; /* by name; parents come before their children */
-	struct account *fixed[LEDGER_FIXED];
-	VEC(struct ledger_place) places;
-	struct ledger_column *columns;
-	size_t open_places; /* summed over the accounts that count against the cap */
-	uint64_t folds;	    /* postings that were refused an account */
+struct totals {
+	struct totals_setup setup;
+	struct series *series; /* by name; parents come before their children */
+	struct series *fixed[TOTALS_FIXED];
+	VEC(struct totals_place) places;
+	struct totals_column *columns;
+	size_t open_places; /* summed over the series that count against the cap */
+	uint64_t folds;	    /* rows that were refused a series */
 	uint64_t warned_ns;
-	uint64_t elapsed_ns, older_ns, newer_ns; /* time counted: in all, and at the two marks */
+	uint64_t elapsed_ns, older_ns,
+		newer_ns; /* time counted: in all, and when the two windows began */
 	struct tally *pending;
 };
 
-#define account_each(each, ledger) \
-	for (struct account * (each) = (ledger)->accounts; (each); (each) = (each)->hh.next)
+#define series_each(each, totals) \
+	for (struct series * (each) = (totals)->series; (each); (each) = (each)->hh.next)
 
-/*
- * Starts a zeroed ledger, or changes the setup of one whose old setup is still valid. Events that
- * stay keep their totals, unless the grouping or the places change and with them every series.
+/* Frees every series and place, and keeps the setup. */
+void totals_clear(struct totals *totals);
+void totals_free(struct totals *totals);
+
+/* The most Prometheus series that one name has in one place, and that all names under the cap have.
  */
-void ledger_configure(struct ledger *ledger, const struct ledger_setup *setup, uint64_t now);
-void ledger_free(struct ledger *ledger);
+size_t totals_series_per_place(const struct totals *totals);
+size_t totals_series_count(const struct totals *totals);
 
-/* Takes note of a PLACE_CPU tally, which is cheap. The accounts change at the next posting. */
-void ledger_add(struct ledger *ledger, const struct tally *tally);
+/* The totals of a series since the start. It must be open in that place. */
+struct figure_source totals_since_start(const struct totals *totals, const struct series *series,
+					size_t place);
 
-/* Brings the accounts up to date: adds what is pending, opens, renames and expires them. */
-void ledger_post(struct ledger *ledger, uint64_t now);
-
-/* The most series that the accounts under the cap can have as they stand. */
-size_t ledger_series(const struct ledger *ledger);
-
-/* Of one column of an account's balances; STATUS_NOT_SUPPORTED where the column does not apply. */
-enum status ledger_status(const struct ledger *ledger, const struct account *account, size_t place,
-			  size_t column, const struct count *count);
-
-/* Over the recent window; NaN if it has no value. */
-double ledger_metric(const struct ledger *ledger, const struct account *account, size_t place,
-		     const struct plan_metric *metric);
+/* The same over the two windows. `counts` has room for one per column, and holds the result. */
+struct figure_source totals_recent(const struct totals *totals, const struct series *series,
+				   size_t place, struct count *counts);

@@ -1,15 +1,16 @@
-/* The part of a ledger that decides which accounts there are. For ledger.c alone. */
+/* Setting the totals up, and adding tallies to them. */
 #pragma once
 
-#include "count/rollup.h"
 #include "export/totals.h"
 
 /*
- * Adds a rollup to the accounts, and opens, renames and closes them. `places` has the ledger's
- * index for each of the rollup's, and `room` is the number of open places that the cap allows.
+ * Starts zeroed totals, or changes the setup of some whose old setup is still valid. Events that
+ * stay keep their totals, unless the grouping or the places change and with them every series.
  */
-void posting_run(struct ledger *ledger, const struct rollup *rollup, const size_t *places,
-		 size_t room, uint64_t now);
+void totals_configure(struct totals *totals, const struct totals_setup *setup, uint64_t now);
 
-/* Closes the accounts of the cgroups that the selection or the depth leave out. */
-void posting_drop_unwanted(struct ledger *ledger);
+/* Takes note of a PLACE_CPU tally, which is cheap. The series change at the next update. */
+void totals_add(struct totals *totals, const struct tally *tally);
+
+/* Adds the rows of what is pending, and opens, renames and expires series. */
+void totals_update(struct totals *totals, uint64_t now);

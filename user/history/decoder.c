@@ -12,12 +12,12 @@
 /* Unlike a file's, a cgroup's name may be as long as a path. */
 enum { TEXT_MAX = PATH_MAX };
 
-void mirror_free(struct mirror *mirror)
+void decoder_free(struct decoder *decoder)
 {
-	cgroup_tree_free(mirror->tree);
-	topology_free(&mirror->topology);
-	columns_free(&mirror->columns);
-	free(mirror->mount);
+	cgroup_tree_free(decoder->tree);
+	topology_free(&decoder->topology);
+	columns_free(&decoder->columns);
+	free(decoder->mount);
 }
 
 static void get_column(struct reader *in, struct column *column)
@@ -33,24 +33,25 @@ static void get_column(struct reader *in, struct column *column)
 	column->role = get_below(in, ROLE_INSTRUCTIONS + 1);
 	column->stat = get_below(in, CGROUP_STAT_COUNT);
 	column->listed = get_below(in, 2);
+	column->merge = column->kind == COLUMN_CGROUP_FILE ? MERGE_SUBTREE : MERGE_ADD;
 	reader_require(in, column->name && column->unit && isfinite(column->scale));
 }
 
-static void get_hello(struct mirror *mirror, struct reader *in)
+static void get_hello(struct decoder *decoder, struct reader *in)
 {
-	struct topology *topology = &mirror->topology;
+	struct topology *topology = &decoder->topology;
 	uint64_t root_id;
 
-	mirror->interval_ns = get_below(in, INTERVAL_LIMIT);
-	mirror->end_ns = get_below(in, TIME_LIMIT);
+	decoder->interval_ns = get_below(in, INTERVAL_LIMIT);
+	decoder->end_ns = get_below(in, TIME_LIMIT);
 	root_id = get_below(in, CGROUP_ID_UNCORE);
-	mirror->tree = cgroup_tree_new(root_id);
+	decoder->tree = cgroup_tree_new(root_id);
 	topology->cpu_limit = (int)get_below(in, CPUSET_MAX + 1);
 	topology->cpus = xcalloc(topology->cpu_limit, sizeof(*topology->cpus));
 	reader_require(in, topology->cpu_limit && root_id);
-	mirror->mount = get_string(in, TEXT_MAX);
-	for (size_t left = get_below(in, MIRROR_COLUMNS_MAX + 1); left && !in->failed; left--)
-		get_column(in, vec_add(&mirror->columns));
+	decoder->mount = get_string(in, TEXT_MAX);
+	for (size_t left = get_below(in, DECODER_COLUMNS_MAX + 1); left && !in->failed; left--)
+		get_column(in, vec_add(&decoder->columns));
 }
 
 static void get_topology(struct topology *topology, struct reader *in)
@@ -130,24 +131,24 @@ static void get_cgroup(struct cgroup_tree *tree, struct reader *in)
 }
 
 /* As when counting here, -C does not narrow what belongs to no CPU. */
-static const struct cpuset *filter_of(const struct mirror *mirror, size_t column)
+static const struct cpuset *filter_of(const struct decoder *decoder, size_t column)
 {
-	return mirror->columns.at[column].kind == COLUMN_COUNTER ? mirror->cpus : NULL;
+	return decoder->columns.at[column].kind == COLUMN_COUNTER ? decoder->cpus : NULL;
 }
 
-static void get_span(struct mirror *mirror, struct reader *in, struct tally *tally)
+static void get_span(struct decoder *decoder, struct reader *in, struct tally *tally)
 {
 	uint64_t start_ns = get_number(in), end_ns = get_below(in, TIME_LIMIT);
-	int cpu_limit = mirror->topology.cpu_limit;
+	int cpu_limit = decoder->topology.cpu_limit;
 
 	if (!reader_require(in, start_ns <= end_ns))
 		return;
 	tally_add_span(tally, start_ns, end_ns);
-	if (end_ns > mirror->end_ns)
-		mirror->end_ns = end_ns;
-	for (size_t i = 0; i < mirror->columns.len && !in->failed; i++) {
-		get_cpus(in, &tally->cpus[i].counted, cpu_limit, filter_of(mirror, i));
-		get_cpus(in, &tally->cpus[i].failed, cpu_limit, filter_of(mirror, i));
+	if (end_ns > decoder->end_ns)
+		decoder->end_ns = end_ns;
+	for (size_t i = 0; i < decoder->columns.len && !in->failed; i++) {
+		get_cpus(in, &tally->cpus[i].counted, cpu_limit, filter_of(decoder, i));
+		get_cpus(in, &tally->cpus[i].failed, cpu_limit, filter_of(decoder, i));
 	}
 }
 
@@ -168,43 +169,46 @@ static struct count get_count(struct reader *in, struct count *full)
 	return *full;
 }
 
-static void get_cell(const struct mirror *mirror, struct reader *in, struct tally *tally)
+static void get_cell(const struct decoder *decoder, struct reader *in, struct tally *tally)
 {
 	struct cgroup *cgroup =
-		cgroup_tree_find(mirror->tree, get_number(in)) ?: mirror->tree->lost;
+		cgroup_tree_find(decoder->tree, get_number(in)) ?: decoder->tree->lost;
 	int cpu = (int)get_below(in, CPUSET_MAX);
-	bool wanted = !mirror->cpus || cpuset_has(mirror->cpus, cpu);
-	struct count full = { 0 }, *sums = NULL;
+	bool wanted = !decoder->cpus || cpuset_has(decoder->cpus, cpu);
+	struct count full = { 0 };
+	struct cell *cell = NULL;
 
-	if (!reader_require(in, cpuset_has(&mirror->topology.known, cpu)))
+	if (!reader_require(in, cpuset_has(&decoder->topology.known, cpu)))
 		return;
-	for (size_t i = 0; i < mirror->columns.len && !in->failed; i++) {
+	for (size_t i = 0; i < decoder->columns.len && !in->failed; i++) {
 		struct count count = get_count(in, &full);
 
-		if (wanted || (!filter_of(mirror, i) && count.enabled)) {
-			sums = sums ?: tally_counts(tally, cgroup, cpu);
-			count_add(&sums[i], &count);
+		if (wanted || (!filter_of(decoder, i) && count.enabled)) {
+			cell = cell ?: tally_cell(tally, cgroup, cpu);
+			cell->active |= decoder->columns.at[i].kind != COLUMN_CGROUP_FILE &&
+					(count.value || count.enabled);
+			count_add(&cell->counts[i], &count);
 		}
 	}
 }
 
-static void get_frame(struct mirror *mirror, int type, struct reader *in, struct tally *tally)
+static void get_frame(struct decoder *decoder, int type, struct reader *in, struct tally *tally)
 {
-	if (type == FRAME_HELLO && !mirror->tree)
-		get_hello(mirror, in);
-	else if (!mirror->tree)
+	if (type == FRAME_HELLO && !decoder->tree)
+		get_hello(decoder, in);
+	else if (!decoder->tree)
 		in->failed = true;
 	else if (type == FRAME_TOPOLOGY)
-		get_topology(&mirror->topology, in);
+		get_topology(&decoder->topology, in);
 	else if (type == FRAME_CGROUP)
-		get_cgroup(mirror->tree, in);
+		get_cgroup(decoder->tree, in);
 	else if (type == FRAME_SPAN && tally)
-		get_span(mirror, in, tally);
+		get_span(decoder, in, tally);
 	else if (type == FRAME_COUNTS && tally)
 		while (in->at < in->end)
-			get_cell(mirror, in, tally);
+			get_cell(decoder, in, tally);
 	else
-		reader_require(in, type == FRAME_END && cpuset_count(&mirror->topology.known));
+		reader_require(in, type == FRAME_END && cpuset_count(&decoder->topology.known));
 	reader_require(in, in->at == in->end);
 }
 
@@ -217,8 +221,8 @@ static int get_error(struct reader *in, struct error *err)
 	return -EREMOTEIO;
 }
 
-int mirror_take(struct mirror *mirror, struct reader *stream, struct tally *tally,
-		struct error *err)
+int decoder_take(struct decoder *decoder, struct reader *stream, struct tally *tally,
+		 struct error *err)
 {
 	struct reader payload;
 	int type;
@@ -226,13 +230,13 @@ int mirror_take(struct mirror *mirror, struct reader *stream, struct tally *tall
 	while ((type = frame_next(stream, &payload)) > 0) {
 		if (type == FRAME_ERROR)
 			return get_error(&payload, err);
-		get_frame(mirror, type, &payload, tally);
+		get_frame(decoder, type, &payload, tally);
 		if (payload.failed)
 			break;
-		if (HASH_COUNT(mirror->tree->by_id) > MIRROR_CGROUPS_MAX)
+		if (HASH_COUNT(decoder->tree->by_id) > DECODER_CGROUPS_MAX)
 			return error_set(err, -E2BIG,
 					 "its answer has over %d cgroups; ask for less time",
-					 MIRROR_CGROUPS_MAX);
+					 DECODER_CGROUPS_MAX);
 		if (type == FRAME_END)
 			return 1;
 	}

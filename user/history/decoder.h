@@ -1,12 +1,12 @@
-/* A client's copy of what a collector knows, built from its frames, none of which is trusted. */
+/* Decodes a collector's frames, none of which is trusted, into columns, cgroups and counts. */
 #pragma once
 
 #include "history/protocol.h"
 
-enum { MIRROR_COLUMNS_MAX = 4096, MIRROR_CGROUPS_MAX = 2000000 };
+enum { DECODER_COLUMNS_MAX = 4096, DECODER_CGROUPS_MAX = 2000000 };
 
 /* Start with a zeroed one. */
-struct mirror {
+struct decoder {
 	const struct cpuset *cpus; /* borrowed: only these are summed; NULL for all */
 	struct columns columns;
 	struct topology topology;
@@ -16,11 +16,11 @@ struct mirror {
 	uint64_t end_ns; /* of the latest interval that was heard of */
 };
 
-void mirror_free(struct mirror *mirror);
+void decoder_free(struct decoder *decoder);
 
 /*
  * Takes the whole frames at the start of stream, and adds their counts to tally, which is NULL if
  * there should be none. Returns 1 at the end of a reply, 0 if more is needed, or a negative errno.
  */
-int mirror_take(struct mirror *mirror, struct reader *stream, struct tally *tally,
-		struct error *err);
+int decoder_take(struct decoder *decoder, struct reader *stream, struct tally *tally,
+		 struct error *err);

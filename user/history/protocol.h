@@ -1,4 +1,4 @@
-/* The messages of the query protocol, as docs/queries.md describes them. mirror.h reads them. */
+/* The messages of the query protocol, as docs/queries.md describes them. decoder.h reads them. */
 #pragma once
 
 #include "count/feed.h"

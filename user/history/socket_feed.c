@@ -24,7 +24,7 @@ struct client {
 	struct sockaddr_un address;
 	int fd;
 	struct cpuset cpus;
-	struct mirror mirror;
+	struct decoder decoder;
 	struct bytes input;
 	uint64_t wanted_ns; /* read() waits for an interval that ends at this time or later */
 };
@@ -52,7 +52,7 @@ static int ask(struct client *client, struct request request, struct tally *tall
 {
 	uint64_t patience_ns =
 		PATIENCE_NS +
-		(request.type == REQUEST_NEXT && request.to_ns ? client->mirror.interval_ns : 0);
+		(request.type == REQUEST_NEXT && request.to_ns ? client->decoder.interval_ns : 0);
 	struct bytes *input = &client->input;
 	int ret;
 
@@ -61,7 +61,7 @@ static int ask(struct client *client, struct request request, struct tally *tall
 	while (!(ret = receive(client, patience_ns, err))) {
 		struct reader stream = { input->at, input->at + input->len, false };
 
-		ret = mirror_take(&client->mirror, &stream, tally, err);
+		ret = decoder_take(&client->decoder, &stream, tally, err);
 		input->len = stream.end - stream.at;
 		memmove(input->at, stream.at, input->len);
 		if (ret)
@@ -86,7 +86,7 @@ static int fetch(struct client *client, uint64_t wait_ns, struct tally *tally, s
 	int ret;
 
 	/* The collector sends them again when they are needed. */
-	cgroup_tree_prune(client->mirror.tree, UINT64_MAX);
+	cgroup_tree_prune(client->decoder.tree, UINT64_MAX);
 	ret = ask(client, request_make(REQUEST_NEXT, 0, wait_ns), tally, err);
 	keep_up_later(client);
 	return ret;
@@ -98,12 +98,14 @@ static int client_service(struct feed *feed, struct tally *tally, struct error *
 	return fetch((struct client *)feed, 0, tally, err);
 }
 
-static int client_read(struct feed *feed, struct tally *tally, struct error *err)
+static int client_read(struct feed *feed, enum feed_wait wait, struct tally *tally,
+		       struct error *err)
 {
 	struct client *client = (struct client *)feed;
-	int ret = fetch(client, client->wanted_ns, tally, err);
+	uint64_t until_ns = wait == FEED_THROUGH_NOW ? now_ns() : client->wanted_ns;
+	int ret = fetch(client, wait == FEED_NO_WAIT ? 0 : until_ns, tally, err);
 
-	client->wanted_ns = client->mirror.end_ns + 1;
+	client->wanted_ns = client->decoder.end_ns + 1;
 	return ret;
 }
 
@@ -121,7 +123,7 @@ static void client_close(struct feed *feed)
 		close(client->fd);
 	if (feed->fd >= 0)
 		close(feed->fd);
-	mirror_free(&client->mirror);
+	decoder_free(&client->decoder);
 	vec_free(&client->input);
 	free(client);
 }
@@ -169,29 +171,31 @@ static int client_connect(struct client *client, const char *path, struct error 
 	return ask(client, request_make(REQUEST_HELLO, 0, 0), NULL, err);
 }
 
-int client_open(const char *socket, const struct cpuset *cpus, struct feed **out, struct error *err)
+int socket_feed_open(const char *socket, const struct cpuset *cpus, struct feed **out,
+		     struct error *err)
 {
 	struct client *client = xcalloc(1, sizeof(*client));
-	struct mirror *mirror = &client->mirror;
+	struct decoder *decoder = &client->decoder;
 	int ret;
 
 	client->fd = client->feed.fd = -1;
 	if (cpus) {
 		client->cpus = *cpus;
-		mirror->cpus = &client->cpus;
+		decoder->cpus = &client->cpus;
 	}
 	ret = client_connect(client, socket, err);
 	if (ret) {
 		client_close(&client->feed);
 		return ret;
 	}
-	client->wanted_ns = mirror->end_ns + 1;
+	client->wanted_ns = decoder->end_ns + 1;
 	client->feed = (struct feed){
-		.columns = &mirror->columns,
-		.topology = &mirror->topology,
-		.tree = mirror->tree,
-		.mount = mirror->mount,
+		.columns = &decoder->columns,
+		.topology = &decoder->topology,
+		.tree = decoder->tree,
+		.mount = decoder->mount,
 		.fd = client->feed.fd,
+		.interval_ns = decoder->interval_ns,
 		.service = client_service,
 		.read = client_read,
 		.recall = client_recall,
@@ -200,14 +204,4 @@ int client_open(const char *socket, const struct cpuset *cpus, struct feed **out
 	keep_up_later(client);
 	*out = &client->feed;
 	return 0;
-}
-
-uint64_t client_interval_ns(const struct feed *feed)
-{
-	return ((const struct client *)feed)->mirror.interval_ns;
-}
-
-void client_include_now(struct feed *feed)
-{
-	((struct client *)feed)->wanted_ns = now_ns();
 }

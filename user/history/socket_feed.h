@@ -10,11 +10,5 @@
 #define DEFAULT_SOCKET "/run/cgperf/cgperf.sock"
 
 /* With cpus, only those CPUs are summed; it may be NULL. */
-int client_open(const char *socket, const struct cpuset *cpus, struct feed **out,
-		struct error *err);
-
-/* The length of the collector's intervals. feed must have come from client_open(). */
-uint64_t client_interval_ns(const struct feed *feed);
-
-/* Makes the next read() wait for the interval that is now under way, so that it misses nothing. */
-void client_include_now(struct feed *feed);
+int socket_feed_open(const char *socket, const struct cpuset *cpus, struct feed **out,
+		     struct error *err);

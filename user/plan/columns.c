@@ -10,6 +10,14 @@ int columns_find(const struct columns *columns, const char *name)
 	return -1;
 }
 
+bool columns_have_files(const struct columns *columns)
+{
+	vec_each(column, columns)
+		if (column->kind == COLUMN_CGROUP_FILE && !column->unsupported)
+			return true;
+	return false;
+}
+
 void columns_free(struct columns *columns)
 {
 	vec_each(column, columns) {

@@ -54,4 +54,7 @@ static inline bool column_includes_descendants(const struct column *column)
 
 /* The first column of this name in any letter case, or -1. */
 int columns_find(const struct columns *columns, const char *name);
+
+/* Whether any comes from cgroup files. */
+bool columns_have_files(const struct columns *columns);
 void columns_free(struct columns *columns);

@@ -1,98 +1,180 @@
-/* Which cgroups get rows. */
-#include "rows/pending.h"
+#include "rows/choose.h"
 
-static void add_cgroup(struct drafting *drafting, struct cgroup *cgroup, int place,
-		       const struct total *total, size_t pattern)
+#include "rows/groups.h"
+#include "rows/members.h"
+#include "rows/subtrees.h"
+
+/* Finds the row of an anchor in a place. */
+struct entry {
+	struct cell_key key;
+	size_t row;
+	UT_hash_handle hh;
+};
+
+struct chooser {
+	struct report *report;
+	const struct report_request *request;
+	const struct columns *columns;
+	struct entry *entries;
+};
+
+static struct count *new_counts(const struct chooser *chooser)
 {
-	struct draft *draft = draft_add(drafting, cgroup, place);
+	return report_alloc(chooser->report, chooser->columns->len, sizeof(struct count));
+}
 
-	draft->pattern = pattern;
-	if (total) {
-		draft->self = total->self;
-		draft->total = drafting->request->shape.own ? total->self : total->counts;
+static void add_row(struct chooser *chooser, struct cell_key key, const struct group *group)
+{
+	const struct report_request *request = chooser->request;
+	const struct chosen *chosen =
+		request->selection ? selection_covering(request->selection, key.cgroup) : NULL;
+	const struct total *total = rollup_find(&chooser->report->rollup, key.cgroup, key.place);
+	struct row *row = vec_add(&chooser->report->rows);
+
+	row->anchor = key.cgroup;
+	row->cgroup = group ? NULL : key.cgroup;
+	row->group = group;
+	row->name = key.cgroup->path;
+	row->labels = *member_labels(request, key.cgroup);
+	row->place_index = (int)key.place;
+	row->pattern = key.cgroup == request->feed->tree->uncore ? SIZE_MAX
+		       : chosen && !group			 ? chosen->pattern
+								 : 0;
+	row->active = total;
+	row->counts = total ? (struct count *)total->counts : new_counts(chooser);
+	row->self = total ? total->self : row->counts;
+	if (group) {
+		row->name = row->labels.value[request->shape.group_by] ?: group->title;
+		row->labels.title = group->title;
 	}
+}
+
+/* The row that takes the cgroup's counts, added if it is new. Valid until the next is added. */
+static struct row *row_for(struct chooser *chooser, struct cgroup *cgroup, int place)
+{
+	const struct shape *shape = &chooser->request->shape;
+	const struct group *group =
+		shape->grouped && cgroup_is_real(cgroup) ? group_of(chooser->report, cgroup) : NULL;
+	struct cell_key key = { group ? group->anchor : cgroup, place };
+	struct entry *entry;
+
+	HASH_FIND_BYHASHVALUE(hh, chooser->entries, &key, sizeof(key), cell_key_hash(&key), entry);
+	if (!entry) {
+		entry = xcalloc(1, sizeof(*entry));
+		*entry = (struct entry){ key, .row = chooser->report->rows.len };
+		HASH_ADD_BYHASHVALUE(hh, chooser->entries, key, sizeof(key), cell_key_hash(&key),
+				     entry);
+		add_row(chooser, key, group);
+	}
+	return &chooser->report->rows.at[entry->row];
 }
 
 /* With a count of 0 where it did not run. */
-static void add_everywhere(struct drafting *drafting, struct cgroup *cgroup, size_t pattern)
+static void add_everywhere(struct chooser *chooser, struct cgroup *cgroup)
 {
-	vec_each(place, &drafting->places)
-		add_cgroup(drafting, cgroup, *place, rollup_find(&drafting->rollup, cgroup, *place),
-			   pattern);
+	const struct places *places = &chooser->report->tally->places;
+
+	for (size_t place = 0; place < places->list.len; place++)
+		if (places->list.at[place].kind == places->kind)
+			row_for(chooser, cgroup, (int)place);
 }
 
-/* Adds a row for a cgroup that ran below the root, or below a chosen one, if the shape has room. */
-static void consider(struct drafting *drafting, const struct total *total)
+static void add_permanent_rows(struct chooser *chooser)
 {
-	const struct report_request *request = drafting->request;
-	struct cgroup *cgroup = total->key.cgroup;
-	const struct chosen top = { request->feed->tree->root, 0 };
-	const struct chosen *above =
-		request->selection ? selection_covering(request->selection, cgroup) : &top;
-	bool deeper = request->shape.has_depth ? above && cgroup->depth - above->cgroup->depth <=
-								  request->shape.depth
-					       : !request->selection;
+	const struct report_request *request = chooser->request;
+	const struct cgroup_tree *tree = request->feed->tree;
+	size_t count = 0;
+	const struct chosen *chosen =
+		request->selection ? selection_chosen(request->selection, &count) : NULL;
 
-	if (above && deeper && cgroup != above->cgroup && (total->self || !request->shape.own))
-		add_cgroup(drafting, cgroup, (int)total->key.place, total, above->pattern);
-}
-
-static void add_selected(struct drafting *drafting)
-{
-	const struct report_request *request = drafting->request;
-	size_t count;
-	const struct chosen *chosen = selection_chosen(request->selection, &count);
-
-	for (size_t i = 0; i < count; i++) {
-		struct cgroup *cgroup = chosen[i].cgroup;
-
-		if (cgroup != request->feed->tree->uncore &&
-		    !(request->shape.grouped && cgroup_is_real(cgroup)))
-			add_everywhere(drafting, cgroup, chosen[i].pattern);
+	for (size_t i = 0; i < count; i++)
+		if (chosen[i].cgroup != tree->uncore)
+			add_everywhere(chooser, chosen[i].cgroup);
+	if (!request->selection && !request->shape.grouped)
+		add_everywhere(chooser, tree->root);
+	if (!request->selection || request->shape.with_idle) {
+		add_everywhere(chooser, tree->idle);
+		add_everywhere(chooser, tree->lost);
 	}
+}
+
+/* No selection hides [uncore]: its events were asked for, and belong to no cgroup. */
+static bool is_wanted(const struct report_request *request, const struct cgroup *cgroup)
+{
+	if (cgroup_is_real(cgroup))
+		return member_is_wanted(request, cgroup);
+	return cgroup == request->feed->tree->uncore || request->shape.with_idle ||
+	       member_is_selected(request, cgroup);
+}
+
+/* Each cgroup's own counts go to one row, so nothing is counted twice. */
+static void add_cell(struct chooser *chooser, const struct cell *cell)
+{
+	const struct report_request *request = chooser->request;
+	struct cgroup *cgroup = cell->key.cgroup;
+	struct cgroup *anchor = request->only
+					?: request->shape.own ? member_owner(request, cgroup)
+							      : cgroup;
+	const struct labels *labels = member_labels(request, cgroup);
+	struct row *row;
+
+	if (request->only ? !row_covers(request, anchor, cgroup) : !is_wanted(request, anchor))
+		return;
+	row = row_for(chooser, anchor, (int)cell->key.place);
+	row->active = true;
+	if (row->group && row->anchor->removed_ns)
+		row->anchor = cgroup;
+	for (int label = 0; row->group && label < LABEL_COUNT; label++)
+		if (!labels_equal(row->labels.value[label], labels->value[label]))
+			row->labels.value[label] = NULL;
+	for (size_t i = 0; i < chooser->columns->len; i++)
+		if (chooser->columns->at[i].kind != COLUMN_CGROUP_FILE)
+			count_merge(&row->counts[i], &cell->counts[i],
+				    chooser->columns->at[i].merge);
 }
 
 static int by_place_and_path(const void *left, const void *right)
 {
-	const struct draft *a = left, *b = right;
+	const struct row *a = left, *b = right;
 
-	if (a->place != b->place)
-		return a->place - b->place;
-	return strcmp(a->row.name, b->row.name);
+	return a->place_index - b->place_index ?: strcmp(a->name, b->name);
 }
 
-static const struct count *sum_of(struct drafting *drafting, const struct count *a,
-				  const struct count *b)
+static struct count *sum_of(const struct chooser *chooser, const struct count *a,
+			    const struct count *b)
 {
-	const struct columns *columns = drafting->rollup.tally->columns;
-	struct count *sum;
+	struct count *sum = new_counts(chooser);
 
-	if (!a || !b)
-		return a ? a : b;
-	sum = draft_sums(drafting);
-	counts_merge(sum, a, columns);
-	counts_merge(sum, b, columns);
+	if (a)
+		counts_merge(sum, a, chooser->columns);
+	if (b)
+		counts_merge(sum, b, chooser->columns);
 	return sum;
 }
 
 /* The newest cgroup at each path stands for the others. */
-static void merge_paths(struct drafting *drafting)
+static void merge_paths(const struct chooser *chooser)
 {
-	struct draft *kept = NULL;
+	typeof(chooser->report->rows) *rows = &chooser->report->rows;
+	struct row *kept = NULL;
 
-	vec_sort(&drafting->drafts, by_place_and_path);
-	vec_each(draft, &drafting->drafts) {
-		if (!kept || by_place_and_path(kept, draft)) {
-			kept = kept ? kept + 1 : draft;
-			*kept = *draft;
+	vec_sort(rows, by_place_and_path);
+	vec_each(row, rows) {
+		struct row both;
+
+		if (!kept || by_place_and_path(kept, row)) {
+			kept = kept ? kept + 1 : row;
+			*kept = *row;
 			continue;
 		}
-		kept->total = sum_of(drafting, kept->total, draft->total);
-		kept->self = sum_of(drafting, kept->self, draft->self);
-		if (draft->row.cgroup->serial > kept->row.cgroup->serial)
-			kept->row = draft->row;
+		both = row->cgroup->serial > kept->cgroup->serial ? *row : *kept;
+		both.counts = sum_of(chooser, row_counts(chooser->report, kept),
+				     row_counts(chooser->report, row));
+		both.self = sum_of(chooser, kept->self, row->self);
+		both.has_files = true;
+		*kept = both;
 	}
-	drafting->drafts.len = kept ? kept + 1 - drafting->drafts.at : 0;
+	rows->len = kept ? kept + 1 - rows->at : 0;
 }
 
 static bool is_all_uncore(const struct columns *columns)
@@ -106,29 +188,27 @@ static bool is_all_uncore(const struct columns *columns)
 	return uncore && !other;
 }
 
-void choose_rows(struct drafting *drafting)
+void choose_rows(struct report *report)
 {
-	const struct report_request *request = drafting->request;
-	const struct cgroup_tree *tree = request->feed->tree;
-	bool cgroups = !is_all_uncore(&request->plan->columns);
+	const struct report_request *request = &report->request;
+	struct chooser chooser = { report, request, &request->plan->columns, NULL };
+	bool tree = !request->shape.grouped && !request->shape.own && !request->only;
+	bool cgroups = !is_all_uncore(chooser.columns);
+	const struct cgroup *uncore = request->feed->tree->uncore;
 
-	if (cgroups && request->selection) {
-		add_selected(drafting);
-	} else if (cgroups) {
-		if (!request->shape.grouped)
-			add_everywhere(drafting, tree->root, 0);
-		add_everywhere(drafting, tree->idle, 0);
-		add_everywhere(drafting, tree->lost, 0);
-	}
-	total_each(total, &drafting->rollup) {
-		struct cgroup *cgroup = total->key.cgroup;
-
-		/* No selection hides these: they were asked for, and belong to no cgroup. */
-		if (cgroup == tree->uncore)
-			add_cgroup(drafting, cgroup, (int)total->key.place, total, SIZE_MAX);
-		else if (cgroups && cgroup_is_real(cgroup) && !request->shape.grouped)
-			consider(drafting, total);
-	}
+	if (tree)
+		rollup_build(&report->rollup, report->tally);
+	if (request->only)
+		add_everywhere(&chooser, request->only);
+	else if (cgroups)
+		add_permanent_rows(&chooser);
+	total_each(total, &report->rollup)
+		if (cgroups ? is_wanted(request, total->key.cgroup) : total->key.cgroup == uncore)
+			row_for(&chooser, total->key.cgroup, (int)total->key.place);
+	cell_each(cell, report->tally)
+		if (!tree && cell->active && (cgroups || cell->key.cgroup == uncore))
+			add_cell(&chooser, cell);
+	hash_release(chooser.entries, free);
 	if (request->shape.by_path && !request->shape.grouped)
-		merge_paths(drafting);
+		merge_paths(&chooser);
 }

@@ -1,11 +1,16 @@
-/*
- * From aggregates to the figures of a row: events, then metrics computed from the same aggregates.
- */
+#include "rows/figures.h"
+
 #include <math.h>
-#include <sys/param.h>
 
 #include "base/clock.h"
-#include "rows/pending.h"
+
+static bool needs_files(const struct plan *plan, const struct plan_metric *metric)
+{
+	for (size_t i = 0; i < metric->metric->value_operands; i++)
+		if (plan->columns.at[metric->columns[i]].kind == COLUMN_CGROUP_FILE)
+			return true;
+	return false;
+}
 
 void headings_fill(struct report *report, const struct plan *plan)
 {
@@ -14,18 +19,23 @@ void headings_fill(struct report *report, const struct plan *plan)
 	report->headings = next;
 	vec_each(column, &plan->columns)
 		if (column->listed)
-			*next++ = (struct heading){ .name = column->name,
-						    .unit = column->unit,
-						    .integral = column->scale == 1,
-						    .clock = column->role == ROLE_CLOCK,
-						    .unsupported = column->unsupported };
+			*next++ =
+				(struct heading){ .name = column->name,
+						  .unit = column->unit,
+						  .integral = column->scale == 1,
+						  .clock = column->role == ROLE_CLOCK,
+						  .from_files = column->kind == COLUMN_CGROUP_FILE,
+						  .unsupported = column->unsupported,
+						  .column = column };
 	report->events = next - report->headings;
 	vec_each(metric, &plan->metrics)
 		*next++ = (struct heading){ .name = metric->metric->name,
 					    .unit = metric->metric->unit,
 					    .implied = metric->implied,
 					    .rate = metric->rate,
-					    .unsupported = metric->unsupported };
+					    .from_files = needs_files(plan, metric),
+					    .unsupported = metric->unsupported,
+					    .metric = metric };
 	report->metrics = plan->metrics.len;
 }
 
@@ -37,19 +47,36 @@ int headings_find(const struct report *report, const char *name)
 	return -1;
 }
 
-static struct figure column_figure(const struct drafting *drafting, const struct draft *draft,
-				   size_t index)
+/* A column that does not apply has no CPUs and has not failed, which reads as not supported. */
+static struct aggregate aggregate_of(const struct figure_source *source, size_t index)
 {
-	const struct column *column = &drafting->request->plan->columns.at[index];
-	bool uncore = draft->row.cgroup == drafting->request->feed->tree->uncore;
-	struct aggregate total =
-		rollup_aggregate(&drafting->rollup, draft->total, draft->place, index, uncore);
-	uint64_t self = draft->self ? draft->self[index].value : 0, runs = drafting->report->runs;
+	const struct column *column = &source->plan->columns.at[index];
+	struct aggregate aggregate = source->cpus[index];
+	uint64_t ns = source->elapsed_ns;
+
+	if (column->kind == COLUMN_DURATION)
+		return (struct aggregate){ { ns, ns, ns, 0, 0 }, .cpus = 1 };
+	if (column->unsupported || source->uncore != (column->kind == COLUMN_UNCORE))
+		return (struct aggregate){ 0 };
+	aggregate.count = source->counts[index];
+	/* A cgroup can be stalled without running, so a file that was not read is no 0. */
+	if (column->kind == COLUMN_CGROUP_FILE && aggregate.cpus && !aggregate.count.enabled)
+		return (struct aggregate){ .failed = true };
+	return aggregate;
+}
+
+struct figure figure_of_column(const struct figure_source *source, size_t index)
+{
+	const struct column *column = &source->plan->columns.at[index];
+	struct aggregate total = aggregate_of(source, index);
+	bool summed = column->merge == MERGE_ADD || column->merge == MERGE_SUBTREE;
+	uint64_t self = source->self ? source->self[index].value : 0,
+		 runs = summed ? source->runs : 1;
 	struct figure figure = { aggregate_status(&total), .value = NAN, .self_value = NAN };
 
 	if (!status_has_value(figure.status))
 		return figure;
-	if (column->kind == COLUMN_DURATION)
+	if (column->kind == COLUMN_DURATION || column_includes_descendants(column))
 		self = total.count.value;
 	figure.value = (double)total.count.value * column->scale / (double)runs;
 	figure.self_value = (double)self * column->scale / (double)runs;
@@ -57,34 +84,37 @@ static struct figure column_figure(const struct drafting *drafting, const struct
 	figure.count = (total.count.value + runs / 2) / runs;
 	figure.self_count = (self + runs / 2) / runs;
 	figure.coverage = count_coverage(&total.count);
-	figure.running_ns = column->kind == COLUMN_CGROUP_FILE ? 0 : total.count.running / runs;
+	figure.running_ns = column_includes_descendants(column) ? 0 : total.count.running / runs;
 	return figure;
 }
 
 /* An operand without a value may be in a branch that was not taken, so the result decides. */
-static struct figure metric_figure(const struct plan *plan, const struct plan_metric *metric,
-				   const struct figure *columns, double *operands)
+struct figure figure_of_metric(const struct figure_source *source,
+			       const struct plan_metric *planned)
 {
+	const struct metric *metric = planned->metric;
+	double operands[metric->operands.len + 1];
 	struct figure figure = { .coverage = 1 };
 	enum status missing = STATUS_NOT_COUNTED;
 	struct metric_result result;
 
-	for (size_t i = 0; i < metric->metric->operands.len; i++) {
-		const struct figure *operand = &columns[metric->columns[i]];
-		bool seconds = plan->columns.at[metric->columns[i]].kind == COLUMN_DURATION;
+	for (size_t i = 0; i < metric->operands.len; i++) {
+		struct figure operand = figure_of_column(source, planned->columns[i]);
+		bool seconds =
+			source->plan->columns.at[planned->columns[i]].kind == COLUMN_DURATION;
 
-		operands[i] = seconds ? operand->value / NS_PER_SEC : operand->value;
+		operands[i] = seconds ? operand.value / NS_PER_SEC : operand.value;
 		/* The rest serve only the threshold. */
-		if (i >= metric->metric->value_operands)
+		if (i >= metric->value_operands)
 			continue;
-		if (operand->status == STATUS_NOT_SUPPORTED)
+		if (operand.status == STATUS_NOT_SUPPORTED)
 			missing = STATUS_NOT_SUPPORTED;
-		if (!status_has_value(operand->status))
+		if (!status_has_value(operand.status))
 			continue;
-		figure.status = operand->status > figure.status ? operand->status : figure.status;
-		figure.coverage = fmin(figure.coverage, operand->coverage);
+		figure.status = MAX(operand.status, figure.status);
+		figure.coverage = fmin(figure.coverage, operand.coverage);
 	}
-	result = metric_evaluate(metric->metric, operands);
+	result = metric_evaluate(metric, operands);
 	if (!isfinite(result.value))
 		return (struct figure){ missing, .value = NAN };
 	figure.value = result.value;
@@ -92,12 +122,18 @@ static struct figure metric_figure(const struct plan *plan, const struct plan_me
 	return figure;
 }
 
-static double value_of_role(const struct columns *columns, const struct figure *figures,
-			    enum column_role role)
+struct figure figure_of_heading(const struct figure_source *source, const struct heading *heading)
 {
-	for (size_t i = 0; i < columns->len; i++)
-		if (columns->at[i].role == role)
-			return figures[i].value;
+	return heading->metric
+		       ? figure_of_metric(source, heading->metric)
+		       : figure_of_column(source, heading->column - source->plan->columns.at);
+}
+
+static double value_of_role(const struct figure_source *source, enum column_role role)
+{
+	for (size_t i = 0; i < source->plan->columns.len; i++)
+		if (source->plan->columns.at[i].role == role)
+			return figure_of_column(source, i).value;
 	return NAN;
 }
 
@@ -112,53 +148,40 @@ static struct remark rate_remark(double per_second)
 }
 
 /* As in perf, these rates are per second of the cgroup's CPU time. */
-static void add_remarks(const struct columns *columns, struct figure *figures, double seconds)
+static struct remark remark_on(const struct figure_source *source, enum column_role role,
+			       double value, double cpu_ns)
 {
-	double cpu_ns = value_of_role(columns, figures, ROLE_CLOCK);
-	double cycles = value_of_role(columns, figures, ROLE_CYCLES);
+	struct remark remark = rate_remark(value / cpu_ns * NS_PER_SEC);
 
-	for (size_t i = 0; i < columns->len; i++) {
-		enum column_role role = columns->at[i].role;
-		double value = figures[i].value;
-		struct remark remark = rate_remark(value / cpu_ns * NS_PER_SEC);
-
-		if (role == ROLE_CLOCK)
-			remark = (struct remark){ value / NS_PER_SEC / seconds, "CPUs utilized" };
-		else if (role == ROLE_CYCLES)
-			remark = (struct remark){ value / cpu_ns, "GHz" };
-		else if (role == ROLE_INSTRUCTIONS)
-			remark = (struct remark){ value / cycles, "insn per cycle" };
-		if (isfinite(remark.value))
-			figures[i].remark = remark;
-	}
+	if (role == ROLE_CLOCK)
+		remark = (struct remark){ value * source->runs / (double)source->elapsed_ns,
+					  "CPUs utilized" };
+	else if (role == ROLE_CYCLES)
+		remark = (struct remark){ value / cpu_ns, "GHz" };
+	else if (role == ROLE_INSTRUCTIONS)
+		remark = (struct remark){ value / value_of_role(source, ROLE_CYCLES),
+					  "insn per cycle" };
+	return isfinite(remark.value) ? remark : (struct remark){ 0 };
 }
 
-void figures_fill(struct drafting *drafting)
+bool figures_fill(const struct figure_source *source, struct figure *figures)
 {
-	const struct plan *plan = drafting->request->plan;
-	struct report *report = drafting->report;
-	struct figure *columns = xcalloc(plan->columns.len, sizeof(*columns)), *next;
-	size_t most_operands = 0;
-	double *operands;
+	const struct plan *plan = source->plan;
+	double cpu_ns = value_of_role(source, ROLE_CLOCK);
+	bool untraced = false;
 
-	vec_each(metric, &plan->metrics)
-		most_operands = MAX(most_operands, metric->metric->operands.len);
-	operands = xcalloc(most_operands, sizeof(*operands));
-	next = report->figures =
-		xcalloc(drafting->drafts.len * (report->events + report->metrics), sizeof(*next));
-	vec_each(draft, &drafting->drafts) {
-		for (size_t i = 0; i < plan->columns.len; i++)
-			columns[i] = column_figure(drafting, draft, i);
-		for (size_t i = 0; i < plan->columns.len; i++)
-			draft->row.untraced |= columns[i].doubt > 0;
-		add_remarks(&plan->columns, columns, report->seconds);
-		draft->row.figures = next;
-		for (size_t i = 0; i < plan->columns.len; i++)
-			if (plan->columns.at[i].listed)
-				*next++ = columns[i];
-		vec_each(metric, &plan->metrics)
-			*next++ = metric_figure(plan, metric, columns, operands);
+	for (size_t i = 0; i < plan->columns.len; i++) {
+		const struct column *column = &plan->columns.at[i];
+
+		untraced |= column->kind == COLUMN_COUNTER && source->counts[i].doubt;
+		if (!column->listed)
+			continue;
+		*figures = figure_of_column(source, i);
+		if (column->merge != MERGE_LEVEL && column->merge != MERGE_MAX)
+			figures->remark = remark_on(source, column->role, figures->value, cpu_ns);
+		figures++;
 	}
-	free(operands);
-	free(columns);
+	vec_each(metric, &plan->metrics)
+		*figures++ = figure_of_metric(source, metric);
+	return untraced;
 }

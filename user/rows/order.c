@@ -1,20 +1,20 @@
-/* Sorts the rows, cuts them to the limit, and lays them out as a tree. */
+#include "rows/order.h"
+
 #include <math.h>
 
 #include "base/text.h"
-#include "rows/pending.h"
-
-enum { KEY_NAME = -2, KEY_CPU_TIME = -1 }; /* or the index of a heading */
+#include "rows/figures.h"
 
 struct node {
 	const struct cgroup *cgroup;
-	struct draft *draft;
+	struct row *row;
 	struct node *parent, *first_child, *next;
 	UT_hash_handle hh;
 };
 
-static int choose_key(const struct report *report, const char *sort)
+int order_key(const struct report *report)
 {
+	const char *sort = report->request.shape.sort;
 	int key = sort ? headings_find(report, sort) : -1;
 
 	if (key >= 0)
@@ -28,17 +28,6 @@ static int choose_key(const struct report *report, const char *sort)
 			key = i;
 	}
 	return key;
-}
-
-static double key_of(const struct drafting *drafting, const struct draft *draft, int key)
-{
-	const struct columns *columns = &drafting->request->plan->columns;
-	double value = key >= 0 ? draft->row.figures[key].value : 0;
-
-	for (size_t i = 0; key == KEY_CPU_TIME && draft->total && i < columns->len; i++)
-		if (columns->at[i].kind == COLUMN_COUNTER)
-			value = fmax(value, (double)draft->total[i].enabled);
-	return drafting->request->shape.reverse ? -value : value;
 }
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
@@ -71,60 +60,59 @@ struct ordering {
 static int by_key(const void *left, const void *right, void *context)
 {
 	const struct ordering *ordering = context;
-	const struct draft *a = left, *b = right;
-	int order = a->place == b->place ? 0 : strverscmp(a->row.place->name, b->row.place->name);
+	const struct row *a = left, *b = right;
+	int order = a->place == b->place ? 0 : strverscmp(a->place->name, b->place->name);
 
 	if (!order)
-		order = COMPARE(rank(&a->row), rank(&b->row));
+		order = COMPARE(rank(a), rank(b));
 	if (!order && ordering->key == KEY_NAME)
-		order = strverscmp(shown_name(&a->row), shown_name(&b->row)) *
+		order = strverscmp(shown_name(a), shown_name(b)) *
 			(ordering->shape->reverse ? -1 : 1);
 	if (!order)
 		order = COMPARE(!!isnan(a->key), !!isnan(b->key));
 	if (!order)
 		order = COMPARE(b->key, a->key);
-	return order ? order : by_identity(&a->row, &b->row);
+	return order ? order : by_identity(a, b);
 }
 
 static int as_listed(const void *left, const void *right)
 {
-	const struct draft *a = left, *b = right;
+	const struct row *a = left, *b = right;
 	int order = COMPARE(a->pattern, b->pattern);
 
 	if (!order)
-		order = COMPARE(rank(&a->row), rank(&b->row));
+		order = COMPARE(rank(a), rank(b));
 	if (!order)
-		order = by_identity(&a->row, &b->row);
-	return order ? order : strverscmp(a->row.place->name, b->row.place->name);
+		order = by_identity(a, b);
+	return order ? order : strverscmp(a->place->name, b->place->name);
 }
 
-static void apply_limit(struct drafting *drafting, size_t limit)
+static void apply_limit(struct report *report, size_t limit)
 {
 	size_t kept = 0, in_place = 0;
-	int place = -1;
+	const struct place *place = NULL;
 
-	vec_each(draft, &drafting->drafts) {
-		in_place = draft->place == place ? in_place + 1 : 1;
-		place = draft->place;
+	vec_each(row, &report->rows) {
+		in_place = row->place == place ? in_place + 1 : 1;
+		place = row->place;
 		if (in_place <= limit)
-			drafting->drafts.at[kept++] = *draft;
+			report->rows.at[kept++] = *row;
 	}
-	drafting->report->hidden = drafting->drafts.len - kept;
-	drafting->drafts.len = kept;
+	report->hidden = report->rows.len - kept;
+	report->rows.len = kept;
 }
 
 /* above is the nearest ancestor that has a row, or NULL. */
-static void emit(struct report *report, struct row row, const struct cgroup *above)
+static void set_title(struct row *row, const struct cgroup *above)
 {
-	const char *rest = above && above->parent ? text_after(row.name, above->path) : row.name;
+	const char *rest = above && above->parent ? text_after(row->name, above->path) : row->name;
 
-	if (row.labels.title)
-		row.title = row.labels.title;
+	if (row->labels.title)
+		row->title = row->labels.title;
 	else if (!above || !rest)
-		row.title = row.name;
+		row->title = row->name;
 	else
-		row.title = row.cgroup->parent == above ? row.cgroup->name : rest + 1;
-	vec_push(&report->rows, row);
+		row->title = row->cgroup->parent == above ? row->cgroup->name : rest + 1;
 }
 
 /* Linking from the last to the first leaves each list of children in sorted order. */
@@ -148,19 +136,20 @@ static struct node *link_nodes(struct node *nodes, size_t len)
 	return first;
 }
 
-static void emit_tree(struct report *report, struct draft *drafts, size_t len)
+static void emit_tree(struct report *report, struct row *rows, size_t len)
 {
 	struct node *nodes = xcalloc(len, sizeof(*nodes));
 
 	for (size_t i = 0; i < len; i++)
-		nodes[i] = (struct node){ .cgroup = drafts[i].row.cgroup, .draft = &drafts[i] };
+		nodes[i] = (struct node){ .cgroup = rows[i].cgroup, .row = &rows[i] };
 	for (struct node *node = link_nodes(nodes, len); node;) {
-		struct row *row = &node->draft->row;
+		struct row *row = node->row;
 
-		row->level = node->parent ? node->parent->draft->row.level + 1 : 0;
+		row->level = node->parent ? node->parent->row->level + 1 : 0;
 		row->last = !node->next;
 		row->has_children = node->first_child;
-		emit(report, *row, node->parent ? node->parent->cgroup : NULL);
+		set_title(row, node->parent ? node->parent->cgroup : NULL);
+		vec_push(&report->rows, *row);
 		if (node->first_child) {
 			node = node->first_child;
 			continue;
@@ -172,29 +161,31 @@ static void emit_tree(struct report *report, struct draft *drafts, size_t len)
 	free(nodes);
 }
 
-void order_rows(struct drafting *drafting)
+void order_rows(struct report *report)
 {
-	const struct shape *shape = &drafting->request->shape;
-	struct ordering ordering = { choose_key(drafting->report, shape->sort), shape };
-	struct draft *drafts = drafting->drafts.at;
+	const struct shape *shape = &report->request.shape;
+	struct ordering ordering = { order_key(report), shape };
+	typeof(report->rows) sorted;
 
-	if (!drafts)
+	if (!report->rows.len)
 		return;
-	vec_each(draft, &drafting->drafts)
-		draft->key = key_of(drafting, draft, ordering.key);
-	qsort_r(drafts, drafting->drafts.len, sizeof(*drafts), by_key, &ordering);
+	qsort_r(report->rows.at, report->rows.len, sizeof(struct row), by_key, &ordering);
 	if (shape->limit)
-		apply_limit(drafting, shape->limit);
+		apply_limit(report, shape->limit);
 	if (shape->as_listed)
-		vec_sort(&drafting->drafts, as_listed);
+		vec_sort(&report->rows, as_listed);
 	if (shape->flat || shape->own || shape->grouped || shape->as_listed) {
-		vec_each(draft, &drafting->drafts)
-			emit(drafting->report, draft->row, NULL);
+		vec_each(row, &report->rows)
+			set_title(row, NULL);
 		return;
 	}
-	for (size_t first = 0, end = 0; first < drafting->drafts.len; first = end) {
-		while (end < drafting->drafts.len && drafts[end].place == drafts[first].place)
+	sorted = report->rows;
+	report->rows = (typeof(sorted)){ 0 };
+	vec_reserve(&report->rows, sorted.len);
+	for (size_t first = 0, end = 0; first < sorted.len; first = end) {
+		while (end < sorted.len && sorted.at[end].place == sorted.at[first].place)
 			end++;
-		emit_tree(drafting->report, drafts + first, end - first);
+		emit_tree(report, sorted.at + first, end - first);
 	}
+	vec_free(&sorted);
 }

@@ -64,9 +64,9 @@ void repeats_add(struct repeats *repeats, struct tally *run)
 	request.runs = 1;
 	request.shape.limit = 0;
 	/* From the start of the first run, so that the selection keeps what was removed since. */
-	tally_merge(repeats->sum, run);
-	run->start_ns = repeats->sum->start_ns;
+	run->start_ns = repeats->sum->start_ns ?: run->start_ns;
 	report_build(&report, &request, run);
+	tally_merge(repeats->sum, run);
 	vec_each(row, &report.rows) {
 		struct series *series = series_of(repeats, row, report.events);
 

@@ -1,8 +1,14 @@
 #include "rows/report.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/text.h"
-#include "rows/pending.h"
+#include "rows/choose.h"
+#include "rows/figures.h"
+#include "rows/groups.h"
+#include "rows/order.h"
+#include "rows/subtrees.h"
 
 int report_check(const struct report_request *request, struct error *err)
 {
@@ -24,86 +30,116 @@ int report_check(const struct report_request *request, struct error *err)
 	return ret;
 }
 
-static int by_place_name(const void *a, const void *b, void *places)
+static int place_for(struct tally *tally, size_t column, int cpu)
 {
-	const struct place *list = places;
-
-	return strverscmp(list[*(const int *)a].name, list[*(const int *)b].name);
+	return tally->columns->at[column].kind == COLUMN_UNCORE
+		       ? places_of_uncore_cpu(&tally->places, cpu)
+		       : places_of_cpu(&tally->places, cpu);
 }
 
-/* The most CPUs that went into any column of a place; -1 if it is not a place of this report. */
-static int cpus_of_place(const struct rollup *rollup, size_t place, enum column_kind kind)
+/* Cgroup files have no CPUs of their own, and count as having one in the place "all". */
+static struct aggregate *survey_places(struct tally *tally)
 {
-	const struct columns *columns = rollup->tally->columns;
-	int most = -1;
+	size_t columns = tally->columns->len;
+	bool files = tally->places.kind == PLACE_ALL && tally->end_ns &&
+		     columns_have_files(tally->columns);
+	int all = files ? places_of_cpu(&tally->places,
+					cpuset_next(&tally->places.topology->known, 0))
+			: 0;
+	struct aggregate *cpus;
 
-	for (size_t i = 0; i < columns->len; i++) {
-		const struct aggregate *blank = &rollup->blanks[place * columns->len + i];
-
-		if (columns->at[i].kind == kind && (blank->cpus || blank->failed) &&
-		    blank->cpus > most)
-			most = blank->cpus;
+	/* Looking a CPU up adds its place, so all are looked up before the places are counted. */
+	for (size_t i = 0; i < columns; i++) {
+		cpuset_each(cpu, &tally->cpus[i].counted)
+			place_for(tally, i, cpu);
+		cpuset_each(cpu, &tally->cpus[i].failed)
+			place_for(tally, i, cpu);
 	}
+	cpus = xcalloc(tally->places.list.len * columns, sizeof(*cpus));
+	for (size_t i = 0; i < columns; i++) {
+		if (tally->columns->at[i].kind == COLUMN_CGROUP_FILE) {
+			if (files)
+				cpus[all * columns + i].cpus = 1;
+			continue;
+		}
+		cpuset_each(cpu, &tally->cpus[i].counted)
+			cpus[place_for(tally, i, cpu) * columns + i].cpus++;
+		cpuset_each(cpu, &tally->cpus[i].failed)
+			cpus[place_for(tally, i, cpu) * columns + i].failed = true;
+	}
+	return cpus;
+}
+
+/* The most CPUs that went into any column of this kind. */
+static int cpus_of_place(const struct report *report, size_t place, enum column_kind kind)
+{
+	const struct columns *columns = report->tally->columns;
+	int most = 0;
+
+	for (size_t i = 0; i < columns->len; i++)
+		if (columns->at[i].kind == kind)
+			most = MAX(most, report->place_cpus[place * columns->len + i].cpus);
 	return most;
 }
 
-static void list_places(struct drafting *drafting)
+static struct figure_source source_of(const struct report *report, const struct row *row)
 {
-	const struct places *places = &drafting->rollup.tally->places;
-
-	for (size_t place = 0; place < places->list.len; place++) {
-		int cpus = cpus_of_place(&drafting->rollup, place, COLUMN_COUNTER);
-
-		if (places->list.at[place].kind != places->kind)
-			continue;
-		vec_push(&drafting->places, (int)place);
-		drafting->report->cpus += cpus > 0 ? cpus : 0;
-	}
-	if (drafting->places.len)
-		qsort_r(drafting->places.at, drafting->places.len, sizeof(int), by_place_name,
-			places->list.at);
+	return (struct figure_source){
+		.plan = report->request.plan,
+		.counts = row->counts,
+		.self = row->self,
+		.cpus = &report->place_cpus[row->place_index * report->tally->columns->len],
+		.elapsed_ns = report->tally->elapsed_ns,
+		.runs = report->runs,
+		.uncore = row->cgroup == report->request.feed->tree->uncore,
+	};
 }
 
-struct draft *draft_add(struct drafting *drafting, struct cgroup *cgroup, int place)
+void report_fill(struct report *report, struct row *row)
 {
-	struct feed *feed = drafting->request->feed;
-	const struct tally *tally = drafting->rollup.tally;
-	struct draft *draft = vec_add(&drafting->drafts);
-	int cpus = cpus_of_place(&drafting->rollup, place,
-				 cgroup == feed->tree->uncore ? COLUMN_UNCORE : COLUMN_COUNTER);
+	struct figure_source source = source_of(report, row);
 
-	draft->place = place;
-	draft->row.cgroup = cgroup;
-	draft->row.place = &tally->places.list.at[place];
-	draft->row.cpus = cpus > 0 ? cpus : 0;
-	draft->row.name = cgroup ? cgroup->path : NULL;
-	return draft;
+	if (row->figures)
+		return;
+	row_counts(report, row);
+	row->figures =
+		report_alloc(report, report->events + report->metrics, sizeof(struct figure));
+	row->untraced = figures_fill(&source, row->figures);
 }
 
-struct count *draft_sums(struct drafting *drafting)
+/* Only the key is worked out for every row, so rows that are not shown cost no reading of files. */
+static void prepare_row(struct report *report, struct row *row, int key)
 {
-	return vec_push(&drafting->sums,
-			xcalloc(drafting->rollup.tally->columns->len, sizeof(struct count)));
+	const struct columns *columns = report->tally->columns;
+	struct figure_source source = source_of(report, row);
+
+	row->place = &report->tally->places.list.at[row->place_index];
+	row->cpus = cpus_of_place(report, row->place_index,
+				  source.uncore ? COLUMN_UNCORE : COLUMN_COUNTER);
+	if (key >= 0 && report->headings[key].from_files)
+		row_counts(report, row);
+	if (key >= 0)
+		row->key = figure_of_heading(&source, &report->headings[key]).value;
+	for (size_t i = 0; key == KEY_CPU_TIME && i < columns->len; i++)
+		if (columns->at[i].kind == COLUMN_COUNTER)
+			row->key = fmax(row->key, (double)row->counts[i].enabled);
+	if (report->request.shape.reverse)
+		row->key = -row->key;
 }
 
-/* Looking labels up may replace earlier ones, so all are looked up before any is borrowed. */
-static void label_rows(struct drafting *drafting)
+/* Naming a container can rename its pod, so all are named before any row copies its labels. */
+static void name_cgroups(const struct report_request *request, struct tally *tally)
 {
-	uint64_t now = drafting->rollup.tally->end_ns;
-	struct namer *namer = drafting->request->feed->namer;
-
-	vec_each(draft, &drafting->drafts)
-		if (draft->row.cgroup)
-			namer_labels(namer, draft->row.cgroup, now);
-	vec_each(draft, &drafting->drafts)
-		if (draft->row.cgroup)
-			draft->row.labels = *namer_labels(NULL, draft->row.cgroup, now);
+	if (request->selection && !request->only)
+		selection_update(request->selection, tally->start_ns);
+	cell_each(cell, tally)
+		namer_labels(request->feed->namer, cell->key.cgroup, tally->end_ns);
 }
 
 void report_build(struct report *report, const struct report_request *request, struct tally *tally)
 {
-	struct drafting drafting = { .request = request, .report = report };
 	unsigned int runs = request->runs ? request->runs : 1;
+	int key;
 
 	*report = (struct report){
 		.time = (double)(int64_t)(tally->end_ns - request->origin_ns) / NS_PER_SEC,
@@ -111,31 +147,34 @@ void report_build(struct report *report, const struct report_request *request, s
 		.runs = runs,
 		.places = tally->places.kind,
 		.group_by = request->shape.grouped ? label_name(request->shape.group_by) : NULL,
+		.place_cpus = survey_places(tally),
+		.request = *request,
+		.tally = tally,
 	};
-	rollup_build(&drafting.rollup, tally);
-	list_places(&drafting);
-	if (request->selection)
-		selection_update(request->selection, tally->start_ns);
-	if (request->shape.grouped)
-		choose_groups(&drafting);
-	choose_rows(&drafting);
-	label_rows(&drafting);
+	for (size_t place = 0; place < tally->places.list.len; place++)
+		report->cpus += cpus_of_place(report, place, COLUMN_COUNTER);
 	headings_fill(report, request->plan);
-	figures_fill(&drafting);
-	order_rows(&drafting);
-	vec_each(counts, &drafting.sums)
-		free(*counts);
-	vec_free(&drafting.sums);
-	vec_free(&drafting.places);
-	vec_free(&drafting.drafts);
-	rollup_free(&drafting.rollup);
+	name_cgroups(request, tally);
+	choose_rows(report);
+	if (request->shape.grouped && columns_have_files(tally->columns))
+		groups_find_subtrees(report);
+	key = order_key(report);
+	vec_each(row, &report->rows)
+		prepare_row(report, row, key);
+	order_rows(report);
+	for (size_t i = 0; !request->lazy && i < report->rows.len; i++)
+		report_fill(report, &report->rows.at[i]);
 }
 
 void report_free(struct report *report)
 {
+	vec_each(memory, &report->owned)
+		free(*memory);
+	vec_free(&report->owned);
 	vec_free(&report->rows);
-	strings_free(&report->owned);
+	groups_free(report);
+	rollup_free(&report->rollup);
 	free(report->headings);
-	free(report->figures);
+	free(report->place_cpus);
 	*report = (struct report){ 0 };
 }

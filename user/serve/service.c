@@ -7,10 +7,12 @@
 
 #include "base/file.h"
 #include "export/exposition.h"
+#include "export/update.h"
 #include "serve/http.h"
 
-/* A scrape posts for itself. This is for the time between, so that removed cgroups are let go. */
-#define POST_EVERY_NS (5 * NS_PER_SEC)
+/* A scrape updates the totals itself. This is for the time between, so that removed cgroups are let
+ * go. */
+#define UPDATE_EVERY_NS (5 * NS_PER_SEC)
 #define TRIM_EVERY_NS (10 * NS_PER_SEC)
 #define HEALTH_SLACK_NS (10 * NS_PER_SEC)
 
@@ -20,20 +22,20 @@ enum { OWN_MAPPING_BYTES = 1 << 20 };
 struct service {
 	struct service_setup setup;
 	struct feed *feed;
-	struct tally *fresh;	/* what the ledger has not been told of */
+	struct tally *fresh;	/* what the totals have not been told of */
 	struct tally *interval; /* what was read for scrapes since the last tick */
-	struct ledger ledger;
+	struct totals totals;
 	struct history *history;
 	struct query_server *query;
 	struct http *http;
 	struct serve_health health; /* its collector figures are those of earlier feeds */
 	uint64_t tick_ns;	    /* when the next is due */
-	uint64_t posted_ns, trimmed_ns;
+	uint64_t updated_ns, trimmed_ns;
 };
 
 static void attach_feed(struct service *service, const struct service_setup *setup)
 {
-	struct feed *feed = setup->ledger.feed;
+	struct feed *feed = setup->totals.rows.feed;
 
 	service->feed = feed;
 	service->fresh = tally_new(feed->columns, PLACE_CPU, feed->topology);
@@ -65,10 +67,10 @@ struct service *service_new(const struct service_setup *setup)
 	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 	service->setup = *setup;
 	service->health.start_ns = clock_ns(CLOCK_REALTIME);
-	service->posted_ns = now_ns();
+	service->updated_ns = now_ns();
 	attach_feed(service, setup);
-	ledger_configure(&service->ledger, &setup->ledger, service->posted_ns);
-	schedule(service, service->posted_ns + setup->interval_ns);
+	totals_configure(&service->totals, &setup->totals, service->updated_ns);
+	schedule(service, service->updated_ns + setup->interval_ns);
 	return service;
 }
 
@@ -79,7 +81,7 @@ void service_close(struct service *service)
 	http_stop(service->http);
 	query_close(service->query);
 	history_free(service->history);
-	ledger_free(&service->ledger);
+	totals_free(&service->totals);
 	tally_free(service->fresh);
 	tally_free(service->interval);
 	free(service);
@@ -113,18 +115,18 @@ static void return_memory(struct service *service, uint64_t now)
 	service->trimmed_ns = now;
 }
 
-static void post(struct service *service)
+static void update_totals(struct service *service)
 {
-	service->posted_ns = now_ns();
-	ledger_post(&service->ledger, service->posted_ns);
+	service->updated_ns = now_ns();
+	totals_update(&service->totals, service->updated_ns);
 }
 
 static int read_feed(struct service *service, struct error *err)
 {
-	int ret = service->feed->read(service->feed, service->fresh, err);
+	int ret = service->feed->read(service->feed, FEED_NO_WAIT, service->fresh, err);
 
 	if (!ret)
-		ledger_add(&service->ledger, service->fresh);
+		totals_add(&service->totals, service->fresh);
 	return ret;
 }
 
@@ -155,8 +157,8 @@ static int tick(struct service *service, uint64_t now, struct error *err)
 	}
 	tally_clear(service->fresh);
 	tally_clear(service->interval);
-	if (now >= service->posted_ns + POST_EVERY_NS)
-		post(service);
+	if (now >= service->updated_ns + UPDATE_EVERY_NS)
+		update_totals(service);
 	return_memory(service, now);
 	schedule(service, now + step - (now - service->tick_ns) % step);
 	return 0;
@@ -180,14 +182,14 @@ static int supply_page(struct service *service, struct error *err)
 
 	if (ret)
 		return ret;
-	post(service);
+	update_totals(service);
 	add_collector_health(&health.collector, service->feed);
 	cgroup_each(cgroup, service->feed->tree)
 		health.cgroups += cgroup_is_real(cgroup);
 	health.history_bytes = history_usage(service->history).bytes;
 	health.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	health.resident_bytes = resident_bytes();
-	http_supply(service->http, exposition_write(&service->ledger, &health));
+	http_supply(service->http, exposition_write(&service->totals, &health));
 	return 0;
 }
 
@@ -227,7 +229,7 @@ int service_run(struct service *service, int fd, struct error *err)
 static int skip_overlap(struct feed *feed, struct error *err)
 {
 	struct tally *overlap = tally_new(feed->columns, PLACE_CPU, feed->topology);
-	int ret = feed->read(feed, overlap, err);
+	int ret = feed->read(feed, FEED_NO_WAIT, overlap, err);
 
 	tally_free(overlap);
 	return ret;
@@ -248,14 +250,14 @@ static void replace_feed(struct service *service, const struct service_setup *se
 
 int service_switch(struct service *service, const struct service_setup *setup, struct error *err)
 {
-	bool same_feed = setup->ledger.feed == service->feed;
+	bool same_feed = setup->totals.rows.feed == service->feed;
 	int ret = read_early(service, err);
 
 	if (!ret && !same_feed)
-		ret = skip_overlap(setup->ledger.feed, err);
+		ret = skip_overlap(setup->totals.rows.feed, err);
 	if (ret)
 		return ret;
-	ledger_configure(&service->ledger, &setup->ledger, now_ns());
+	totals_configure(&service->totals, &setup->totals, now_ns());
 	if (same_feed)
 		history_set_limits(service->history, &setup->history);
 	if (same_feed && service->query)

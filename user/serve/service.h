@@ -6,7 +6,7 @@
 
 /* What a reload may change. Its feed came from collector_open(). */
 struct service_setup {
-	struct ledger_setup ledger;
+	struct totals_setup totals;
 	uint64_t interval_ns;
 	struct history_limits history;
 };

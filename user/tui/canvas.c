@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "base/escape.h"
 
 const struct glyphs *glyphs_for(bool utf8)
@@ -121,4 +122,13 @@ void pen_fill(struct pen *pen, enum style style, const char *glyph, int x)
 		end = stpcpy(end, glyph);
 	put_safe(pen, style, text);
 	free(text);
+}
+
+void pen_clock(struct pen *pen, enum style style, uint64_t time_ns)
+{
+	time_t seconds = (time_t)((clock_ns(CLOCK_REALTIME) - now_ns() + time_ns) / NS_PER_SEC);
+	struct tm parts;
+
+	localtime_r(&seconds, &parts);
+	pen_format(pen, style, "%02d:%02d:%02d", parts.tm_hour, parts.tm_min, parts.tm_sec);
 }

@@ -1,6 +1,8 @@
 /* One screenful of styled text. The view draws on it, and the terminal only copies it out. */
 #pragma once
 
+#include <stdint.h>
+
 #include "base/vec.h"
 
 enum style {
@@ -63,3 +65,6 @@ void pen_fit(struct pen *pen, enum style style, const char *text, int columns);
 
 /* Repeats a glyph up to column x. */
 void pen_fill(struct pen *pen, enum style style, const char *glyph, int x);
+
+/* Writes a monotonic time as the time of day. */
+void pen_clock(struct pen *pen, enum style style, uint64_t time_ns);

@@ -1,9 +1,9 @@
-/* The pane below the table: who the selected row is, its past, and where and how it ran. */
+#include "tui/detail.h"
+
 #include <math.h>
 #include <sys/param.h>
 
 #include "base/escape.h"
-#include "tui/draw.h"
 #include "tui/load.h"
 
 /* The fixed rows are the rule, the path, the labels, the axis and the cores. */
@@ -102,9 +102,9 @@ static const char *ramp(const struct pen *pen, double share)
 	return pen->canvas->glyphs->ramp[MAX(step, 0)];
 }
 
-/* The steps of a trail that a sparkline has room for; `each` of them share a column. */
-struct stretch {
-	const struct trail_step *steps;
+/* The steps that a sparkline has room for; `each` of them share a column. */
+struct step_range {
+	const struct sparkline_step *steps;
 	size_t count, each;
 	int x, width;
 };
@@ -116,42 +116,42 @@ static bool is_shown(const struct view *view, const struct tally *step)
 	return held && step->start_ns < held->end_ns && step->end_ns > held->start_ns;
 }
 
-static struct stretch choose_stretch(const struct view *view, const struct trail *trail, int x,
-				     int room)
+static struct step_range choose_steps(const struct view *view, const struct sparklines *sparklines,
+				      int x, int room)
 {
-	struct stretch stretch = { trail->steps.at, trail->steps.len, 1, x, 0 };
+	struct step_range range = { sparklines->steps.at, sparklines->steps.len, 1, x, 0 };
 	size_t most = MAX(room, 1);
 
 	if (view->timeline.in_past) {
-		stretch.each = MAX((stretch.count + most - 1) / most, 1);
-	} else if (stretch.count > most) {
-		stretch.steps += stretch.count - most;
-		stretch.count = most;
+		range.each = MAX((range.count + most - 1) / most, 1);
+	} else if (range.count > most) {
+		range.steps += range.count - most;
+		range.count = most;
 	}
-	stretch.width = (int)((stretch.count + stretch.each - 1) / stretch.each);
-	return stretch;
+	range.width = (int)((range.count + range.each - 1) / range.each);
+	return range;
 }
 
 static void draw_spark(const struct view *view, const struct field *field,
-		       const struct stretch *stretch, struct pen *pen)
+		       const struct step_range *range, struct pen *pen)
 {
 	size_t index = field - view->fields.at;
 	double most = NAN;
 
-	for (size_t i = 0; i < stretch->count; i++)
-		most = fmax(most, stretch->steps[i].values[index]);
-	new_row(pen, field->title, stretch->x - MAX_WIDTH);
+	for (size_t i = 0; i < range->count; i++)
+		most = fmax(most, range->steps[i].values[index]);
+	new_row(pen, field->title, range->x - MAX_WIDTH);
 	pen_text(pen, STYLE_FAINT, "max ");
 	pen_format(pen, STYLE_PLAIN, "%7s", isnan(most) ? "-" : field_spell(field, most).text);
-	pen->x = stretch->x;
-	for (size_t i = 0; i < stretch->count;) {
+	pen->x = range->x;
+	for (size_t i = 0; i < range->count;) {
 		double value = NAN;
 		bool shown = false;
 		enum style style;
 
-		for (size_t end = MIN(i + stretch->each, stretch->count); i < end; i++) {
-			value = fmax(value, stretch->steps[i].values[index]);
-			shown |= is_shown(view, stretch->steps[i].tally);
+		for (size_t end = MIN(i + range->each, range->count); i < end; i++) {
+			value = fmax(value, range->steps[i].values[index]);
+			shown |= is_shown(view, range->steps[i].tally);
 		}
 		style = field->alert && value >= field->alert ? STYLE_ALERT
 			: value > 0			      ? STYLE_ACCENT
@@ -162,20 +162,20 @@ static void draw_spark(const struct view *view, const struct field *field,
 }
 
 /* The times of both ends, and a mark under what the table shows if that is not the latest. */
-static void draw_axis(const struct view *view, const struct stretch *stretch, struct pen *pen)
+static void draw_axis(const struct view *view, const struct step_range *range, struct pen *pen)
 {
 	enum { CLOCK_WIDTH = 8 };
 
-	new_row(pen, "", stretch->x - CLOCK_WIDTH - 2);
-	if (!stretch->count)
+	new_row(pen, "", range->x - CLOCK_WIDTH - 2);
+	if (!range->count)
 		return;
-	pen_clock(pen, STYLE_FAINT, stretch->steps[0].tally->start_ns);
-	pen->x = stretch->x + stretch->width - CLOCK_WIDTH;
-	if (stretch->width > CLOCK_WIDTH && !view->timeline.held)
-		pen_clock(pen, STYLE_FAINT, stretch->steps[stretch->count - 1].tally->end_ns);
-	for (size_t i = 0; i < stretch->count; i++) {
-		pen->x = stretch->x + (int)(i / stretch->each);
-		if (is_shown(view, stretch->steps[i].tally))
+	pen_clock(pen, STYLE_FAINT, range->steps[0].tally->start_ns);
+	pen->x = range->x + range->width - CLOCK_WIDTH;
+	if (range->width > CLOCK_WIDTH && !view->timeline.held)
+		pen_clock(pen, STYLE_FAINT, range->steps[range->count - 1].tally->end_ns);
+	for (size_t i = 0; i < range->count; i++) {
+		pen->x = range->x + (int)(i / range->each);
+		if (is_shown(view, range->steps[i].tally))
 			pen_text(pen, STYLE_CAUTION, pen->canvas->glyphs->up);
 	}
 }
@@ -203,11 +203,11 @@ static void draw_socket(const struct place_load *cores, size_t count, size_t eac
 	pen_format(pen, STYLE_PLAIN, " %.0f%%  ", 100 * cpus);
 }
 
-static void draw_cores(const struct view *view, struct cgroup *subject, struct pen *pen)
+static void draw_cores(const struct view *view, struct cgroup *anchor, struct pen *pen)
 {
 	enum { AROUND = 12 };
 	struct loads cores =
-		loads_of(timeline_shown(&view->timeline), PLACE_CORE, &view->request, subject);
+		loads_of(timeline_shown(&view->timeline), PLACE_CORE, &view->request, anchor);
 	int room;
 	size_t each;
 
@@ -258,25 +258,25 @@ static void draw_topdown(const struct view *view, const struct row *row, struct 
 void draw_detail(struct view *view, struct canvas *canvas, int y, int rows)
 {
 	const struct row *row = view_line(view)->row;
-	struct cgroup *subject = view_subject(view);
+	struct cgroup *anchor = view_anchor(view);
 	struct pen pen = { canvas, y, 0 };
 	const struct field *sparks[SPARKS_MOST];
 	int count = choose_sparks(view, rows - FIXED_ROWS - has_topdown(view), sparks);
 	int x = TITLE_WIDTH;
-	struct trail *trail = timeline_trail(&view->timeline);
-	struct stretch stretch;
+	struct sparklines *sparklines = timeline_sparklines(&view->timeline);
+	struct step_range range;
 
 	for (int i = 0; i < count; i++)
 		x = MAX(x, (int)text_width(sparks[i]->title) + 1);
 	x += MAX_WIDTH;
-	trail_evaluate(trail, &view->request, &view->fields, subject);
-	stretch = choose_stretch(view, trail, x, canvas->width - x);
+	sparklines_evaluate(sparklines, &view->request, &view->fields, anchor);
+	range = choose_steps(view, sparklines, x, canvas->width - x);
 
 	draw_identity(view, row, &pen);
 	for (int i = 0; i < count; i++)
-		draw_spark(view, sparks[i], &stretch, &pen);
-	draw_axis(view, &stretch, &pen);
-	draw_cores(view, subject, &pen);
+		draw_spark(view, sparks[i], &range, &pen);
+	draw_axis(view, &range, &pen);
+	draw_cores(view, anchor, &pen);
 	if (has_topdown(view))
 		draw_topdown(view, row, &pen);
 }

@@ -7,18 +7,11 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "render/number.h"
+#include "tui/detail.h"
 #include "tui/load.h"
+#include "tui/table.h"
 
 enum { HEADER_ROWS = 2, TALL = 36, TABLE_LEAST = 4, METER_WIDTH = 20, HOST_WIDTH = 24 };
-
-void pen_clock(struct pen *pen, enum style style, uint64_t time_ns)
-{
-	time_t seconds = (time_t)((clock_ns(CLOCK_REALTIME) - now_ns() + time_ns) / NS_PER_SEC);
-	struct tm parts;
-
-	localtime_r(&seconds, &parts);
-	pen_format(pen, style, "%02d:%02d:%02d", parts.tm_hour, parts.tm_min, parts.tm_sec);
-}
 
 static void draw_when(const struct view *view, struct pen *pen)
 {
@@ -170,10 +163,12 @@ static void draw_main(struct view *view, struct canvas *canvas)
 	struct pen pen = { canvas, 1, 0 };
 
 	/* This may use the feed, so it comes before the lines are built. */
-	if (wants_detail && timeline_fill_trail(&view->timeline))
+	if (wants_detail && timeline_fill_sparklines(&view->timeline))
 		view->stale = true;
 	view_update(view);
-	if (wants_detail && view_subject(view))
+	/* The size of the pane depends on which columns have values. */
+	view_scroll(view, view->rows ?: 1);
+	if (wants_detail && view_anchor(view))
 		detail = detail_rows(view, MIN(rows / 2, rows - TABLE_LEAST));
 	draw_when(view, &(struct pen){ canvas, 0, 0 });
 	draw_load(view, &pen);

@@ -33,7 +33,7 @@ static const struct known {
 	{ "cpu-migrations", "MIGR/s", "moves of a task to another CPU", 19, 0 },
 };
 
-void fields_wish(struct plan_request *request)
+void fields_add_optional(struct plan_request *request)
 {
 	static const char *const metrics[] = { "cache_mpki", TOPDOWN_GROUP, "branch_mpki" };
 
@@ -60,17 +60,14 @@ static bool was_asked(const struct strings *lists, const char *name)
 }
 
 static void describe_event(struct field *field, const struct heading *heading,
-			   const struct plan *plan, const struct plan_request *asked)
+			   const struct plan_request *asked)
 {
-	const struct column *column =
-		&plan->columns.at[columns_find(&plan->columns, heading->name)];
 	bool time = strcmp(heading->unit, "ns") == 0;
 
 	field->title = xasprintf("%s%s", short_name(heading->name), time ? "%" : "/s");
 	field->meaning = time ? "as a share of the time" : "per second";
 	field->unit = time ? "%" : "";
 	field->per_second = time ? 100.0 / NS_PER_SEC : 1;
-	field->from_file = column->kind == COLUMN_CGROUP_FILE;
 	field->asked = was_asked(&asked->events, heading->name);
 }
 
@@ -128,7 +125,7 @@ static void finish(struct field *field)
 		field->rank = MIN(field->rank, RANK_ASKED);
 }
 
-void fields_choose(struct fields *fields, const struct report *report, const struct plan *plan,
+void fields_choose(struct fields *fields, const struct report *report,
 		   const struct plan_request *asked)
 {
 	bool has_clock = false;
@@ -138,15 +135,16 @@ void fields_choose(struct fields *fields, const struct report *report, const str
 		struct field field = { .figure = i,
 				       .name = heading->name,
 				       .order = ORDER_OTHER + (int)i,
-				       .rank = RANK_OTHER };
+				       .rank = RANK_OTHER,
+				       .from_file = heading->from_files };
 		bool clock = heading->clock && !has_clock;
 
 		if (is_redundant(heading))
 			continue;
 		if (i < report->events)
-			describe_event(&field, heading, plan, asked);
+			describe_event(&field, heading, asked);
 		else
-			describe_metric(&field, &plan->metrics.at[i - report->events], asked);
+			describe_metric(&field, heading->metric, asked);
 		has_clock |= clock;
 		apply_known(&field, clock);
 		field.seen = clock;
@@ -163,12 +161,10 @@ void fields_free(struct fields *fields)
 	vec_free(fields);
 }
 
-void fields_notice(struct fields *fields, const struct report *report)
+void fields_notice(struct fields *fields, const struct row *row)
 {
-	vec_each(row, &report->rows) {
-		vec_each(field, fields)
-			field->seen |= status_has_value(row->figures[field->figure].status);
-	}
+	vec_each(field, fields)
+		field->seen |= status_has_value(row->figures[field->figure].status);
 }
 
 bool field_is_useful(const struct field *field, enum place_kind places)

@@ -28,15 +28,15 @@ struct fields {
 };
 
 /* Adds to a request what the view shows where the host has it and has counters to spare. */
-void fields_wish(struct plan_request *request);
+void fields_add_optional(struct plan_request *request);
 
 /* asked tells what the user named from what was added to it. */
-void fields_choose(struct fields *fields, const struct report *report, const struct plan *plan,
+void fields_choose(struct fields *fields, const struct report *report,
 		   const struct plan_request *asked);
 void fields_free(struct fields *fields);
 
-/* Takes note of the fields for which the report has values. */
-void fields_notice(struct fields *fields, const struct report *report);
+/* Takes note of the fields for which the row has values. */
+void fields_notice(struct fields *fields, const struct row *row);
 bool field_is_useful(const struct field *field, enum place_kind places);
 
 /* The useful field that is next in rank after `after`, or the first if that is NULL; or NULL. */

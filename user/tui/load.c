@@ -1,6 +1,6 @@
 #include "tui/load.h"
 
-#include "tui/subject.h"
+#include "rows/members.h"
 
 static int find_clock(const struct columns *columns)
 {
@@ -19,7 +19,7 @@ static int compare_sockets(const void *left, const void *right)
 }
 
 struct loads loads_of(const struct tally *tally, enum place_kind kind,
-		      const struct report_request *request, struct cgroup *subject)
+		      const struct report_request *request, struct cgroup *anchor)
 {
 	const struct topology *topology = tally->places.topology;
 	int clock = find_clock(tally->columns);
@@ -46,8 +46,7 @@ struct loads loads_of(const struct tally *tally, enum place_kind kind,
 		struct cgroup *cgroup = cell->key.cgroup;
 		size_t place;
 
-		if (subject ? !subject_covers(request, subject, cgroup)
-			    : cgroup->id == CGROUP_ID_IDLE)
+		if (anchor ? !row_covers(request, anchor, cgroup) : cgroup->id == CGROUP_ID_IDLE)
 			continue;
 		place = places_of_cpu(&places, tally->places.list.at[cell->key.place].first_cpu);
 		if (place < loads.len)

@@ -15,8 +15,8 @@ struct loads {
 };
 
 /*
- * The load that the row of subject made, or that every cgroup made if subject is NULL. The tally
+ * The load that the row of anchor made, or that every cgroup made if anchor is NULL. The tally
  * is per CPU. There are no places if no clock was counted. Free the result with vec_free().
  */
 struct loads loads_of(const struct tally *tally, enum place_kind kind,
-		      const struct report_request *request, struct cgroup *subject);
+		      const struct report_request *request, struct cgroup *anchor);

@@ -1,10 +1,10 @@
-/* The table: its titles and a page of its lines. */
+#include "tui/table.h"
+
 #include <math.h>
 #include <sys/param.h>
 
 #include "base/escape.h"
 #include "render/figure.h"
-#include "tui/draw.h"
 
 enum { NAME_LEAST = 26, NAME_MOST = 60, NAMESPACE_WIDTH = 18, IMAGE_LEAST = 20, GAP = 2 };
 
@@ -197,13 +197,12 @@ static const char *why_empty(const struct view *view)
 
 void draw_table(struct view *view, struct canvas *canvas, int y, int rows)
 {
-	struct layout layout = lay_out(view, canvas->width);
-	size_t page = view->rows = MAX(rows - 1, 1), count = view->lines.len;
+	size_t page = MAX(rows - 1, 1), count = view->lines.len;
 	struct pen pen = { canvas, y, 0 };
+	struct layout layout;
 
-	view->scroll = MIN(MIN(view->scroll, view->cursor), count > page ? count - page : 0);
-	if (view->cursor >= view->scroll + page)
-		view->scroll = view->cursor - page + 1;
+	view_scroll(view, (int)page);
+	layout = lay_out(view, canvas->width);
 	draw_titles(view, &pen, &layout);
 	for (size_t i = view->scroll; i < MIN(count, view->scroll + page); i++) {
 		pen = (struct pen){ canvas, pen.y + 1, 0 };

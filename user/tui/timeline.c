@@ -15,13 +15,11 @@ static struct tally *new_sum(const struct timeline *timeline)
 	return tally_new(timeline->feed->columns, PLACE_ALL, timeline->feed->topology);
 }
 
-void timeline_init(struct timeline *timeline, struct feed *feed, uint64_t interval_ns,
-		   uint64_t grain_ns)
+void timeline_init(struct timeline *timeline, struct feed *feed, uint64_t interval_ns)
 {
 	*timeline = (struct timeline){ .feed = feed,
 				       .interval_ns = interval_ns,
-				       .grain_ns = grain_ns,
-				       .window_ns = MAX(interval_ns, grain_ns) };
+				       .window_ns = MAX(interval_ns, feed->interval_ns) };
 	timeline->pending = new_tally(timeline);
 	timeline->latest = new_tally(timeline);
 }
@@ -31,24 +29,27 @@ void timeline_free(struct timeline *timeline)
 	tally_free(timeline->pending);
 	tally_free(timeline->latest);
 	tally_free(timeline->held);
-	trail_free(&timeline->recent);
-	trail_free(&timeline->past);
+	sparklines_free(&timeline->recent);
+	sparklines_free(&timeline->past);
 }
 
 int timeline_read(struct timeline *timeline, struct error *err)
 {
 	struct tally *done = timeline->pending, *sum;
 	struct feed *feed = timeline->feed;
-	/*
-	 * To read from a collector is to wait for its next interval, and no key could be pressed.
-	 */
-	int ret = (feed->recall ? feed->service : feed->read)(feed, done, err);
+	int ret;
 
+	if (timeline->recent.steps.len)
+		feed_read_files(feed,
+				timeline->recent.steps.at[timeline->recent.steps.len - 1].tally,
+				NULL);
+	/* No key could be pressed while we waited. */
+	ret = feed->read(feed, FEED_NO_WAIT, done, err);
 	if (ret < 0 || !done->elapsed_ns)
 		return MIN(ret, 0);
 	sum = new_sum(timeline);
 	tally_merge(sum, done);
-	trail_take(&timeline->recent, sum);
+	sparklines_take(&timeline->recent, sum);
 	timeline->pending = timeline->latest;
 	timeline->latest = done;
 	tally_clear(timeline->pending);
@@ -59,6 +60,7 @@ void timeline_pause(struct timeline *timeline)
 {
 	if (timeline->held)
 		return;
+	feed_read_files(timeline->feed, timeline->latest, NULL);
 	timeline->held = new_tally(timeline);
 	tally_merge(timeline->held, timeline->latest);
 }
@@ -68,7 +70,7 @@ void timeline_resume(struct timeline *timeline)
 	tally_free(timeline->held);
 	timeline->held = NULL;
 	timeline->in_past = timeline->has_past = false;
-	trail_free(&timeline->past);
+	sparklines_free(&timeline->past);
 }
 
 static uint64_t earlier(uint64_t time_ns, uint64_t by_ns)
@@ -106,11 +108,12 @@ int timeline_start(struct timeline *timeline, uint64_t last_ns, uint64_t now_ns,
 	if (!timeline->feed->recall)
 		return 0;
 	/* An interval is recalled by its middle, and the one under way is not there yet. */
-	ret = recall(timeline, earlier(now_ns, timeline->window_ns + timeline->grain_ns / 2),
-		     now_ns, timeline->latest, err);
+	ret = recall(timeline,
+		     earlier(now_ns, timeline->window_ns + timeline->feed->interval_ns / 2), now_ns,
+		     timeline->latest, err);
 	if (ret < 0 || !last_ns)
 		return MIN(ret, 0);
-	timeline->window_ns = MAX(last_ns, timeline->grain_ns);
+	timeline->window_ns = MAX(last_ns, timeline->feed->interval_ns);
 	end_ns = timeline->latest->end_ns ? timeline->latest->end_ns : now_ns;
 	ret = hold(timeline, earlier(end_ns, timeline->window_ns), end_ns, err);
 	return MIN(ret, 0);
@@ -163,36 +166,36 @@ int timeline_step(struct timeline *timeline, bool back, uint64_t ns, struct erro
 	return MIN(ret, 0);
 }
 
-/* The past goes into as few steps as a trail holds, and the recent into one for each interval. */
-static int fill(struct timeline *timeline, struct trail *trail, struct error *err)
+/* The past goes into as few steps as sparklines hold, and the recent into one for each interval. */
+static int fill(struct timeline *timeline, struct sparklines *sparklines, struct error *err)
 {
 	uint64_t to_ns = MAX(timeline->latest->end_ns, timeline_shown(timeline)->end_ns);
-	uint64_t grain = timeline->grain_ns, stride = MAX(timeline->interval_ns, grain);
-	uint64_t from_ns = earlier(to_ns, TRAIL_STEPS * stride);
+	uint64_t unit = timeline->feed->interval_ns, stride = MAX(timeline->interval_ns, unit);
+	uint64_t from_ns = earlier(to_ns, SPARKLINE_STEPS * stride);
 	int ret = timeline->in_past ? find_oldest(timeline, to_ns, &from_ns, err) : 0;
 
 	if (timeline->in_past)
-		stride = ((to_ns - from_ns) / TRAIL_STEPS / grain + 1) * grain;
-	trail_free(trail);
-	while (!ret && from_ns + grain / 2 < to_ns) {
+		stride = ((to_ns - from_ns) / SPARKLINE_STEPS / unit + 1) * unit;
+	sparklines_free(sparklines);
+	while (!ret && from_ns + unit / 2 < to_ns) {
 		struct tally *sum = new_sum(timeline);
 
 		ret = recall(timeline, from_ns, MIN(from_ns + stride, to_ns), sum, err);
 		from_ns += stride;
 		if (!ret && sum->elapsed_ns)
-			trail_take(trail, sum);
+			sparklines_take(sparklines, sum);
 		else
 			tally_free(sum);
 	}
 	return ret;
 }
 
-struct trail *timeline_trail(struct timeline *timeline)
+struct sparklines *timeline_sparklines(struct timeline *timeline)
 {
 	return timeline->in_past ? &timeline->past : &timeline->recent;
 }
 
-bool timeline_fill_trail(struct timeline *timeline)
+bool timeline_fill_sparklines(struct timeline *timeline)
 {
 	bool *filled = timeline->in_past ? &timeline->has_past : &timeline->has_recent;
 	struct error err = { 0 };
@@ -200,7 +203,7 @@ bool timeline_fill_trail(struct timeline *timeline)
 	if (!timeline->feed->recall || *filled || !timeline_shown(timeline)->elapsed_ns)
 		return false;
 	*filled = true;
-	if (fill(timeline, timeline_trail(timeline), &err))
+	if (fill(timeline, timeline_sparklines(timeline), &err))
 		log_warn("%s", err.text);
 	return true;
 }

@@ -1,24 +1,22 @@
 /* Which stretch of time is shown: the latest interval, a paused one, or one from the history. */
 #pragma once
 
-#include "tui/trail.h"
+#include "tui/sparklines.h"
 
 struct timeline {
 	struct feed *feed;
-	uint64_t interval_ns, grain_ns;
+	uint64_t interval_ns;
 	struct tally *pending; /* for feed->service(); all three are per CPU */
 	struct tally *latest;
-	struct tally *held;  /* shown in place of the latest; NULL while live */
-	uint64_t window_ns;  /* the length of what a step through the history shows */
-	bool in_past;	     /* held came from the history */
-	struct trail recent; /* the latest intervals */
-	struct trail past;   /* all of the history, once it has been needed */
+	struct tally *held;	  /* shown in place of the latest; NULL while live */
+	uint64_t window_ns;	  /* the length of what a step through the history shows */
+	bool in_past;		  /* held came from the history */
+	struct sparklines recent; /* the latest intervals */
+	struct sparklines past;	  /* all of the history, once it has been needed */
 	bool has_recent, has_past;
 };
 
-/* grain_ns is the length of the intervals in the feed's history, or 0 if it has none. */
-void timeline_init(struct timeline *timeline, struct feed *feed, uint64_t interval_ns,
-		   uint64_t grain_ns);
+void timeline_init(struct timeline *timeline, struct feed *feed, uint64_t interval_ns);
 void timeline_free(struct timeline *timeline);
 
 /* Ends an interval. That goes on while paused, so nothing is lost. */
@@ -44,8 +42,8 @@ int timeline_start(struct timeline *timeline, uint64_t last_ns, uint64_t now_ns,
  */
 int timeline_step(struct timeline *timeline, bool back, uint64_t ns, struct error *err);
 
-/* The trail in which the shown time lies. */
-struct trail *timeline_trail(struct timeline *timeline);
+/* The sparklines that include the shown time. */
+struct sparklines *timeline_sparklines(struct timeline *timeline);
 
-/* Fills that trail from the feed's history, once. Returns whether the feed was used. */
-bool timeline_fill_trail(struct timeline *timeline);
+/* Fills those from the feed's history, once. Returns whether the feed was used. */
+bool timeline_fill_sparklines(struct timeline *timeline);

@@ -4,36 +4,12 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "tui/subject.h"
-
-static bool has_counts(const struct columns *columns, const struct cell *cell)
-{
-	for (size_t i = 0; i < columns->len; i++) {
-		if (columns->at[i].kind != COLUMN_CGROUP_FILE &&
-		    (cell->counts[i].value || cell->counts[i].enabled))
-			return true;
-	}
-	return false;
-}
-
-/*
- * The ancestors of what ran have cells for their files alone, which earn them no row in the list.
- */
-static struct cgroup *to_owner(const void *context, const struct cell *cell)
-{
-	const struct report_request *request = context;
-	struct cgroup *cgroup = cell->key.cgroup;
-
-	if (subject_labels(request, cgroup)->value[LABEL_CONTAINER])
-		return subject_owner(request, cgroup);
-	return has_counts(request->feed->columns, cell) ? cgroup : NULL;
-}
+#include "rows/members.h"
 
 static void drop_report(struct view *view)
 {
 	view->lines.len = 0;
 	report_free(&view->report);
-	view->report = (struct report){ 0 };
 	tally_free(view->tally);
 	view->tally = NULL;
 }
@@ -47,10 +23,7 @@ static void build_report(struct view *view)
 	shape->flat = shape->own = !view->tree && !shape->grouped;
 	shape->sort = view->sort ? view->sort->name : "name";
 	view->tally = tally_new(shown->columns, view->places, shown->places.topology);
-	if (shape->own)
-		tally_regroup(view->tally, shown, to_owner, &view->request, NULL);
-	else
-		tally_merge(view->tally, shown);
+	tally_merge(view->tally, shown);
 	if (view->selected && view->keep_selected)
 		tally_counts(view->tally, view->selected, view->selected_place.first_cpu);
 	report_build(&view->report, &view->request, view->tally);
@@ -66,13 +39,14 @@ void view_init(struct view *view, const struct view_setup *setup)
 			       .tree = setup->tree,
 			       .host = setup->host,
 			       .stale = true };
+	view->request.lazy = true;
 	if (!shape->has_depth) {
 		shape->has_depth = true;
 		shape->depth = INT_MAX;
 	}
-	timeline_init(&view->timeline, setup->request.feed, setup->interval_ns, setup->grain_ns);
+	timeline_init(&view->timeline, setup->request.feed, setup->interval_ns);
 	build_report(view);
-	fields_choose(&view->fields, &view->report, setup->request.plan, setup->asked);
+	fields_choose(&view->fields, &view->report, setup->asked);
 	if (sort && strcasecmp(sort, "name") == 0)
 		return;
 	view->sort = view->fields.at;
@@ -135,12 +109,13 @@ static bool passes_filter(const struct view *view, const struct row *row)
 }
 
 /* Idle time is in the header, and [lost] is news only when it holds something. */
-static bool is_noise(const struct view *view, const struct row *row)
+static bool is_noise(struct view *view, struct row *row)
 {
 	const struct cgroup_tree *tree = view->request.feed->tree;
 
 	if (row->cgroup != tree->lost)
 		return row->cgroup == tree->idle;
+	report_fill(&view->report, row);
 	for (size_t i = 0; i < view->report.events; i++) {
 		if (row->figures[i].value > 0 &&
 		    strcmp(view->report.headings[i].name, "duration_time") != 0)
@@ -158,7 +133,7 @@ static void filter_rows(struct view *view)
 
 	vec_reserve(&view->lines, count + 1);
 	for (size_t i = count; i-- > 0;) {
-		const struct row *row = &view->report.rows.at[i];
+		struct row *row = &view->report.rows.at[i];
 		uint64_t bit = UINT64_C(1) << MIN(row->level, 63);
 
 		if (row->level != wanted && (is_noise(view, row) || !passes_filter(view, row)))
@@ -203,22 +178,17 @@ static int compare_lines(const void *left, const void *right, void *context)
 	int order;
 
 	if (view->sort) {
-		double x = a->figures[view->sort->figure].value,
-		       y = b->figures[view->sort->figure].value;
-
-		if (isnan(x) != isnan(y))
-			return isnan(x) ? 1 : -1;
-		order = (x < y) - (x > y);
+		if (isnan(a->key) != isnan(b->key))
+			return isnan(a->key) ? 1 : -1;
+		order = (a->key < b->key) - (a->key > b->key);
 	} else {
 		char *x = view_row_name(view, a), *y = view_row_name(view, b);
 
-		order = strverscmp(x, y);
+		order = view->request.shape.reverse ? strverscmp(y, x) : strverscmp(x, y);
 		free(x);
 		free(y);
 	}
-	if (!order)
-		return (a > b) - (a < b);
-	return view->request.shape.reverse ? -order : order;
+	return order ?: (a > b) - (a < b);
 }
 
 /* A report goes place by place and sorts by path. A list mixes places, and shows other names. */
@@ -239,7 +209,7 @@ static void find_cursor(struct view *view)
 	for (size_t i = 0; view->selected && i < view->lines.len; i++) {
 		const struct row *row = view->lines.at[i].row;
 
-		if (subject_has_row(&view->request, view->selected, row) &&
+		if (row_has_anchor(&view->request, row, view->selected) &&
 		    (!found || strcmp(row->place->name, view->selected_place.name) == 0)) {
 			view->cursor = i;
 			found = true;
@@ -257,7 +227,6 @@ void view_update(struct view *view)
 		return;
 	view->stale = false;
 	build_report(view);
-	fields_notice(&view->fields, &view->report);
 	if (view->report.seconds > 0)
 		filter_rows(view);
 	fold_lines(view);
@@ -266,33 +235,46 @@ void view_update(struct view *view)
 	find_cursor(view);
 }
 
+void view_scroll(struct view *view, int rows)
+{
+	size_t page = view->rows = rows, count = view->lines.len;
+
+	view->scroll = MIN(MIN(view->scroll, view->cursor), count > page ? count - page : 0);
+	if (view->cursor >= view->scroll + page)
+		view->scroll = view->cursor - page + 1;
+	for (size_t i = view->scroll; i < MIN(count, view->scroll + page); i++) {
+		report_fill(&view->report, view->lines.at[i].row);
+		fields_notice(&view->fields, view->lines.at[i].row);
+	}
+}
+
 const struct line *view_line(const struct view *view)
 {
 	return view->lines.len ? &view->lines.at[view->cursor] : NULL;
 }
 
-struct cgroup *view_subject(const struct view *view)
+struct cgroup *view_anchor(const struct view *view)
 {
 	const struct line *line = view_line(view);
 
 	if (!line)
 		return NULL;
-	if (view->selected && subject_has_row(&view->request, view->selected, line->row))
+	if (view->selected && row_has_anchor(&view->request, line->row, view->selected))
 		return view->selected;
-	return subject_of_row(&view->request, line->row, view->tally);
+	return line->row->anchor;
 }
 
 void view_select(struct view *view, long line)
 {
-	struct cgroup *subject;
+	struct cgroup *anchor;
 
 	if (!view->lines.len)
 		return;
 	view->cursor = MAX(MIN(line, (long)view->lines.len - 1), 0);
-	subject = view_subject(view);
+	anchor = view_anchor(view);
 	if (view->selected)
 		cgroup_release(view->selected);
-	view->selected = subject ? cgroup_hold(subject) : NULL;
+	view->selected = anchor ? cgroup_hold(anchor) : NULL;
 	view->selected_place = *view_line(view)->row->place;
 	view->keep_selected = true;
 }

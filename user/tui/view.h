@@ -8,7 +8,7 @@ enum { FILTER_SIZE = 128, MESSAGE_LIMIT = 500 };
 
 /* A row of the report that is not filtered out or folded away. */
 struct line {
-	const struct row *row;
+	struct row *row; /* it has figures once it has been on the page */
 	uint64_t trunks; /* bit n: a later line continues level n of the tree */
 	bool folded;
 };
@@ -17,7 +17,7 @@ struct view_setup {
 	struct report_request request;
 	const struct plan_request *asked;
 	enum place_kind places;
-	uint64_t interval_ns, grain_ns; /* as timeline_init() takes them */
+	uint64_t interval_ns;
 	bool tree;
 	const char *host; /* borrowed */
 };
@@ -64,12 +64,15 @@ void view_free(struct view *view);
 /* Builds the lines again if they are stale. They are valid until the feed is next used. */
 void view_update(struct view *view);
 
+/* Scrolls a page of this many lines to the cursor, and gives those lines their figures. */
+void view_scroll(struct view *view, int rows);
+
 /* Moves the cursor to a line, or to the nearest that there is, and follows it from now on. */
 void view_select(struct view *view, long line);
 
 /* The line under the cursor and the cgroup that it is known by; NULL if there is none. */
 const struct line *view_line(const struct view *view);
-struct cgroup *view_subject(const struct view *view);
+struct cgroup *view_anchor(const struct view *view);
 
 /* Folds or unfolds the line under the cursor. Folding a leaf moves to its parent. */
 void view_fold(struct view *view, bool fold);

@@ -93,10 +93,8 @@ static int prepare(struct configuration *configuration, struct counters *counter
 		ret = selection_new(&options->shared.selection, feed->mount, feed->tree,
 				    feed->namer, &configuration->selection, err);
 	*setup = (struct service_setup){
-		.ledger = { .plan = &counters->session.plan,
-			    .feed = feed,
-			    .selection = configuration->selection,
-			    .shape = options->shared.shape,
+		.totals = { .rows = { &counters->session.plan, feed, configuration->selection,
+				      .shape = options->shared.shape },
 			    .places = options->shared.places,
 			    .schemas = options->schemas,
 			    .max_series = options->max_series,

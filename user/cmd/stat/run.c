@@ -9,7 +9,6 @@
 #include "base/log.h"
 #include "cmd/signals.h"
 #include "cmd/stat/wait.h"
-#include "history/socket_feed.h"
 #include "rows/repeats.h"
 
 struct run {
@@ -45,14 +44,11 @@ static int begin(struct run *run, struct error *err)
 {
 	struct session *session = &run->session;
 	char **command = run->job.options->arguments;
-	int ret = 0;
+	int ret;
 
-	if (!session->remote) {
-		ret = session->feed->read(session->feed, run->tally, err);
-		session->request.origin_ns = run->tally->end_ns;
-	} else {
-		session->request.origin_ns = now_ns();
-	}
+	tally_clear(run->tally);
+	ret = session->feed->read(session->feed, FEED_NO_WAIT, run->tally, err);
+	session->request.origin_ns = session->feed->interval_ns ? now_ns() : run->tally->end_ns;
 	tally_clear(run->tally);
 	if (ret)
 		return ret;
@@ -75,9 +71,10 @@ static int count_until(struct run *run, uint64_t deadline, struct error *err)
 
 	if (why < 0)
 		return why;
-	if (run->session.remote && (why == WAIT_ENDED || deadline == end_of_run(run)))
-		client_include_now(feed);
-	ret = feed->read(feed, run->tally, err);
+	ret = feed->read(feed,
+			 why == WAIT_ENDED || deadline == end_of_run(run) ? FEED_THROUGH_NOW
+									  : FEED_NEXT_INTERVAL,
+			 run->tally, err);
 	return ret ? ret : why;
 }
 
@@ -146,8 +143,7 @@ static int recall(struct run *run, struct error *err)
 	uint64_t now = now_ns(), from = now - MIN(now, options->last_ns), held = 0, slack;
 	uint64_t step = options->interval_ns ? options->interval_ns : options->last_ns;
 	/* Half an interval earlier, to take in the one that was under way at the start. */
-	int ret = feed->recall(feed, from - MIN(from, client_interval_ns(feed) / 2), now,
-			       run->tally, err);
+	int ret = feed->recall(feed, from - MIN(from, feed->interval_ns / 2), now, run->tally, err);
 
 	if (ret)
 		return ret;

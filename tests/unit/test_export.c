@@ -1,6 +1,7 @@
-/* The ledger and what is exported from it, on a machine of two sockets with one CPU each. */
+/* The totals and what is exported from them, on a machine of two sockets with one CPU each. */
 #include "base/clock.h"
 #include "export/exposition.h"
+#include "export/update.h"
 #include "unit.h"
 
 enum { CLOCK, CYCLES, READS, COLUMNS, ROOT = 1 };
@@ -11,8 +12,8 @@ struct world {
 	struct column columns[COLUMNS + 1];
 	struct plan plan;
 	struct feed feed;
-	struct ledger_setup setup;
-	struct ledger ledger;
+	struct totals_setup setup;
+	struct totals totals;
 	struct tally *tally;
 	uint64_t now;
 	char *page;
@@ -35,15 +36,14 @@ static int set_up(void **state)
 	w->feed = (struct feed){ .columns = &w->plan.columns,
 				 .topology = &w->topology,
 				 .tree = cgroup_tree_new(ROOT) };
-	w->setup = (struct ledger_setup){ .plan = &w->plan,
-					  .feed = &w->feed,
+	w->setup = (struct totals_setup){ .rows = { .plan = &w->plan, .feed = &w->feed },
 					  .schemas = SCHEMA_CGPERF,
 					  .max_series = 1000,
 					  .linger_ns = 3 * NS_PER_SEC,
 					  .window_ns = 2 * NS_PER_SEC };
 	w->tally = tally_new(w->feed.columns, PLACE_CPU, &w->topology);
 	w->now = NS_PER_SEC;
-	ledger_configure(&w->ledger, &w->setup, w->now);
+	totals_configure(&w->totals, &w->setup, w->now);
 	return 0;
 }
 
@@ -51,8 +51,8 @@ static int tear_down(void **state)
 {
 	struct world *w = *state;
 
-	ledger_free(&w->ledger);
-	selection_free(w->setup.selection);
+	totals_free(&w->totals);
+	selection_free(w->setup.rows.selection);
 	tally_free(w->tally);
 	cgroup_tree_free(w->feed.tree);
 	free(w->page);
@@ -93,12 +93,12 @@ static void pass(struct world *w, int seconds)
 			w->tally->cpus[column].counted = w->topology.online;
 		tally_add_span(w->tally, w->now, w->now + NS_PER_SEC);
 		w->now += NS_PER_SEC;
-		ledger_add(&w->ledger, w->tally);
+		totals_add(&w->totals, w->tally);
 		tally_clear(w->tally);
-		ledger_post(&w->ledger, w->now);
+		totals_update(&w->totals, w->now);
 		cgroup_tree_prune(w->feed.tree, w->now);
 	}
-	text = exposition_write(&w->ledger, &(struct serve_health){ 0 });
+	text = exposition_write(&w->totals, &(struct serve_health){ 0 });
 	vec_push(&text, '\0');
 	free(w->page);
 	w->page = text.at;
@@ -226,7 +226,7 @@ static void past_the_cap_the_living_come_first(void **state)
 	struct world *w = *state;
 
 	w->setup.max_series = 7; /* three cgroups of two series */
-	ledger_configure(&w->ledger, &w->setup, w->now);
+	totals_configure(&w->totals, &w->setup, w->now);
 	make(w, 2, ROOT, "a");
 	make(w, 3, 2, "dead");
 	run(w, 3, 1);
@@ -246,7 +246,7 @@ static void past_the_cap_the_living_come_first(void **state)
 	expect(w, 1, "\ncgperf_series 6\n");
 
 	w->setup.max_series = 4;
-	ledger_configure(&w->ledger, &w->setup, w->now);
+	totals_configure(&w->totals, &w->setup, w->now);
 	pass(w, 1);
 	expect(w, 1, CYCLES_OF("cgroup='/a'", 321));
 	expect(w, 2, "\ncgperf_events_total");
@@ -255,8 +255,8 @@ static void past_the_cap_the_living_come_first(void **state)
 static void labels_that_are_too_long_fold(void **state)
 {
 	struct world *w = *state;
-	char name[ACCOUNT_MAX_LABEL_BYTES] = "";
-	size_t fits = ACCOUNT_MAX_LABEL_BYTES - strlen("cgroup=\"/\"");
+	char name[SERIES_MAX_LABEL_BYTES] = "";
+	size_t fits = SERIES_MAX_LABEL_BYTES - strlen("cgroup=\"/\"");
 
 	memset(name, 'x', fits);
 	make(w, 2, ROOT, name);
@@ -275,9 +275,9 @@ static void groups_count_nothing_twice(void **state)
 {
 	struct world *w = *state;
 
-	w->setup.shape = (struct shape){ .grouped = true, .group_by = LABEL_NAMESPACE };
+	w->setup.rows.shape = (struct shape){ .grouped = true, .group_by = LABEL_NAMESPACE };
 	w->setup.max_series = 4;
-	ledger_configure(&w->ledger, &w->setup, w->now);
+	totals_configure(&w->totals, &w->setup, w->now);
 	label(make(w, 2, ROOT, "pod"), LABEL_NAMESPACE, "shop", true);
 	label(make(w, 3, 2, "web"), LABEL_NAMESPACE, "shop", true);
 	label(make(w, 4, ROOT, "late"), LABEL_NAMESPACE, "other", true);
@@ -298,8 +298,8 @@ static void pods_of_one_name_are_two_groups(void **state)
 {
 	struct world *w = *state;
 
-	w->setup.shape = (struct shape){ .grouped = true, .group_by = LABEL_POD };
-	ledger_configure(&w->ledger, &w->setup, w->now);
+	w->setup.rows.shape = (struct shape){ .grouped = true, .group_by = LABEL_POD };
+	totals_configure(&w->totals, &w->setup, w->now);
 	for (int id = 2; id <= 3; id++) {
 		struct cgroup *pod = make(w, id, ROOT, id == 2 ? "x" : "y");
 
@@ -327,9 +327,10 @@ static void a_selection_narrows_what_is_exported(void **state)
 	strings_add(&request.paths, "/a");
 	strings_add(&request.paths, "/asleep");
 	assert_int_equal(
-		selection_new(&request, NULL, w->feed.tree, NULL, &w->setup.selection, &err), 0);
-	w->setup.shape = (struct shape){ .has_depth = true, .depth = 1 };
-	ledger_configure(&w->ledger, &w->setup, w->now);
+		selection_new(&request, NULL, w->feed.tree, NULL, &w->setup.rows.selection, &err),
+		0);
+	w->setup.rows.shape = (struct shape){ .has_depth = true, .depth = 1 };
+	totals_configure(&w->totals, &w->setup, w->now);
 	run(w, 4, 5);
 	pass(w, 1);
 	expect(w, 1, CYCLES_OF("cgroup='/a'", 10));
@@ -346,7 +347,7 @@ static void places_and_cadvisor_names(void **state)
 
 	w->setup.places = PLACE_CPU;
 	w->setup.schemas = SCHEMA_CGPERF | SCHEMA_CADVISOR;
-	ledger_configure(&w->ledger, &w->setup, w->now);
+	totals_configure(&w->totals, &w->setup, w->now);
 	label(web, LABEL_KIND, "container", true);
 	label(web, LABEL_CONTAINER, "web", true);
 	label(make(w, 3, 2, "sub"), LABEL_CONTAINER, "web", true);
@@ -354,7 +355,7 @@ static void places_and_cadvisor_names(void **state)
 	add(w, CGROUP_ID_UNCORE, 1, READS, (struct count){ 9, 2, 1, 0, 0 });
 	pass(w, 1);
 	expect(w, 1, CYCLES_OF("cgroup='/',place='CPU1'", 8));
-	expect(w, 0, "cgroup='/',place='CPU0'");
+	expect(w, 0, "cgroup='/web',place='CPU0'");
 	expect(w, 1, "_perf_events_total{id='/web',name='web',cpu='1',event='cycles'} 8\n");
 	expect(w, 1, "_perf_events_scaling_ratio{id='/web/sub',cpu='1',event='cycles'} 1\n");
 	expect(w, 1, "_uncore_events_total{id='/',socket='1',event='imc/reads',pmu='imc'} 9\n");

@@ -14,26 +14,26 @@ static void put_frame(struct bytes *out, int type, const uint64_t *numbers, size
 	frame_end(out, frame);
 }
 
-/* Gives a new mirror the collector's hello, and then a frame made of numbers. */
+/* Gives a new decoder the collector's hello, and then a frame made of numbers. */
 static int take_after_hello(struct stage *stage, int type, const uint64_t *numbers, size_t count)
 {
-	struct mirror mirror = { 0 };
+	struct decoder decoder = { 0 };
 	struct bytes out = { 0 };
 	struct tally *tally;
 	int ret;
 
 	put_hello(&out, &stage->feed, 1, 0);
 	put_topology(&out, &stage->topology);
-	assert_int_equal(mirror_take(&mirror, &(struct reader){ out.at, out.at + out.len, false },
-				     NULL, &stage->err),
+	assert_int_equal(decoder_take(&decoder, &(struct reader){ out.at, out.at + out.len, false },
+				      NULL, &stage->err),
 			 0);
-	tally = tally_new(&mirror.columns, PLACE_CPU, &mirror.topology);
+	tally = tally_new(&decoder.columns, PLACE_CPU, &decoder.topology);
 	out.len = 0;
 	put_frame(&out, type, numbers, count);
-	ret = mirror_take(&mirror, &(struct reader){ out.at, out.at + out.len, false }, tally,
-			  &stage->err);
+	ret = decoder_take(&decoder, &(struct reader){ out.at, out.at + out.len, false }, tally,
+			   &stage->err);
 	tally_free(tally);
-	mirror_free(&mirror);
+	decoder_free(&decoder);
 	vec_free(&out);
 	return ret;
 }
@@ -70,20 +70,20 @@ STAGE_TEST(the_client_takes_only_so_many_columns)
 	struct columns columns = { 0 };
 
 	stage->feed.columns = &columns;
-	while (columns.len < MIRROR_COLUMNS_MAX)
+	while (columns.len < DECODER_COLUMNS_MAX)
 		vec_push(&columns, stage->column[FAULTS]);
 	stage_connect(stage, NULL, PLACE_ALL);
 	stage_disconnect(stage);
 	vec_push(&columns, stage->column[FAULTS]);
-	assert_int_equal(
-		SERVED(stage, client_open(stage->setup.path, NULL, &stage->client, &stage->err)),
-		-EPROTO);
+	assert_int_equal(SERVED(stage, socket_feed_open(stage->setup.path, NULL, &stage->client,
+							&stage->err)),
+			 -EPROTO);
 	vec_free(&columns);
 }
 
 STAGE_TEST(the_client_takes_only_so_many_cgroups)
 {
-	struct mirror mirror = { 0 };
+	struct decoder decoder = { 0 };
 	struct bytes out = { 0 };
 	uint64_t id = 100;
 	int ret;
@@ -93,13 +93,13 @@ STAGE_TEST(the_client_takes_only_so_many_cgroups)
 		uint64_t numbers[] = { id++, 1, 0, 2, 'a', 0, 1, 0 };
 
 		put_frame(&out, FRAME_CGROUP, numbers, ARRAY_SIZE(numbers));
-		ret = mirror_take(&mirror, &(struct reader){ out.at, out.at + out.len, false },
-				  NULL, &stage->err);
+		ret = decoder_take(&decoder, &(struct reader){ out.at, out.at + out.len, false },
+				   NULL, &stage->err);
 		out.len = 0;
 	} while (ret == 0);
 	assert_int_equal(ret, -E2BIG);
-	assert_int_equal(HASH_COUNT(mirror.tree->by_id), MIRROR_CGROUPS_MAX + 1);
-	mirror_free(&mirror);
+	assert_int_equal(HASH_COUNT(decoder.tree->by_id), DECODER_CGROUPS_MAX + 1);
+	decoder_free(&decoder);
 	vec_free(&out);
 }
 

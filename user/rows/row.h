@@ -1,0 +1,131 @@
+/* The types of the rows layer: what is asked for, and the rows and figures that answer it. */
+#pragma once
+
+#include "container/selection.h"
+#include "count/feed.h"
+#include "count/rollup.h"
+#include "plan/plan.h"
+
+/* What one position in every row holds. Strings are borrowed from the plan. */
+struct heading {
+	const char *name, *unit;
+	bool integral;	 /* an event whose count is its value */
+	bool implied;	 /* a metric that nobody asked for */
+	bool rate;	 /* an implied "EVENT/s": the first thing to go when room is short */
+	bool clock;	 /* cpu-clock or task-clock */
+	bool from_files; /* it needs a figure from cgroup files */
+	const char *unsupported;	  /* why no row has a value, or NULL */
+	const struct column *column;	  /* of an event */
+	const struct plan_metric *metric; /* of a metric */
+};
+
+/* The figure that perf prints beside an event: "0.796 CPUs utilized". */
+struct remark {
+	double value;
+	const char *unit; /* static; NULL if there is no remark */
+};
+
+struct figure {
+	enum status status;
+	double value;	 /* in the heading's unit, descendants included; NaN if there is none */
+	double coverage; /* running over enabled; for a metric, that of its worst operand */
+	double doubt;	 /* how far value may be off, either way */
+	bool over_threshold;
+
+	/* Events only. */
+	double self_value;
+	uint64_t count, self_count; /* exact, where the heading is integral */
+	uint64_t running_ns;
+	double spread; /* with -r: the standard error of the mean, as a fraction of the mean */
+	struct remark remark;
+};
+
+struct row {
+	struct cgroup *cgroup; /* NULL for a group */
+	struct cgroup *anchor; /* the same, or for a group any one member; see members.h */
+	const char *name;      /* the path, or the label's value for a group; untrusted */
+	const char *title;     /* what to show in a tree; untrusted */
+	struct labels labels;  /* its strings are borrowed */
+	const struct place *place;
+	int cpus;
+	int level;	   /* how many ancestors stand above it as rows */
+	bool last;	   /* no later row has the same parent row */
+	bool has_children; /* in this report */
+	bool active;	   /* it has counts, as opposed to being there because it was selected */
+	bool untraced;	   /* an untraced switch left some of its counts in doubt */
+	double key;	   /* rows with a higher one come first, and NaN last */
+	struct figure *figures; /* events, then metrics; NULL until report_fill() */
+
+	/* Private to rows/. */
+	int place_index;
+	struct count *counts;
+	const struct count *self; /* NULL if only descendants ran */
+	const struct group *group;
+	size_t pattern; /* of the selection */
+	bool has_files; /* counts has the figures from cgroup files */
+};
+
+/* The cgroups that have one value of a label. */
+struct group {
+	char *key, *title;
+	struct cgroup *anchor;
+	VEC(struct cgroup *) tops;  /* members whose parents are not */
+	VEC(struct cgroup *) holes; /* children of members that are not members */
+	UT_hash_handle hh;
+};
+
+/* How rows are chosen and ordered. A zeroed one gives the whole tree, busiest first. */
+struct shape {
+	bool grouped;
+	enum label group_by;
+	bool has_depth;
+	int depth;	  /* levels shown below the root, or below each chosen cgroup */
+	const char *sort; /* an event, a metric or "name"; NULL for the busiest first */
+	bool reverse;
+	bool flat;	/* no tree: order all rows by the key */
+	bool own;	/* flat rows, each without its descendants; a container has all inside it */
+	bool with_idle; /* [idle] and [lost] have rows even with a selection */
+	bool by_path;	/* a path that was removed and made again is one row */
+	bool as_listed; /* flat, in the selection's order and then by path, each with all its places
+			 */
+	size_t limit;	/* keep this many rows in each place, the highest by the key; 0 for all */
+};
+
+struct report_request {
+	const struct plan *plan;
+	struct feed *feed;
+	struct selection *selection; /* NULL: what ran, its ancestors, [idle] and [lost] */
+	struct shape shape;
+	uint64_t origin_ns; /* the start of the run */
+	unsigned int runs; /* the tally is the sum of this many, and rows give their mean; 0 is 1 */
+	struct cgroup *only; /* if not NULL, make only the row that has this anchor */
+	bool lazy;	     /* leave report_fill() to the caller, for the rows that it shows */
+};
+
+/* Valid while the tally is unchanged and the feed is left alone. */
+struct report {
+	double time;	/* seconds from the start of the run to the end of this report */
+	double seconds; /* that were counted */
+	unsigned int runs;
+	enum place_kind places;
+	const char *group_by; /* the label's name, or NULL */
+	int cpus;	      /* that were counted */
+	size_t events, metrics;
+	struct heading *headings;     /* events, then metrics */
+	VEC(struct row) rows;	      /* place by place, each in the order of a tree */
+	size_t hidden;		      /* rows cut by the limit */
+	struct aggregate *place_cpus; /* per place and column: its CPUs, and a count of 0 */
+
+	/* Private to rows/. */
+	struct report_request request;
+	struct tally *tally;
+	struct rollup rollup;
+	struct group *groups;
+	VEC(void *) owned;
+};
+
+/* Zeroed memory that lives as long as the report. */
+static inline void *report_alloc(struct report *report, size_t count, size_t size)
+{
+	return vec_push(&report->owned, xcalloc(count, size));
+}

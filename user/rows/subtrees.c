@@ -1,0 +1,94 @@
+#include "rows/subtrees.h"
+
+/* NULL if the tally has nothing of this cgroup. */
+static const struct count *counts_of(const struct report *report, const struct row *row,
+				     struct cgroup *cgroup)
+{
+	const struct cell *cell;
+
+	feed_read_files(report->request.feed, report->tally, cgroup);
+	cell = tally_find(report->tally, cgroup, row->place_index);
+	return cell ? cell->counts : NULL;
+}
+
+/* What is known of a sum over several subtrees. */
+struct sum {
+	struct count count;
+	size_t known, unknown;
+};
+
+static void add_subtrees(struct sum *sums, const struct report *report, const struct row *row,
+			 struct cgroup *const *cgroups, size_t len)
+{
+	const struct columns *columns = report->tally->columns;
+
+	for (struct cgroup *const *each = cgroups; each < cgroups + len; each++) {
+		const struct count *counts = counts_of(report, row, *each);
+
+		for (size_t i = 0; i < columns->len; i++) {
+			bool level = columns->at[i].merge == MERGE_LEVEL;
+
+			/* What did not run had no growth, and what is gone holds nothing. */
+			if (level ? (*each)->removed_ns != 0 : !counts)
+				continue;
+			if (!counts || !counts[i].running) {
+				sums[i].unknown++;
+				continue;
+			}
+			count_add(&sums[i].count, &counts[i]);
+			sums[i].known++;
+		}
+	}
+}
+
+/* The tops of a group, less its holes. */
+static struct count group_count(const struct tally *tally, const struct column *column,
+				const struct sum *tops, const struct sum *holes)
+{
+	bool level = column->merge == MERGE_LEVEL;
+	uint64_t time = level ? tally->end_ns : tally->elapsed_ns;
+	struct count count = { .enabled = time, .blind = time };
+	const struct count *sum = &tops->count;
+
+	if (!tops->known || holes->unknown ||
+	    (column->overlaps && tops->known + tops->unknown + holes->known > 1))
+		return count;
+	count.value = sum->value - MIN(sum->value, holes->count.value);
+	count.doubt = sum->doubt + holes->count.doubt;
+	count.running = level ? time : MAX((uint64_t)(count_coverage(sum) * (double)time), 1);
+	count.blind = tops->unknown || sum->blind ? time : 0;
+	return count;
+}
+
+static void fill_group(struct report *report, struct row *row)
+{
+	const struct columns *columns = report->tally->columns;
+	struct sum *tops = xcalloc(2 * columns->len, sizeof(*tops)), *holes = tops + columns->len;
+
+	add_subtrees(tops, report, row, row->group->tops.at, row->group->tops.len);
+	add_subtrees(holes, report, row, row->group->holes.at, row->group->holes.len);
+	for (size_t i = 0; i < columns->len; i++)
+		if (columns->at[i].kind == COLUMN_CGROUP_FILE)
+			row->counts[i] =
+				group_count(report->tally, &columns->at[i], &tops[i], &holes[i]);
+	free(tops);
+}
+
+const struct count *row_counts(struct report *report, struct row *row)
+{
+	const struct columns *columns = report->tally->columns;
+	const struct count *counts = NULL;
+
+	if (row->has_files || report->places != PLACE_ALL || !columns_have_files(columns))
+		return row->counts;
+	row->has_files = true;
+	/* In a list, the root's files would repeat what all the other rows say. */
+	if (row->group)
+		fill_group(report, row);
+	else if (row->cgroup->parent || !report->request.shape.own)
+		counts = counts_of(report, row, row->cgroup);
+	for (size_t i = 0; counts && i < columns->len; i++)
+		if (columns->at[i].kind == COLUMN_CGROUP_FILE)
+			row->counts[i] = counts[i];
+	return row->counts;
+}
