@@ -83,7 +83,7 @@ static __always_inline void read_words(struct word_state *word, __u64 *sum, __u3
 static __always_inline void read_counters(struct cpu_state *state, __u32 cpu, struct row_head *row,
 					  __u32 ticks, bool may_cast)
 {
-	__u64 first = (__u64)cpu * layout.words, i = 0;
+	__u64 first = (__u64)cpu * layout.words, i = layout.direct;
 
 	if (layout.needs_clock) {
 		__u64 now = bpf_ktime_get_ns();
@@ -93,14 +93,15 @@ static __always_inline void read_counters(struct cpu_state *state, __u32 cpu, st
 	}
 	row->switches += state->switches;
 	state->switches = 0;
-	for (; i < layout.direct; i++)
-		if (state->words[i].source)
-			advance(&state->words[i], &row->words[i],
-				load_count(state->words[i].source, may_cast), ticks);
 	for (; i < layout.direct + layout.plain; i++)
 		read_words(&state->words[i], &row->words[i], first + i, false, ticks);
 	for (; i < layout.words; i += 3)
 		read_words(&state->words[i], &row->words[i], first + i, true, ticks);
+	/* Last, because it is the read of slots that brings the top-down members up to date. */
+	for (i = 0; i < layout.direct; i++)
+		if (state->words[i].source)
+			advance(&state->words[i], &row->words[i],
+				load_count(state->words[i].source, may_cast), ticks);
 }
 
 /* Gives the owner all that was counted since it got the CPU, or since the last flush. */

@@ -5,7 +5,7 @@
  * swap them, then empties the other. A row is one owner's time, its switches, and its growth in
  * each *word*. The words are:
  *
- *   direct   software counters, loaded from their struct perf_event
+ *   direct   software counters and top-down members, loaded from their struct perf_event
  *   plain    counters read through the helper
  *   timed    group leaders read through the helper, three words each: value, enabled, running
  */

@@ -72,6 +72,12 @@ def events_of(group: dict[str, Any]) -> dict[str, Event]:
             for event in group["events"]}
 
 
+def as_opened(events: list[Event]) -> list[Event]:
+    """A top-down member that a group has under two names is opened once."""
+    return [event for i, event in enumerate(events)
+            if event.config not in range(0x8000, 0x8800, 0x100) or event not in events[:i]]
+
+
 def check_plan(found: Findings, where: str, plan: Any, pmus: dict[str, Pmu],
                watchdog: bool) -> None:
     for group in plan["groups"]:
@@ -79,7 +85,7 @@ def check_plan(found: Findings, where: str, plan: Any, pmus: dict[str, Pmu],
             continue
         found.counts["core groups simulated"] += 1
         events = events_of(group)
-        fault = group_fault(pmus[group["pmu"]], list(events.values()), watchdog)
+        fault = group_fault(pmus[group["pmu"]], as_opened(list(events.values())), watchdog)
         if fault or len(events) != len(group["events"]):
             found.faults.append(f"{where}: {{{','.join(events)}}}: {fault or 'an event twice'}")
     for metric in plan["metrics"]:

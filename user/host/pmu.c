@@ -111,6 +111,14 @@ struct pmu *pmus_find(const struct pmus *pmus, const char *name)
 	return NULL;
 }
 
+bool pmu_lists_cpu(const char *sysfs, const char *name, int cpu)
+{
+	struct cpuset cpus;
+
+	return file_read_cpuset(&cpus, "%s/bus/event_source/devices/%s/cpus", sysfs, name) == 0 &&
+	       cpuset_has(&cpus, cpu);
+}
+
 /* "config1:0-7,32-35". The bits are written as a list of CPUs is. */
 static bool parse_format(struct pmu_format *format, const char *text)
 {

@@ -69,6 +69,9 @@ const struct pmu_alias *pmu_find_alias(struct pmu *pmu, const char *name);
 const struct pmu_formats *pmu_formats(struct pmu *pmu);
 const struct pmu_aliases *pmu_aliases(struct pmu *pmu);
 
+/* Whether the `cpus` of the PMU of this name has cpu now. */
+bool pmu_lists_cpu(const char *sysfs, const char *name, int cpu);
+
 /* A number in the PMU's caps/, such as Arm's "slots". Returns 0 or a negative errno. */
 int pmu_read_cap(const struct pmu *pmu, const char *name, uint64_t *value);
 

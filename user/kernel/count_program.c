@@ -33,6 +33,8 @@ static enum word_kind word_kind(const struct counter_set *set, size_t index, str
 	if (counter->stand_in || !counter->tried || counter->refusal ||
 	    counter->group->kind == GROUP_UNCORE)
 		return WORD_NONE;
+	if (counter->planned->topdown_member && path.software != SOFTWARE_HELPER)
+		return WORD_DIRECT;
 	if (counter->leader >= 0)
 		return counter->leader == (int)index ? WORD_TIMED : WORD_PLAIN;
 	/* A clock's count moves only when it is read. The others add to theirs as things happen. */
@@ -273,6 +275,24 @@ static uint64_t locate(const struct count_program *program, int fd)
 	return found->address;
 }
 
+/*
+ * The same for a top-down member, if reading only its leader also brought the count up to date: the
+ * member's own read, which follows, may then add no more than the slots that have passed since.
+ */
+static uint64_t locate_member(const struct count_program *program, int fd, int leader)
+{
+	const struct located_event *found = &program->bpf->bss->located;
+	struct reading slots_before, member, slots_after;
+
+	if (perf_read(leader, &slots_before) || run(program->bpf->progs.cgperf_locate, -1, fd) ||
+	    perf_read(fd, &member) || perf_read(leader, &slots_after))
+		return 0;
+	/* Twice as many, as the driver rounds upwards when the group is multiplexed. */
+	if (member.value - found->count > 2 * (slots_after.value - slots_before.value))
+		return 0;
+	return locate(program, fd);
+}
+
 /* A clock that joins a group ticks only while the group is on the PMU: it is the running time. */
 static int add_group_clock(struct count_program *program, int leader, int cpu, uint32_t slot)
 {
@@ -303,11 +323,16 @@ int count_program_bind_cpu(struct count_program *program, const struct counter_s
 		words[word].ticks = ticks_of(&set->counters.at[i]);
 		words[word].counts = what_it_counts(&set->counters.at[i]);
 		if (word < (int)program->layout.direct) {
-			words[word].source = locate(program, fd);
+			int leader = set->counters.at[i].leader;
+
+			words[word].source =
+				leader < 0 ? locate(program, fd)
+					   : locate_member(program, fd,
+							   counter_set_fd(set, cpu, leader));
 			if (!words[word].source)
-				return error_set(err, -ENOTSUP,
-						 "cannot load software counters directly; use "
-						 "--read-via helper");
+				return error_set(
+					err, -ENOTSUP,
+					"cannot load counters directly; use --read-via helper");
 			continue;
 		}
 		ret = bpf_map_update_elem(bpf_map__fd(program->bpf->maps.events), &slot, &fd,

@@ -1,6 +1,7 @@
 #include "kernel/counter_set.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 #include "base/log.h"
@@ -63,6 +64,17 @@ static bool is_shortage(int code)
 	return code == -EMFILE || code == -ENFILE || code == -ENOMEM;
 }
 
+/* own is the counter's place among the CPU's descriptors. Returns a descriptor or -errno. */
+static int open_counter(const struct plan_counter *planned, const int *own, int cpu, int group)
+{
+	int fd;
+
+	if (!planned->repeats || own[-planned->repeats] < 0)
+		return perf_open_counter(&planned->attr, cpu, group);
+	fd = fcntl(own[-planned->repeats], F_DUPFD_CLOEXEC, 0);
+	return fd < 0 ? -errno : fd;
+}
+
 /* Opens the counters first..end, which are one group. If its leader is refused, the next leads. */
 static int open_group(struct counter_set *set, int cpu, size_t first, size_t end)
 {
@@ -74,7 +86,7 @@ static int open_group(struct counter_set *set, int cpu, size_t first, size_t end
 
 		if (counter->refusal || counter->stand_in)
 			continue;
-		fd = perf_open_counter(&counter->planned->attr, cpu, leader < 0 ? -1 : fds[leader]);
+		fd = open_counter(counter->planned, &fds[i], cpu, leader < 0 ? -1 : fds[leader]);
 		if (is_shortage(fd))
 			return fd;
 		if (fd < 0)
@@ -114,6 +126,18 @@ int counter_set_open_cpu(struct counter_set *set, int cpu, struct error *err)
 		return 0;
 	counter_set_close_cpu(set, cpu);
 	return libbpf_explain(err, ret, "open perf events");
+}
+
+void counter_set_expect_later(struct counter_set *set)
+{
+	for (size_t i = 0; i < set->counters.len; i++) {
+		struct counter *counter = &set->counters.at[i];
+
+		if (counter->tried || counter->group->kind != GROUP_CORE)
+			continue;
+		counter->tried = true;
+		counter->leader = (int)(i - (counter->planned - counter->group->counters.at));
+	}
 }
 
 bool counter_set_frozen(const struct counter_set *set, int cpu)

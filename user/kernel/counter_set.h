@@ -33,6 +33,9 @@ void counter_set_free(struct counter_set *set);
 int counter_set_open_cpu(struct counter_set *set, int cpu, struct error *err);
 void counter_set_close_cpu(struct counter_set *set, int cpu);
 
+/* Takes it that groups with no CPU yet will open as planned, when one of theirs comes online. */
+void counter_set_expect_later(struct counter_set *set);
+
 /* -1 if it is not open there. */
 int counter_set_fd(const struct counter_set *set, int cpu, size_t counter);
 

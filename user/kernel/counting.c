@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/watchlist.h"
+#include "host/pmu.h"
 #include "kernel/cgroup_watch.h"
 #include "kernel/drain.h"
 #include "kernel/libbpf_setup.h"
@@ -74,12 +75,22 @@ static void stop_cpu(struct counting *self, int cpu, int code, struct snapshot *
 		 code == -ENXIO ? "it went offline" : strerror(-code));
 }
 
+/* On a hybrid machine the kernel learns a CPU's kind, and lists it, only once it is online. */
+static void add_to_its_pmu(struct counting *self, int cpu)
+{
+	vec_each(group, &self->setup.plan->groups)
+		if (group->kind == GROUP_CORE &&
+		    pmu_lists_cpu(self->setup.paths->sysfs, group->pmu, cpu))
+			cpuset_add(&group->cpus, cpu);
+}
+
 /* A CPU that is still on its way up fails here, and its next hotplug step brings us back. */
 static void restart_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
 {
 	struct error err;
 	int ret = perf_reserve_descriptors(self->set.counters.len + 1, &err);
 
+	add_to_its_pmu(self, cpu);
 	if (!ret)
 		ret = counter_set_open_cpu(&self->set, cpu, &err);
 	if (!ret)
@@ -223,6 +234,7 @@ static int open_counters(struct counting *self, struct cpuset *cpus, struct erro
 		ret = counter_set_open_cpu(&self->set, cpu, err);
 	if (!ret)
 		counter_set_mark_unsupported(&self->set, &setup->plan->columns);
+	counter_set_expect_later(&self->set);
 	return ret;
 }
 

@@ -30,13 +30,25 @@ static bool registers_suffice(const struct layout *layout,
 	return true;
 }
 
+int repeated_member(const struct event_encoding *const *events, size_t index)
+{
+	const struct event_encoding *event = events[index];
+
+	for (size_t k = 0; event->needs.topdown == TOPDOWN_MEMBER && k < index; k++)
+		/* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): attrs start out zeroed */
+		if (memcmp(&events[k]->attr, &event->attr, sizeof(event->attr)) == 0)
+			return (int)(index - k);
+	return 0;
+}
+
 /* There is one slots counter, and PERF_METRICS has one field for each member. */
 static bool topdown_is_distinct(const struct event_encoding *const *events, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		for (size_t k = 0; events[i]->needs.topdown && k < i; k++)
 			if (events[k]->needs.topdown &&
-			    events[k]->attr.config == events[i]->attr.config)
+			    events[k]->attr.config == events[i]->attr.config &&
+			    !repeated_member(events, i))
 				return false;
 	return true;
 }

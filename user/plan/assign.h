@@ -25,3 +25,9 @@ enum { COUNTER_NONE = -1, COUNTER_FIXED = 64 };
 /* Fills counters[], one for each event, if they all get one. */
 bool assign_counters(const struct layout *layout, const struct event_encoding *const *events,
 		     size_t count, int *counters);
+
+/*
+ * How many places earlier the same top-down member stands, or 0. The kernel takes a member only
+ * once, but a hybrid CPU needs it in two columns: for P-cores alone, and added to the E-cores'.
+ */
+int repeated_member(const struct event_encoding *const *events, size_t index);

@@ -136,10 +136,15 @@ static void emit_group(struct emitter *emitter, const struct family *family, int
 		group->coverage /= (double)family_turns(family, layout->pmu);
 	vec_each(event, &family->bins.at[bin]) {
 		size_t at = group->counters.len;
+		struct plan_counter *added;
 
-		if (encoding_on(family->problem.events.at[*event].event, layout->pmu))
-			add_counter(emitter, group, *event, bin, fits ? counters[at] : COUNTER_NONE)
-				->attr = member_attr(members[at], at);
+		if (!encoding_on(family->problem.events.at[*event].event, layout->pmu))
+			continue;
+		added = add_counter(emitter, group, *event, bin,
+				    fits ? counters[at] : COUNTER_NONE);
+		added->attr = member_attr(members[at], at);
+		added->topdown_member = members[at]->needs.topdown == TOPDOWN_MEMBER;
+		added->repeats = repeated_member(members, at);
 	}
 }
 

@@ -30,7 +30,9 @@ struct plan_request {
 struct plan_counter {
 	struct perf_event_attr attr; /* what to count; whoever opens it adds how */
 	int column;
-	char counter[12]; /* "gp3", "fixed1" or "none" */
+	char counter[12];    /* "gp3", "fixed1" or "none" */
+	bool topdown_member; /* reading its leader, slots, brings its count up to date */
+	int repeats; /* if not 0, it shares the perf event of the counter so many places earlier */
 };
 
 enum group_kind {

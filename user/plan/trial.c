@@ -55,7 +55,7 @@ static const struct trial *find_earlier(struct trials *trials, const struct tria
 enum trial_result trials_run(struct trials *trials, const struct layout *layout,
 			     const struct event_encoding *const *events, size_t count, int *code)
 {
-	struct trial trial = { .pmu = layout->pmu, .count = count };
+	struct trial trial = { .pmu = layout->pmu };
 	const struct trial *known;
 	int cpu;
 
@@ -67,14 +67,15 @@ enum trial_result trials_run(struct trials *trials, const struct layout *layout,
 	trial.general = general_counters(layout, events, count);
 	trial.counters = xcalloc(count, sizeof(*trial.counters));
 	for (size_t i = 0; i < count; i++)
-		trial.counters[i].attr = member_attr(events[i], i);
+		if (!repeated_member(events, i))
+			trial.counters[trial.count++].attr = member_attr(events[i], i);
 	known = find_earlier(trials, &trial);
 	if (known) {
 		free(trial.counters);
 		*code = known->code;
 		return known->result;
 	}
-	trial.result = trials->target->trial(trial.counters, count, cpu, &trial.code);
+	trial.result = trials->target->trial(trial.counters, trial.count, cpu, &trial.code);
 	/* These say nothing of the group. Whoever opens it to count will name the cure. */
 	if (trial.result == TRIAL_REFUSED &&
 	    (trial.code == -EACCES || trial.code == -EPERM || trial.code == -EMFILE))
