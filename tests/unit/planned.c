@@ -41,7 +41,9 @@ static const struct {
 			   "events/topdown-fe-bound=event=0x71 "
 			   "events/topdown-be-bound=event=0x74" },
 	[MODEL_SKYLAKE] = { "GenuineIntel-6-4E-3",
-			    IN_PMUS "rm cpu/events/topdown* cpu/events/slots", "cpu",
+			    IN_PMUS "rm cpu/events/topdown* cpu/events/slots && echo 0 "
+				    ">../../../devices/system/cpu/smt/active",
+			    "cpu",
 			    "events/topdown-total-slots=event=0x3c "
 			    "events/topdown-total-slots.scale=4 "
 			    "events/topdown-slots-issued=event=0xe,umask=1 "

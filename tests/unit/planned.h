@@ -7,7 +7,7 @@ enum model {
 	MODEL_NO_PMU,
 	MODEL_SAPPHIRE, /* tests/fixtures/fake-intel-sysfs; the catalogue is the test's to write */
 	MODEL_HYBRID,	/* cpu_core on CPUs 0-3, cpu_atom on 4-7 */
-	MODEL_SKYLAKE,
+	MODEL_SKYLAKE,	/* with SMT off */
 	MODEL_ZEN3,
 	MODEL_ZEN4,
 	MODEL_NEOVERSE,

@@ -85,13 +85,28 @@ static const struct metric_definition intel_level2[] = {
 	{ 0 },
 };
 
-/* Before Ice Lake the kernel names ordinary events, with scales that turn them into slots. */
+/*
+ * Before Ice Lake the kernel names ordinary events, with scales that turn them into slots. With SMT
+ * its total and its recovery bubbles are half of the whole core's, which is right only for the sum
+ * of both threads. One thread has four slots a cycle while it runs alone, and otherwise two.
+ */
+#define EARLY_ALONE                                                            \
+	"cpu@event=0x3c,umask=0x2,name=cpu_clk_unhalted.one_thread_active@ / " \
+	"cpu@event=0x3c,umask=0x1,name=cpu_clk_unhalted.ref_xclk@"
+#define EARLY_SHARE(part)                                                   \
+	"(" part ") / (2 * cycles * (1 + " EARLY_ALONE ") if #smt_on else " \
+						       "topdown\\-total\\-slots)"
+#define EARLY_RECOVERY                                                                         \
+	"(cpu@event=0xd,umask=0x3,cmask=1,name=int_misc.recovery_cycles@ / cycles if #smt_on " \
+	"else "                                                                                \
+	"topdown\\-recovery\\-bubbles / topdown\\-total\\-slots "                              \
+	"if has_event(topdown\\-recovery\\-bubbles) else 0)"
+
 static const struct metric_definition intel_early[] = {
-	LEVEL1("tma_", "topdown\\-slots\\-retired / topdown\\-total\\-slots",
-	       "(topdown\\-slots\\-issued - topdown\\-slots\\-retired + "
-	       "(topdown\\-recovery\\-bubbles if has_event(topdown\\-recovery\\-bubbles) else 0))"
-	       " / topdown\\-total\\-slots",
-	       "topdown\\-fetch\\-bubbles / topdown\\-total\\-slots",
+	LEVEL1("tma_", EARLY_SHARE("topdown\\-slots\\-retired"),
+	       EARLY_SHARE(
+		       "topdown\\-slots\\-issued - topdown\\-slots\\-retired") " + " EARLY_RECOVERY,
+	       EARLY_SHARE("topdown\\-fetch\\-bubbles"),
 	       "1 - tma_retiring - tma_bad_speculation - tma_frontend_bound"),
 	{ 0 },
 };

@@ -65,6 +65,11 @@ static bool is_member(const struct metric_definition *definition, const char *gr
 	return is_in_group(definition, other);
 }
 
+static bool is_member_for_all_cores(const struct metric_definition *definition, const char *group)
+{
+	return !definition->pmu && is_member(definition, group);
+}
+
 static bool vendor_has(struct library *library, const char *group)
 {
 	vec_each(definition, &library->vendor)
@@ -266,7 +271,9 @@ int library_select_topdown(struct library *library, int level, struct definition
 		char group[32];
 
 		snprintf(group, sizeof(group), "TopdownL%d", at);
-		if (!collect(library, is_member, group, true, chosen))
+		/* A hybrid CPU's level 1 for each kind of core is left to -M TopdownL1. */
+		if (!collect(library, at == 1 ? is_member_for_all_cores : is_member, group, true,
+			     chosen))
 			ret = error_usage(err, "top-down goes no deeper than level %d here%s%s",
 					  at - 1, advice ? ": " : "", advice ?: "");
 	}
