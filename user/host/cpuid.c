@@ -118,6 +118,17 @@ static void ask_processor(struct cpuid *id)
 #endif
 }
 
+int cpuid_general_counters(void)
+{
+	unsigned int eax = 0;
+#ifdef __x86_64__
+	unsigned int ebx, ecx, edx;
+
+	__get_cpuid(0xa, &eax, &ebx, &ecx, &edx);
+#endif
+	return (int)(eax >> 8 & 0xff);
+}
+
 int cpuid_read(struct cpuid *id, const struct host_paths *paths, int cpu, struct error *err)
 {
 	char *midr;

@@ -21,6 +21,9 @@ int cpuid_parse(struct cpuid *id, const char *text, struct error *err);
 /* paths->cpuid if it is set, or else the MIDR of `cpu` in sysfs, or else what this x86 says. */
 int cpuid_read(struct cpuid *id, const struct host_paths *paths, int cpu, struct error *err);
 
+/* How many general counters this Intel processor says that it has; 0 if it does not say. */
+int cpuid_general_counters(void);
+
 /*
  * As in mapfile.csv and strcmp_cpuid_str(): on x86 pattern is a regular expression, with or without
  * a stepping; on arm64 it is a MIDR, whose variant and revision are a minimum.

@@ -51,6 +51,11 @@ static int read_general(struct machine *machine, const struct pmu *pmu, int *gen
 		*general = id->family >= 0x17 ? 6 : 0;
 	if (id->vendor != CPU_INTEL)
 		return 0;
+	/* The driver goes by this, and a guest may have been given fewer than the model has. */
+	if (!machine->remote && strcmp(pmu->name, "cpu") == 0)
+		*general = cpuid_general_counters();
+	if (*general)
+		return 0;
 	ret = catalog_counters(catalog, pmu->name, general, &fixed, err);
 	if (ret || *general || pmu->kind != PMU_CORE)
 		return ret;
