@@ -6,7 +6,6 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "event/mapfile.h"
-#include "event/record.h"
 #include "host/directory.h"
 #include "host/pmu.h"
 

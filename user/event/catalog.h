@@ -5,40 +5,14 @@
  */
 #pragma once
 
-#include "base/vec.h"
+#include "event/record.h"
 #include "host/cpuid.h"
 
 struct catalog;
 
-/* A field that the file leaves out is NULL. */
-struct catalog_metric {
-	const char *name;
-	const char *expression;
-	const char *description;
-	const char *groups;	/* separated by ";" */
-	const char *scale_unit; /* "100%" */
-	const char *threshold;
-	const char *constraint;	   /* "NO_GROUP_EVENTS_NMI" */
-	const char *no_group;	   /* MetricgroupNoGroup */
-	const char *default_group; /* DefaultMetricgroupName */
-	const char *pmu;	   /* from Unit: "cpu_core"; a hybrid CPU has one name twice */
-};
-
 struct catalog_metrics {
 	struct catalog_metric *at;
 	size_t len, cap;
-};
-
-struct catalog_event {
-	const char *name;
-	const char *description; /* never NULL */
-	const char *pmu;	 /* NULL for any core PMU; else for pmu_matches() */
-	const char *terms;	 /* "event=0xd1,umask=0x1" */
-	const char *scale_unit;	 /* "64Bytes", or NULL */
-	uint64_t general;	 /* the general counters that it may use; 0 if not stated */
-	uint64_t code, umask;	 /* as in terms */
-	bool taken_alone, deprecated;
-	const struct catalog_event *same_name; /* the next of this name, for another PMU */
 };
 
 struct catalog_events {

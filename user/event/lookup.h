@@ -1,7 +1,7 @@
 /* The search for what one event's name means, and its encoding on each PMU that has it. */
 #pragma once
 
-#include "event/machine.h"
+#include "event/resolver_state.h"
 #include "event/syntax.h"
 
 struct lookup {

@@ -2,7 +2,7 @@
 
 #include "event/generic.h"
 #include "event/libpfm.h"
-#include "event/machine.h"
+#include "event/resolver_state.h"
 #include "host/tracefs.h"
 
 struct walk {

@@ -3,7 +3,12 @@
 
 #include "count_maps.h"
 #include "kernel/counter_set.h"
-#include "kernel/counting.h"
+
+/* How BPF reads counters at a switch. */
+struct read_path {
+	enum { SOFTWARE_LOAD, SOFTWARE_PROBE, SOFTWARE_HELPER } software;
+	bool helper_has_times; /* if not, a clock in each group tells how long it ran */
+};
 
 struct count_bpf;
 

@@ -2,13 +2,7 @@
 #pragma once
 
 #include "cgroup/mount.h"
-#include "count/source.h"
-
-/* How BPF reads counters at a switch. */
-struct read_path {
-	enum { SOFTWARE_LOAD, SOFTWARE_PROBE, SOFTWARE_HELPER } software;
-	bool helper_has_times; /* if not, a clock in each group tells how long it ran */
-};
+#include "kernel/count_program.h"
 
 /* Everything here is borrowed and must outlive the source. */
 struct counting_setup {

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "metric/parse.h"
 #include "metric/scan.h"
 
 /* Vendors spell a percentage "%", "%slots" or "percent of cycles". */

@@ -1,4 +1,4 @@
-#include "event/machine.h"
+#include "event/resolver_state.h"
 
 #include <unistd.h>
 
