@@ -14,6 +14,7 @@ struct tally *tally_new(const struct columns *columns, enum place_kind kind,
 static void cell_free(struct cell *cell)
 {
 	cgroup_release(cell->key.cgroup);
+	waits_free(&cell->waits);
 	free(cell);
 }
 
@@ -85,6 +86,7 @@ void tally_merge(struct tally *tally, const struct tally *more)
 
 		sum->active |= cell->active;
 		counts_merge(sum->counts, cell->counts, tally->columns);
+		waits_merge(&sum->waits, cell->key.cgroup, &cell->waits);
 	}
 	for (size_t i = 0; i < columns; i++)
 		column_cpus_add(&tally->cpus[i], &more->cpus[i]);

@@ -4,6 +4,7 @@
 #include "cgroup/tree.h"
 #include "count/aggregate.h"
 #include "count/places.h"
+#include "count/waits.h"
 #include "plan/columns.h"
 
 struct cell_key {
@@ -19,6 +20,7 @@ static inline unsigned int cell_key_hash(const struct cell_key *key)
 struct cell {
 	struct cell_key key;
 	bool active; /* it ran or waited for a CPU; other cells hold only figures from its files */
+	struct waits waits; /* empty unless a cpu-wait event is counted */
 	UT_hash_handle hh;
 	struct count counts[]; /* one per column */
 };

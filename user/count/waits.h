@@ -1,0 +1,84 @@
+/* How long one cgroup's own tasks waited for a CPU, and why. Times are nanoseconds. */
+#pragma once
+
+#include "cgroup/tree.h"
+
+/* A cause's time is split by the length of the whole wait: under 1 ms, to 10, to 100, and longer.
+ */
+enum { WAIT_CLASSES = 4, FIRST_LONG_WAIT_CLASS = 2 };
+
+/* Stored data has these numbers. */
+enum cause_kind {
+	CAUSE_RAN,    /* `cgroup` had the CPU; it may be the victim itself */
+	CAUSE_OTHERS, /* several had it; `cgroup` is the nearest that has them and the victim below
+		       */
+	CAUSE_THROTTLED, /* by the limit of `cgroup`, which is NULL if it is not in the tree */
+	CAUSE_IDLE,
+	CAUSE_UNKNOWN,
+	CAUSE_KINDS
+};
+
+struct cause {
+	struct cgroup *cgroup; /* held by the waits that have it; may be NULL */
+	enum cause_kind kind;
+	uint64_t by_length[WAIT_CLASSES];
+};
+
+/*
+ * Buckets 0 to 3 are 256 ns wide, as are 4 to 7. After those, each four are twice as wide as the
+ * four before. Stored data has these numbers too.
+ */
+enum { WAIT_BUCKETS = 128 };
+
+struct wait_bucket {
+	uint64_t index : 8, count : 56;
+};
+
+/* A zeroed one is empty. A wait is in the histogram once it has ended; its time may come sooner. */
+struct waits {
+	VEC(struct cause) causes;	 /* in no order */
+	VEC(struct wait_bucket) buckets; /* by index; none is empty */
+	uint64_t longest;
+};
+
+/* A tally keeps this many culprits of one victim in one place, and folds the smallest beyond. */
+enum { MAX_CULPRITS = 256 };
+
+void waits_add_cause(struct waits *waits, struct cgroup *victim, const struct cause *cause);
+void waits_add_lengths(struct waits *waits, unsigned int bucket, uint64_t count);
+void waits_merge(struct waits *waits, struct cgroup *victim, const struct waits *more);
+
+/* Only the histogram and the longest wait. */
+void waits_merge_lengths(struct waits *waits, const struct waits *more);
+void waits_free(struct waits *waits);
+
+/*
+ * Keeps the victim itself and the `keep` culprits that matter most, in all or among long waits. The
+ * rest become CAUSE_OTHERS, so no total changes, nor what any ancestor counts as its own doing.
+ */
+void waits_trim(struct waits *waits, struct cgroup *victim, size_t keep);
+
+/* How many waits have ended. */
+uint64_t waits_count(const struct waits *waits);
+
+/* The length that this fraction of them did not pass, to within a bucket; 0 if there are none. */
+uint64_t waits_quantile(const struct waits *waits, double fraction);
+
+/* The sum of by_length from one class on. */
+static inline uint64_t wait_sum(const uint64_t by_length[WAIT_CLASSES], int first_class)
+{
+	uint64_t sum = 0;
+
+	for (int i = first_class; i < WAIT_CLASSES; i++)
+		sum += by_length[i];
+	return sum;
+}
+
+static inline void wait_add(uint64_t sums[WAIT_CLASSES], const uint64_t more[WAIT_CLASSES])
+{
+	for (int i = 0; i < WAIT_CLASSES; i++)
+		sums[i] += more[i];
+}
+
+/* The nearest cgroup that is or has both; NULL if either is not a real cgroup. */
+struct cgroup *cgroup_common_ancestor(struct cgroup *a, struct cgroup *b);
