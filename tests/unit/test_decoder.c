@@ -22,7 +22,7 @@ static int take_after_hello(struct stage *stage, int type, const uint64_t *numbe
 	struct tally *tally;
 	int ret;
 
-	put_hello(&out, &stage->feed, 1, 0);
+	put_hello(&out, PROTOCOL_VERSION, &stage->feed, 1, 0);
 	put_topology(&out, &stage->topology);
 	assert_int_equal(decoder_take(&decoder, &(struct reader){ out.at, out.at + out.len, false },
 				      NULL, &stage->err),
@@ -44,12 +44,12 @@ static int take_after_hello(struct stage *stage, int type, const uint64_t *numbe
 
 STAGE_TEST(the_client_checks_what_it_is_sent)
 {
-	uint8_t header[] = { 0, 0, FRAME_PAYLOAD_MAX >> 16, 0, FRAME_COUNTS };
+	uint8_t header[] = { 0, 0, FRAME_PAYLOAD_MAX >> 16, 0, FRAME_CELLS_VERSION1 };
 	struct reader stream = { header, header + sizeof(header), false }, payload;
 
-	assert_int_equal(TAKE(FRAME_COUNTS, 1, 1, 4, 4), 0);
-	assert_int_equal(TAKE(FRAME_COUNTS, 1, 2, 4, 4), -EPROTO); /* an unknown CPU */
-	assert_int_equal(TAKE(FRAME_COUNTS, 1, 1, 4), -EPROTO);
+	assert_int_equal(TAKE(FRAME_CELLS_VERSION1, 1, 1, 4, 4), 0);
+	assert_int_equal(TAKE(FRAME_CELLS_VERSION1, 1, 2, 4, 4), -EPROTO); /* an unknown CPU */
+	assert_int_equal(TAKE(FRAME_CELLS_VERSION1, 1, 1, 4), -EPROTO);
 	assert_int_equal(TAKE(FRAME_CGROUP, 9, 1, 0, 2, 'a', 0, 1, 0), 0);
 	assert_int_equal(TAKE(FRAME_CGROUP, 9, 1, 0, 2, '/', 0, 1, 0), -EPROTO);
 	assert_int_equal(TAKE(FRAME_CGROUP, 9, 1, 0, 99, 'a', 0, 1, 0), -EPROTO);
@@ -58,11 +58,33 @@ STAGE_TEST(the_client_checks_what_it_is_sent)
 	assert_int_equal(TAKE(FRAME_SPAN, 1, 2, 0, 64, 0, 0, 0, 0, 0, 0), -EPROTO); /* CPU 70 */
 	assert_int_equal(TAKE(FRAME_SPAN, 2, 1, 0, 0, 0, 0, 0, 0, 0, 0), -EPROTO);
 	assert_int_equal(TAKE(FRAME_HELLO, 1, 0, 1, 1, 0, 0), -EPROTO);
-	assert_int_equal(TAKE(99, 0), -EPROTO);
+	assert_int_equal(TAKE(FRAME_CELLS, 2, 3, 9, 8), 0);
+	assert_int_equal(TAKE(FRAME_CELLS, 2, 5, 9, 8), -EPROTO);  /* an unknown CPU */
+	assert_int_equal(TAKE(FRAME_CELLS, 2, 3, 9, 16), -EPROTO); /* skips past the last column */
+	assert_int_equal(TAKE(FRAME_CELLS, 2, 3, 9, 0), -EPROTO);
+	assert_int_equal(TAKE(FRAME_CELLS, 2, 3, 9, 7), -EPROTO);
+	assert_int_equal(TAKE(FRAME_COLUMN, TAG_NAME, 1, 1, TAG_UNIT, 1, 1),
+			 -EPROTO); /* too late */
 
 	assert_int_equal(frame_next(&stream, &payload), 0);
 	header[0] = 1;
 	assert_int_equal(frame_next(&stream, &payload), -EPROTO);
+}
+
+STAGE_TEST(the_client_skips_what_a_later_release_adds)
+{
+	static const uint8_t fields[] = { TAG_NAME, 2,	      2, 'x', 99,	 2, 0xff,
+					  0xff,	    TAG_UNIT, 1, 1,   TAG_MERGE, 1, 77 };
+	struct reader in = { fields, fields + sizeof(fields), false };
+	struct columns columns = { 0 };
+
+	assert_int_equal(TAKE(99, 0), 0);
+	assert_int_equal(TAKE(FRAME_CGROUP, 9, 1, 0, 2, 'a', 0, 1, 1 << 20, 2, 'b'), 0);
+	get_column(&in, vec_add(&columns));
+	assert_false(in.failed);
+	assert_string_equal(columns.at->name, "x");
+	assert_string_equal(columns.at->unsupported, "it needs a newer cgperf");
+	columns_free(&columns);
 }
 
 STAGE_TEST(the_client_takes_only_so_many_columns)
@@ -88,7 +110,7 @@ STAGE_TEST(the_client_takes_only_so_many_cgroups)
 	uint64_t id = 100;
 	int ret;
 
-	put_hello(&out, &stage->feed, 1, 0);
+	put_hello(&out, PROTOCOL_VERSION, &stage->feed, 1, 0);
 	do {
 		uint64_t numbers[] = { id++, 1, 0, 2, 'a', 0, 1, 0 };
 
@@ -107,6 +129,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		stage_test(the_client_checks_what_it_is_sent),
+		stage_test(the_client_skips_what_a_later_release_adds),
 		stage_test(the_client_takes_only_so_many_columns),
 		stage_test(the_client_takes_only_so_many_cgroups),
 	};

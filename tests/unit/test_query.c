@@ -82,8 +82,14 @@ STAGE_TEST(every_shape_of_count_arrives_as_it_was)
 		{ 8, 9, 4, 2, 0 },
 		{ 1, 2, 3, 0, 0 },
 		{ UINT64_MAX, 9, 9, 0, 0 },
-		{ UINT64_MAX / 4, 0, 0, 0, 0 },
-		{ UINT64_MAX / 4 + 1, 0, 0, 0, 0 },
+		{ UINT64_MAX / 8, 9, 9, 0, 0 },
+		{ UINT64_MAX / 8 + 1, 9, 9, 0, 0 },
+		{ 9, 9, 9, 0, 0 },
+		{ 0, 9, 0, 9, 0 },
+		{ 7000, 9, 9, 0, 0 },
+		{ 8192, 9, 9, 0, 0 },
+		{ 7, 9, 9, 0, 3 },
+		{ 0, 0, 0, 0, 3 },
 	};
 
 	stage_connect(stage, NULL, PLACE_CPU);

@@ -1,16 +1,12 @@
 #include "history/decoder.h"
 
 #include <errno.h>
-#include <limits.h>
-#include <math.h>
 
 #include "base/clock.h"
+#include "history/version1.h"
 
 #define TIME_LIMIT (UINT64_C(1) << 62)
 #define INTERVAL_LIMIT (7 * 86400 * NS_PER_SEC)
-
-/* Unlike a file's, a cgroup's name may be as long as a path. */
-enum { TEXT_MAX = PATH_MAX };
 
 void decoder_free(struct decoder *decoder)
 {
@@ -20,21 +16,44 @@ void decoder_free(struct decoder *decoder)
 	free(decoder->mount);
 }
 
-static void get_column(struct reader *in, struct column *column)
+static void get_column_field(struct reader *in, uint64_t tag, struct column *column,
+			     uint64_t *numbers)
 {
-	uint64_t scale;
+	char **text = tag == TAG_NAME	? &column->name
+		      : tag == TAG_UNIT ? &column->unit
+					: &column->unsupported;
 
-	column->name = get_string(in, TEXT_MAX);
-	column->unit = get_string(in, TEXT_MAX);
-	column->unsupported = get_string(in, TEXT_MAX);
-	scale = get_number(in);
-	memcpy(&column->scale, &scale, sizeof(scale));
-	column->kind = get_below(in, COLUMN_CGROUP_FILE + 1);
-	column->role = get_below(in, ROLE_INSTRUCTIONS + 1);
-	column->stat = get_below(in, CGROUP_STAT_COUNT);
-	column->listed = get_below(in, 2);
-	column->merge = column->kind == COLUMN_CGROUP_FILE ? MERGE_SUBTREE : MERGE_ADD;
-	reader_require(in, column->name && column->unit && isfinite(column->scale));
+	if (tag >= TAG_NAME && tag <= TAG_UNSUPPORTED && reader_require(in, !*text))
+		*text = get_string(in, TEXT_MAX);
+	else if (tag == TAG_SCALE)
+		column->scale = get_real(in);
+	else if (tag && tag < COLUMN_TAGS)
+		numbers[tag] = get_number(in);
+}
+
+void get_column(struct reader *in, struct column *column)
+{
+	uint64_t numbers[COLUMN_TAGS] = { 0 };
+	bool known;
+
+	while (in->at < in->end) {
+		struct reader value;
+		uint64_t tag = get_field(in, &value);
+
+		get_column_field(&value, tag, column, numbers);
+		reader_require(in, !value.failed);
+	}
+	/* The counts of a kind or a rule that is new to us can still be read past. */
+	known = numbers[TAG_KIND] <= COLUMN_CGROUP_FILE && numbers[TAG_MERGE] < MERGE_RULES;
+	if (!known && !column->unsupported)
+		column->unsupported = xstrdup("it needs a newer cgperf");
+	column->kind = known ? numbers[TAG_KIND] : COLUMN_COUNTER;
+	column->merge = MIN(numbers[TAG_MERGE], MERGE_RULES - 1);
+	column->role = numbers[TAG_ROLE] <= ROLE_INSTRUCTIONS ? numbers[TAG_ROLE] : ROLE_OTHER;
+	column->listed = numbers[TAG_LISTED];
+	column->optional = numbers[TAG_OPTIONAL];
+	column->overlaps = numbers[TAG_OVERLAPS];
+	reader_require(in, column->name && column->unit);
 }
 
 static void get_hello(struct decoder *decoder, struct reader *in)
@@ -51,7 +70,7 @@ static void get_hello(struct decoder *decoder, struct reader *in)
 	reader_require(in, topology->cpu_limit && root_id);
 	decoder->mount = get_string(in, TEXT_MAX);
 	for (size_t left = get_below(in, DECODER_COLUMNS_MAX + 1); left && !in->failed; left--)
-		get_column(in, vec_add(&decoder->columns));
+		version1_get_column(in, vec_add(&decoder->columns));
 }
 
 static void get_topology(struct topology *topology, struct reader *in)
@@ -92,9 +111,11 @@ static void get_labels(struct reader *in, struct labels *labels)
 
 	get_label(in, labels, &labels->title, true);
 	labels->settled = get_below(in, 2);
-	present = get_below(in, 1U << LABEL_COUNT);
+	present = get_number(in);
 	for (int label = 0; label < LABEL_COUNT; label++)
 		get_label(in, labels, &labels->value[label], present >> label & 1);
+	/* Labels that are new to us come last. */
+	in->at = in->end;
 }
 
 /* NULL if its parent is unknown, which leaves its counts to [lost]. */
@@ -152,44 +173,39 @@ static void get_span(struct decoder *decoder, struct reader *in, struct tally *t
 	}
 }
 
-/* full is the latest count of the cell that came in full. */
-static struct count get_count(struct reader *in, struct count *full)
+static void add_cell(const struct decoder *decoder, struct cell_head head,
+		     const struct count *counts, struct tally *tally)
 {
-	uint64_t number = get_number(in), value = number / COUNT_FORMS;
+	struct cgroup *cgroup = cgroup_tree_find(decoder->tree, head.id) ?: decoder->tree->lost;
+	bool wanted = !decoder->cpus || cpuset_has(decoder->cpus, head.cpu);
+	struct cell *cell = wanted ? tally_cell(tally, cgroup, head.cpu) : NULL;
 
-	if (number % COUNT_FORMS == COUNT_NO_TIMES)
-		return (struct count){ .value = value };
-	if (number % COUNT_FORMS == COUNT_SAME_TIMES)
-		return (struct count){ value, full->enabled, full->running, full->blind, 0 };
-	reader_require(in, number == COUNT_FULL);
-	full->value = get_number(in);
-	full->enabled = get_number(in);
-	full->running = full->enabled - get_number(in);
-	full->blind = get_number(in);
-	return *full;
-}
-
-static void get_cell(const struct decoder *decoder, struct reader *in, struct tally *tally)
-{
-	struct cgroup *cgroup =
-		cgroup_tree_find(decoder->tree, get_number(in)) ?: decoder->tree->lost;
-	int cpu = (int)get_below(in, CPUSET_MAX);
-	bool wanted = !decoder->cpus || cpuset_has(decoder->cpus, cpu);
-	struct count full = { 0 };
-	struct cell *cell = NULL;
-
-	if (!reader_require(in, cpuset_has(&decoder->topology.known, cpu)))
-		return;
-	for (size_t i = 0; i < decoder->columns.len && !in->failed; i++) {
-		struct count count = get_count(in, &full);
-
-		if (wanted || (!filter_of(decoder, i) && count.enabled)) {
-			cell = cell ?: tally_cell(tally, cgroup, cpu);
-			cell->active |= decoder->columns.at[i].kind != COLUMN_CGROUP_FILE &&
-					(count.value || count.enabled);
-			count_add(&cell->counts[i], &count);
+	if (cell)
+		cell->active |= head.active;
+	for (size_t i = 0; i < decoder->columns.len; i++) {
+		if (wanted || (!filter_of(decoder, i) && counts[i].enabled)) {
+			cell = cell ?: tally_cell(tally, cgroup, head.cpu);
+			cell->active |= cgroup == decoder->tree->uncore;
+			count_merge(&cell->counts[i], &counts[i], decoder->columns.at[i].merge);
 		}
 	}
+}
+
+static void get_cells(const struct decoder *decoder, int type, struct reader *in,
+		      struct tally *tally)
+{
+	struct count *counts = xcalloc(decoder->columns.len, sizeof(*counts));
+	struct cell_coder coder = { .columns = &decoder->columns };
+
+	while (in->at < in->end) {
+		struct cell_head head = type == FRAME_CELLS
+						? get_cell(in, &coder, counts)
+						: version1_get_cell(in, &decoder->columns, counts);
+
+		if (reader_require(in, cpuset_has(&decoder->topology.known, head.cpu)))
+			add_cell(decoder, head, counts, tally);
+	}
+	free(counts);
 }
 
 static void get_frame(struct decoder *decoder, int type, struct reader *in, struct tally *tally)
@@ -198,17 +214,22 @@ static void get_frame(struct decoder *decoder, int type, struct reader *in, stru
 		get_hello(decoder, in);
 	else if (!decoder->tree)
 		in->failed = true;
+	else if (type == FRAME_COLUMN && !decoder->greeted && !tally &&
+		 decoder->columns.len < DECODER_COLUMNS_MAX)
+		get_column(in, vec_add(&decoder->columns));
 	else if (type == FRAME_TOPOLOGY)
 		get_topology(&decoder->topology, in);
 	else if (type == FRAME_CGROUP)
 		get_cgroup(decoder->tree, in);
 	else if (type == FRAME_SPAN && tally)
 		get_span(decoder, in, tally);
-	else if (type == FRAME_COUNTS && tally)
-		while (in->at < in->end)
-			get_cell(decoder, in, tally);
+	else if ((type == FRAME_CELLS || type == FRAME_CELLS_VERSION1) && tally)
+		get_cells(decoder, type, in, tally);
+	else if (type > FRAME_CELLS)
+		in->at = in->end;
 	else
-		reader_require(in, type == FRAME_END && cpuset_count(&decoder->topology.known));
+		decoder->greeted = reader_require(
+			in, type == FRAME_END && cpuset_count(&decoder->topology.known));
 	reader_require(in, in->at == in->end);
 }
 

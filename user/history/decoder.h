@@ -11,12 +11,16 @@ struct decoder {
 	struct columns columns;
 	struct topology topology;
 	struct cgroup_tree *tree; /* NULL until the collector has said hello */
+	bool greeted;		  /* the first reply is complete, and so are the columns */
 	char *mount;
 	uint64_t interval_ns;
 	uint64_t end_ns; /* of the latest interval that was heard of */
 };
 
 void decoder_free(struct decoder *decoder);
+
+/* Reads the payload of a column frame into a zeroed column, which is to be freed in any case. */
+void get_column(struct reader *in, struct column *column);
 
 /*
  * Takes the whole frames at the start of stream, and adds their counts to tally, which is NULL if

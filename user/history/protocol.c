@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "history/version1.h"
+
 /* A frame of counts ends after the cell that passes this. */
 enum { COUNTS_FRAME_BYTES = 32 << 10 };
 
@@ -33,22 +35,27 @@ void put_end(struct bytes *out)
 	frame_end(out, frame_begin(out, FRAME_END));
 }
 
-static void put_column(struct bytes *out, const struct column *column)
+void put_column(struct bytes *out, const struct column *column)
 {
+	size_t frame = frame_begin(out, FRAME_COLUMN);
 	uint64_t scale;
 
 	memcpy(&scale, &column->scale, sizeof(scale));
-	put_string(out, column->name);
-	put_string(out, column->unit);
-	put_string(out, column->unsupported);
-	put_number(out, scale);
-	put_number(out, column->kind);
-	put_number(out, column->role);
-	put_number(out, column->stat);
-	put_number(out, column->listed);
+	put_field_string(out, TAG_NAME, column->name);
+	put_field_string(out, TAG_UNIT, column->unit);
+	put_field_string(out, TAG_UNSUPPORTED, column->unsupported);
+	put_field_number(out, TAG_SCALE, scale);
+	put_field_number(out, TAG_KIND, column->kind);
+	put_field_number(out, TAG_ROLE, column->role);
+	put_field_number(out, TAG_MERGE, column->merge);
+	put_field_number(out, TAG_LISTED, column->listed);
+	put_field_number(out, TAG_OPTIONAL, column->optional);
+	put_field_number(out, TAG_OVERLAPS, column->overlaps);
+	frame_end(out, frame);
 }
 
-void put_hello(struct bytes *out, const struct feed *feed, uint64_t interval_ns, uint64_t end_ns)
+void put_hello(struct bytes *out, int version, const struct feed *feed, uint64_t interval_ns,
+	       uint64_t end_ns)
 {
 	size_t frame = frame_begin(out, FRAME_HELLO);
 
@@ -57,10 +64,10 @@ void put_hello(struct bytes *out, const struct feed *feed, uint64_t interval_ns,
 	put_number(out, feed->tree->root->id);
 	put_number(out, feed->topology->cpu_limit);
 	put_string(out, feed->mount);
-	put_number(out, feed->columns->len);
-	vec_each(column, feed->columns)
-		put_column(out, column);
+	version1_put_columns(out, version == 1 ? feed->columns : &(struct columns){ 0 });
 	frame_end(out, frame);
+	for (size_t i = 0; version > 1 && i < feed->columns->len; i++)
+		put_column(out, &feed->columns->at[i]);
 }
 
 void put_topology(struct bytes *out, const struct topology *topology)
@@ -101,42 +108,10 @@ void put_cgroup(struct bytes *out, const struct cgroup *cgroup, const struct lab
 	frame_end(out, frame);
 }
 
-static bool same_times(const struct count *a, const struct count *b)
-{
-	return a->enabled == b->enabled && a->running == b->running && a->blind == b->blind;
-}
-
-static void put_cell(struct bytes *out, const struct tally *tally, const struct cell *cell)
-{
-	const struct count none = { 0 }, *full = &none;
-	size_t columns = tally->columns->len;
-	uint8_t *at;
-
-	vec_reserve(out, out->len + (2 + 5 * columns) * NUMBER_BYTES_MAX);
-	at = pack_number(out->at + out->len, cell->key.cgroup->id);
-	at = pack_number(at, tally->places.list.at[cell->key.place].first_cpu);
-	for (const struct count *count = cell->counts; count < cell->counts + columns; count++) {
-		bool small = count->value <= UINT64_MAX / COUNT_FORMS;
-
-		if (small && same_times(count, full)) {
-			at = pack_number(at, count->value * COUNT_FORMS + COUNT_SAME_TIMES);
-		} else if (small && same_times(count, &none)) {
-			at = pack_number(at, count->value * COUNT_FORMS + COUNT_NO_TIMES);
-		} else {
-			full = count;
-			*at++ = COUNT_FULL;
-			at = pack_number(at, count->value);
-			at = pack_number(at, count->enabled);
-			at = pack_number(at, count->enabled - count->running);
-			at = pack_number(at, count->blind);
-		}
-	}
-	out->len = at - out->at;
-}
-
 void put_tally(struct bytes *out, const struct tally *tally)
 {
 	size_t frame = frame_begin(out, FRAME_SPAN);
+	struct cell_coder coder = { 0 };
 	int cpu_limit = tally->places.topology->cpu_limit;
 
 	put_number(out, tally->start_ns);
@@ -148,9 +123,13 @@ void put_tally(struct bytes *out, const struct tally *tally)
 	cell_each(cell, tally) {
 		if (cell == tally->cells || out->len - frame >= COUNTS_FRAME_BYTES) {
 			frame_end(out, frame);
-			frame = frame_begin(out, FRAME_COUNTS);
+			frame = frame_begin(out, FRAME_CELLS);
+			coder = (struct cell_coder){ .columns = tally->columns };
 		}
-		put_cell(out, tally, cell);
+		put_cell(out, &coder,
+			 (struct cell_head){ cell->key.cgroup->id, cell_cpu(tally, cell),
+					     cell->active },
+			 cell->counts);
 	}
 	frame_end(out, frame);
 }

@@ -6,7 +6,7 @@
 
 #define PROTOCOL_MAGIC "cgperf"
 
-enum { PROTOCOL_VERSION = 1 };
+enum { PROTOCOL_VERSION = 2 };
 
 enum request_type { REQUEST_HELLO = 1, REQUEST_NEXT, REQUEST_RECALL };
 
@@ -17,25 +17,29 @@ struct request {
 	uint64_t from_ns, to_ns;
 };
 
-enum frame_type {
-	FRAME_ERROR = 1,
-	FRAME_END,
-	FRAME_HELLO,
-	FRAME_TOPOLOGY,
-	FRAME_CGROUP,
-	FRAME_SPAN,
-	FRAME_COUNTS,
+/* The fields of a column. The numbers are stored and sent, so new ones go at the end. */
+enum column_tag {
+	TAG_NAME = 1,
+	TAG_UNIT,
+	TAG_UNSUPPORTED,
+	TAG_SCALE,
+	TAG_KIND,
+	TAG_ROLE,
+	TAG_MERGE,
+	TAG_LISTED,
+	TAG_OPTIONAL,
+	TAG_OVERLAPS,
+	COLUMN_TAGS
 };
-
-/* The columns of a cell mostly share their times, so a count is mostly one number. */
-enum count_form { COUNT_NO_TIMES, COUNT_SAME_TIMES, COUNT_FULL, COUNT_FORMS = 4 };
 
 struct request request_make(enum request_type type, uint64_t from_ns, uint64_t to_ns);
 
 /* Each of these appends whole frames. */
 PRINTF_LIKE(2) void put_error(struct bytes *out, const char *format, ...);
 void put_end(struct bytes *out);
-void put_hello(struct bytes *out, const struct feed *feed, uint64_t interval_ns, uint64_t end_ns);
+void put_column(struct bytes *out, const struct column *column);
+void put_hello(struct bytes *out, int version, const struct feed *feed, uint64_t interval_ns,
+	       uint64_t end_ns);
 void put_topology(struct bytes *out, const struct topology *topology);
 void put_cgroup(struct bytes *out, const struct cgroup *cgroup, const struct labels *labels,
 		uint64_t removed_ns);

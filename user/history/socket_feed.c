@@ -22,7 +22,7 @@ enum { RECEIVE_BYTES = 128 << 10 };
 struct client {
 	struct feed feed;
 	struct sockaddr_un address;
-	int fd;
+	int fd, version;
 	struct cpuset cpus;
 	struct decoder decoder;
 	struct bytes input;
@@ -56,6 +56,7 @@ static int ask(struct client *client, struct request request, struct tally *tall
 	struct bytes *input = &client->input;
 	int ret;
 
+	request.version = client->version;
 	/* If this fails, the reply says why: a collector that turns us away does so unasked. */
 	send(client->fd, &request, sizeof(request), MSG_NOSIGNAL);
 	while (!(ret = receive(client, patience_ns, err))) {
@@ -171,14 +172,15 @@ static int client_connect(struct client *client, const char *path, struct error 
 	return ask(client, request_make(REQUEST_HELLO, 0, 0), NULL, err);
 }
 
-int socket_feed_open(const char *socket, const struct cpuset *cpus, struct feed **out,
-		     struct error *err)
+static int open_version(int version, const char *socket, const struct cpuset *cpus,
+			struct feed **out, struct error *err)
 {
 	struct client *client = xcalloc(1, sizeof(*client));
 	struct decoder *decoder = &client->decoder;
 	int ret;
 
 	client->fd = client->feed.fd = -1;
+	client->version = version;
 	if (cpus) {
 		client->cpus = *cpus;
 		decoder->cpus = &client->cpus;
@@ -204,4 +206,13 @@ int socket_feed_open(const char *socket, const struct cpuset *cpus, struct feed 
 	keep_up_later(client);
 	*out = &client->feed;
 	return 0;
+}
+
+int socket_feed_open(const char *socket, const struct cpuset *cpus, struct feed **out,
+		     struct error *err)
+{
+	int ret = open_version(PROTOCOL_VERSION, socket, cpus, out, err);
+
+	/* A collector that speaks only version 1 answers with an error frame, and hangs up. */
+	return ret == -EREMOTEIO ? open_version(1, socket, cpus, out, err) : ret;
 }

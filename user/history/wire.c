@@ -2,6 +2,7 @@
 
 #include <endian.h>
 #include <errno.h>
+#include <math.h>
 
 bool reader_require(struct reader *in, bool condition)
 {
@@ -23,6 +24,23 @@ void put_number(struct bytes *out, uint64_t value)
 {
 	vec_reserve(out, out->len + NUMBER_BYTES_MAX);
 	out->len = pack_number(out->at + out->len, value) - out->at;
+}
+
+void put_real(struct bytes *out, double value)
+{
+	uint64_t bits;
+
+	memcpy(&bits, &value, sizeof(bits));
+	put_number(out, bits);
+}
+
+double get_real(struct reader *in)
+{
+	uint64_t bits = get_number(in);
+	double value;
+
+	memcpy(&value, &bits, sizeof(value));
+	return reader_require(in, isfinite(value)) ? value : 0;
 }
 
 void put_string(struct bytes *out, const char *text)
@@ -61,6 +79,40 @@ void get_cpus(struct reader *in, struct cpuset *set, int cpu_limit, const struct
 
 		set->bits[word] |= only ? bits & only->bits[word] : bits;
 	}
+}
+
+static size_t number_bytes(uint64_t value)
+{
+	uint8_t packed[NUMBER_BYTES_MAX];
+
+	return pack_number(packed, value) - packed;
+}
+
+void put_field_number(struct bytes *out, int tag, uint64_t value)
+{
+	put_number(out, tag);
+	put_number(out, number_bytes(value));
+	put_number(out, value);
+}
+
+void put_field_string(struct bytes *out, int tag, const char *text)
+{
+	if (!text)
+		return;
+	put_number(out, tag);
+	put_number(out, number_bytes(strlen(text) + 1) + strlen(text));
+	put_string(out, text);
+}
+
+uint64_t get_field(struct reader *in, struct reader *value)
+{
+	uint64_t tag = get_number(in), len = get_number(in);
+
+	if (!reader_require(in, len <= (size_t)(in->end - in->at)))
+		len = tag = 0;
+	*value = (struct reader){ in->at, in->at + len, false };
+	in->at += len;
+	return tag;
 }
 
 size_t frame_begin(struct bytes *out, int type)

@@ -11,6 +11,20 @@ enum {
 	FRAME_HEADER = 5, /* the payload's length, then the type */
 	FRAME_PAYLOAD_MAX = 4 << 20,
 	NUMBER_BYTES_MAX = 10,
+	TEXT_MAX = 4096, /* a cgroup's name may be as long as a path */
+};
+
+/* A reader skips the types that it does not know. */
+enum frame_type {
+	FRAME_ERROR = 1,
+	FRAME_END,
+	FRAME_HELLO,
+	FRAME_TOPOLOGY,
+	FRAME_CGROUP,
+	FRAME_SPAN,
+	FRAME_CELLS_VERSION1,
+	FRAME_COLUMN,
+	FRAME_CELLS,
 };
 
 struct bytes {
@@ -54,6 +68,10 @@ bool reader_require(struct reader *in, bool condition);
 uint64_t get_below(struct reader *in, uint64_t limit);
 void put_number(struct bytes *out, uint64_t value);
 
+/* The bits of a double, which must be finite. */
+void put_real(struct bytes *out, double value);
+double get_real(struct reader *in);
+
 /* A string may be NULL. The caller frees the one that it gets. */
 void put_string(struct bytes *out, const char *text);
 char *get_string(struct reader *in, size_t max);
@@ -61,6 +79,13 @@ char *get_string(struct reader *in, size_t max);
 /* Every CPU is below cpu_limit. get_cpus() adds to set those that `only` has; it may be NULL. */
 void put_cpus(struct bytes *out, const struct cpuset *set, int cpu_limit);
 void get_cpus(struct reader *in, struct cpuset *set, int cpu_limit, const struct cpuset *only);
+
+/* A tagged field is a tag, a length and that many bytes, so that a reader can skip it. */
+void put_field_number(struct bytes *out, int tag, uint64_t value);
+void put_field_string(struct bytes *out, int tag, const char *text);
+
+/* Takes a field from in, and returns its tag. */
+uint64_t get_field(struct reader *in, struct reader *value);
 
 /* Returns what frame_end() takes. */
 size_t frame_begin(struct bytes *out, int type);

@@ -39,6 +39,7 @@ struct column {
 	bool overlaps;	       /* the counts of two subtrees cannot be added, as with pressure */
 	enum cgroup_stat stat; /* for COLUMN_CGROUP_FILE */
 	bool listed;	       /* asked for as an event; listed ones come first, in typed order */
+	bool optional;	       /* listed by a default view, which does without it if it is empty */
 	char *unsupported;     /* why it cannot be counted here, or NULL */
 };
 

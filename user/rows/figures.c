@@ -88,12 +88,33 @@ struct figure figure_of_column(const struct figure_source *source, size_t index)
 	return figure;
 }
 
+/* How far the value moves when each operand in turn is off by its doubt, added up. */
+static double metric_doubt(const struct metric *metric, double value, double *operands,
+			   const double *doubts)
+{
+	double doubt = 0;
+
+	for (size_t i = 0; i < metric->value_operands; i++) {
+		double operand = operands[i], above, below;
+
+		if (!(doubts[i] > 0))
+			continue;
+		operands[i] = operand + doubts[i];
+		above = metric_evaluate(metric, operands).value;
+		operands[i] = fmax(operand - doubts[i], 0);
+		below = metric_evaluate(metric, operands).value;
+		operands[i] = operand;
+		doubt += fmax(fmax(fabs(above - value), fabs(below - value)), 0);
+	}
+	return doubt;
+}
+
 /* An operand without a value may be in a branch that was not taken, so the result decides. */
 struct figure figure_of_metric(const struct figure_source *source,
 			       const struct plan_metric *planned)
 {
 	const struct metric *metric = planned->metric;
-	double operands[metric->operands.len + 1];
+	double operands[metric->operands.len + 1], doubts[metric->operands.len + 1];
 	struct figure figure = { .coverage = 1 };
 	enum status missing = STATUS_NOT_COUNTED;
 	struct metric_result result;
@@ -104,6 +125,7 @@ struct figure figure_of_metric(const struct figure_source *source,
 			source->plan->columns.at[planned->columns[i]].kind == COLUMN_DURATION;
 
 		operands[i] = seconds ? operand.value / NS_PER_SEC : operand.value;
+		doubts[i] = operand.doubt;
 		/* The rest serve only the threshold. */
 		if (i >= metric->value_operands)
 			continue;
@@ -118,6 +140,7 @@ struct figure figure_of_metric(const struct figure_source *source,
 	if (!isfinite(result.value))
 		return (struct figure){ missing, .value = NAN };
 	figure.value = result.value;
+	figure.doubt = metric_doubt(metric, result.value, operands, doubts);
 	figure.over_threshold = result.over_threshold;
 	return figure;
 }

@@ -2,6 +2,8 @@
 
 #include <endian.h>
 
+#include "history/version1.h"
+
 enum { PIECE_BYTES = 32 << 10 };
 
 void responder_free(struct responder *responder)
@@ -26,15 +28,16 @@ static enum responder_state begin(struct responder *responder, const struct requ
 
 	if (memcmp(request->magic, PROTOCOL_MAGIC, sizeof(request->magic)) != 0) {
 		put_error(out, "this is cgperf's query socket, and that was not a request");
-	} else if (request->version != PROTOCOL_VERSION) {
+	} else if (!request->version || request->version > PROTOCOL_VERSION) {
 		put_error(out, "it speaks protocol %d, not %d; use the same cgperf as it runs, %s",
 			  PROTOCOL_VERSION, request->version, CGPERF_VERSION);
 	} else if (!responder->greeted && request->type == REQUEST_HELLO) {
 		responder->greeted = true;
+		responder->version = request->version;
 		history_await_removals(history);
 		responder->next_interval = history_range(history).next;
 		responder->revisions = namer_revisions(history_feed(history)->namer);
-		put_hello(out, history_feed(history), responder->interval_ns,
+		put_hello(out, responder->version, history_feed(history), responder->interval_ns,
 			  history_end_ns(history));
 		return RESPONDER_CGROUPS;
 	} else if (responder->greeted && request->type == REQUEST_NEXT) {
@@ -184,8 +187,15 @@ static void send_counts(struct responder *responder)
 	}
 	held = responder->held = history_hold(responder->history, responder->range.first++);
 	if (held) {
-		responder->output = (struct reader){ held->frames + held->removed_len,
-						     held->frames + held->len, false };
+		const struct feed *feed = history_feed(responder->history);
+		struct reader frames = { held->frames + held->removed_len, held->frames + held->len,
+					 false };
+
+		if (responder->version == 1)
+			version1_convert(&responder->buffer, frames, feed->columns,
+					 feed->topology->cpu_limit);
+		else
+			responder->output = frames;
 	} else if (responder->request.type == REQUEST_NEXT) {
 		put_error(
 			&responder->buffer,

@@ -26,6 +26,7 @@ struct responder {
 
 	/* What the client knows. */
 	bool greeted;
+	int version; /* of the protocol */
 	uint64_t next_interval;
 	uint64_t serial, last_id; /* of the newest cgroup */
 	uint64_t revisions;
