@@ -34,6 +34,14 @@ static int check_event(void *context, const char *name, const struct metric_defi
 	return count_sources(context, name, from) ? 0 : error_usage(err, "no such event");
 }
 
+static double mean_latency(void *context, const char *name, const struct metric_definition *from)
+{
+	(void)context;
+	(void)name;
+	(void)from;
+	return 0;
+}
+
 static int literal(void *context, const char *name, double *value, struct error *err)
 {
 	(void)context;
@@ -55,6 +63,7 @@ int formula_compile(struct metric **metric, const struct metric_definition *defi
 					    .is_event = is_event,
 					    .check_event = check_event,
 					    .count_sources = count_sources,
+					    .mean_latency = mean_latency,
 					    .literal = literal,
 					    .is_cpuid = is_cpuid };
 

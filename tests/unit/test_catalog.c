@@ -95,7 +95,6 @@ TEST(a_broken_file_is_named_when_it_is_needed)
 		{ "[{\"EventName\": \"U\",\n]", "uncore-a.json:2: " },
 		{ "{\"U\": 1}", "uncore-a.json: not an array" },
 		{ "[{\"EventName\": \"U\", \"UMask\": \"many\"}]", "U: its UMask is not a number" },
-		{ "[{\"ArchStdEvent\": \"U\"}]", "the architecture defines no U" },
 		{ "[{\"MetricName\": \"U\"}]", "U: it has no MetricExpr" },
 	};
 	char *root = scratch_make();

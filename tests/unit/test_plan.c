@@ -261,7 +261,7 @@ TEST(the_inventory_says_what_works)
 	assert_string_equal(inventory.at[0].name, "cpus");
 	assert_string_equal(inventory.at[0].groups.at[0], "Basic");
 	assert_null(inventory.at[0].unsupported);
-	assert_string_equal(inventory.at[inventory.len - 1].name, "tma_backend_bound");
+	assert_string_equal(inventory.at[inventory.len - 1].name, "l1_prefetch_miss_rate");
 	assert_string_equal(inventory.at[inventory.len - 1].unit, "%");
 	assert_non_null(inventory.at[inventory.len - 1].unsupported);
 	inventory_free(&inventory);

@@ -246,6 +246,22 @@ TEST(uncore_counts_belong_to_a_socket_and_to_no_cgroup)
 	rig_close(&rig);
 }
 
+TEST(under_sub_numa_clustering_a_sockets_uncore_count_is_not_one_nodes)
+{
+	static const char dclk[] = "uncore_imc_free_running_0/dclk/";
+	struct rig rig;
+
+	open_rig(&rig, MODEL_SAPPHIRE, "cycles,uncore_imc_free_running_0/dclk/", NULL, PLACE_NODE);
+	/* Socket 0 has the nodes 0 and 2; socket 1 is node 1. */
+	rig.script.topology.cpus[1].node = rig.script.topology.cpus[5].node = 2;
+	ran(&rig, CGROUP_ID_UNCORE, 0, (struct counted[]){ { dclk, 100 }, { 0 } });
+	ran(&rig, CGROUP_ID_UNCORE, 2, (struct counted[]){ { dclk, 300 }, { 0 } });
+	rig_report(&rig);
+	assert_figure(&rig, "[uncore]", "S0", dclk, 100);
+	assert_figure(&rig, "[uncore]", "N1", dclk, 300);
+	rig_close(&rig);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -257,6 +273,7 @@ int main(void)
 		cmocka_unit_test(topdown_on_neoverse),
 		cmocka_unit_test(a_load_on_an_efficiency_core_is_counted),
 		cmocka_unit_test(uncore_counts_belong_to_a_socket_and_to_no_cgroup),
+		cmocka_unit_test(under_sub_numa_clustering_a_sockets_uncore_count_is_not_one_nodes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -12,3 +12,12 @@ void log_redirect(void (*sink)(void *context, const char *line), void *context);
 PRINTF_LIKE(1) void log_info(const char *format, ...);
 PRINTF_LIKE(1) void log_warn(const char *format, ...);
 PRINTF_LIKE(1) void log_debug(const char *format, ...); /* only with -v */
+
+/* Warns only the first time that this line is reached. */
+#define log_warn_once(...)                     \
+	do {                                   \
+		static bool warned;            \
+		if (!warned)                   \
+			log_warn(__VA_ARGS__); \
+		warned = true;                 \
+	} while (0)

@@ -71,11 +71,30 @@ int places_of_cpu(struct places *places, int cpu)
 	return places->of_cpu[cpu];
 }
 
+/* Whether the CPU's die or node has all of its socket, which under sub-NUMA clustering it has not.
+ */
+static bool spans_socket(const struct places *places, int cpu)
+{
+	const struct cpu_location *all = places->topology->cpus, *own = &all[cpu];
+
+	cpuset_each(other, &places->topology->known)
+		if (all[other].socket == own->socket &&
+		    (places->kind == PLACE_DIE ? all[other].die != own->die
+					       : all[other].node != own->node))
+			return false;
+	return true;
+}
+
 int places_of_uncore_cpu(struct places *places, int cpu)
 {
-	if (places->kind == PLACE_CPU || places->kind == PLACE_DIE || places->kind == PLACE_NODE)
-		return places_of_cpu(places, cpu);
-	if (places->of_uncore_cpu[cpu] < 0)
-		places->of_uncore_cpu[cpu] = find_or_add(places, PLACE_SOCKET, cpu);
+	enum place_kind kind = places->kind;
+
+	if (places->of_uncore_cpu[cpu] >= 0)
+		return places->of_uncore_cpu[cpu];
+	if (kind == PLACE_DIE || kind == PLACE_NODE ? !spans_socket(places, cpu)
+						    : kind != PLACE_CPU)
+		kind = PLACE_SOCKET;
+	places->of_uncore_cpu[cpu] =
+		kind == places->kind ? places_of_cpu(places, cpu) : find_or_add(places, kind, cpu);
 	return places->of_uncore_cpu[cpu];
 }

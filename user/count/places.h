@@ -37,6 +37,7 @@ const char *place_kind_name(enum place_kind kind);
 void places_init(struct places *places, enum place_kind kind, const struct topology *topology);
 void places_free(struct places *places);
 
-/* These return an index into list. Uncore counts go by socket, unless by CPU, die or node. */
+/* These return an index into list. Uncore counts go by socket, unless by CPU, or by a die or node
+ * that has the whole socket. */
 int places_of_cpu(struct places *places, int cpu);
 int places_of_uncore_cpu(struct places *places, int cpu);

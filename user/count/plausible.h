@@ -10,5 +10,6 @@ struct plausibility {
 	bool warned;
 };
 
-/* Warns, once, if cycles or instructions come at a rate that no running CPU has. */
+/* Warns, once, if cycles or instructions come at a rate that no running CPU has, or if an event
+ * that every running CPU has stays at 0. */
 void plausibility_check(struct plausibility *state, const struct column *column);

@@ -172,9 +172,11 @@ static int inherit(struct catalog *catalog, json_t *record, const char *name)
 	json_t *standard = json_object_get(catalog->standard, key);
 
 	free(key);
+	/* The record then has no name and is left out; metrics that need it say that it is missing.
+	 */
 	if (ret == 0 && !standard)
-		ret = error_set(&catalog->why, -EBADMSG, "the architecture defines no %s", name);
-	if (ret == 0)
+		json_object_clear(record);
+	else if (ret == 0)
 		json_object_update_missing(record, standard);
 	return ret;
 }

@@ -59,6 +59,7 @@ struct event {
 	enum event_kind kind;
 	enum event_role role;
 	enum cgroup_stat stat; /* for EVENT_CGROUP_FILE */
+	double mean_latency;   /* the catalogue's mean retire latency, in cycles; or 0 */
 	char *unsupported;  /* why it cannot be counted here, or NULL; then it has no encodings */
 	const char *caveat; /* why its count is not what its name suggests, or NULL; static */
 	VEC(struct event_encoding) encodings; /* one for each core PMU or uncore box that has it */

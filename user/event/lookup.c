@@ -7,6 +7,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "event/breakpoint.h"
 #include "event/generic.h"
 #include "event/libpfm.h"
 #include "event/terms.h"
@@ -93,6 +94,24 @@ static int define_from_catalog(struct lookup *lookup, const struct pmu *pmu, con
 	return 1;
 }
 
+/* KVM hides these from its guests' sysfs, with the number of slots, but they still count. */
+static bool define_hidden_by_kvm(struct lookup *lookup, struct pmu *pmu, const char *name,
+				 struct definition *definition)
+{
+	enum { FIRST_CODE = 0x3d };
+	static const char *const names[] = { "stall_slot_backend", "stall_slot_frontend",
+					     "stall_slot" };
+
+	for (size_t i = 0; pmu->kind == PMU_CORE && i < ARRAY_SIZE(names); i++) {
+		if (strcasecmp(name, names[i]) == 0 &&
+		    cpuid_arm_slots(&resolver_core(lookup->resolver, pmu)->id)) {
+			*definition = raw_definition(pmu, FIRST_CODE + i);
+			return true;
+		}
+	}
+	return false;
+}
+
 static bool was_typed(const struct lookup *lookup, const char *key)
 {
 	vec_each(term, &lookup->syntax->terms)
@@ -158,6 +177,10 @@ static int add_encoding(struct lookup *lookup, struct pmu *pmu, const struct def
 	struct event *event = lookup->event;
 	int ret = check_same_family(lookup, pmu);
 
+	/* Linux hides the terms for extra registers while none of a PMU's CPUs is online. */
+	if (pmu->kind == PMU_CORE && !cpuset_count(&pmu->cpus) && definition->entry &&
+	    strstr(definition->terms, "offcore_rsp") && !pmu_find_format(pmu, "offcore_rsp"))
+		return 0;
 	encoding.attr.size = sizeof(encoding.attr);
 	if (ret == 0 && definition->terms)
 		ret = apply_defined_terms(lookup, pmu, definition->terms, &encoding.attr);
@@ -173,6 +196,8 @@ static int add_encoding(struct lookup *lookup, struct pmu *pmu, const struct def
 		return ret;
 	event->kind = pmu->kind == PMU_UNCORE ? EVENT_UNCORE : EVENT_COUNTER;
 	set_unit(event, definition->unit, definition->scale);
+	if (definition->entry && definition->entry->mean_latency)
+		event->mean_latency = definition->entry->mean_latency;
 	if (!event->unsupported)
 		vec_push(&event->encodings, encoding);
 	return 1;
@@ -217,6 +242,18 @@ int lookup_tracepoint(struct lookup *lookup, uint64_t id)
 	return add_on_software(lookup, "tracepoint", id);
 }
 
+static int find_breakpoint(struct lookup *lookup)
+{
+	struct pmu *pmu = pmus_find(&lookup->resolver->pmus, "breakpoint");
+	struct definition definition = generic_definition((struct generic_code){ 0 });
+	int ret = breakpoint_parse(lookup->syntax->head, &definition.attr, lookup->err);
+
+	if (ret || pmu)
+		return ret ?: add_encoding(lookup, pmu, &definition);
+	event_mark_unsupported(lookup->event, "this kernel has no hardware breakpoints");
+	return 1;
+}
+
 static bool find_without_counter(struct event *event, const char *name)
 {
 	if (strcasecmp(name, "duration_time") == 0) {
@@ -252,7 +289,8 @@ static int find_on_every_pmu(struct lookup *lookup, const char *name, bool in_ca
 		if (!may_use(lookup, pmu))
 			continue;
 		ret = in_catalog ? define_from_catalog(lookup, pmu, name, &definition)
-				 : define_from_sysfs(pmu, name, &definition);
+				 : define_from_sysfs(pmu, name, &definition) ||
+					   define_hidden_by_kvm(lookup, pmu, name, &definition);
 		if (ret > 0)
 			ret = add_encoding(lookup, pmu, &definition);
 		if (ret < 0)
@@ -315,7 +353,8 @@ static int define_on_pmu(struct lookup *lookup, struct pmu *pmu, const char *nam
 	struct generic_code code;
 	uint64_t raw;
 
-	if (define_from_sysfs(pmu, name, definition))
+	if (define_from_sysfs(pmu, name, definition) ||
+	    define_hidden_by_kvm(lookup, pmu, name, definition))
 		return 1;
 	if (generic_find(name, &code) &&
 	    (code.type == PERF_TYPE_SOFTWARE ? pmu->type == code.type : pmu->kind == PMU_CORE))
@@ -395,6 +434,8 @@ int lookup_name(struct lookup *lookup)
 	int ret;
 
 	lookup->unknown = head;
+	if (breakpoint_length(head))
+		return find_breakpoint(lookup);
 	if (!lookup->syntax->has_terms)
 		return find_bare(lookup, head);
 	if (parse_u64(head, &type) == 0)
@@ -406,6 +447,12 @@ int lookup_name(struct lookup *lookup)
 		event_mark_unsupported(lookup->event, NO_PMU);
 		return 1;
 	}
+	if (matches_any(head, "cpu_@(core|atom|lowpower)")) {
+		event_mark_unsupported(lookup->event, "this machine has no %s PMU", head);
+		return 1;
+	}
+	if (strcasecmp(head, "tool") == 0 && lookup->syntax->terms.len == 1)
+		return find_without_counter(lookup->event, lookup->syntax->terms.at[0].key);
 	return find_bare(lookup, head);
 }
 

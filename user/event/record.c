@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 
 #include "base/cpuset.h"
@@ -175,6 +176,15 @@ static bool is_set(const json_t *record, const char *field)
 	return record_number(record, field, &value, &ignored) == 0 && value;
 }
 
+static double mean_latency(const json_t *record)
+{
+	const json_t *mean = json_object_get(record, "RetirementLatencyMean");
+	double cycles = json_is_string(mean) ? strtod(json_string_value(mean), NULL)
+					     : json_number_value(mean);
+
+	return isnormal(cycles) && cycles > 0 ? cycles : 0;
+}
+
 static const char *description_of(const json_t *record)
 {
 	const char *brief = record_text(record, "BriefDescription");
@@ -199,6 +209,7 @@ int record_to_event(json_t *record, struct catalog_event *event, struct error *e
 		.pmu = record_pmu(record),
 		.scale_unit = record_text(record, "ScaleUnit"),
 		.general = general_counters(record),
+		.mean_latency = mean_latency(record),
 		.taken_alone = is_set(record, "TakenAlone"),
 		.deprecated = is_set(record, "Deprecated"),
 	};

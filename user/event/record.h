@@ -28,6 +28,7 @@ struct catalog_event {
 	const char *scale_unit;	 /* "64Bytes", or NULL */
 	uint64_t general;	 /* the general counters that it may use; 0 if not stated */
 	uint64_t code, umask;	 /* as in terms */
+	double mean_latency;	 /* RetirementLatencyMean, in cycles; 0 if not stated */
 	bool taken_alone, deprecated;
 	const struct catalog_event *same_name; /* the next of this name, for another PMU */
 };

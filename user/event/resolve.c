@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <sys/param.h>
 
+#include "event/breakpoint.h"
 #include "event/generic.h"
 #include "event/lookup.h"
 #include "event/suggest.h"
@@ -118,13 +119,21 @@ static void admit(const struct request *request, struct event *event, const char
 		event->scale = 1;
 	}
 	if (modifiers.flags & MOD_RETIRE_LATENCY)
-		event_mark_unsupported(event, "retire latency (:R) is sampled, not counted");
+		event_mark_unsupported(
+			event,
+			event->mean_latency
+				? "a retire latency (:R) is not a count; use it in a metric"
+				: "the catalogue has no mean retire latency (:R) for this CPU");
 	vec_each(encoding, &event->encodings)
 		apply_modifiers(&encoding->attr, modifiers);
 	if (event->encodings.len)
 		interpret(request->resolver, event);
 	else if (event->unsupported)
 		event->role = role_of_name(request->syntax, modifiers);
+	/* After interpret(), so that cycles are still the cycles. */
+	vec_each(encoding, &event->encodings)
+		if (encoding->pmu->kind == PMU_CORE && !(modifiers.flags & MOD_SIDES))
+			encoding->attr.exclude_guest = request->resolver->excludes_guests;
 	vec_push(&request->group->events, *event);
 	*event = (struct event){ 0 };
 }
@@ -222,7 +231,7 @@ static int resolve(const struct request *request)
 				 .err = request->err };
 	int ret;
 
-	if (strchr(syntax->head, ':')) {
+	if (strchr(syntax->head, ':') && !breakpoint_length(syntax->head)) {
 		ret = admit_with_colon(request, &lookup);
 	} else {
 		ret = lookup_name(&lookup);

@@ -18,6 +18,9 @@ void resolver_free(struct resolver *resolver);
 const struct pmus *resolver_pmus(const struct resolver *resolver);
 const struct cpuid *resolver_cpuid(const struct resolver *resolver);
 
+/* Whether core events get exclude_guest unless they have :G or :H. */
+bool resolver_excludes_guests(const struct resolver *resolver);
+
 /* The catalogue of the first core PMU's model. It may be empty, but is never NULL. */
 struct catalog *resolver_catalog(struct resolver *resolver);
 

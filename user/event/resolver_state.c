@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include "base/file.h"
 #include "host/tracefs.h"
 
 static const struct core_pmu *first_with_id(const struct resolver *resolver, const struct cpuid *id)
@@ -25,6 +26,22 @@ static int add_core(struct resolver *resolver, struct pmu *pmu, struct error *er
 	return ret;
 }
 
+/* KVM cannot start a guest with a mediated PMU while any core event that counts guests is open. */
+static bool kvm_mediates_pmu(const char *sysfs)
+{
+	static const char *const modules[] = { "kvm_intel", "kvm_amd" };
+	bool enabled = false;
+
+	for (size_t i = 0; i < ARRAY_SIZE(modules); i++) {
+		char *value =
+			file_read("%s/module/%s/parameters/enable_mediated_pmu", sysfs, modules[i]);
+
+		enabled |= value && *value == 'Y';
+		free(value);
+	}
+	return enabled;
+}
+
 int resolver_new(struct resolver **result, const struct host_paths *paths, struct error *err)
 {
 	struct resolver *resolver = xcalloc(1, sizeof(*resolver));
@@ -33,6 +50,7 @@ int resolver_new(struct resolver **result, const struct host_paths *paths, struc
 	resolver->paths = paths;
 	resolver->tracefs = -1;
 	ret = pmus_load(&resolver->pmus, paths->sysfs, err);
+	resolver->excludes_guests = resolver->pmus.core_count && kvm_mediates_pmu(paths->sysfs);
 	for (size_t i = 0; ret == 0 && i < resolver->pmus.core_count; i++)
 		ret = add_core(resolver, &resolver->pmus.at[i], err);
 	if (ret == 0 && !resolver->cores.len)
@@ -67,6 +85,11 @@ const struct pmus *resolver_pmus(const struct resolver *resolver)
 const struct cpuid *resolver_cpuid(const struct resolver *resolver)
 {
 	return &resolver->cores.at[0].id;
+}
+
+bool resolver_excludes_guests(const struct resolver *resolver)
+{
+	return resolver->excludes_guests;
 }
 
 struct catalog *resolver_catalog(struct resolver *resolver)

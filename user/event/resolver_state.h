@@ -12,6 +12,7 @@ struct resolver {
 	 * pmu is NULL. Those with equal ids share a catalogue.
 	 */
 	VEC(struct core_pmu) cores;
+	bool excludes_guests;
 	int tracefs; /* -1 until it is needed */
 };
 

@@ -2,13 +2,15 @@
 
 #include <ctype.h>
 
+#include "event/breakpoint.h"
+
 enum { PRECISE_MAX = 3 };
 
 /* In the order of enum modifier. */
 static const char flag_letters[] = "ukhGHIDeWR";
 static const char counting_letters[] = "ukhGHI";
 /* These choose how perf samples or reads an event, and mean nothing here. */
-static const char ignored_letters[] = "PSb";
+static const char ignored_letters[] = "PSbX";
 
 static bool parse_modifiers(struct modifiers *result, const char *text)
 {
@@ -148,7 +150,7 @@ int event_syntax_parse(struct event_syntax *event, const char *text, struct erro
 	if (strlen(text) > EVENT_TEXT_MAX)
 		return error_usage(err, "the event '%.40s...' is longer than %d bytes", text,
 				   EVENT_TEXT_MAX);
-	slash = strchr(text, '/');
+	slash = strchr(text + breakpoint_length(text), '/');
 	colon = strrchr(text, ':');
 	if (slash) {
 		ret = parse_slashed(event, slash, err);
@@ -166,6 +168,7 @@ int event_syntax_parse(struct event_syntax *event, const char *text, struct erro
 /* Commas between two slashes part terms, not events. */
 static const char *end_of_event(const char *text)
 {
+	text += breakpoint_length(text);
 	text += strcspn(text, ",{}/");
 	if (*text != '/')
 		return text;

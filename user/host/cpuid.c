@@ -183,3 +183,21 @@ bool cpuid_matches(const struct cpuid *id, const char *pattern)
 	return parse_midr(pattern, &midr) && (midr & ~MIDR_VERSION) == (id->midr & ~MIDR_VERSION) &&
 	       (id->midr & MIDR_VERSION) >= (midr & MIDR_VERSION);
 }
+
+int cpuid_arm_slots(const struct cpuid *id)
+{
+	static const struct {
+		uint64_t midr;
+		int slots;
+	} cores[] = {
+		{ 0x410fd400, 8 },  /* Neoverse V1 */
+		{ 0x410fd490, 5 },  /* Neoverse N2 */
+		{ 0x410fd4f0, 8 },  /* Neoverse V2 */
+		{ 0x410fd840, 10 }, /* Neoverse V3 */
+	};
+
+	for (size_t i = 0; id->vendor == CPU_ARM && i < ARRAY_SIZE(cores); i++)
+		if ((id->midr & ~MIDR_VERSION) == cores[i].midr)
+			return cores[i].slots;
+	return 0;
+}

@@ -29,3 +29,6 @@ int cpuid_general_counters(void);
  * a stepping; on arm64 it is a MIDR, whose variant and revision are a minimum.
  */
 bool cpuid_matches(const struct cpuid *id, const char *pattern);
+
+/* The pipeline slots of an Arm core that is known to have the STALL_SLOT events; or 0. */
+int cpuid_arm_slots(const struct cpuid *id);

@@ -45,6 +45,36 @@ static int add_pmu(struct pmus *pmus, const char *devices, const char *name, int
 	return ret;
 }
 
+/*
+ * Linux registers cpu_atom even on a model that was sold without E-cores. It then has no CPUs and
+ * lacks most of its terms. It is kept while some CPU is offline, which may be one of its own.
+ */
+static void drop_absent_cores(struct pmus *pmus, const char *sysfs)
+{
+	struct cpuset listed = { 0 }, present;
+	size_t kept = 0;
+
+	vec_each(pmu, pmus)
+		if (pmu->kind == PMU_CORE)
+			cpuset_or(&listed, &pmu->cpus);
+	if (pmus->core_count < 2 ||
+	    file_read_cpuset(&present, "%s/devices/system/cpu/present", sysfs) ||
+	    !cpuset_equal(&listed, &present))
+		return;
+	vec_each(pmu, pmus) {
+		/* Generic events go to the PMU of the raw type unless they name another. */
+		if (pmu->kind != PMU_CORE || pmu->type == PERF_TYPE_RAW ||
+		    cpuset_count(&pmu->cpus)) {
+			pmus->at[kept++] = *pmu;
+			continue;
+		}
+		pmus->core_count--;
+		free(pmu->name);
+		free(pmu->directory);
+	}
+	pmus->len = kept;
+}
+
 static int compare_pmus(const void *left, const void *right)
 {
 	const struct pmu *a = left, *b = right;
@@ -78,6 +108,7 @@ int pmus_load(struct pmus *pmus, const char *sysfs, struct error *err)
 		ret = ret ?: add_pmu(pmus, devices, "tracepoint", PERF_TYPE_TRACEPOINT, &possible);
 	if (ret < 0)
 		error_set(err, ret, "cannot read the PMUs in %s: %s", devices, strerror(-ret));
+	drop_absent_cores(pmus, sysfs);
 	vec_sort(pmus, compare_pmus);
 	strings_free(&names);
 	free(devices);
@@ -278,6 +309,9 @@ bool pmu_matches(const struct pmu *pmu, const char *name)
 	if (strpbrk(name, "*?["))
 		return fnmatch(name, pmu->name, FNM_CASEFOLD) == 0 ||
 		       fnmatch(name, without_uncore(pmu->name), FNM_CASEFOLD) == 0;
+	/* A hypervisor may show a hybrid model's P-cores as a plain CPU. */
+	if (strcmp(pmu->name, "cpu") == 0 && strcasecmp(name, "cpu_core") == 0)
+		return true;
 	if (without_uncore(name) != name && pmu->kind != PMU_UNCORE)
 		return false;
 	return matches_but_for_numbers(without_uncore(pmu->name), without_uncore(name));

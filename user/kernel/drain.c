@@ -131,7 +131,7 @@ static void check_counters(struct drain *drain, int cpu, struct snapshot *snapsh
 		snapshot->read_errors += errors;
 		if (open)
 			cpuset_add(&snapshot->cpus[i].counted, cpu);
-		if (!open || errors ||
+		if (!open || errors || counter->group->partial ||
 		    (counter->leader >= 0 &&
 		     cpuset_has(&snapshot->cpus[counter->leader].failed, cpu)))
 			cpuset_add(&snapshot->cpus[i].failed, cpu);

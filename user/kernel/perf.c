@@ -8,11 +8,12 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 
 /* Long enough for the kernel to rotate through a dozen groups of other users. */
 enum { TRIAL_PATIENCE_MS = 60 };
 
-int perf_open(const struct perf_event_attr *attr, int cpu, int group)
+static int open_as_given(const struct perf_event_attr *attr, int cpu, int group)
 {
 	struct perf_event_attr sized = *attr;
 	long fd;
@@ -20,6 +21,22 @@ int perf_open(const struct perf_event_attr *attr, int cpu, int group)
 	sized.size = sizeof(sized);
 	fd = syscall(SYS_perf_event_open, &sized, -1, cpu, group, PERF_FLAG_FD_CLOEXEC);
 	return fd < 0 ? -errno : (int)fd;
+}
+
+/* Apple's PMU refuses to count guests, and so does any PMU while KVM has handed it to one. */
+int perf_open(const struct perf_event_attr *attr, int cpu, int group)
+{
+	struct perf_event_attr host_only = *attr;
+	int fd = open_as_given(attr, cpu, group);
+
+	if (fd != -EOPNOTSUPP || attr->exclude_guest || attr->exclude_host)
+		return fd;
+	host_only.exclude_guest = 1;
+	fd = open_as_given(&host_only, cpu, group);
+	if (fd < 0)
+		return -EOPNOTSUPP;
+	log_warn_once("hardware events leave out virtual machines, which this PMU cannot count");
+	return fd;
 }
 
 int perf_open_counter(const struct perf_event_attr *attr, int cpu, int group)

@@ -26,7 +26,7 @@ static const struct metric_definition general[] = {
 	MPKI("dtlb_mpki", "dTLB\\-load\\-misses", "Misses", "Data TLB load misses"),
 	MPKI("itlb_mpki", "iTLB\\-load\\-misses", "Misses", "Instruction TLB misses"),
 	MPKI("branch_mpki", "branch\\-misses", "Misses", "Mispredicted branches"),
-	METRIC("branch_miss_rate", "branch\\-misses / branches", "100%", "Misses",
+	METRIC("branch_miss_rate", "branch\\-misses / branches", "100%", "Misses;Default",
 	       "Branches that were mispredicted"),
 	SHARE_OF_TIME("throttled", "throttled\\-time",
 		      "Time held back by the CPU quota, summed over CPUs, against elapsed time"),
@@ -34,6 +34,46 @@ static const struct metric_definition general[] = {
 	SHARE_OF_TIME("memory_pressure", "memory\\-pressure",
 		      "Time in which some task waited for memory"),
 	SHARE_OF_TIME("io_pressure", "io\\-pressure", "Time in which some task waited for I/O"),
+	{ 0 },
+};
+
+/* What perf stat shows by default, under the names that it has for them. */
+#define PER_CPU_SECOND(name, event, unit, what)                        \
+	METRIC(name, "1e9 * " event " / cpu\\-clock", unit, "Default", \
+	       what " per second of CPU time")
+#define STALLED(name, end, limit)                                               \
+	METRIC(name, "stalled\\-cycles\\-" end "end / cycles", NULL, "Default", \
+	       "The share of cycles in which the " end " end stalled",          \
+	       .threshold = name " > " #limit)
+#define MISS_RATE(name, misses, accesses, group, what)                          \
+	METRIC(name, misses " / " accesses, "100%", group, what " that missed", \
+	       .threshold = name " > 0.05")
+#define LOAD_MISS_RATE(name, cache, group, what) \
+	MISS_RATE(name, cache "\\-load\\-misses", cache "\\-loads", group, "Loads from the " what)
+
+static const struct metric_definition perf_defaults[] = {
+	METRIC("CPUs_utilized", "cpus", "1CPUs", "Default", "The same as cpus"),
+	PER_CPU_SECOND("cs_per_second", "context\\-switches", "1cs/sec", "Context switches"),
+	PER_CPU_SECOND("migrations_per_second", "cpu\\-migrations", "1migrations/sec",
+		       "Migrations"),
+	PER_CPU_SECOND("page_faults_per_second", "page\\-faults", "1faults/sec", "Page faults"),
+	METRIC("insn_per_cycle", "ipc", "1instructions", "Default", "The same as ipc",
+	       .threshold = "insn_per_cycle < 1"),
+	METRIC("stalled_cycles_per_instruction",
+	       "max(stalled\\-cycles\\-frontend, stalled\\-cycles\\-backend) / instructions", NULL,
+	       "Default",
+	       "Stalls of the front or the back end, whichever has more, per instruction"),
+	STALLED("frontend_cycles_idle", "front", 0.1),
+	STALLED("backend_cycles_idle", "back", 0.2),
+	METRIC("cycles_frequency", "ghz", "1GHz", "Default", "The same as ghz"),
+	PER_CPU_SECOND("branch_frequency", "branches", "1e-6M/sec", "Millions of branches"),
+	LOAD_MISS_RATE("l1d_miss_rate", "L1\\-dcache", "Default2", "level 1 data cache"),
+	LOAD_MISS_RATE("llc_miss_rate", "LLC", "Default2", "last-level cache"),
+	LOAD_MISS_RATE("l1i_miss_rate", "L1\\-icache", "Default3", "level 1 instruction cache"),
+	LOAD_MISS_RATE("dtlb_miss_rate", "dTLB", "Default3", "data TLB"),
+	LOAD_MISS_RATE("itlb_miss_rate", "iTLB", "Default3", "instruction TLB"),
+	MISS_RATE("l1_prefetch_miss_rate", "L1\\-dcache\\-prefetch\\-misses",
+		  "L1\\-dcache\\-prefetches", "Default4", "Prefetches into the level 1 data cache"),
 	{ 0 },
 };
 
@@ -95,7 +135,7 @@ static const struct metric_definition intel_level2[] = {
 	"cpu@event=0x3c,umask=0x1,name=cpu_clk_unhalted.ref_xclk@"
 #define EARLY_SHARE(part)                                                   \
 	"(" part ") / (2 * cycles * (1 + " EARLY_ALONE ") if #smt_on else " \
-						       "topdown\\-total\\-slots)"
+	"topdown\\-total\\-slots)"
 #define EARLY_RECOVERY                                                                         \
 	"(cpu@event=0xd,umask=0x3,cmask=1,name=int_misc.recovery_cycles@ / cycles if #smt_on " \
 	"else "                                                                                \
@@ -150,6 +190,11 @@ const struct metric_definition *builtin_general(void)
 	return general;
 }
 
+const struct metric_definition *builtin_perf_defaults(void)
+{
+	return perf_defaults;
+}
+
 const struct metric_definition *builtin_topdown_level1(const struct cpuid *id,
 						       const struct pmus *pmus)
 {
@@ -175,6 +220,6 @@ int builtin_pipeline_width(const struct cpuid *id)
 					   (id->model >= 0x60 && id->model < 0xb0));
 
 	if (id->vendor != CPU_AMD)
-		return 0;
+		return cpuid_arm_slots(id);
 	return id->family > 0x19 ? 8 : zen4 ? 6 : 0;
 }

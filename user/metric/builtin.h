@@ -15,3 +15,6 @@ const struct metric_definition *builtin_topdown_level2(const struct pmus *pmus);
 
 /* The operations that a core can dispatch in a cycle, or 0 if only its PMU could say. */
 int builtin_pipeline_width(const struct cpuid *id);
+
+/* perf's own names, such as insn_per_cycle. A vendor's metric of the same name comes first. */
+const struct metric_definition *builtin_perf_defaults(void);

@@ -26,4 +26,5 @@ struct metric_definition {
 	const char *source; /* "FILE:LINE", for messages */
 	enum metric_constraint constraint;
 	enum metric_origin origin;
+	bool from_json; /* in the catalogue's format, so probably written by a vendor for perf */
 };

@@ -33,12 +33,16 @@ static const char *core_pmu(const struct library *library, const char *name)
 	return pmu && pmu->kind == PMU_CORE && is_hybrid(library) ? pmu->name : NULL;
 }
 
+/* A hybrid model may be sold with only its P-cores. */
+static bool is_for_absent_cores(const struct library *library, const char *pmu)
+{
+	return pmu && !core_pmu(library, pmu) &&
+	       (strcmp(pmu, "cpu_atom") == 0 || strcmp(pmu, "cpu_lowpower") == 0);
+}
+
 static void add_catalog_metric(struct library *library, const struct catalog_metric *metric)
 {
-	const char *pmu = core_pmu(library, metric->pmu);
-
-	/* A hybrid model may be sold with one kind of core. Its PMU is then "cpu". */
-	if (!pmu && metric->pmu && strcmp(metric->pmu, "cpu_atom") == 0)
+	if (is_for_absent_cores(library, metric->pmu))
 		return;
 	vec_push(&library->vendor,
 		 (struct metric_definition){ .name = metric->name,
@@ -47,7 +51,8 @@ static void add_catalog_metric(struct library *library, const struct catalog_met
 					     .threshold = metric->threshold,
 					     .groups = metric->groups,
 					     .description = metric->description,
-					     .pmu = pmu,
+					     .pmu = core_pmu(library, metric->pmu),
+					     .from_json = true,
 					     .constraint = metric_constraint_of(metric->constraint),
 					     .origin = METRIC_CATALOG });
 }
@@ -88,6 +93,18 @@ static void add_built_in(struct library *library, const struct metric_definition
 	}
 }
 
+static void add_perf_defaults(struct library *library)
+{
+	for (const struct metric_definition *at = builtin_perf_defaults(); at->name; at++) {
+		bool taken = false;
+
+		vec_each(definition, &library->vendor)
+			taken |= strcasecmp(definition->name, at->name) == 0;
+		if (!taken)
+			vec_push(&library->vendor, *at);
+	}
+}
+
 static int load_vendor(struct library *library, struct error *err)
 {
 	const struct pmus *pmus = resolver_pmus(library->resolver);
@@ -107,6 +124,7 @@ static int load_vendor(struct library *library, struct error *err)
 			     builtin_topdown_level1(resolver_cpuid(library->resolver), pmus));
 	if (!vendor_has(library, "TopdownL2"))
 		add_built_in(library, builtin_topdown_level2(pmus));
+	add_perf_defaults(library);
 	library->has_vendor = true;
 	return 0;
 }
@@ -292,6 +310,7 @@ int library_select_all(struct library *library, struct definitions *chosen, stru
 int library_open(struct library *library, struct resolver *resolver,
 		 const struct strings *definitions, const struct strings *files, struct error *err)
 {
+	size_t kept = 0;
 	int ret = 0;
 
 	*library = (struct library){ .resolver = resolver };
@@ -299,8 +318,13 @@ int library_open(struct library *library, struct resolver *resolver,
 		ret = user_metrics_define(&library->user, definitions->at[i], err);
 	for (size_t i = 0; i < files->len && !ret; i++)
 		ret = user_metrics_load(&library->user, files->at[i], err);
-	vec_each(definition, &library->user.definitions)
+	vec_each(definition, &library->user.definitions) {
+		if (is_for_absent_cores(library, definition->pmu))
+			continue;
 		definition->pmu = core_pmu(library, definition->pmu);
+		library->user.definitions.at[kept++] = *definition;
+	}
+	library->user.definitions.len = kept;
 	return ret;
 }
 

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "metric/scan.h"
 
 enum { MAX_NAME_PARTS = 8, QUOTED_EACH_SIDE = 36 };
@@ -212,6 +213,28 @@ static bool is_being_read(struct compilation *compilation,
 	return false;
 }
 
+static bool is_latency(const char *event)
+{
+	return text_ends_with(event, ":R") || text_ends_with(event, "/R");
+}
+
+/* Takes over the name. */
+static int add_event(struct parser *parser, char *name, struct position position)
+{
+	struct compilation *compilation = parser->compilation;
+	const struct metric_scope *scope = compilation->scope;
+	double mean = is_latency(name)
+			      ? scope->mean_latency(scope->context, name, position.definition)
+			      : 0;
+
+	if (mean > 0) {
+		free(name);
+		return code_constant(compilation->code, mean);
+	}
+	vec_push(&compilation->mentions, (struct mention){ name, position });
+	return code_operand(compilation->code, (int)compilation->mentions.len - 1);
+}
+
 static int parse_name(struct parser *parser)
 {
 	struct compilation *compilation = parser->compilation;
@@ -223,10 +246,8 @@ static int parse_name(struct parser *parser)
 	if (metric && is_being_read(compilation, metric) &&
 	    compilation->scope->is_event(compilation->scope->context, name))
 		metric = NULL;
-	if (!metric && *peek(parser) != '(') {
-		vec_push(&compilation->mentions, (struct mention){ name, start });
-		return code_operand(compilation->code, (int)compilation->mentions.len - 1);
-	}
+	if (!metric && *peek(parser) != '(')
+		return add_event(parser, name, start);
 	free(name);
 	if (!metric)
 		error_usage(compilation->err, "unknown function; there are min, max, d_ratio, "
@@ -296,6 +317,20 @@ static enum operation operation_of(const struct parser *parser, const struct bin
 	return binary->operation;
 }
 
+/* Intel's formulas ask "0 < EVENT:R", and use a fixed cost if the latency is not known. */
+static bool tests_unknown_latency(const struct compilation *compilation, enum operation operation,
+				  int left, int right)
+{
+	const struct step *steps = compilation->code->steps.at;
+	const struct step *zero = &steps[operation == OP_LESS ? left : right];
+	const struct step *event = &steps[operation == OP_LESS ? right : left];
+
+	return (operation == OP_LESS || operation == OP_GREATER) &&
+	       zero->operation == OP_CONSTANT && zero->constant == 0 &&
+	       event->operation == OP_OPERAND &&
+	       is_latency(compilation->mentions.at[event->operand].event);
+}
+
 static int parse_binary(struct parser *parser, int precedence)
 {
 	struct compilation *compilation = parser->compilation;
@@ -316,7 +351,11 @@ static int parse_binary(struct parser *parser, int precedence)
 		right = parse_binary(parser, binary->precedence + 1);
 		if (right < 0)
 			return right;
-		left = code_apply(compilation->code, operation_of(parser, binary), left, right, -1);
+		if (tests_unknown_latency(compilation, binary->operation, left, right))
+			left = code_constant(compilation->code, 0);
+		else
+			left = code_apply(compilation->code, operation_of(parser, binary), left,
+					  right, -1);
 	}
 	return left;
 }

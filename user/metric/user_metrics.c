@@ -30,13 +30,13 @@ static char *keep(struct user_metrics *metrics, char *text)
 	return vec_push(&metrics->owned, text);
 }
 
-static bool is_valid_name(const char *name)
+static bool is_valid_name(const char *name, const char *punctuation)
 {
 	if (!*name || *name == '-' || isdigit((unsigned char)*name) ||
 	    strlen(name) > METRIC_MAX_NAME)
 		return false;
 	for (; *name; name++)
-		if (!isascii(*name) || !(isalnum(*name) || strchr("_.-", *name)))
+		if (!isascii(*name) || !(isalnum(*name) || strchr(punctuation, *name)))
 			return false;
 	return true;
 }
@@ -75,7 +75,7 @@ static int check_scale_unit(const char *name, const char *text, struct error *er
 static int add(struct user_metrics *metrics, const struct metric_definition *definition,
 	       struct error *err)
 {
-	if (!is_valid_name(definition->name))
+	if (!is_valid_name(definition->name, definition->from_json ? "_.-%;" : "_.-"))
 		return error_usage(err,
 				   "'%.80s' cannot name a metric: use up to %d letters, digits, "
 				   "'_', '.' and '-', starting with a letter",
@@ -151,7 +151,7 @@ static int parse_lines(struct user_metrics *metrics, const char *text, const cha
 static int parse_entry(struct user_metrics *metrics, json_t *entry, const char *source,
 		       struct error *err)
 {
-	struct metric_definition definition = { .source = source };
+	struct metric_definition definition = { .source = source, .from_json = true };
 	const char *constraint = NULL, *key;
 	const struct {
 		const char *key, **text;
@@ -179,6 +179,14 @@ static int parse_entry(struct user_metrics *metrics, json_t *entry, const char *
 			*fields[i].text = *text ? text : NULL;
 		}
 	}
+	/* Vendors' files have events among their metrics, and Arm's refer to other files. */
+	if (!definition.formula &&
+	    (json_object_get(entry, "EventName") || json_object_get(entry, "ArchStdEvent")))
+		return 0;
+	if (!definition.name && json_object_get(entry, "ArchStdEvent"))
+		definition.name = keep(
+			metrics,
+			xstrdup(json_string_value(json_object_get(entry, "ArchStdEvent")) ?: ""));
 	if (!definition.name || !definition.formula)
 		return error_usage(err, "expected an object with MetricName and MetricExpr");
 	definition.constraint = metric_constraint_of(constraint);

@@ -131,6 +131,8 @@ static void emit_group(struct emitter *emitter, const struct family *family, int
 	group->kind = layout->pmu->kind == PMU_UNCORE ? GROUP_UNCORE : GROUP_CORE;
 	group->pmu = xstrdup(layout->pmu->name);
 	group->cpus = layout->pmu->cpus;
+	group->partial = layout->pmu->kind == PMU_UNCORE &&
+			 machine_splits_uncore(&emitter->asked->machine, layout->pmu);
 	group->coverage = fits;
 	if (layout->general && !members[0]->attr.pinned)
 		group->coverage /= (double)family_turns(family, layout->pmu);

@@ -181,6 +181,39 @@ static void explain_group(struct plan *plan, int index)
 				   plan->columns.at[group->counters.at[0].column].name));
 }
 
+/* Each of these is said once, however many groups or metrics it is true of. */
+static void warn_of_limits(struct plan *plan, const struct requested *asked)
+{
+	const char *split = NULL, *estimated = NULL;
+	bool no_guests = false;
+
+	vec_each(group, &plan->groups) {
+		no_guests |= group->kind == GROUP_CORE && group->counters.at[0].attr.exclude_guest;
+		if (group->partial && !split)
+			split = plan->columns.at[group->counters.at[0].column].name;
+	}
+	vec_each(entry, &asked->metrics) {
+		const struct plan_metric *metric = &plan->metrics.at[entry - asked->metrics.at];
+
+		if (entry->uses_mean_latency && !metric->unsupported && !estimated)
+			estimated = metric->metric->name;
+	}
+	if (no_guests && resolver_excludes_guests(asked->machine.resolver))
+		strings_add(&plan->warnings,
+			    "hardware events leave out virtual machines, since KVM "
+			    "hands the PMU to its guests here (enable_mediated_pmu)");
+	if (split)
+		vec_push(&plan->warnings,
+			 xasprintf("uncore events such as %s count for a whole cache or "
+				   "socket, of which -C has only a part; they are marked partial",
+				   split));
+	if (estimated)
+		vec_push(&plan->warnings,
+			 xasprintf("metrics such as %s use the vendor's mean retire "
+				   "latencies, which were not measured on this workload",
+				   estimated));
+}
+
 void plan_explain(struct plan *plan, struct requested *asked, const struct schedule *schedule)
 {
 	bool split = warn_of_splits(plan, asked, schedule);
@@ -197,6 +230,7 @@ void plan_explain(struct plan *plan, struct requested *asked, const struct sched
 		if (!split)
 			warn_of_family(plan, family, asked->machine.target->trial);
 	}
+	warn_of_limits(plan, asked);
 	for (size_t i = 0; i < plan->groups.len; i++)
 		explain_group(plan, (int)i);
 }

@@ -25,12 +25,18 @@ void machine_close(struct machine *machine)
 		resolver_free(machine->resolver);
 }
 
-enum level { SOCKETS, DIES, CORES };
+enum level { THREADS, CORES, CLUSTERS, CACHES, NODES, DIES, SOCKETS, MACHINE };
 
 static bool same_place(const struct cpu_location *a, const struct cpu_location *b, enum level level)
 {
-	return a->socket == b->socket && (level < DIES || a->die == b->die) &&
-	       (level < CORES || (a->cluster == b->cluster && a->core == b->core));
+	if (level == THREADS || level == MACHINE)
+		return level == MACHINE || a == b;
+	if (a->socket != b->socket || level == SOCKETS)
+		return a->socket == b->socket;
+	if (level == NODES || level == CACHES)
+		return level == NODES ? a->node == b->node : a->cache == b->cache;
+	return a->die == b->die && (level == DIES || a->cluster == b->cluster) &&
+	       (level != CORES || a->core == b->core);
 }
 
 static int count_places(const struct topology *topology, enum level level)
@@ -45,6 +51,46 @@ static int count_places(const struct topology *topology, enum level level)
 		count += first == cpu;
 	}
 	return count;
+}
+
+/* The one CPU of the mask that shares the place with cpu; -1 if there are none or several. */
+static int reader_of(const struct topology *topology, const struct cpuset *mask, int cpu,
+		     enum level level)
+{
+	int reader = -1;
+
+	cpuset_each(other, mask) {
+		if (!cpuset_has(&topology->online, other) ||
+		    !same_place(&topology->cpus[other], &topology->cpus[cpu], level))
+			continue;
+		if (reader >= 0)
+			return -1;
+		reader = other;
+	}
+	return reader;
+}
+
+/* sysfs does not say what a PMU covers, but its mask has one CPU for each such place. */
+bool machine_splits_uncore(const struct machine *machine, const struct pmu *pmu)
+{
+	const struct topology *topology = machine->target->topology;
+	const struct cpuset *chosen = machine->target->cpus;
+
+	for (enum level level = THREADS; chosen && level <= MACHINE; level++) {
+		bool fits = true, split = false;
+
+		cpuset_each(cpu, &topology->online) {
+			int reader = reader_of(topology, &pmu->cpus, cpu, level);
+
+			fits = reader >= 0;
+			if (!fits)
+				break;
+			split |= cpuset_has(chosen, cpu) != cpuset_has(chosen, reader);
+		}
+		if (fits)
+			return split;
+	}
+	return chosen != NULL;
 }
 
 bool machine_has_smt(const struct machine *machine)
@@ -94,10 +140,11 @@ static double system_tsc_freq(struct machine *machine)
 static double slots(struct machine *machine)
 {
 	const struct pmus *pmus = resolver_pmus(machine->resolver);
-	uint64_t width = builtin_pipeline_width(resolver_cpuid(machine->resolver));
+	uint64_t width = 0;
 
-	if (!width && pmus->core_count)
+	if (pmus->core_count)
 		pmu_read_cap(&pmus->at[0], "slots", &width);
+	width = width ?: (uint64_t)builtin_pipeline_width(resolver_cpuid(machine->resolver));
 	return width ? (double)width : NAN;
 }
 
@@ -149,7 +196,15 @@ static double core_wide(struct machine *machine)
 	return !machine_has_smt(machine);
 }
 
-int machine_literal(struct machine *machine, const char *name, double *value, struct error *err)
+/* A cgroup is counted on CPUs, as by perf stat -a, and not by following its tasks. */
+static double target_cpu(struct machine *machine)
+{
+	(void)machine;
+	return 1;
+}
+
+int machine_literal(struct machine *machine, const char *name, bool one_socket, double *value,
+		    struct error *err)
 {
 	static const struct {
 		const char *name;
@@ -160,12 +215,15 @@ int machine_literal(struct machine *machine, const char *name, double *value, st
 		{ "num_packages", num_packages }, { "smt_on", smt_on },
 		{ "core_wide", core_wide },	  { "slots", slots },
 		{ "has_pmem", has_pmem },	  { "system_tsc_freq", system_tsc_freq },
+		{ "target_cpu", target_cpu },
 	};
 	struct nearest nearest = { .typed = name };
 
 	for (size_t i = 0; i < ARRAY_SIZE(literals); i++) {
 		if (strcasecmp(name, literals[i].name) == 0) {
 			*value = literals[i].read(machine);
+			if (one_socket && text_after(literals[i].name, "num_"))
+				*value /= num_packages(machine);
 			return 0;
 		}
 		nearest_offer(&nearest, literals[i].name);

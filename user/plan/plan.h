@@ -47,6 +47,7 @@ struct plan_group {
 	struct cpuset cpus;		   /* where the PMU is; may include offline CPUs */
 	VEC(struct plan_counter) counters; /* the first leads */
 	double coverage; /* the share of the time that it can expect to run, at the least */
+	bool partial;	 /* an uncore group that covers other CPUs than those of -C */
 	char *reason;	 /* who needs it, for people */
 };
 

@@ -21,6 +21,7 @@ struct requested_metric {
 	int *events; /* one for each operand */
 	bool implied, rate;
 	bool ungrouped; /* by a constraint */
+	bool uses_mean_latency;
 };
 
 struct requested {

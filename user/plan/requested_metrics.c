@@ -10,6 +10,8 @@
 struct lookup {
 	struct requested *asked;
 	const struct metric_definition *root; /* its PMU is that of every operand */
+	bool used_latency;
+	bool one_socket; /* literals such as #num_packages describe one socket, not the machine */
 };
 
 static struct metric_definition operand_owner(const struct lookup *lookup,
@@ -58,6 +60,18 @@ static int count_sources(void *context, const char *name, const struct metric_de
 	return event->kind == EVENT_UNCORE ? (int)event->encodings.len : 1;
 }
 
+static double mean_latency(void *context, const char *name, const struct metric_definition *from)
+{
+	struct lookup *lookup = context;
+	struct metric_definition who = operand_owner(lookup, from);
+	struct error unused;
+	int index = requested_operand(lookup->asked, name, &who, &unused);
+	double mean = index < 0 ? 0 : lookup->asked->events.at[index].event.mean_latency;
+
+	lookup->used_latency |= mean > 0;
+	return mean;
+}
+
 static bool is_event(void *context, const char *name)
 {
 	struct lookup *lookup = context;
@@ -69,7 +83,9 @@ static bool is_event(void *context, const char *name)
 
 static int literal(void *context, const char *name, double *value, struct error *err)
 {
-	return machine_literal(&((struct lookup *)context)->asked->machine, name, value, err);
+	struct lookup *lookup = context;
+
+	return machine_literal(&lookup->asked->machine, name, lookup->one_socket, value, err);
 }
 
 static bool is_cpuid(void *context, const char *id)
@@ -94,12 +110,12 @@ bool requested_has_metric(const struct requested *asked, const char *name)
 	return false;
 }
 
-int add_metric(struct requested *asked, const struct metric_definition *definition,
-	       struct error *err)
+static int compile_and_add(struct lookup *lookup, struct error *err)
 {
-	struct lookup lookup = { asked, definition };
-	const struct metric_scope scope = { &lookup,	   find_metric, is_event, check_event,
-					    count_sources, literal,	is_cpuid };
+	const struct metric_scope scope = { lookup,	   find_metric,	 is_event, check_event,
+					    count_sources, mean_latency, literal,  is_cpuid };
+	const struct metric_definition *definition = lookup->root;
+	struct requested *asked = lookup->asked;
 	struct requested_metric *entry;
 	struct metric *metric;
 	int ret = metric_compile(&metric, definition, &scope, err);
@@ -111,9 +127,10 @@ int add_metric(struct requested *asked, const struct metric_definition *definiti
 	entry = vec_add(&asked->metrics);
 	entry->metric = metric;
 	entry->ungrouped = is_ungrouped(&asked->machine, definition->constraint);
+	entry->uses_mean_latency = lookup->used_latency;
 	entry->events = xcalloc(metric->operands.len, sizeof(*entry->events));
 	for (size_t i = 0; i < metric->operands.len && ret >= 0; i++) {
-		/* The compiler has seen to the user's mistakes. */
+		/* The compiler has already refused the user's unknown names. */
 		struct metric_definition who = { .origin = METRIC_CATALOG, .pmu = definition->pmu };
 
 		ret = entry->events[i] =
@@ -122,10 +139,64 @@ int add_metric(struct requested *asked, const struct metric_definition *definiti
 	return ret < 0 ? ret : 0;
 }
 
+static bool uses_uncore(const struct requested *asked, const struct requested_metric *entry)
+{
+	for (size_t i = 0; i < entry->metric->value_operands; i++)
+		if (asked->events.at[entry->events[i]].event.kind == EVENT_UNCORE)
+			return true;
+	return false;
+}
+
+int add_metric(struct requested *asked, const struct metric_definition *definition,
+	       struct error *err)
+{
+	struct lookup lookup = { .asked = asked, .root = definition };
+	size_t before = asked->metrics.len;
+	int ret = compile_and_add(&lookup, err);
+
+	if (ret || asked->metrics.len == before || !definition->from_json ||
+	    !uses_uncore(asked, &asked->metrics.at[before]))
+		return ret;
+	/* Vendors divide by #num_packages, for perf's sum of all sockets. Our rows are one socket.
+	 */
+	requested_truncate(asked, asked->listed.len, before);
+	lookup.one_socket = true;
+	return compile_and_add(&lookup, err);
+}
+
+/* Adds the metric as not supported. Its one operand is an event that holds the reason. */
+static int add_unsupported(struct requested *asked, const struct metric_definition *definition,
+			   struct error *err)
+{
+	struct event event = { .name = xstrdup(definition->name), .unit = xstrdup(""), .scale = 1 };
+	struct metric_definition empty = *definition;
+	size_t before = asked->metrics.len;
+	int ret;
+
+	event.unsupported = xstrndup(err->text, strcspn(err->text, "\n"));
+	empty.formula = "duration_time";
+	empty.threshold = NULL;
+	ret = add_metric(asked, &empty, err);
+	if (!ret && asked->metrics.len > before)
+		asked->metrics.at[before].events[0] = requested_append(asked, &event);
+	event_free(&event);
+	return ret;
+}
+
+/* One bad formula in a vendor's file does not stop the others, unless none is left. */
 static int add_all(struct requested *asked, struct definitions *chosen, int ret, struct error *err)
 {
-	for (size_t i = 0; i < chosen->len && !ret; i++)
+	size_t failures = 0;
+
+	for (size_t i = 0; i < chosen->len && !ret; i++) {
+		size_t before = asked->metrics.len;
+
 		ret = add_metric(asked, chosen->at[i], err);
+		if (!ret || !err->usage || !chosen->at[i]->from_json || ++failures == chosen->len)
+			continue;
+		requested_truncate(asked, asked->listed.len, before);
+		ret = add_unsupported(asked, chosen->at[i], err);
+	}
 	vec_free(chosen);
 	return ret;
 }

@@ -7,6 +7,7 @@
 static bool is_software(const struct event_encoding *encoding)
 {
 	return encoding->attr.type == PERF_TYPE_SOFTWARE ||
+	       encoding->attr.type == PERF_TYPE_BREAKPOINT ||
 	       encoding->attr.type == PERF_TYPE_TRACEPOINT;
 }
 
