@@ -47,7 +47,7 @@ STAGE_TEST(junk_and_other_versions_are_refused)
 	expect_refusal(stage, http, strlen(http), "not a request");
 	expect_refusal(stage, &request, sizeof(request), "not expected now");
 	request.version++;
-	expect_refusal(stage, &request, sizeof(request), "protocol 2, not 2");
+	expect_refusal(stage, &request, sizeof(request), "protocol 2, not 3");
 }
 
 STAGE_TEST(a_request_for_the_next_interval_waits_for_it)
