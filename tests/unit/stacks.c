@@ -26,10 +26,11 @@ static struct cgroup *cgroup_named(struct cgroup_tree *tree, const char *name)
 
 static struct module *module_named(struct profile *profile, const char *dso)
 {
-	vec_each(module, &profile->modules)
+	vec_each(module, &profile->table.modules)
 		if (strcmp((*module)->path, dso) == 0)
 			return *module;
-	return profile_add_module(profile, dso[0] == '[' ? MODULE_KERNEL : MODULE_FILE, dso);
+	return frame_table_add_module(&profile->table, dso[0] == '[' ? MODULE_KERNEL : MODULE_FILE,
+				      dso);
 }
 
 void stacks_add(struct stacks *stacks, const char *cgroup, const char *comm, const char *chain,
@@ -42,10 +43,11 @@ void stacks_add(struct stacks *stacks, const char *cgroup, const char *comm, con
 
 	for (char *word; (word = strsep(&rest, " "));) {
 		const char *dso = strchr(word, ':') ? strsep(&word, ":") : "app";
-		const char *symbol = profile_intern(profile, word);
+		const char *symbol = frame_table_intern(&profile->table, word);
 
-		*--leaf = profile_frame(profile, module_named(profile, dso), (uintptr_t)symbol);
-		profile_name_frame(profile, *leaf, symbol, NULL);
+		*--leaf = frame_table_get(&profile->table, module_named(profile, dso),
+					  (uintptr_t)symbol);
+		frame_table_set_name(&profile->table, *leaf, symbol, NULL);
 	}
 	stack = profile_stack(profile, cgroup_named(stacks->tree, cgroup), comm, STACK_WHOLE, leaf,
 			      frames + DEPTH_MAX - leaf);

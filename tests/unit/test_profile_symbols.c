@@ -127,7 +127,7 @@ TEST(demangling_survives_a_name_that_never_ends)
 	stacks_init(&stacks);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
 		stacks_add(&stacks, "a", "x", names[i][0], 1, 1);
-	demangle_profile(&stacks.profile);
+	demangle_frames(&stacks.profile.table);
 	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
 		const char *symbol = stacks.profile.stacks.at[i]->frames[0]->symbol;
 
@@ -140,10 +140,10 @@ TEST(demangling_survives_a_name_that_never_ends)
 
 TEST(a_name_is_cut_just_past_the_limit)
 {
-	char *name = xasprintf("%*s", PROFILE_NAME_MAX + 1, "");
+	char *name = xasprintf("%*s", SYMBOL_NAME_MAX + 1, "");
 	struct profile profile = { 0 };
 
-	assert_int_equal(strlen(profile_intern(&profile, name)), PROFILE_NAME_MAX);
+	assert_int_equal(strlen(frame_table_intern(&profile.table, name)), SYMBOL_NAME_MAX);
 	profile_free(&profile);
 	free(name);
 }

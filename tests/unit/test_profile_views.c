@@ -255,7 +255,7 @@ TEST(memory_follows_distinct_stacks)
 	for (int i = 0; i < 1000; i++)
 		stacks_add(&stacks, "a", "x", i % 2 ? "main f" : "main g", 1, 1);
 	assert_int_equal(stacks.profile.stacks.len, 2);
-	assert_int_equal(HASH_COUNT(stacks.profile.frames), 3);
+	assert_int_equal(HASH_COUNT(stacks.profile.table.frames), 3);
 	assert_int_equal(stacks.profile.total.samples, 1000);
 	stacks_free(&stacks);
 }

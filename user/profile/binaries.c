@@ -30,7 +30,7 @@ struct binary *binaries_find(struct binaries *binaries, const struct mapped *map
 	/* A 32-bit process has another vdso than ours. */
 	if (!mapped->inode && (strcmp(mapped->path, VDSO) != 0 || mapped->start <= UINT32_MAX))
 		return NULL;
-	key.path = profile_intern(binaries->profile, mapped->path);
+	key.path = frame_table_intern(binaries->table, mapped->path);
 	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot follow a key byte by byte */
 	HASH_FIND(hh, binaries->index, &key, sizeof(key), binary);
 	if (binary && !may_be_outdated(binary))
@@ -202,21 +202,22 @@ static int adopt(struct binary *binary, int fd)
 void binaries_open(struct binaries *binaries, struct binary *binary, const struct sample *sample,
 		   uint64_t start, uint64_t end)
 {
-	struct profile *profile = binaries->profile;
+	struct frame_table *table = binaries->table;
 	int root, fd, ret;
 
 	if (binary->file || binary->not_elf)
 		return;
 	if (!binary->module) {
-		binary->module = profile_add_module(profile, MODULE_FILE, binary->key.path);
+		binary->module = frame_table_add_module(table, MODULE_FILE, binary->key.path);
 		binary->first_sample_ns = sample->taken_ns;
 	}
 	root = binaries_root(binaries, sample);
 	fd = open_mapped(binaries, binary, sample->pid, start, end, root);
 	ret = fd < 0 ? fd : adopt(binary, fd);
-	binary->module->problem = ret ? profile_intern(profile, explain(ret)) : NULL;
+	binary->module->problem = ret ? frame_table_intern(table, explain(ret)) : NULL;
 	if (binary->file && elf_file_build_id(binary->file)) {
-		binary->module->build_id = profile_intern(profile, elf_file_build_id(binary->file));
+		binary->module->build_id =
+			frame_table_intern(table, elf_file_build_id(binary->file));
 		if (elf_file_is_stripped(binary->file))
 			find_debug_file(binaries, binary, root);
 	}
@@ -224,25 +225,25 @@ void binaries_open(struct binaries *binaries, struct binary *binary, const struc
 		close(root);
 }
 
-static void name_frame(struct profile *profile, struct frame *frame, const struct symbol *symbol)
+static void name_frame(struct frame_table *table, struct frame *frame, const struct symbol *symbol)
 {
 	char *name;
 
 	if (!symbol)
 		return;
 	if (symbol->name) {
-		name = xstrndup(symbol->name, PROFILE_NAME_MAX);
+		name = xstrndup(symbol->name, SYMBOL_NAME_MAX);
 		/* What follows is a version, as in memcpy@@GLIBC_2.14. */
 		if (strstr(name, "@GLIBC") || strstr(name, "@@"))
 			name[strcspn(name, "@")] = '\0';
 	} else {
 		name = xasprintf("%s+0x%" PRIx64, frame->dso, symbol->start);
 	}
-	profile_name_frame(profile, frame, name, NULL);
+	frame_table_set_name(table, frame, name, NULL);
 	free(name);
 }
 
-static void name_frames(struct profile *profile, const struct binary *binary)
+static void name_frames(struct frame_table *table, const struct binary *binary)
 {
 	struct module *module = binary->module;
 	struct lookup lookup = { 0 };
@@ -258,7 +259,7 @@ static void name_frames(struct profile *profile, const struct binary *binary)
 		uint64_t address = elf_file_address(binary->file, (*frame)->address);
 
 		if (address && !module->problem)
-			name_frame(profile, *frame, lookup_find(&lookup, address));
+			name_frame(table, *frame, lookup_find(&lookup, address));
 	}
 	lookup_free(&lookup);
 }
@@ -274,7 +275,7 @@ void binaries_name_frames(struct binaries *binaries)
 {
 	vec_each(binary, &binaries->all) {
 		if ((*binary)->file && (*binary)->module->samples)
-			name_frames(binaries->profile, *binary);
+			name_frames(binaries->table, *binary);
 		close_files(*binary);
 	}
 }

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "profile/profile.h"
 #include "profile/records.h"
 #include "symbol/elf_file.h"
+#include "symbol/frame_table.h"
 
 struct binary {
 	struct binary_key {
@@ -24,7 +24,7 @@ struct binary {
 
 /* Set the first three fields and zero the rest. */
 struct binaries {
-	struct profile *profile;
+	struct frame_table *table;
 	const char *procfs;
 	const struct strings *debug_dirs; /* of ours, besides /usr/lib/debug */
 

@@ -38,7 +38,7 @@ static _Noreturn void serve(struct frame *const *frames, size_t count, int out)
 		/* Rust first, since its older names are valid C++ too. */
 		char *name = rust_demangle(frames[i]->symbol, DMGL_NO_OPTS)
 				     ?: cplus_demangle_v3(frames[i]->symbol, DMGL_NO_OPTS);
-		const char *answer = name && strlen(name) < PROFILE_NAME_MAX ? name : "";
+		const char *answer = name && strlen(name) < SYMBOL_NAME_MAX ? name : "";
 
 		if (write(out, answer, strlen(answer) + 1) < 0)
 			break;
@@ -48,7 +48,7 @@ static _Noreturn void serve(struct frame *const *frames, size_t count, int out)
 }
 
 /* Returns how many frames were dealt with. */
-static size_t ask_child(struct profile *profile, struct frame *const *frames, size_t count)
+static size_t ask_child(struct frame_table *table, struct frame *const *frames, size_t count)
 {
 	size_t len = 0, done = 0;
 	char *answers;
@@ -61,13 +61,13 @@ static size_t ask_child(struct profile *profile, struct frame *const *frames, si
 	if (child == 0)
 		serve(frames, count, ends[1]);
 	close(ends[1]);
-	answers = file_read_fd(ends[0], count * PROFILE_NAME_MAX, &len);
+	answers = file_read_fd(ends[0], count * SYMBOL_NAME_MAX, &len);
 	close(ends[0]);
 	if (child > 0)
 		waitpid(child, NULL, 0);
 	for (size_t at = 0; at < len && done < count; at += strlen(answers + at) + 1, done++)
 		if (answers[at])
-			profile_name_frame(profile, frames[done], answers + at, NULL);
+			frame_table_set_name(table, frames[done], answers + at, NULL);
 	free(answers);
 	return done;
 }
@@ -79,17 +79,17 @@ static int by_symbol(const void *left, const void *right)
 	return strcmp(a->symbol, b->symbol);
 }
 
-void demangle_profile(struct profile *profile)
+void demangle_frames(struct frame_table *table)
 {
 	VEC(struct frame *) frames = { 0 };
 	size_t done = 0;
 
-	for (struct frame *frame = profile->frames; frame; frame = frame->hh.next)
+	for (struct frame *frame = table->frames; frame; frame = frame->hh.next)
 		if (is_mangled(frame->symbol))
 			vec_push(&frames, frame);
 	vec_sort(&frames, by_symbol);
 	for (int tries = 0; tries < CHILDREN && done < frames.len; tries++) {
-		done += ask_child(profile, frames.at + done, frames.len - done);
+		done += ask_child(table, frames.at + done, frames.len - done);
 		for (size_t fatal = done; done < frames.len; done++)
 			if (frames.at[done]->symbol != frames.at[fatal]->symbol)
 				break;

@@ -13,7 +13,7 @@
 #define CLOCK_SLACK_NS (20 * NS_PER_MS)
 
 struct jit {
-	struct profile *profile;
+	struct frame_table *table;
 	struct module *module;
 	const char *name; /* of the map */
 	uid_t owner;
@@ -42,15 +42,15 @@ void jit_look_again(struct jit *jit)
 	jit->map = fd;
 }
 
-struct jit *jit_open(struct profile *profile, const char *procfs, const struct sample *sample,
+struct jit *jit_open(struct frame_table *table, const char *procfs, const struct sample *sample,
 		     int root)
 {
 	char *status = file_read("%s/%d/status", procfs, sample->pid);
 	char *path = xasprintf("/tmp/perf-%ld.map", last_number(status, "\nNSpid:", sample->pid));
 	struct jit *jit = xcalloc(1, sizeof(*jit));
 
-	jit->profile = profile;
-	jit->module = profile_add_module(profile, MODULE_JIT, path);
+	jit->table = table;
+	jit->module = frame_table_add_module(table, MODULE_JIT, path);
 	jit->name = strrchr(jit->module->path, '/') + 1;
 	jit->owner = last_number(status, "\nUid:", 0);
 	jit->started_ns = sample->started_ns;
@@ -80,7 +80,7 @@ static const char *objection(const struct jit *jit, int fd)
 	if (fd == -EINVAL)
 		return "it is not a regular file";
 	if (fd < 0 || fstat(fd, &st))
-		return profile_intern(jit->profile, strerror(fd < 0 ? -fd : errno));
+		return frame_table_intern(jit->table, strerror(fd < 0 ? -fd : errno));
 	if (st.st_uid != jit->owner && st.st_uid != 0)
 		return "it belongs to another user than the process";
 	if (confined_written_ns(&st) + CLOCK_SLACK_NS < jit->started_ns)
@@ -95,7 +95,7 @@ static void name_frames(const struct jit *jit, int fd)
 	char *text = file_read_fd(fd, JIT_MAP_MAX_BYTES, &len);
 
 	if (!text) {
-		jit->module->problem = profile_intern(jit->profile, strerror(errno));
+		jit->module->problem = frame_table_intern(jit->table, strerror(errno));
 		return;
 	}
 	vec_each(frame, &jit->module->frames)
@@ -105,7 +105,7 @@ static void name_frames(const struct jit *jit, int fd)
 		const struct symbol *symbol = lookup_find(&lookup, (*frame)->address);
 
 		if (symbol)
-			profile_name_frame(jit->profile, *frame, symbol->name, NULL);
+			frame_table_set_name(jit->table, *frame, symbol->name, NULL);
 	}
 	lookup_free(&lookup);
 	free(text);

@@ -1,15 +1,15 @@
 /* Code that one process generated, and the /tmp/perf-PID.map in which it names that code. */
 #pragma once
 
-#include "profile/profile.h"
 #include "profile/records.h"
+#include "symbol/frame_table.h"
 
 enum { JIT_MAP_MAX_BYTES = 256 << 20 };
 
 struct jit;
 
 /* root is the process's own, or a negative errno. It is not kept. */
-struct jit *jit_open(struct profile *profile, const char *procfs, const struct sample *sample,
+struct jit *jit_open(struct frame_table *table, const char *procfs, const struct sample *sample,
 		     int root);
 struct module *jit_module(const struct jit *jit);
 

@@ -1,40 +1,12 @@
 /* The distinct stacks that were sampled, and how often. Every view is computed from these. */
 #pragma once
 
-#include "base/hash.h"
-#include "base/vec.h"
 #include "cgroup/tree.h"
-
-enum { PROFILE_NAME_MAX = 4096 }; /* bytes; longer names are cut */
+#include "symbol/frame_table.h"
 
 struct weight {
 	uint64_t samples;
 	uint64_t period; /* the events that those samples stand for */
-};
-
-enum module_kind { MODULE_UNKNOWN, MODULE_KERNEL, MODULE_FILE, MODULE_JIT };
-
-/*
- * Somewhere that code lives. Here and below, strings come from profile_intern(), so that equal
- * names are equal pointers. All of them are untrusted.
- */
-struct module {
-	enum module_kind kind;
-	const char *path;
-	const char *build_id; /* in hex, or NULL */
-	const char *problem;  /* why its frames have no names, or NULL */
-	uint64_t samples;     /* with a frame in it; set by profile_seal() */
-	size_t index;
-	VEC(struct frame *) frames;
-};
-
-struct frame {
-	struct module *module;
-	uint64_t address; /* for MODULE_FILE, an offset in the file */
-	const char *dso, *symbol;
-	const char *label; /* the symbol or, if that is unknown, "[dso]" */
-	size_t index;
-	UT_hash_handle hh;
 };
 
 enum stack_end {
@@ -63,11 +35,9 @@ struct profile {
 	struct weight total;
 	uint64_t truncated, shallow; /* samples; set by profile_seal() */
 	VEC(struct stack *) stacks;
-	VEC(struct module *) modules;
-	struct frame *frames;
+	struct frame_table table;
 
 	struct stack *stack_index;
-	struct interned *names;
 };
 
 static inline void weight_add(struct weight *sum, struct weight more)
@@ -83,16 +53,6 @@ static inline double weight_percent(struct weight part, struct weight whole)
 
 /* A zeroed profile is empty. It owns all that these functions return. */
 void profile_free(struct profile *profile);
-
-const char *profile_intern(struct profile *profile, const char *text);
-struct module *profile_add_module(struct profile *profile, enum module_kind kind, const char *path);
-
-/* A new frame's symbol is "[unknown]", and its dso the last part of the module's path. */
-struct frame *profile_frame(struct profile *profile, struct module *module, uint64_t address);
-
-/* A NULL dso leaves that as it is. */
-void profile_name_frame(struct profile *profile, struct frame *frame, const char *symbol,
-			const char *dso);
 
 /* Finds the stack, or adds it with no weight and holds its cgroup for good. depth is at least 1. */
 struct stack *profile_stack(struct profile *profile, struct cgroup *cgroup, const char *comm,

@@ -30,12 +30,14 @@ void recorder_init(struct recorder *recorder, struct profile *profile, const cha
 {
 	*recorder = (struct recorder){
 		.profile = profile,
-		.binaries = { .profile = profile, .procfs = procfs, .debug_dirs = debug_dirs },
+		.binaries = { .table = &profile->table,
+			      .procfs = procfs,
+			      .debug_dirs = debug_dirs },
 		.processes = { .binaries = &recorder->binaries },
-		.kernel = profile_add_module(profile, MODULE_KERNEL, "[kernel]"),
-		.unknown = profile_add_module(profile, MODULE_UNKNOWN, "[unknown]"),
-		.unreadable = profile_add_module(profile, MODULE_UNKNOWN, "[unknown]"),
-		.foreign = profile_add_module(profile, MODULE_UNKNOWN, "[unknown]"),
+		.kernel = frame_table_add_module(&profile->table, MODULE_KERNEL, "[kernel]"),
+		.unknown = frame_table_add_module(&profile->table, MODULE_UNKNOWN, "[unknown]"),
+		.unreadable = frame_table_add_module(&profile->table, MODULE_UNKNOWN, "[unknown]"),
+		.foreign = frame_table_add_module(&profile->table, MODULE_UNKNOWN, "[unknown]"),
 	};
 	recorder->foreign->problem =
 		"its processes are outside our pid namespace; run in the host's";
@@ -47,7 +49,7 @@ void recorder_init(struct recorder *recorder, struct profile *profile, const cha
 
 static void push(struct recorder *recorder, struct module *module, uint64_t address)
 {
-	vec_push(&recorder->frames, profile_frame(recorder->profile, module, address));
+	vec_push(&recorder->frames, frame_table_get(&recorder->profile->table, module, address));
 }
 
 /* Runtimes that keep code writable through a second mapping put it in shared memory. */
@@ -67,7 +69,8 @@ static struct module *generated_code(struct recorder *recorder, struct process *
 	if (!process->jit) {
 		int root = binaries_root(&recorder->binaries, sample);
 
-		process->jit = jit_open(recorder->profile, recorder->binaries.procfs, sample, root);
+		process->jit = jit_open(&recorder->profile->table, recorder->binaries.procfs,
+					sample, root);
 		if (root >= 0)
 			close(root);
 	}
@@ -184,7 +187,8 @@ static bool name_kernel_frames(struct recorder *recorder)
 		bool known = symbol && symbol->name;
 
 		if (known)
-			profile_name_frame(recorder->profile, *frame, symbol->name, symbol->dso);
+			frame_table_set_name(&recorder->profile->table, *frame, symbol->name,
+					     symbol->dso);
 		built_in &= known && !symbol->dso;
 	}
 	lookup_free(&lookup);
@@ -202,7 +206,7 @@ void recorder_finish(struct recorder *recorder)
 		read_kallsyms(recorder);
 		name_kernel_frames(recorder);
 	}
-	demangle_profile(recorder->profile);
+	demangle_frames(&recorder->profile->table);
 }
 
 void recorder_free(struct recorder *recorder)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile/processes.h"
+#include "profile/profile.h"
 
 /* Frames of a user stack. Frame pointers are also held to kernel.perf_event_max_stack. */
 enum { RECORDER_MAX_DEPTH = 512 };

@@ -186,8 +186,8 @@ void render_profile_pprof(FILE *file, const struct profile *profile)
 	Pprof__Unit *units[2];
 	int64_t comment_index;
 
-	encoder.mapping_ids = take(&encoder, profile->modules.len, sizeof(uint64_t));
-	encoder.location_ids = take(&encoder, HASH_COUNT(profile->frames), sizeof(uint64_t));
+	encoder.mapping_ids = take(&encoder, profile->table.modules.len, sizeof(uint64_t));
+	encoder.location_ids = take(&encoder, HASH_COUNT(profile->table.frames), sizeof(uint64_t));
 	text_of(&encoder, "");
 	comment_index = text_of(&encoder, comment)->index;
 	units[0] = new_unit(&encoder, "samples", "count");

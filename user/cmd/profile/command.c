@@ -55,7 +55,7 @@ static void warn_of_missing_symbols(const struct profile *profile)
 	VEC(struct module *) failed = { 0 };
 	size_t shown = 0;
 
-	vec_each(module, &profile->modules)
+	vec_each(module, &profile->table.modules)
 		if ((*module)->problem && (*module)->samples)
 			vec_push(&failed, *module);
 	vec_sort(&failed, by_samples);
