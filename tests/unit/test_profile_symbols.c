@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "profile/demangle.h"
 #include "symbol/confined.h"
+#include "symbol/demangle.h"
 #include "symbol/elf_file.h"
 #include "symbol/symbol_lists.h"
 #include "unit/scratch.h"

@@ -5,7 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "profile/demangle.h"
+#include "symbol/demangle.h"
 #include "symbol/symbol_lists.h"
 #include "symbol/unwind.h"
 

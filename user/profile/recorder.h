@@ -1,8 +1,8 @@
 /* From samples to the stacks of a profile and, at the end, from addresses to names. */
 #pragma once
 
-#include "profile/processes.h"
 #include "profile/profile.h"
+#include "symbol/processes.h"
 
 /* Frames of a user stack. Frame pointers are also held to kernel.perf_event_max_stack. */
 enum { RECORDER_MAX_DEPTH = 512 };

@@ -5,9 +5,9 @@
  */
 #pragma once
 
-#include "profile/records.h"
 #include "symbol/elf_file.h"
 #include "symbol/frame_table.h"
+#include "symbol/records.h"
 
 struct binary {
 	struct binary_key {

@@ -1,8 +1,8 @@
 /* The code that each process has mapped, replayed from the kernel's records in order of time. */
 #pragma once
 
-#include "profile/binaries.h"
-#include "profile/jit.h"
+#include "symbol/binaries.h"
+#include "symbol/jit.h"
 
 struct mapping {
 	uint64_t start, end, offset;

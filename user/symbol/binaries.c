@@ -1,4 +1,4 @@
-#include "profile/binaries.h"
+#include "symbol/binaries.h"
 
 #include <elf.h>
 #include <errno.h>

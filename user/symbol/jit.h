@@ -1,8 +1,8 @@
 /* Code that one process generated, and the /tmp/perf-PID.map in which it names that code. */
 #pragma once
 
-#include "profile/records.h"
 #include "symbol/frame_table.h"
+#include "symbol/records.h"
 
 enum { JIT_MAP_MAX_BYTES = 256 << 20 };
 

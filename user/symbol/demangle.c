@@ -2,7 +2,7 @@
  * A crafted name can keep libiberty busy for years, or overflow its stack. So it runs in a child
  * with a limit on CPU time, and a name that kills the child is passed over.
  */
-#include "profile/demangle.h"
+#include "symbol/demangle.h"
 
 #include <fcntl.h>
 #include <signal.h>

@@ -1,4 +1,4 @@
-#include "profile/processes.h"
+#include "symbol/processes.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,4 +1,4 @@
-#include "profile/jit.h"
+#include "symbol/jit.h"
 
 #include <errno.h>
 #include <sys/stat.h>
