@@ -38,10 +38,10 @@ static void use(struct elf_file *file)
 
 	free(xstrdup(link ?: ""));
 	for (uint64_t offset = FIRST_OFFSET; offset < LAST_OFFSET; offset += STEP) {
-		lookup_want(&lookup, elf_file_address(file, offset));
+		lookup_add_address(&lookup, elf_file_address(file, offset));
 		unwind_by(elf_file_rules(file, offset));
 	}
-	elf_file_offer(file, &lookup);
+	elf_file_read_symbols(file, &lookup);
 	vec_each(address, &lookup.addresses) {
 		const struct symbol *symbol = lookup_find(&lookup, *address);
 

@@ -13,11 +13,11 @@ static void read_as(bool kallsyms, const uint8_t *data, size_t size)
 	if (size)
 		memcpy(text, data, size);
 	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++)
-		lookup_want(&lookup, addresses[i]);
+		lookup_add_address(&lookup, addresses[i]);
 	if (kallsyms)
-		kallsyms_offer(text, size, &lookup);
+		kallsyms_read(text, size, &lookup);
 	else
-		perf_map_offer(text, size, &lookup);
+		perf_map_read(text, size, &lookup);
 	for (size_t i = 0; i < ARRAY_SIZE(addresses); i++) {
 		const struct symbol *symbol = lookup_find(&lookup, addresses[i]);
 

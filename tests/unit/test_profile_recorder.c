@@ -101,7 +101,7 @@ TEST(mappings_follow_mmap_fork_exec_and_reuse_of_a_pid)
 	processes_exit(bench.processes, CHILD, 5 * NS_PER_SEC);
 	processes_sweep(bench.processes, 7 * NS_PER_SEC);
 	assert_int_equal(HASH_COUNT(bench.processes->index), 1);
-	processes_doubt(bench.processes);
+	processes_invalidate(bench.processes);
 	expect_at(&bench, PARENT, 0x2010, "[unknown]", 0);
 	end(&bench);
 }

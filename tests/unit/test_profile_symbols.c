@@ -33,14 +33,14 @@ TEST(lookup_agrees_with_a_plain_search)
 		struct symbol symbols[30];
 
 		for (uint64_t i = 0; i < count; i++)
-			lookup_want(&lookup, scramble(i * count) % 200);
+			lookup_add_address(&lookup, scramble(i * count) % 200);
 		for (uint64_t i = 0; i < ARRAY_SIZE(symbols); i++) {
 			uint64_t start = scramble(i + count) % 200;
 
 			symbols[i] = (struct symbol){ .start = start,
 						      .end = start + scramble(i) % 30,
 						      .rank = 1 + scramble(start) % 1000 };
-			lookup_offer(&lookup, &symbols[i]);
+			lookup_add(&lookup, &symbols[i]);
 		}
 		vec_each(address, &lookup.addresses) {
 			const struct symbol *found = lookup_find(&lookup, *address);
@@ -78,8 +78,8 @@ TEST(perf_maps_as_runtimes_write_them)
 	struct lookup lookup = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
-		lookup_want(&lookup, cases[i].address);
-	perf_map_offer(text, sizeof(text) - 1, &lookup);
+		lookup_add_address(&lookup, cases[i].address);
+	perf_map_read(text, sizeof(text) - 1, &lookup);
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
 		assert_string_equal(name_at(&lookup, cases[i].address), cases[i].name);
 	lookup_free(&lookup);
@@ -98,9 +98,9 @@ TEST(kallsyms_with_aliases_data_and_modules)
 	struct lookup lookup = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(at); i++)
-		lookup_want(&lookup, at[i]);
-	assert_false(kallsyms_offer(hidden, sizeof(hidden) - 1, &lookup));
-	assert_true(kallsyms_offer(text, sizeof(text) - 1, &lookup));
+		lookup_add_address(&lookup, at[i]);
+	assert_false(kallsyms_read(hidden, sizeof(hidden) - 1, &lookup));
+	assert_true(kallsyms_read(text, sizeof(text) - 1, &lookup));
 	assert_string_equal(name_at(&lookup, at[0]), "startup");
 	assert_string_equal(name_at(&lookup, at[1]), "-");
 	assert_string_equal(name_at(&lookup, at[2]), "nft_do_chain");

@@ -29,11 +29,11 @@ struct sample_record {
 	char raw[];
 };
 
-static void count_slot(struct profile *profile, struct stack *tenant,
+static void count_slot(struct profile *profile, struct stack *stack,
 		       const struct profile_slot *slot)
 {
-	if (tenant)
-		profile_count(profile, tenant, (struct weight){ slot->samples, slot->period });
+	if (stack)
+		profile_count(profile, stack, (struct weight){ slot->samples, slot->period });
 }
 
 /* An ABI and registers, then the room for the stack, the stack, and how much of it was filled. */
@@ -86,16 +86,16 @@ static void on_sample(struct sample_reader *reader, int cpu, const struct sample
 {
 	struct profile *profile = reader->recorder->profile;
 	struct profile_record raw;
-	struct stack **tenant;
+	struct stack **stack;
 	struct cgroup *owner;
 
 	memcpy(&raw, outer->raw, outer->raw_size < sizeof(raw) ? outer->raw_size : sizeof(raw));
-	tenant = &reader->tenants[(size_t)cpu * PROFILE_SLOTS + raw.slot];
-	count_slot(profile, *tenant, &raw.evicted);
+	stack = &reader->tenants[(size_t)cpu * PROFILE_SLOTS + raw.slot];
+	count_slot(profile, *stack, &raw.evicted);
 	owner = scope_owner(reader->scope, raw.cgroup_id, reader->now);
-	*tenant = owner ? record_stack(reader, owner, outer, &raw) : NULL;
+	*stack = owner ? record_stack(reader, owner, outer, &raw) : NULL;
 	if (owner)
-		profile_count(profile, *tenant, (struct weight){ 1, raw.period });
+		profile_count(profile, *stack, (struct weight){ 1, raw.period });
 	else
 		reader->ignored[raw.cgroup_id % PROFILE_IGNORED] = raw.cgroup_id;
 }
@@ -152,7 +152,7 @@ void sample_reader_handle(void *context, int cpu, struct perf_event_header *reco
 		break;
 	case PERF_RECORD_LOST:
 		/* BPF counts the samples among them. */
-		processes_doubt(&reader->recorder->processes);
+		processes_invalidate(&reader->recorder->processes);
 		++*reader->salt;
 		break;
 	case PERF_RECORD_THROTTLE:

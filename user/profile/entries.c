@@ -34,7 +34,7 @@ static struct entry *entry_of(struct builder *builder, const struct stack *stack
 }
 
 /* Whether this is the entry's first appearance in the stack. Later ones are recursion. */
-static bool claim(struct entry *entry, const struct stack *stack)
+static bool first_in_stack(struct entry *entry, const struct stack *stack)
 {
 	bool first = entry->last != stack;
 
@@ -53,7 +53,7 @@ static void accumulate(struct builder *builder, const struct stack *stack)
 
 		if (at == 0)
 			weight_add(&entry->self, stack->weight);
-		if (claim(entry, stack))
+		if (first_in_stack(entry, stack))
 			weight_add(&entry->children, stack->weight);
 		if (above < entry->position)
 			entry->position = above;
@@ -118,7 +118,7 @@ static void grow_trees(struct builder *builder, const struct stack *stack)
 		size_t at = callers ? i : depth - 1 - i;
 		struct entry *entry = entry_of(builder, stack, at);
 
-		if (entry->tree && claim(entry, stack))
+		if (entry->tree && first_in_stack(entry, stack))
 			call_tree_add(entry->tree, stack, at, callers ? stack->depth - 1 : 0);
 	}
 }

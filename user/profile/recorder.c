@@ -177,9 +177,9 @@ static bool name_kernel_frames(struct recorder *recorder)
 	bool built_in = true;
 
 	vec_each(frame, &kernel->frames)
-		lookup_want(&lookup, (*frame)->address);
+		lookup_add_address(&lookup, (*frame)->address);
 	if (!recorder->kallsyms ||
-	    !kallsyms_offer(recorder->kallsyms, recorder->kallsyms_len, &lookup))
+	    !kallsyms_read(recorder->kallsyms, recorder->kallsyms_len, &lookup))
 		kernel->problem = "reading addresses in /proc/kallsyms takes CAP_SYSLOG, and "
 				  "kernel.kptr_restrict below 2";
 	vec_each(frame, &kernel->frames) {

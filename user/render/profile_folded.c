@@ -4,13 +4,13 @@
 #include "base/escape.h"
 #include "render/profile.h"
 
-struct folder {
+struct writer {
 	FILE *file;
 	bool by_samples;
 	struct strings path;
 };
 
-static char *spell(const struct call_node *node)
+static char *folded_name(const struct call_node *node)
 {
 	char *text = escape_controls(node->name), *marked;
 
@@ -22,25 +22,25 @@ static char *spell(const struct call_node *node)
 	return marked;
 }
 
-static void fold(struct folder *folder, const struct call_node *node)
+static void fold(struct writer *writer, const struct call_node *node)
 {
 	if (node->self.samples) {
-		vec_each(name, &folder->path)
-			fprintf(folder->file, "%s%s", name == folder->path.at ? "" : ";", *name);
-		fprintf(folder->file, " %" PRIu64 "\n",
-			folder->by_samples ? node->self.samples : node->self.period);
+		vec_each(name, &writer->path)
+			fprintf(writer->file, "%s%s", name == writer->path.at ? "" : ";", *name);
+		fprintf(writer->file, " %" PRIu64 "\n",
+			writer->by_samples ? node->self.samples : node->self.period);
 	}
 	vec_each(child, &node->children) {
-		vec_push(&folder->path, spell(*child));
-		fold(folder, *child);
-		free(folder->path.at[--folder->path.len]);
+		vec_push(&writer->path, folded_name(*child));
+		fold(writer, *child);
+		free(writer->path.at[--writer->path.len]);
 	}
 }
 
 void render_profile_folded(FILE *file, const struct profile *profile, const struct call_tree *tree)
 {
-	struct folder folder = { .file = file, .by_samples = profile->fixed_period };
+	struct writer writer = { .file = file, .by_samples = profile->fixed_period };
 
-	fold(&folder, &tree->root);
-	strings_free(&folder.path);
+	fold(&writer, &tree->root);
+	strings_free(&writer.path);
 }

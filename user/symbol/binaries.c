@@ -186,7 +186,7 @@ static bool written_since(int fd, uint64_t time_ns)
 }
 
 /* Takes fd, and returns 0 or a negative errno. */
-static int adopt(struct binary *binary, int fd)
+static int attach_file(struct binary *binary, int fd)
 {
 	struct elf_file *file = elf_file_open(fd);
 
@@ -213,7 +213,7 @@ void binaries_open(struct binaries *binaries, struct binary *binary, const struc
 	}
 	root = binaries_root(binaries, sample);
 	fd = open_mapped(binaries, binary, sample->pid, start, end, root);
-	ret = fd < 0 ? fd : adopt(binary, fd);
+	ret = fd < 0 ? fd : attach_file(binary, fd);
 	binary->module->problem = ret ? frame_table_intern(table, explain(ret)) : NULL;
 	if (binary->file && elf_file_build_id(binary->file)) {
 		binary->module->build_id =
@@ -249,10 +249,10 @@ static void name_frames(struct frame_table *table, const struct binary *binary)
 	struct lookup lookup = { 0 };
 
 	vec_each(frame, &module->frames)
-		lookup_want(&lookup, elf_file_address(binary->file, (*frame)->address));
-	elf_file_offer(binary->file, &lookup);
+		lookup_add_address(&lookup, elf_file_address(binary->file, (*frame)->address));
+	elf_file_read_symbols(binary->file, &lookup);
 	if (binary->debug && !elf_file_changed(binary->debug))
-		elf_file_offer(binary->debug, &lookup);
+		elf_file_read_symbols(binary->debug, &lookup);
 	if (elf_file_changed(binary->file))
 		module->problem = "it was overwritten during the profile";
 	vec_each(frame, &module->frames) {

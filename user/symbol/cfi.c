@@ -9,8 +9,8 @@
 #include "base/hash.h"
 
 /* A look-up takes microseconds, except the first in a file that has no index. */
-#define CREDIT_NS NS_PER_SEC
-#define CREDIT_NS_PER_LOOKUP 100000
+#define BUDGET_NS NS_PER_SEC
+#define BUDGET_NS_PER_LOOKUP 100000
 
 enum { LOOKUP_BYTES_MAX = 64 << 20, RULES_BYTES_MAX = 8 << 10 };
 
@@ -51,26 +51,26 @@ void cfi_close(struct cfi *cfi)
 }
 
 /* Makes allocations fail once they pass LOOKUP_BYTES_MAX. Returns the limit to go back to. */
-static struct rlimit ration_memory(void)
+static struct rlimit limit_memory(void)
 {
 	char *status = file_read("/proc/self/status");
 	const char *used = status ? strstr(status, "VmData:") : NULL;
-	struct rlimit usual, rationed;
+	struct rlimit usual, limited;
 
 	getrlimit(RLIMIT_DATA, &usual);
-	rationed = usual;
+	limited = usual;
 	if (used)
-		rationed.rlim_cur =
+		limited.rlim_cur =
 			(strtoull(strchr(used, ':') + 1, NULL, 10) << 10) + LOOKUP_BYTES_MAX;
-	if (rationed.rlim_cur < usual.rlim_cur)
-		setrlimit(RLIMIT_DATA, &rationed);
+	if (limited.rlim_cur < usual.rlim_cur)
+		setrlimit(RLIMIT_DATA, &limited);
 	free(status);
 	return usual;
 }
 
 static Dwarf_Frame *look_up(struct cfi *cfi, uint64_t address)
 {
-	struct rlimit usual = ration_memory();
+	struct rlimit usual = limit_memory();
 	uint64_t start = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 	Dwarf_Frame *rules = NULL;
 
@@ -92,7 +92,7 @@ Dwarf_Frame *cfi_rules(struct cfi *cfi, uint64_t address)
 	HASH_FIND(hh, cfi->known, &address, sizeof(address), known);
 	if (known)
 		return known->rules;
-	if (cfi->spent_ns > CREDIT_NS + (uint64_t)CREDIT_NS_PER_LOOKUP * HASH_COUNT(cfi->known))
+	if (cfi->spent_ns > BUDGET_NS + (uint64_t)BUDGET_NS_PER_LOOKUP * HASH_COUNT(cfi->known))
 		return NULL;
 	known = xcalloc(1, sizeof(*known));
 	known->address = address;

@@ -24,7 +24,7 @@ struct elf_file {
 };
 
 /* libelf allocates for every section that a header claims, and a sparse file can claim billions. */
-static bool has_modest_header(int fd)
+static bool header_within_limits(int fd)
 {
 	union {
 		Elf32_Ehdr narrow;
@@ -118,7 +118,7 @@ struct elf_file *elf_file_open(int fd)
 
 	file->fd = fd;
 	elf_version(EV_CURRENT);
-	if (!fstat(fd, &file->opened) && has_modest_header(fd))
+	if (!fstat(fd, &file->opened) && header_within_limits(fd))
 		file->elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (elf_kind(file->elf) != ELF_K_ELF || !read_segments(file) || !read_sections(file)) {
 		elf_file_close(file);
@@ -171,13 +171,13 @@ uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
 	return 0;
 }
 
-static uint64_t rank_of(enum tier tier, uint64_t merit)
+static uint64_t rank_of(enum tier tier, uint64_t priority)
 {
-	return (uint64_t)tier << 62 | (merit & (UINT64_MAX >> 2));
+	return (uint64_t)tier << 62 | (priority & (UINT64_MAX >> 2));
 }
 
 /* Among aliases, "read" beats "__read", and then a global name beats a weak or local one. */
-static unsigned int plainness(const GElf_Sym *entry, const char *name)
+static unsigned int preference(const GElf_Sym *entry, const char *name)
 {
 	unsigned int underscores = name[0] != '_' ? 0 : name[1] != '_' ? 1 : 2;
 	int binding = GELF_ST_BIND(entry->st_info);
@@ -196,8 +196,8 @@ static bool is_function(const GElf_Sym *entry, const char *name)
 	       (type == STT_NOTYPE && !strchr("$.", name[0]));
 }
 
-static void offer_function(struct elf_file *file, const GElf_Sym *entry, const char *name,
-			   struct lookup *lookup)
+static void add_function(struct elf_file *file, const GElf_Sym *entry, const char *name,
+			 struct lookup *lookup)
 {
 	struct symbol symbol = { .start = entry->st_value, .name = name };
 	GElf_Shdr home;
@@ -205,14 +205,14 @@ static void offer_function(struct elf_file *file, const GElf_Sym *entry, const c
 	if (entry->st_size) {
 		/* The smallest wins, should one function lie within another. */
 		symbol.end = symbol.start + entry->st_size;
-		symbol.rank = rank_of(TIER_SIZED, ~entry->st_size << 4 | plainness(entry, name));
+		symbol.rank = rank_of(TIER_SIZED, ~entry->st_size << 4 | preference(entry, name));
 	} else if (file->symtab && gelf_getshdr(elf_getscn(file->elf, entry->st_shndx), &home) &&
 		   (home.sh_flags & SHF_EXECINSTR)) {
 		/* Assembly often states no size. In a full table, the next function ends it. */
 		symbol.end = home.sh_addr + home.sh_size;
-		symbol.rank = rank_of(TIER_UNSIZED, symbol.start << 4 | plainness(entry, name));
+		symbol.rank = rank_of(TIER_UNSIZED, symbol.start << 4 | preference(entry, name));
 	}
-	lookup_offer(lookup, &symbol);
+	lookup_add(lookup, &symbol);
 }
 
 /* A string table that ends in a NUL, or NULL. */
@@ -231,7 +231,7 @@ static Elf_Data *strings_of(struct elf_file *file, Elf_Scn *table)
 	return data && data->d_size && !((char *)data->d_buf)[data->d_size - 1] ? data : NULL;
 }
 
-static void offer_table(struct elf_file *file, Elf_Scn *table, struct lookup *lookup)
+static void read_table(struct elf_file *file, Elf_Scn *table, struct lookup *lookup)
 {
 	Elf_Data *names = strings_of(file, table);
 	Elf_Data *entries = names ? elf_getdata(table, NULL) : NULL;
@@ -242,12 +242,12 @@ static void offer_table(struct elf_file *file, Elf_Scn *table, struct lookup *lo
 			entry.st_name < names->d_size ? (char *)names->d_buf + entry.st_name : "";
 
 		if (is_function(&entry, name))
-			offer_function(file, &entry, name, lookup);
+			add_function(file, &entry, name, lookup);
 	}
 }
 
 /* Even a stripped file lists where its functions start, for the sake of exceptions. */
-static void offer_unwind_entries(struct elf_file *file, struct lookup *lookup)
+static void read_unwind_entries(struct elf_file *file, struct lookup *lookup)
 {
 	static const unsigned char usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
 					       DW_EH_PE_datarel | DW_EH_PE_sdata4 };
@@ -266,15 +266,15 @@ static void offer_unwind_entries(struct elf_file *file, struct lookup *lookup)
 		memcpy(&relative, (char *)data->d_buf + at, sizeof(relative));
 		symbol.start = header.sh_addr + relative;
 		symbol.rank = rank_of(TIER_UNWIND_ENTRY, symbol.start);
-		lookup_offer(lookup, &symbol);
+		lookup_add(lookup, &symbol);
 	}
 }
 
-void elf_file_offer(struct elf_file *file, struct lookup *lookup)
+void elf_file_read_symbols(struct elf_file *file, struct lookup *lookup)
 {
-	offer_table(file, file->symtab ?: file->dynsym, lookup);
+	read_table(file, file->symtab ?: file->dynsym, lookup);
 	if (!file->symtab)
-		offer_unwind_entries(file, lookup);
+		read_unwind_entries(file, lookup);
 }
 
 Dwarf_Frame *elf_file_rules(struct elf_file *file, uint64_t offset)

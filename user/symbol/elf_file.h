@@ -27,7 +27,7 @@ bool elf_file_changed(const struct elf_file *file);
 uint64_t elf_file_address(const struct elf_file *file, uint64_t offset);
 
 /* The lookup borrows names until the file is closed. */
-void elf_file_offer(struct elf_file *file, struct lookup *lookup);
+void elf_file_read_symbols(struct elf_file *file, struct lookup *lookup);
 
 /* How to unwind the code at this offset in the file, as cfi_rules(). */
 Dwarf_Frame *elf_file_rules(struct elf_file *file, uint64_t offset);

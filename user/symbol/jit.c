@@ -31,7 +31,7 @@ static long last_number(const char *status, const char *label, long otherwise)
 	return tab ? strtol(tab, NULL, 10) : otherwise;
 }
 
-void jit_look_again(struct jit *jit)
+void jit_reopen_map(struct jit *jit)
 {
 	int fd = jit && jit->tmp >= 0 ? confined_open(jit->tmp, jit->name) : -ENOENT;
 
@@ -56,7 +56,7 @@ struct jit *jit_open(struct frame_table *table, const char *procfs, const struct
 	jit->started_ns = sample->started_ns;
 	jit->tmp = !status ? -ESRCH : root < 0 ? root : confined_directory(root, "/tmp");
 	jit->map = jit->tmp < 0 ? jit->tmp : -ENOENT;
-	jit_look_again(jit);
+	jit_reopen_map(jit);
 	free(status);
 	free(path);
 	return jit;
@@ -68,7 +68,7 @@ struct module *jit_module(const struct jit *jit)
 }
 
 /* Anyone can write to /tmp, and the first process of every container has pid 1. */
-static const char *objection(const struct jit *jit, int fd)
+static const char *reason_to_refuse(const struct jit *jit, int fd)
 {
 	struct stat st;
 
@@ -99,8 +99,8 @@ static void name_frames(const struct jit *jit, int fd)
 		return;
 	}
 	vec_each(frame, &jit->module->frames)
-		lookup_want(&lookup, (*frame)->address);
-	perf_map_offer(text, len, &lookup);
+		lookup_add_address(&lookup, (*frame)->address);
+	perf_map_read(text, len, &lookup);
 	vec_each(frame, &jit->module->frames) {
 		const struct symbol *symbol = lookup_find(&lookup, (*frame)->address);
 
@@ -115,8 +115,8 @@ void jit_finish(struct jit *jit)
 {
 	if (!jit)
 		return;
-	jit_look_again(jit);
-	jit->module->problem = objection(jit, jit->map);
+	jit_reopen_map(jit);
+	jit->module->problem = reason_to_refuse(jit, jit->map);
 	if (!jit->module->problem)
 		name_frames(jit, jit->map);
 	if (jit->map >= 0)

@@ -16,7 +16,7 @@ struct module *jit_module(const struct jit *jit);
 /*
  * Some runtimes write the map as they exit, just before their container is removed. Accepts NULL.
  */
-void jit_look_again(struct jit *jit);
+void jit_reopen_map(struct jit *jit);
 
 /* Reads the map, names the frames, and frees jit. Accepts NULL. */
 void jit_finish(struct jit *jit);

@@ -1,6 +1,6 @@
 #include "symbol/lookup.h"
 
-void lookup_want(struct lookup *lookup, uint64_t address)
+void lookup_add_address(struct lookup *lookup, uint64_t address)
 {
 	vec_push(&lookup->addresses, address);
 }
@@ -33,7 +33,7 @@ static void keep_better(struct symbol *best, const struct symbol *symbol)
 		*best = *symbol;
 }
 
-void lookup_offer(struct lookup *lookup, const struct symbol *symbol)
+void lookup_add(struct lookup *lookup, const struct symbol *symbol)
 {
 	size_t leaves = lookup->addresses.len, low, high;
 

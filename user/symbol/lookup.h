@@ -1,5 +1,5 @@
 /*
- * Finds the symbols of a few addresses in one pass over a table of any size and order. An offer
+ * Finds the symbols of a few addresses in one pass over a table of any size and order. A symbol
  * costs the logarithm of the number of addresses, however many of them it covers.
  */
 #pragma once
@@ -15,14 +15,14 @@ struct symbol {
 	const char *dso;  /* borrowed; NULL unless it differs from the module's */
 };
 
-/* Start with a zeroed one. Every lookup_want() comes before the first lookup_offer(). */
+/* Start with a zeroed one. Every lookup_add_address() comes before the first lookup_add(). */
 struct lookup {
 	VEC(uint64_t) addresses;
 	struct symbol *best; /* a segment tree over the sorted addresses */
 };
 
-void lookup_want(struct lookup *lookup, uint64_t address);
-void lookup_offer(struct lookup *lookup, const struct symbol *symbol);
+void lookup_add_address(struct lookup *lookup, uint64_t address);
+void lookup_add(struct lookup *lookup, const struct symbol *symbol);
 
 /* NULL if nothing covered the address, or it was not wanted. */
 const struct symbol *lookup_find(const struct lookup *lookup, uint64_t address);

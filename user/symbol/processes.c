@@ -33,7 +33,7 @@ static struct process *find_or_add(struct processes *processes, pid_t pid)
 	return process;
 }
 
-static void start_afresh(struct process *process)
+static void reset(struct process *process)
 {
 	jit_finish(process->jit);
 	process->jit = NULL;
@@ -127,7 +127,7 @@ void processes_fork(struct processes *processes, pid_t pid, pid_t parent)
 {
 	struct process *child = find_or_add(processes, pid), *source = find(processes, parent);
 
-	start_afresh(child);
+	reset(child);
 	child->parent = parent;
 	child->complete = source && source->complete && !source->unreadable;
 	if (!source)
@@ -142,7 +142,7 @@ void processes_exec(struct processes *processes, pid_t pid)
 {
 	struct process *process = find_or_add(processes, pid);
 
-	start_afresh(process);
+	reset(process);
 	process->complete = true;
 }
 
@@ -153,7 +153,7 @@ void processes_exit(struct processes *processes, pid_t pid, uint64_t now)
 	if (!process)
 		return;
 	process->exited_ns = now;
-	jit_look_again(process->jit);
+	jit_reopen_map(process->jit);
 }
 
 static bool exists(const struct processes *processes, pid_t pid)
@@ -179,7 +179,7 @@ void processes_sweep(struct processes *processes, uint64_t now)
 	}
 }
 
-void processes_doubt(struct processes *processes)
+void processes_invalidate(struct processes *processes)
 {
 	for (struct process *each = processes->index; each; each = each->hh.next) {
 		each->mappings.len = 0;

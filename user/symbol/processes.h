@@ -38,7 +38,7 @@ void processes_exit(struct processes *processes, pid_t pid, uint64_t now);
 void processes_sweep(struct processes *processes, uint64_t now);
 
 /* Records were lost, so all that is known may be out of date. */
-void processes_doubt(struct processes *processes);
+void processes_invalidate(struct processes *processes);
 
 /* The process behind a sample. What the records did not tell is read from procfs. */
 struct process *processes_sampled(struct processes *processes, const struct sample *sample);

@@ -40,7 +40,7 @@ static uint64_t end_of(uint64_t start, uint64_t size)
 	return size > UINT64_MAX - start ? UINT64_MAX : start + size;
 }
 
-void perf_map_offer(char *text, size_t len, struct lookup *lookup)
+void perf_map_read(char *text, size_t len, struct lookup *lookup)
 {
 	char *end = text + len;
 	struct symbol symbol = { 0 };
@@ -55,7 +55,7 @@ void perf_map_offer(char *text, size_t len, struct lookup *lookup)
 		symbol.name = text_trim(line);
 		symbol.rank++;
 		if (*symbol.name)
-			lookup_offer(lookup, &symbol);
+			lookup_add(lookup, &symbol);
 	}
 }
 
@@ -65,7 +65,7 @@ static uint64_t kernel_rank(uint64_t start, const char *name)
 	return start << 2 | (!name ? 1 : name[0] == '_' ? 2 : 3);
 }
 
-bool kallsyms_offer(char *text, size_t len, struct lookup *lookup)
+bool kallsyms_read(char *text, size_t len, struct lookup *lookup)
 {
 	char *end = text + len;
 	bool visible = false;
@@ -86,7 +86,7 @@ bool kallsyms_offer(char *text, size_t len, struct lookup *lookup)
 		symbol.name = strchr("tTwW", line[0]) ? line + 2 : NULL;
 		symbol.end = end_of(symbol.start, KERNEL_SYMBOL_REACH);
 		symbol.rank = kernel_rank(symbol.start, symbol.name);
-		lookup_offer(lookup, &symbol);
+		lookup_add(lookup, &symbol);
 	}
 	return visible;
 }

@@ -13,7 +13,7 @@
 enum { OPS_MAX = 32 };
 
 /* Evaluates those DWARF expressions that compilers and libcs write in unwinding tables. */
-struct machine {
+struct eval {
 	const struct unwinder *unwinder;
 	uint64_t cfa;
 	uint64_t values[OPS_MAX];
@@ -44,7 +44,7 @@ uint64_t unwind_address(const struct unwinder *unwinder)
 	return unwinder->regs[UNWIND_PC] - !unwinder->interrupted;
 }
 
-static bool peek(const struct unwinder *unwinder, uint64_t address, uint64_t *value)
+static bool read_stack(const struct unwinder *unwinder, uint64_t address, uint64_t *value)
 {
 	uint64_t offset = address - unwinder->stack_start;
 
@@ -54,21 +54,21 @@ static bool peek(const struct unwinder *unwinder, uint64_t address, uint64_t *va
 	return true;
 }
 
-static uint64_t pop(struct machine *machine)
+static uint64_t pop(struct eval *eval)
 {
-	machine->failed |= !machine->depth;
-	return machine->depth ? machine->values[--machine->depth] : 0;
+	eval->failed |= !eval->depth;
+	return eval->depth ? eval->values[--eval->depth] : 0;
 }
 
-static uint64_t get_register(struct machine *machine, uint64_t number)
+static uint64_t get_register(struct eval *eval, uint64_t number)
 {
-	machine->failed |= number >= UNWIND_REGS;
-	return number < UNWIND_REGS ? machine->unwinder->regs[number] : 0;
+	eval->failed |= number >= UNWIND_REGS;
+	return number < UNWIND_REGS ? eval->unwinder->regs[number] : 0;
 }
 
-static uint64_t combine(struct machine *machine, unsigned int atom)
+static uint64_t combine(struct eval *eval, unsigned int atom)
 {
-	uint64_t right = pop(machine), left = pop(machine);
+	uint64_t right = pop(eval), left = pop(eval);
 
 	switch (atom) {
 	case DW_OP_plus:
@@ -84,12 +84,12 @@ static uint64_t combine(struct machine *machine, unsigned int atom)
 	case DW_OP_ge:
 		return (int64_t)left >= (int64_t)right;
 	default:
-		machine->failed = true;
+		eval->failed = true;
 		return 0;
 	}
 }
 
-static uint64_t apply(struct machine *machine, const Dwarf_Op *op)
+static uint64_t apply(struct eval *eval, const Dwarf_Op *op)
 {
 	uint64_t value = 0;
 
@@ -99,37 +99,37 @@ static uint64_t apply(struct machine *machine, const Dwarf_Op *op)
 	case DW_OP_const1u ... DW_OP_consts:
 		return op->number;
 	case DW_OP_breg0 ... DW_OP_breg31:
-		return get_register(machine, op->atom - DW_OP_breg0) + op->number;
+		return get_register(eval, op->atom - DW_OP_breg0) + op->number;
 	case DW_OP_bregx:
-		return get_register(machine, op->number) + op->number2;
+		return get_register(eval, op->number) + op->number2;
 	case DW_OP_regx:
-		return get_register(machine, op->number);
+		return get_register(eval, op->number);
 	case DW_OP_call_frame_cfa:
-		return machine->cfa;
+		return eval->cfa;
 	case DW_OP_plus_uconst:
-		return pop(machine) + op->number;
+		return pop(eval) + op->number;
 	case DW_OP_stack_value:
-		return pop(machine);
+		return pop(eval);
 	case DW_OP_deref:
-		machine->failed |= !peek(machine->unwinder, pop(machine), &value);
+		eval->failed |= !read_stack(eval->unwinder, pop(eval), &value);
 		return value;
 	default:
-		return combine(machine, op->atom);
+		return combine(eval, op->atom);
 	}
 }
 
 static bool evaluate(const struct unwinder *unwinder, uint64_t cfa, const Dwarf_Op *ops,
 		     size_t count, uint64_t *result)
 {
-	struct machine machine = { .unwinder = unwinder, .cfa = cfa, .failed = count > OPS_MAX };
+	struct eval eval = { .unwinder = unwinder, .cfa = cfa, .failed = count > OPS_MAX };
 
-	for (size_t i = 0; i < count && !machine.failed; i++) {
-		uint64_t value = apply(&machine, &ops[i]);
+	for (size_t i = 0; i < count && !eval.failed; i++) {
+		uint64_t value = apply(&eval, &ops[i]);
 
-		machine.values[machine.depth++] = value;
+		eval.values[eval.depth++] = value;
 	}
-	*result = pop(&machine);
-	return !machine.failed;
+	*result = pop(&eval);
+	return !eval.failed;
 }
 
 /* UNWIND_OUTERMOST stands for "undefined". *value is written only if the register was saved. */
@@ -147,7 +147,7 @@ static enum unwind_result restore(const struct unwinder *unwinder, Dwarf_Frame *
 	if (!evaluate(unwinder, cfa, ops, count, &result))
 		return UNWIND_STUCK;
 	if (ops[count - 1].atom != DW_OP_stack_value && ops[count - 1].atom != DW_OP_regx)
-		return peek(unwinder, result, value) ? UNWIND_CALLER : UNWIND_STUCK;
+		return read_stack(unwinder, result, value) ? UNWIND_CALLER : UNWIND_STUCK;
 	*value = result;
 	return UNWIND_CALLER;
 }
@@ -181,8 +181,8 @@ static enum unwind_result step_by_pointer(const struct unwinder *callee, struct 
 		return callee->interrupted ? UNWIND_STUCK : UNWIND_OUTERMOST;
 	caller->interrupted = false;
 	caller->regs[UNWIND_SP] = record + 2 * sizeof(record);
-	if (!peek(callee, record, &caller->regs[UNWIND_FP]) ||
-	    !peek(callee, record + sizeof(record), &caller->regs[UNWIND_PC]))
+	if (!read_stack(callee, record, &caller->regs[UNWIND_FP]) ||
+	    !read_stack(callee, record + sizeof(record), &caller->regs[UNWIND_PC]))
 		return UNWIND_STUCK;
 	return UNWIND_CALLER;
 }
