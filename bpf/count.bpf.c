@@ -5,6 +5,7 @@
  * A CPU's state is touched only on that CPU, and never from two programs at once: the switch and
  * attach hooks run with interrupts off, and a flush runs in an interrupt or with preemption off.
  */
+#include "runnable.bpf.h"
 #include "untraced.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -20,8 +21,10 @@ int cgperf_switch(__u64 *args)
 	__u64 owner = tgid ? cgroup_of(next) : OWNER_IDLE;
 	bool is_suspect = tgid == suspect_tgid;
 
-	if (!state)
+	if (!state) {
+		note_switch(0, cpu, prev, next);
 		return 0;
+	}
 	if (state->task != (__u64)prev && state->task)
 		catch_up(cpu, true);
 	state->previous_task = (__u64)prev;
@@ -30,12 +33,13 @@ int cgperf_switch(__u64 *args)
 	state->task = (__u64)next;
 	state->tgid = tgid;
 	state->switches++;
-	if (owner == state->owner && !is_suspect)
-		return 0;
-	if (layout.any_cgroup_switches && perf_css(prev) != perf_css(next))
-		ticks |= TICKS_AT_CGROUP_SWITCH;
-	credit(state, cpu, ticks, true);
-	state->owner = owner ? owner : OWNER_LOST;
+	if (owner != state->owner || is_suspect) {
+		if (layout.any_cgroup_switches && perf_css(prev) != perf_css(next))
+			ticks |= TICKS_AT_CGROUP_SWITCH;
+		credit(state, cpu, ticks, true);
+		state->owner = owner ? owner : OWNER_LOST;
+	}
+	note_switch(state, cpu, prev, next);
 	if (is_suspect)
 		note_suspect(state, (struct task_struct *)state->task);
 	return 0;
@@ -44,7 +48,9 @@ int cgperf_switch(__u64 *args)
 /* Credits the owner, and passes the CPU to the cgroup that the running task is in by now. */
 static __always_inline void flush(struct cpu_state *state, __u32 cpu, struct task_struct *task)
 {
-	if (state->task && state->task != (__u64)task)
+	bool is_first = !state->task;
+
+	if (!is_first && state->task != (__u64)task)
 		catch_up(cpu, false);
 	credit(state, cpu, 0, false);
 	state->suspect.migrated = 0;
@@ -53,6 +59,7 @@ static __always_inline void flush(struct cpu_state *state, __u32 cpu, struct tas
 	state->task = (__u64)task;
 	state->tgid = BPF_CORE_READ(task, tgid);
 	state->owner = probe_owner_of(task);
+	note_flush(state, cpu, task, is_first);
 }
 
 /* Run by user space on one CPU. After a swap it returns the list of the table that was left. */
@@ -71,7 +78,8 @@ int cgperf_flush(__u64 *args)
 	note_runnable_cgroups(cpu, task);
 	newest = state->newest;
 	state->table ^= 1;
-	state->newest = state->used = 0;
+	state->left_waits = state->newest_wait;
+	state->newest = state->used = state->newest_wait = state->used_waits = 0;
 	return (int)newest;
 }
 
@@ -92,6 +100,31 @@ int cgperf_moved(__u64 *args)
 		flush(state, cpu, (struct task_struct *)bpf_get_current_task());
 	wake_reader(WAKE_TASK_MOVED, task->tgid);
 	return 0;
+}
+
+/* This also fires as a sleeping task is woken on another CPU, and then there is nothing to do. */
+SEC("tp_btf/sched_migrate_task")
+int cgperf_migrate(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	struct waiter *waiter;
+
+	if (!measures_waits())
+		return 0;
+	waiter = find_waiter(task->pid, task->sched_info.run_delay, task->sched_info.pcount);
+	if (!waiter || waiter->delay + waiter->earlier == task->sched_info.run_delay)
+		return 0;
+	note_migration(task->se.cfs_rq->rq->cpu, as_number(task), task->sched_info.run_delay);
+	return 0;
+}
+
+/* Run by user space in its own context: whether the scheduler stamps the tasks that it queues. */
+SEC("raw_tp")
+int cgperf_stamped(void *args __attribute__((unused)))
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+
+	return has_stamps(task) && BPF_CORE_READ(task, sched_info.pcount);
 }
 
 /* Once a CPU has been offline its counters stay frozen, though every read of them succeeds. */

@@ -22,15 +22,22 @@ static __always_inline __u64 cgroup_of(struct task_struct *task)
 }
 
 /* The same for any other task, such as bpf_get_current_task()'s. It costs helper calls. */
-static __always_inline __u64 probe_cgroup_of(struct task_struct *task)
+static __always_inline struct cgroup *probe_cgroup(struct task_struct *task)
 {
 	struct css_set *set = BPF_CORE_READ(task, cgroups);
 	struct cgroup_subsys_state **slots = set->subsys, *css = 0;
 
 	if (!hierarchy)
-		return BPF_CORE_READ(set, dfl_cgrp, kn, id);
+		return BPF_CORE_READ(set, dfl_cgrp);
 	bpf_probe_read_kernel(
 		&css, sizeof(void *),
 		slots + bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id));
-	return BPF_CORE_READ(css, cgroup, kn, id);
+	return BPF_CORE_READ(css, cgroup);
+}
+
+static __always_inline __u64 probe_cgroup_of(struct task_struct *task)
+{
+	struct cgroup *cgroup = probe_cgroup(task);
+
+	return BPF_CORE_READ(cgroup, kn, id);
 }

@@ -1,10 +1,7 @@
-/* The run queue of a task, and the tasks that are waiting on this CPU's. */
+/* The run queue of a task, on kernels that show it. */
 #pragma once
 
 #include "count_rows.bpf.h"
-
-/* A walk runs with interrupts off, and takes about 0.1 us a task. */
-enum { MAX_FAIR_TASKS = 1024, MAX_REAL_TIME_TASKS = 128 };
 
 /* These need CONFIG_FAIR_GROUP_SCHED and CONFIG_SCHED_INFO. */
 static __always_inline bool has_run_queue(struct task_struct *task)
@@ -22,83 +19,21 @@ static __always_inline struct rq *probe_run_queue(struct task_struct *task)
 	return BPF_CORE_READ(task, se.cfs_rq, rq);
 }
 
-/* Gives the task's cgroup a row. Another CPU may have taken the task meanwhile: returns false. */
-static __always_inline bool note_runnable(struct cpu_state *state, __u32 cpu, struct rq *rq,
-					  struct task_struct *task)
+static __always_inline __u64 probe_clock(struct task_struct *task)
 {
-	if (probe_run_queue(task) != rq)
-		return false;
-	/* Since Linux 6.12 a task that has gone to sleep can stay on the queue for a while. */
-	if (!has_stamps(task) || BPF_CORE_READ(task, sched_info.last_queued))
-		find_row(state, cpu, probe_owner_of(task));
-	return true;
+	return BPF_CORE_READ(task, se.cfs_rq, rq, clock);
 }
 
-/* The same, as a function that the verifier checks once rather than at each turn of a loop. */
-__noinline int note_runnable_task(__u32 cpu, __u64 rq, __u64 task)
+/* A global function takes no pointer that the verifier knows the type of. A copy has no type. */
+static __always_inline __u64 as_number(const void *pointer)
 {
-	struct cpu_state *state = active_state(cpu);
+	__u64 number = 0;
 
-	return state && note_runnable(state, cpu, (struct rq *)rq, (struct task_struct *)task);
+	bpf_probe_read_kernel(&number, sizeof(number), &pointer);
+	return number;
 }
 
-#define task_of(node, member)                                                 \
-	((struct task_struct *)((char *)(node)-__builtin_preserve_field_info( \
-		((struct task_struct *)0)->member, BPF_FIELD_BYTE_OFFSET)))
-
-/* From the tail, where those are that have not run for longest. */
-static __always_inline void note_fair_tasks(__u32 cpu, struct rq *rq)
+static __always_inline __u64 smaller(__u64 a, __u64 b)
 {
-	struct list_head *head = &rq->cfs_tasks, *node = head;
-
-#pragma nounroll
-	for (int i = 0; i < MAX_FAIR_TASKS; i++) {
-		node = BPF_CORE_READ(node, prev);
-		if (node == head ||
-		    !note_runnable_task(cpu, (__u64)rq, (__u64)task_of(node, se.group_node)))
-			return;
-	}
-}
-
-/* Those of one priority. A group of real-time tasks is passed over. */
-__noinline int note_real_time_tasks(__u32 cpu, __u64 rq, __u64 list)
-{
-	struct list_head *head = (struct list_head *)list, *node = head;
-
-#pragma nounroll
-	for (int i = 0; i < MAX_REAL_TIME_TASKS; i++) {
-		struct task_struct *task;
-
-		node = BPF_CORE_READ(node, next);
-		task = task_of(node, rt.run_list);
-		if (node == head)
-			break;
-		if (bpf_core_field_exists(task->rt.my_q) && BPF_CORE_READ(task, rt.my_q))
-			continue;
-		if (!note_runnable_task(cpu, rq, (__u64)task))
-			break;
-	}
-	return 0;
-}
-
-/*
- * A cgroup that is starved or throttled does not run, and is the one that users are looking for.
- * From Linux 6.18 a throttled task is on no list of the run queue, but it ran just before it left.
- */
-static __always_inline void note_runnable_cgroups(__u32 cpu, struct task_struct *running)
-{
-	struct list_head *lists;
-	struct rq *rq;
-
-	if (!has_run_queue(running))
-		return;
-	rq = probe_run_queue(running);
-	if (bpf_core_field_exists(rq->cfs_tasks))
-		note_fair_tasks(cpu, rq);
-	if (!BPF_CORE_READ(rq, rt.rt_nr_running))
-		return;
-	lists = rq->rt.active.queue;
-#pragma nounroll
-	for (int priority = 0; priority < RT_PRIORITIES; priority++)
-		note_real_time_tasks(cpu, (__u64)rq, (__u64)(lists + priority));
+	return a < b ? a : b;
 }

@@ -9,17 +9,12 @@
 #pragma once
 
 #include "count_read.bpf.h"
-#include "run_queue.bpf.h"
+#include "waits.bpf.h"
 
 #define NO_BOUND (~0ULL)
 
 /* Kernels that hide a process mostly hide init, so even the first such switch can be split. */
 __u32 suspect_tgid = 1;
-
-static __always_inline __u64 smaller(__u64 a, __u64 b)
-{
-	return a < b ? a : b;
-}
 
 static __always_inline __u64 faults_of(struct task_struct *task)
 {
@@ -194,5 +189,6 @@ __noinline int catch_up(__u32 cpu, __u32 is_leaving)
 		suspect_tgid = state->tgid;
 	state->suspect.task = 0;
 	state->owner = owner;
+	note_untraced_arrival(cpu, (__u64)second, state->evidence.second_time.likely);
 	return 0;
 }

@@ -68,14 +68,16 @@ struct cpu_state {
 	__u64 task;	     /* that we saw arrive; 0 before the first flush */
 	__u64 previous_task; /* that ran before it, or 0 once the CPU has been flushed */
 	__u64 previous_owner;
-	__u32 previous_tgid; /* or NO_TGID */
-	__u32 tgid;	     /* of the running task */
-	__u32 active;	     /* set by user space while the CPU's counters are open */
-	__u32 table;	     /* which of the two is being added to */
-	__u32 used;	     /* rows in it */
-	__u32 newest;	     /* the head of the list of those rows */
-	__u32 hotplugged;    /* a hotplug step ran since user space cleared this */
-	__u64 untraced;	     /* how many switches the kernel did not trace */
+	__u32 previous_tgid;	       /* or NO_TGID */
+	__u32 tgid;		       /* of the running task */
+	__u32 active;		       /* set by user space while the CPU's counters are open */
+	__u32 table;		       /* which of the two is being added to */
+	__u32 used;		       /* rows in it */
+	__u32 newest;		       /* the head of the list of those rows */
+	__u32 used_waits, newest_wait; /* the same of its table of waits; see wait_maps.h */
+	__u32 left_waits;	       /* the list of the table of waits that the last swap left */
+	__u32 hotplugged;	       /* a hotplug step ran since user space cleared this */
+	__u64 untraced;		       /* how many switches the kernel did not trace */
 	struct suspect suspect;
 	struct evidence evidence;
 	struct word_state words[];

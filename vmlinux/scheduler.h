@@ -17,13 +17,27 @@ struct sched_info {
 	unsigned long long run_delay, last_arrival, last_queued;
 };
 
+struct hrtimer {
+	__s64 _softexpires;
+};
+
+struct cfs_bandwidth {
+	__s64 period;
+	struct hrtimer period_timer;
+};
+
 struct cfs_rq {
 	struct rq *rq;
+	struct task_group *tg;
+	int runtime_enabled, throttled, throttle_count;
+	__u64 throttled_clock;
+	__u64 throttled_clock_self_time, throttled_clock_pelt_time, throttled_clock_task_time;
 };
 
 struct sched_entity {
 	struct list_head group_node;
 	__u64 sum_exec_runtime;
+	struct sched_entity *parent;
 	struct cfs_rq *cfs_rq;
 };
 
@@ -45,6 +59,7 @@ struct sched_rt_entity {
 
 struct rq {
 	__u64 nr_switches, clock;
+	int cpu;
 	struct list_head cfs_tasks;
 	struct rt_rq rt;
 };

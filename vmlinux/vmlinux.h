@@ -16,6 +16,7 @@
 
 struct kernfs_node {
 	const char *name;
+	unsigned int hash; /* of the name */
 	__u64 id;
 };
 
@@ -32,6 +33,11 @@ struct cgroup {
 	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
 	struct cgroup_root *root;
+};
+
+struct task_group {
+	struct cgroup_subsys_state css;
+	struct cfs_bandwidth cfs_bandwidth;
 };
 
 enum cgroup_subsys_id { perf_event_cgrp_id };
@@ -59,6 +65,7 @@ struct task_struct {
 	struct sched_entity se;
 	struct sched_rt_entity rt;
 	struct sched_info sched_info;
+	bool throttled;
 	unsigned int sched_migrated : 1;
 	unsigned long min_flt, maj_flt;
 	struct css_set *cgroups;

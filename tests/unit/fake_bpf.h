@@ -34,6 +34,7 @@ static long bpf_ringbuf_output(const void *map, const void *data, __u64 size, __
 static __u64 bpf_ktime_get_ns(void);
 static __u32 bpf_get_smp_processor_id(void);
 static __u64 bpf_get_current_task(void);
+static __u32 bpf_get_prandom_u32(void);
 
 /* Every counter here is loaded directly. */
 #define bpf_perf_event_read(map, index) ((void)(map), (void)(index), ~0ULL)

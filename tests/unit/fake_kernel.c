@@ -1,5 +1,7 @@
 #include "unit/fake_kernel.h"
 
+#include <stdlib.h>
+
 #include "unit/fake_bpf.h"
 
 const volatile struct count_layout layout = {
@@ -9,12 +11,16 @@ const volatile struct count_layout layout = {
 	.needs_clock = 1,
 };
 
+const volatile __u32 wait_table_bits = FAKE_WAIT_BITS;
+
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #pragma GCC diagnostic ignored "-Wunknown-pragmas"
 #pragma GCC diagnostic ignored "-Wtype-limits"
 #include "../../bpf/count.bpf.c" /* NOLINT(bugprone-suspicious-include) */
 
 enum { MAX_TASKS = 256, TABLE_ROWS = (1 << FAKE_TABLE_BITS) + EXTRA_ROWS };
+
+enum { WAIT_ROWS = (1 << FAKE_WAIT_BITS) + EXTRA_WAIT_ROWS };
 
 typedef __u64 row_memory[sizeof(struct row_head) / 8 + FAKE_WORDS];
 
@@ -29,6 +35,8 @@ struct fake_task {
 struct fake_cpu {
 	struct rq rq;
 	struct cfs_rq root;
+	struct timeline timeline;
+	struct cpu_throttling throttling;
 	struct task_struct *idle, *running;
 	struct perf_event counters[FAKE_WORDS];
 	__u64 state[(sizeof(struct cpu_state) + FAKE_WORDS * sizeof(struct word_state)) / 8];
@@ -38,6 +46,10 @@ static struct {
 	struct fake_cpu cpus[FAKE_CPUS], *cpu;
 	struct fake_task tasks[MAX_TASKS];
 	row_memory rows[FAKE_CPUS * 2 * TABLE_ROWS], taken[TABLE_ROWS];
+	struct wait_row wait_rows[FAKE_CPUS * 2 * WAIT_ROWS];
+	struct wait_row taken_waits[WAIT_ROWS];
+	struct waiter waiters[1 << WAITER_BITS];
+	unsigned short seed[3];
 	size_t task_count, taken_count;
 	__u64 now;
 	int refusals, wakeups;
@@ -45,6 +57,14 @@ static struct {
 
 static void *bpf_map_lookup_elem(const void *map, const __u32 *index)
 {
+	if (map == &wait_rows)
+		return &kernel.wait_rows[*index];
+	if (map == &waiters)
+		return &kernel.waiters[*index];
+	if (map == &timelines)
+		return &kernel.cpus[*index].timeline;
+	if (map == &throttlings)
+		return &kernel.cpus[*index].throttling;
 	return map == &states ? kernel.cpus[*index].state : kernel.rows[*index];
 }
 
@@ -73,6 +93,11 @@ static __u64 bpf_get_current_task(void)
 	return (__u64)kernel.cpu->running;
 }
 
+static __u32 bpf_get_prandom_u32(void)
+{
+	return (__u32)jrand48(kernel.seed);
+}
+
 static void list_init(struct list_head *head)
 {
 	head->next = head->prev = head;
@@ -85,6 +110,7 @@ static void boot_cpu(int cpu)
 
 	fake_use_cpu(cpu);
 	kernel.cpu->root.rq = &kernel.cpu->rq;
+	kernel.cpu->rq.cpu = cpu;
 	kernel.cpu->idle = kernel.cpu->running = fake_task(0, 1);
 	list_init(&kernel.cpu->rq.cfs_tasks);
 	for (int i = 0; i < RT_PRIORITIES; i++)
@@ -125,6 +151,7 @@ struct task_struct *fake_task(int tgid, uint64_t cgroup)
 	made->set.dfl_cgrp = &made->cgroup;
 	made->task.cgroups = &made->set;
 	made->task.tgid = tgid;
+	made->task.pid = tgid ? (int)kernel.task_count : 0;
 	made->task.se.cfs_rq = &kernel.cpu->root;
 	return &made->task;
 }
@@ -159,6 +186,17 @@ void fake_wake_real_time(struct task_struct *task)
 {
 	enqueue(task, &task->rt.run_list, &kernel.cpu->rq.rt.active.queue[RT_PRIORITIES / 2]);
 	kernel.cpu->rq.rt.rt_nr_running++;
+}
+
+void fake_migrate(struct task_struct *task)
+{
+	__u64 args[2] = { (__u64)task, bpf_get_smp_processor_id() };
+
+	dequeue(task);
+	task->sched_info.run_delay += kernel.now - task->sched_info.last_queued;
+	task->sched_info.last_queued = 0;
+	cgperf_migrate(args);
+	fake_wake(task);
 }
 
 void fake_run(uint64_t ns, uint64_t faults, uint64_t marks)
@@ -204,6 +242,16 @@ void fake_switch(struct task_struct *next, int how)
 	kernel.cpu->running = next ?: kernel.cpu->idle;
 }
 
+static void take_waits(void)
+{
+	struct wait_row *copy = memset(kernel.taken_waits, 0, sizeof(kernel.taken_waits));
+
+	for (__u64 link = fake_state()->left_waits; link; link = copy++->older) {
+		*copy = kernel.wait_rows[link - 1];
+		kernel.wait_rows[link - 1] = (struct wait_row){ 0 };
+	}
+}
+
 void fake_take(void)
 {
 	__u64 how = FLUSH_AND_SWAP, link = cgperf_flush(&how);
@@ -215,6 +263,7 @@ void fake_take(void)
 		memcpy(kernel.taken[kernel.taken_count], row, sizeof(row_memory));
 		memset(row, 0, sizeof(row_memory));
 	}
+	take_waits();
 }
 
 const struct row_head *fake_row(uint64_t owner)
@@ -230,6 +279,16 @@ const struct row_head *fake_row(uint64_t owner)
 bool fake_has_row(uint64_t owner)
 {
 	return fake_row(owner)->owner;
+}
+
+const struct wait_row *fake_wait_row(uint64_t victim, uint64_t key)
+{
+	static const struct wait_row none;
+
+	for (size_t i = 0; i < WAIT_ROWS; i++)
+		if (kernel.taken_waits[i].victim == victim && kernel.taken_waits[i].key == key)
+			return &kernel.taken_waits[i];
+	return &none;
 }
 
 const struct cpu_state *fake_state(void)

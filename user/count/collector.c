@@ -9,6 +9,7 @@
 #include "count/file_counts.h"
 #include "count/plausible.h"
 #include "count/scale.h"
+#include "count/wait_counts.h"
 
 /*
  * However long the interval, a snapshot is taken this often: a container's name must be read while
@@ -82,6 +83,7 @@ static void add_snapshot(struct collector *self, struct tally *tally)
 	for (size_t i = 0; i < snapshot->slices.len; i++)
 		add_slice(self, &snapshot->slices.at[i], scaled + i * snapshot->counters, tally);
 	free(scaled);
+	wait_counts_add(tally, snapshot, self->feed.tree);
 	for (size_t i = 0; i < snapshot->counters; i++)
 		column_cpus_add(&tally->cpus[self->column_of[i]], &snapshot->cpus[i]);
 	tally_add_span(tally, self->taken_ns, snapshot->end_ns);

@@ -15,7 +15,10 @@ void snapshot_clear(struct snapshot *snapshot)
 		vec_free(&snapshot->slices);
 		vec_free(&snapshot->readings);
 	}
-	snapshot->slices.len = snapshot->readings.len = 0;
+	if (snapshot->waits.len < snapshot->waits.cap / 8)
+		vec_free(&snapshot->waits);
+	snapshot->slices.len = snapshot->readings.len = snapshot->waits.len = 0;
+	snapshot->wait_cpus = (struct column_cpus){ 0 };
 	snapshot->read_errors = snapshot->unseen_switches = 0;
 	memset(snapshot->cpus, 0, snapshot->counters * sizeof(*snapshot->cpus));
 }
@@ -24,6 +27,7 @@ void snapshot_free(struct snapshot *snapshot)
 {
 	vec_free(&snapshot->slices);
 	vec_free(&snapshot->readings);
+	vec_free(&snapshot->waits);
 	free(snapshot->cpus);
 }
 

@@ -15,12 +15,25 @@ struct slice {
 	bool doubt; /* its values are not counts, but how far the owner's counts may be off */
 };
 
+/* A part of one victim's waits on one CPU: one cause, or four buckets of the histogram. */
+struct wait_reading {
+	uint64_t victim, culprit; /* cgroup ids; the culprit is 0 if there is none */
+	int cpu;
+	enum cause_kind kind;
+	bool is_lengths;
+	unsigned int first_bucket;
+	uint64_t longest;
+	uint64_t sums[WAIT_CLASSES]; /* a cause's by_length, or the buckets' counts */
+};
+
 /* All that was counted since the last one. Counters are numbered through the plan's groups. */
 struct snapshot {
 	size_t counters;
 	VEC(struct slice) slices;
 	VEC(struct reading) readings; /* `counters` of them for each slice */
 	struct column_cpus *cpus;     /* one per counter */
+	VEC(struct wait_reading) waits;
+	struct column_cpus wait_cpus;
 	uint64_t end_ns;
 	uint64_t read_errors;
 	uint64_t unseen_switches; /* that the kernel made without tracing them */

@@ -11,10 +11,22 @@ enum event_kind {
 	EVENT_UNCORE,	   /* on uncore PMUs */
 	EVENT_DURATION,	   /* duration_time; it has no encodings */
 	EVENT_CGROUP_FILE, /* nor have these */
+	EVENT_WAIT,	   /* nor cpu-wait and its parts, which their roles tell apart */
 };
 
 /* What an event means, however it was spelled. Only a count of everything has one: not cycles:u. */
-enum event_role { EVENT_ROLE_OTHER, EVENT_ROLE_CLOCK, EVENT_ROLE_CYCLES, EVENT_ROLE_INSTRUCTIONS };
+enum event_role {
+	EVENT_ROLE_OTHER,
+	EVENT_ROLE_CLOCK,
+	EVENT_ROLE_CYCLES,
+	EVENT_ROLE_INSTRUCTIONS,
+	EVENT_ROLE_WAIT,
+	EVENT_ROLE_WAIT_NEIGHBOURS,
+	EVENT_ROLE_WAIT_SELF,
+	EVENT_ROLE_WAIT_THROTTLED,
+	EVENT_ROLE_WAIT_IDLE,
+	EVENT_ROLE_WAIT_UNKNOWN,
+};
 
 /* Intel's PERF_METRICS. The same names on cpu_atom are ordinary events. */
 enum topdown_part {

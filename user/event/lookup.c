@@ -11,6 +11,7 @@
 #include "event/generic.h"
 #include "event/libpfm.h"
 #include "event/terms.h"
+#include "event/waits.h"
 
 #define NO_PMU "this machine has no hardware PMU"
 
@@ -260,6 +261,14 @@ static bool find_without_counter(struct event *event, const char *name)
 		event->kind = EVENT_DURATION;
 		set_unit(event, "ns", 1);
 		return true;
+	}
+	for (const struct wait_event *wait = wait_events(); wait->name; wait++) {
+		if (strcasecmp(name, wait->name) == 0) {
+			event->kind = EVENT_WAIT;
+			event->role = wait->role;
+			set_unit(event, "ns", 1);
+			return true;
+		}
 	}
 	for (enum cgroup_stat stat = 0; stat < CGROUP_STAT_COUNT; stat++) {
 		if (strcasecmp(name, cgroup_stat_info(stat)->name) == 0) {

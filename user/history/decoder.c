@@ -49,7 +49,7 @@ void get_column(struct reader *in, struct column *column)
 		column->unsupported = xstrdup("it needs a newer cgperf");
 	column->kind = known ? numbers[TAG_KIND] : COLUMN_COUNTER;
 	column->merge = MIN(numbers[TAG_MERGE], MERGE_RULES - 1);
-	column->role = numbers[TAG_ROLE] <= ROLE_INSTRUCTIONS ? numbers[TAG_ROLE] : ROLE_OTHER;
+	column->role = numbers[TAG_ROLE] <= ROLE_WAIT_UNKNOWN ? numbers[TAG_ROLE] : ROLE_OTHER;
 	column->listed = numbers[TAG_LISTED];
 	column->optional = numbers[TAG_OPTIONAL];
 	column->overlaps = numbers[TAG_OVERLAPS];

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "kernel/libbpf_setup.h"
 #include "kernel/perf.h"
+#include "kernel/wait_table.h"
 
 #include "count.skel.h"
 #include "count_no_cast.skel.h"
@@ -136,7 +137,7 @@ static void lay_out(struct count_program *program, const struct count_program_se
 	layout->direct = assign_words(program, set, WORD_DIRECT);
 	layout->plain = assign_words(program, set, WORD_PLAIN);
 	layout->timed = assign_words(program, set, WORD_TIMED);
-	layout->needs_clock = program->clock_word < 0;
+	layout->needs_clock = program->clock_word < 0 || setup->waits;
 	layout->helper_has_times = program->path.helper_has_times;
 	size_mappings(program, set->cpu_limit, setup->cgroups);
 }
@@ -191,12 +192,14 @@ int count_program_load(struct count_program *program, const struct count_program
 	bpf_map__set_max_entries(bpf->maps.events,
 				 program->layout.words * setup->set->cpu_limit + 1);
 	bpf_program__set_autoload(bpf->progs.cgperf_locate, program->layout.direct);
+	wait_table_prepare(program, setup->set->cpu_limit, setup->waits);
 	ret = count_bpf__load(bpf);
 	if (!ret && !bpf->bss)
 		ret = -ENOTSUP;
 	if (ret)
 		return libbpf_explain(err, ret, "load the counting programs");
 	ret = map_into_memory(&program->states, bpf->maps.states, err);
+	ret = ret ?: map_into_memory(&program->waits, bpf->maps.wait_rows, err);
 	return ret ? ret : map_into_memory(&program->rows, bpf->maps.rows, err);
 }
 
@@ -213,6 +216,8 @@ void count_program_free(struct count_program *program)
 		munmap(program->states.memory, program->states.size);
 	if (program->rows.memory)
 		munmap(program->rows.memory, program->rows.size);
+	if (program->waits.memory)
+		munmap(program->waits.memory, program->waits.size);
 	count_bpf__destroy(program->bpf);
 	free(program->word_of);
 	*program = (struct count_program){ 0 };
@@ -258,6 +263,11 @@ static int run(const struct bpf_program *code, int cpu, uint64_t argument)
 int count_program_flush(const struct count_program *program, int cpu, uint64_t how)
 {
 	return run(program->bpf->progs.cgperf_flush, cpu, how);
+}
+
+bool count_program_sees_waits(const struct count_program *program)
+{
+	return run(program->bpf->progs.cgperf_stamped, -1, 0) > 0;
 }
 
 /* The event's address, if the struct there has its id and a count between two of the kernel's. */

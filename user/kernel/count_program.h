@@ -21,7 +21,7 @@ struct count_program {
 	struct mapping {
 		char *memory;
 		size_t stride, size;
-	} states, rows;
+	} states, rows, waits;
 };
 
 struct count_program_setup {
@@ -29,6 +29,7 @@ struct count_program_setup {
 	int hierarchy;
 	size_t cgroups; /* how many exist, for the size of the tables */
 	struct read_path path;
+	bool waits; /* measure them too */
 };
 
 /* Loads the programs and attaches none. Free it whether or not this succeeds. */
@@ -52,6 +53,9 @@ void count_program_unbind_cpu(struct count_program *program, int cpu);
 int count_program_flush(const struct count_program *program, int cpu, uint64_t how);
 
 int count_program_wakeup_map(const struct count_program *program);
+
+/* For a program that was loaded to measure waits: whether this kernel gives them. */
+bool count_program_sees_waits(const struct count_program *program);
 
 /* How many wake-ups have found their ring full. */
 uint64_t count_program_wakeups_missed(const struct count_program *program);

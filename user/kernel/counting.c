@@ -12,6 +12,7 @@
 #include "kernel/drain.h"
 #include "kernel/libbpf_setup.h"
 #include "kernel/perf.h"
+#include "kernel/wait_table.h"
 
 struct counting {
 	struct source source;
@@ -53,6 +54,7 @@ static int start_cpu(struct counting *self, int cpu, struct error *err)
 		return libbpf_explain(err, list, "run a BPF program on each CPU");
 	}
 	drain_cpu(&self->drain, cpu, list, NULL);
+	wait_table_drain(&self->program, cpu, state->left_waits, NULL);
 	cpuset_add(&self->live, cpu);
 	cpuset_remove(&self->missing, cpu);
 	return 0;
@@ -66,7 +68,8 @@ static void stop_cpu(struct counting *self, int cpu, int code, struct snapshot *
 	publish(&state->active, 0);
 	count_program_flush(&self->program, cpu, FLUSH_ONLY);
 	drain_cpu(&self->drain, cpu, state->newest, snapshot);
-	state->newest = state->used = 0;
+	wait_table_drain(&self->program, cpu, state->newest_wait, snapshot);
+	state->newest = state->used = state->newest_wait = state->used_waits = 0;
 	count_program_unbind_cpu(&self->program, cpu);
 	counter_set_close_cpu(&self->set, cpu);
 	cpuset_remove(&self->live, cpu);
@@ -117,8 +120,10 @@ static bool take_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
 	if (cpuset_has(&self->live, cpu)) {
 		int list = count_program_flush(&self->program, cpu, FLUSH_AND_SWAP);
 
-		if (list >= 0)
+		if (list >= 0) {
 			drain_cpu(&self->drain, cpu, list, snapshot);
+			wait_table_drain(&self->program, cpu, state->left_waits, snapshot);
+		}
 		/*
 		 * Loading a module runs hotplug steps too, so a step alone proves nothing.
 		 */
@@ -242,7 +247,8 @@ static int try_path(struct counting *self, struct read_path path, const struct c
 		    struct error *err)
 {
 	const struct count_program_setup setup = { &self->set, self->setup.mount->hierarchy,
-						   HASH_COUNT(self->setup.tree->by_id), path };
+						   HASH_COUNT(self->setup.tree->by_id), path,
+						   columns_have_waits(&self->setup.plan->columns) };
 	int ret = count_program_load(&self->program, &setup, err);
 
 	for (int cpu = cpuset_next(cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1))
@@ -267,6 +273,33 @@ static int load_program(struct counting *self, const struct cpuset *cpus, struct
 	return ret;
 }
 
+static void give_up_waits(struct counting *self, const char *reason)
+{
+	vec_each(column, &self->setup.plan->columns)
+		if (column_is_wait(column) && !column->unsupported)
+			column->unsupported = xstrdup(reason);
+}
+
+/* Where the kernel cannot give waits, counting goes on. */
+static int load_with_waits(struct counting *self, const struct cpuset *cpus, struct error *err)
+{
+	int ret = load_program(self, cpus, err);
+
+	if (!columns_have_waits(&self->setup.plan->columns))
+		return ret;
+	if (ret == -EINVAL || ret == -EACCES || ret == -E2BIG || ret == -ESRCH)
+		give_up_waits(self,
+			      "this kernel refuses the program that measures waits; -v shows why");
+	else if (!ret && !count_program_sees_waits(&self->program))
+		give_up_waits(self,
+			      "this kernel does not time waits; it needs CONFIG_SCHED_INFO and "
+			      "CONFIG_FAIR_GROUP_SCHED, and no 'nodelayacct'");
+	else
+		return ret;
+	count_program_free(&self->program);
+	return load_program(self, cpus, err);
+}
+
 static int listen_to_kernel(struct counting *self, struct error *err)
 {
 	self->wakeups =
@@ -288,7 +321,7 @@ static int start(struct counting *self, struct error *err)
 	if (!ret)
 		ret = cgroup_watch_open(self->setup.mount, self->setup.tree, &self->watch, err);
 	if (!ret)
-		ret = load_program(self, &cpus, err);
+		ret = load_with_waits(self, &cpus, err);
 	if (!ret)
 		ret = listen_to_kernel(self, err);
 	/*

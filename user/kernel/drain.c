@@ -160,6 +160,7 @@ void drain_cpu(struct drain *drain, int cpu, uint32_t list, struct snapshot *sna
 
 void drain_note_gap(const struct drain *drain, int cpu, struct snapshot *snapshot)
 {
+	cpuset_add(&snapshot->wait_cpus.failed, cpu);
 	for (size_t i = 0; i < drain->set->counters.len; i++)
 		if (cpuset_has(&drain->set->counters.at[i].group->cpus, cpu))
 			cpuset_add(&snapshot->cpus[i].failed, cpu);

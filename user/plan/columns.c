@@ -18,6 +18,14 @@ bool columns_have_files(const struct columns *columns)
 	return false;
 }
 
+bool columns_have_waits(const struct columns *columns)
+{
+	vec_each(column, columns)
+		if (column_is_wait(column) && !column->unsupported)
+			return true;
+	return false;
+}
+
 void columns_free(struct columns *columns)
 {
 	vec_each(column, columns) {

@@ -23,7 +23,19 @@ enum merge_rule {
 /*
  * What an event means, however it was spelled. Only a count of everything has a role: not cycles:u.
  */
-enum column_role { ROLE_OTHER, ROLE_CLOCK, ROLE_CYCLES, ROLE_INSTRUCTIONS };
+enum column_role {
+	ROLE_OTHER,
+	ROLE_CLOCK,
+	ROLE_CYCLES,
+	ROLE_INSTRUCTIONS,
+	/* cpu-wait, and its five parts. They are charged to cgroups, and have no counter. */
+	ROLE_WAIT,
+	ROLE_WAIT_NEIGHBOURS,
+	ROLE_WAIT_SELF,
+	ROLE_WAIT_THROTTLED,
+	ROLE_WAIT_IDLE,
+	ROLE_WAIT_UNKNOWN,
+};
 
 /*
  * A column sums its counters: one per core PMU of a hybrid CPU, or one per uncore box. An event
@@ -53,9 +65,17 @@ static inline bool column_includes_descendants(const struct column *column)
 	return column->merge >= MERGE_SUBTREE;
 }
 
+static inline bool column_is_wait(const struct column *column)
+{
+	return column->role >= ROLE_WAIT && column->role <= ROLE_WAIT_UNKNOWN;
+}
+
 /* The first column of this name in any letter case, or -1. */
 int columns_find(const struct columns *columns, const char *name);
 
 /* Whether any comes from cgroup files. */
 bool columns_have_files(const struct columns *columns);
+
+/* Whether any is a cpu-wait event that can be counted. */
+bool columns_have_waits(const struct columns *columns);
 void columns_free(struct columns *columns);

@@ -2,6 +2,7 @@
 
 #include "rows/groups.h"
 #include "rows/members.h"
+#include "rows/own_waits.h"
 #include "rows/subtrees.h"
 
 /* Finds the row of an anchor in a place. */
@@ -131,6 +132,7 @@ static void add_cell(struct chooser *chooser, const struct cell *cell)
 		if (chooser->columns->at[i].kind != COLUMN_CGROUP_FILE)
 			count_merge(&row->counts[i], &cell->counts[i],
 				    chooser->columns->at[i].merge);
+	own_waits_of_cell(request, row, cell);
 }
 
 static int by_place_and_path(const void *left, const void *right)
@@ -196,8 +198,10 @@ void choose_rows(struct report *report)
 	bool cgroups = !is_all_uncore(chooser.columns);
 	const struct cgroup *uncore = request->feed->tree->uncore;
 
-	if (tree)
+	if (tree) {
 		rollup_build(&report->rollup, report->tally);
+		own_waits_of_tree(&report->rollup);
+	}
 	if (request->only)
 		add_everywhere(&chooser, request->only);
 	else if (cgroups)

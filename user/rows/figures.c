@@ -47,6 +47,19 @@ int headings_find(const struct report *report, const char *name)
 	return -1;
 }
 
+struct figure_source figure_source_of(const struct report *report, const struct row *row)
+{
+	return (struct figure_source){
+		.plan = report->request.plan,
+		.counts = row->counts,
+		.self = row->self,
+		.cpus = &report->place_cpus[row->place_index * report->tally->columns->len],
+		.elapsed_ns = report->tally->elapsed_ns,
+		.runs = report->runs,
+		.uncore = row->cgroup == report->request.feed->tree->uncore,
+	};
+}
+
 /* A column that does not apply has no CPUs and has not failed, which reads as not supported. */
 static struct aggregate aggregate_of(const struct figure_source *source, size_t index)
 {

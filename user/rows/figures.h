@@ -14,6 +14,8 @@ struct figure_source {
 	bool uncore; /* the counts are those of [uncore] */
 };
 
+struct figure_source figure_source_of(const struct report *report, const struct row *row);
+
 struct figure figure_of_column(const struct figure_source *source, size_t column);
 struct figure figure_of_metric(const struct figure_source *source,
 			       const struct plan_metric *metric);

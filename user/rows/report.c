@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "rows/choose.h"
+#include "rows/culprits.h"
 #include "rows/figures.h"
 #include "rows/groups.h"
 #include "rows/order.h"
@@ -82,22 +83,9 @@ static int cpus_of_place(const struct report *report, size_t place, enum column_
 	return most;
 }
 
-static struct figure_source source_of(const struct report *report, const struct row *row)
-{
-	return (struct figure_source){
-		.plan = report->request.plan,
-		.counts = row->counts,
-		.self = row->self,
-		.cpus = &report->place_cpus[row->place_index * report->tally->columns->len],
-		.elapsed_ns = report->tally->elapsed_ns,
-		.runs = report->runs,
-		.uncore = row->cgroup == report->request.feed->tree->uncore,
-	};
-}
-
 void report_fill(struct report *report, struct row *row)
 {
-	struct figure_source source = source_of(report, row);
+	struct figure_source source = figure_source_of(report, row);
 
 	if (row->figures)
 		return;
@@ -111,7 +99,7 @@ void report_fill(struct report *report, struct row *row)
 static void prepare_row(struct report *report, struct row *row, int key)
 {
 	const struct columns *columns = report->tally->columns;
-	struct figure_source source = source_of(report, row);
+	struct figure_source source = figure_source_of(report, row);
 
 	row->place = &report->tally->places.list.at[row->place_index];
 	row->cpus = cpus_of_place(report, row->place_index,
@@ -141,6 +129,8 @@ void report_build(struct report *report, const struct report_request *request, s
 	unsigned int runs = request->runs ? request->runs : 1;
 	int key;
 
+	if (request->shape.culprits)
+		tally = tally_of_culprits(tally);
 	*report = (struct report){
 		.time = (double)(int64_t)(tally->end_ns - request->origin_ns) / NS_PER_SEC,
 		.seconds = (double)tally->elapsed_ns / NS_PER_SEC / runs,
@@ -174,6 +164,8 @@ void report_free(struct report *report)
 	vec_free(&report->rows);
 	groups_free(report);
 	rollup_free(&report->rollup);
+	if (report->request.shape.culprits)
+		tally_free(report->tally);
 	free(report->headings);
 	free(report->place_cpus);
 	*report = (struct report){ 0 };

@@ -61,6 +61,9 @@ struct row {
 	struct count *counts;
 	const struct count *self; /* NULL if only descendants ran */
 	const struct group *group;
+	const struct cell **waiting; /* its cells that have waits; see causes.h */
+	size_t waiting_len;
+	struct row_waits *waits;
 	size_t pattern; /* of the selection */
 	bool has_files; /* counts has the figures from cgroup files */
 };
@@ -88,6 +91,7 @@ struct shape {
 	bool by_path;	/* a path that was removed and made again is one row */
 	bool as_listed; /* flat, in the selection's order and then by path, each with all its places
 			 */
+	bool culprits;	/* the waits that each row caused, in place of those that it had */
 	size_t limit;	/* keep this many rows in each place, the highest by the key; 0 for all */
 };
 
@@ -121,6 +125,7 @@ struct report {
 	struct tally *tally;
 	struct rollup rollup;
 	struct group *groups;
+	bool has_waiting; /* the rows have their `waiting` */
 	VEC(void *) owned;
 };
 

@@ -1,0 +1,159 @@
+/*
+ * Who had each CPU lately. Times are on the clock of the CPU's run queue.
+ *
+ * The first ring has every slice. A CPU can switch a million times a second, so the others have
+ * only the slices that hold a multiple of 2^16 and of 2^22 ns. They reach back at least 67 ms and
+ * 4 s, and tell exactly who ran at each such instant.
+ */
+#pragma once
+
+#include "wait_rows.bpf.h"
+
+enum { RINGS = 3, RING_BITS = 10, RING_SLICES = 1 << RING_BITS };
+
+struct owner_slice {
+	__u64 start, owner;
+};
+
+struct timeline {
+	__u64 began;  /* when this CPU was first counted; 0 until then */
+	__u64 offset; /* the run queue's clock less the monotonic one, as of the last slice */
+	__u64 newest[RINGS];
+	struct owner_slice slices[RINGS][RING_SLICES];
+};
+
+/* User space sets its size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct timeline));
+} timelines SEC(".maps");
+
+static __always_inline struct timeline *timeline_of(__u32 cpu)
+{
+	return measures_waits() ? bpf_map_lookup_elem(&timelines, &cpu) : 0;
+}
+
+static __always_inline int grid_bits(int ring)
+{
+	return ring ? 10 + 6 * ring : 0;
+}
+
+static __always_inline struct owner_slice *slice_at(struct timeline *line, int ring, __u64 index)
+{
+	opaque(index);
+	return &line->slices[ring][index % RING_SLICES];
+}
+
+static __always_inline struct owner_slice *newest_slice(struct timeline *line)
+{
+	return slice_at(line, 0, line->newest[0]);
+}
+
+static __always_inline void begin_slice(struct timeline *line, __u64 now, __u64 owner)
+{
+	struct owner_slice ended = *newest_slice(line);
+
+	if (ended.owner == owner)
+		return;
+	/* An estimate of the time must not put the ring out of order. */
+	if (now < ended.start)
+		now = ended.start;
+#pragma unroll
+	for (int ring = 1; ring < RINGS; ring++)
+		if ((now - 1) >> grid_bits(ring) != (ended.start - 1) >> grid_bits(ring))
+			*slice_at(line, ring, ++line->newest[ring]) = ended;
+	*slice_at(line, 0, ++line->newest[0]) = (struct owner_slice){ now, owner };
+}
+
+/* A binary search. Returns 0 if the ring does not reach back that far. */
+static __always_inline __u64 search_ring(struct timeline *line, int ring, __u64 when)
+{
+	__u64 at = line->newest[ring] + 1;
+
+	if (slice_at(line, ring, at)->start > when)
+		return 0;
+#pragma unroll
+	for (int step = RING_SLICES / 2; step; step /= 2) {
+		__s64 later = (__s64)(when - slice_at(line, ring, at + step)->start);
+
+		opaque(later);
+		at += step & ~(later >> 63);
+	}
+	return slice_at(line, ring, at)->owner;
+}
+
+/* Who had the CPU then, or at the next instant that is still known. OWNER_LOST if none is. */
+__noinline __u64 owner_at(__u32 cpu, __u64 when)
+{
+	struct timeline *line = timeline_of(cpu);
+
+	if (!line || when < line->began)
+		return OWNER_LOST;
+#pragma unroll
+	for (int ring = 0; ring < RINGS; ring++) {
+		__u64 step = (1ULL << grid_bits(ring)) - 1;
+		__u64 owner = search_ring(line, ring, (when + step) & ~step);
+
+		if (owner)
+			return owner;
+	}
+	return OWNER_LOST;
+}
+
+static __always_inline __u64 random_below(__u64 limit)
+{
+	return (limit >> 16) * (bpf_get_prandom_u32() >> 16) +
+	       ((limit & 0xffff) * (bpf_get_prandom_u32() >> 16) >> 16);
+}
+
+enum { MAX_EXACT_SLICES = 8, MAX_SAMPLES = 16 };
+
+/* Longer waits are rarer, and each matters more. */
+static __always_inline __u64 samples_for(__u64 ns)
+{
+	return ns < WAIT_CLASS_1_NS   ? 1
+	       : ns < WAIT_CLASS_2_NS ? 2
+	       : ns < WAIT_CLASS_3_NS ? MAX_SAMPLES / 2
+				      : MAX_SAMPLES;
+}
+
+/* Cuts the span into equal parts, and gives each to whoever ran at one random instant in it. */
+__noinline int blame_by_samples(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u64 length)
+{
+	__u64 samples = samples_for(end - start), part = (end - start) / samples;
+
+#pragma nounroll
+	for (__u64 i = 0; i < MAX_SAMPLES && i < samples; i++, start += part)
+		add_cause(cpu, victim, owner_at(cpu, start + random_below(part)),
+			  i + 1 < samples ? part : end - start, length);
+	return 0;
+}
+
+/*
+ * Blames the span of a wait on those who had the CPU: exactly if it lies within the last few
+ * slices, and otherwise by samples, which is right on average and bounds the work.
+ */
+__noinline int blame_owners(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u64 length)
+{
+	struct timeline *line = timeline_of(cpu);
+	__u64 at;
+
+	if (!line || start >= end)
+		return 0;
+	at = line->newest[0];
+	if (slice_at(line, 0, at)->start > start &&
+	    slice_at(line, 0, at - MAX_EXACT_SLICES + 1)->start > start)
+		return blame_by_samples(cpu, victim, start, end, length);
+#pragma nounroll
+	for (int i = 0; i < MAX_EXACT_SLICES && start < end; i++, at--) {
+		struct owner_slice *slice = slice_at(line, 0, at);
+		__u64 from = slice->start > start ? slice->start : start;
+
+		if (from >= end)
+			continue;
+		add_cause(cpu, victim, slice->owner ?: OWNER_LOST, end - from, length);
+		end = from;
+	}
+	return 0;
+}

@@ -1,0 +1,140 @@
+/* Adds waits to a CPU's table. include/wait_maps.h has the layout. */
+#pragma once
+
+#include "run_queue.bpf.h"
+#include "wait_maps.h"
+
+/* A table has 2^wait_table_bits rows. With 0, waits are not measured and their code is dropped. */
+const volatile __u32 wait_table_bits;
+
+/* User space sets its size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(map_flags, BPF_F_MMAPABLE);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct wait_row));
+} wait_rows SEC(".maps");
+
+/* Hides a value from the compiler, which would else drop a bound that the verifier needs. */
+#define opaque(value) __asm__ volatile("" : "+r"(value))
+
+static __always_inline bool measures_waits(void)
+{
+	return wait_table_bits && has_stamps((struct task_struct *)0);
+}
+
+static __always_inline void add_wait_row(struct cpu_state *state, struct wait_row *row, __u32 index)
+{
+	row->older = state->newest_wait;
+	state->newest_wait = index + 1;
+	if (++state->used_waits == (1U << wait_table_bits) / 2)
+		wake_reader(WAKE_TABLE_FILLING, 0);
+}
+
+/* Once a table is 5/8 full, only the rows that are `needed` for a victim's totals are made. */
+static __always_inline struct wait_row *find_wait_row(struct cpu_state *state, __u32 base,
+						      __u64 victim, __u64 key, bool needed)
+{
+	const __u64 golden = 0x9e3779b97f4a7c15ULL;
+	__u32 size = 1U << wait_table_bits;
+	__u32 hash =
+		((victim * golden >> 17) + key + (key >> 47)) * golden >> (64 - wait_table_bits);
+
+#pragma nounroll
+	for (int probe = 0; probe < MAX_PROBES; probe++) {
+		__u32 index = base + ((hash + probe) & (size - 1));
+		struct wait_row *row = bpf_map_lookup_elem(&wait_rows, &index);
+
+		if (!row || (row->victim == victim && row->key == key))
+			return row;
+		if (row->victim)
+			continue;
+		if (!needed && state->used_waits >= size / 8 * 5)
+			return 0;
+		row->victim = victim;
+		row->key = key;
+		add_wait_row(state, row, index);
+		return row;
+	}
+	return 0;
+}
+
+static __always_inline __u32 wait_table_start(const struct cpu_state *state, __u32 cpu)
+{
+	return (cpu * 2 + state->table) * ((1U << wait_table_bits) + EXTRA_WAIT_ROWS);
+}
+
+static __always_inline struct wait_row *lost_wait_row(struct cpu_state *state, __u32 base)
+{
+	__u32 index = base + (1U << wait_table_bits) + LOST_WAIT_ROW;
+	struct wait_row *row = bpf_map_lookup_elem(&wait_rows, &index);
+
+	if (row && !row->victim) {
+		row->victim = row->key = OWNER_LOST;
+		add_wait_row(state, row, index);
+	}
+	return row;
+}
+
+/* `ns` of a wait of `length` in all. Without room the cause is unknown, and then the victim too. */
+__noinline int add_cause(__u32 cpu, __u64 victim, __u64 key, __u64 ns, __u64 length)
+{
+	struct cpu_state *state = active_state(cpu);
+	struct wait_row *row;
+	__u64 class;
+	__u32 base;
+
+	if (!measures_waits() || !state || !ns)
+		return 0;
+	base = wait_table_start(state, cpu);
+	row = find_wait_row(state, base, victim, key, false)
+		      ?: find_wait_row(state, base, victim, OWNER_LOST, true)
+				 ?: lost_wait_row(state, base);
+	class = (length >= WAIT_CLASS_1_NS) + (length >= WAIT_CLASS_2_NS) +
+		(length >= WAIT_CLASS_3_NS);
+	opaque(class);
+	if (row)
+		row->sums[class % WAIT_ROW_SUMS] += ns;
+	return 0;
+}
+
+/* The position of the highest bit of a number that is not 0, with no branch to mispredict. */
+static __always_inline __u64 highest_bit(__u64 number)
+{
+	__u64 bit = 0;
+
+#pragma unroll
+	for (int step = 16; step; step /= 2) {
+		__s64 fits = (__s64)((1ULL << step) - 1 - number);
+
+		opaque(fits);
+		fits = fits >> 63 & step;
+		bit += fits;
+		number >>= fits;
+	}
+	return bit;
+}
+
+/* A wait that has not `ended` only raises the longest. */
+__noinline int add_length(__u32 cpu, __u64 victim, __u64 length, __u32 ended)
+{
+	const __u64 most = (1ULL << (FIRST_OCTAVE_BITS + WAIT_OCTAVES - 1)) - 1;
+	struct cpu_state *state = active_state(cpu);
+	__u64 bounded = length < most ? length : most, octave, quarter;
+	struct wait_row *row;
+
+	if (!measures_waits() || !state)
+		return 0;
+	octave = highest_bit(bounded >> (FIRST_OCTAVE_BITS - 1) | 1);
+	quarter = bounded >> (FIRST_OCTAVE_BITS - 3 + (octave ?: 1));
+	row = find_wait_row(state, wait_table_start(state, cpu), victim, KEY_OCTAVE | octave, true);
+	if (!row) {
+		lost_wait_row(state, wait_table_start(state, cpu));
+		return 0;
+	}
+	opaque(quarter);
+	row->sums[quarter % WAIT_ROW_SUMS] += ended;
+	if (length > row->longest)
+		row->longest = length;
+	return 0;
+}

@@ -1,0 +1,38 @@
+/*
+ * The table in which bpf/waits.bpf.h sums waits for a CPU. Each CPU has two, which are swapped
+ * with its tables of counts. A row is found by its victim and its key, and is one of two things:
+ *
+ *   a cause    sums[] is nanoseconds, by the class of the whole wait's length
+ *   an octave  sums[] is how many waits ended with a length in each quarter of that octave
+ */
+#pragma once
+
+#include <linux/types.h>
+
+/*
+ * A key is an owner that had the CPU, OWNER_IDLE, OWNER_LOST for "unknown", or one of these two
+ * plus a number.
+ */
+#define KEY_OCTAVE (1ULL << 61)
+#define KEY_THROTTLED (2ULL << 61) /* plus the id of the limit's cgroup, or 0 if it has none */
+#define KEY_TYPE_MASK (7ULL << 61)
+
+/* Octave 0 is up to 2^FIRST_OCTAVE_BITS ns, and each later one doubles. The last has no end. */
+enum { WAIT_ROW_SUMS = 4, FIRST_OCTAVE_BITS = 10, WAIT_OCTAVES = 32 };
+
+/* The classes of length begin at 0 and at these. */
+enum { WAIT_CLASS_1_NS = 1000000, WAIT_CLASS_2_NS = 10000000, WAIT_CLASS_3_NS = 100000000 };
+
+/* After the rows that are found by hashing, a table has these, whose victim is OWNER_LOST. */
+enum { LOST_WAIT_ROW, EXTRA_WAIT_ROWS };
+
+/* Something is remembered of 2^WAITER_BITS tasks. */
+enum { WAITER_BITS = 15 };
+
+struct wait_row {
+	__u64 victim; /* 0 while the row is free */
+	__u64 key;
+	__u64 older;   /* the list of a table's rows, as in struct row_head */
+	__u64 longest; /* of an octave: its longest wait, or the longest that has yet to end */
+	__u64 sums[WAIT_ROW_SUMS];
+};

@@ -1,0 +1,65 @@
+#include "count/wait_counts.h"
+
+/* The columns say what holds for the victim alone. The rows layer knows what else is in a row. */
+static enum column_role role_of(const struct cause *cause, const struct cgroup *victim)
+{
+	switch (cause->kind) {
+	case CAUSE_RAN:
+		return cause->cgroup == victim ? ROLE_WAIT_SELF : ROLE_WAIT_NEIGHBOURS;
+	case CAUSE_THROTTLED:
+		return ROLE_WAIT_THROTTLED;
+	case CAUSE_IDLE:
+		return ROLE_WAIT_IDLE;
+	default:
+		return ROLE_WAIT_UNKNOWN;
+	}
+}
+
+static void add_cause(const struct columns *columns, struct cell *cell,
+		      const struct wait_reading *reading, const struct cgroup_tree *tree)
+{
+	struct cause cause = { cgroup_tree_find(tree, reading->culprit), reading->kind, { 0 } };
+	uint64_t ns = wait_sum(reading->sums, 0);
+	enum column_role role;
+
+	if (!ns)
+		return;
+	if (!cause.cgroup && cause.kind == CAUSE_RAN)
+		cause.kind = CAUSE_UNKNOWN;
+	memcpy(cause.by_length, reading->sums, sizeof(cause.by_length));
+	waits_add_cause(&cell->waits, cell->key.cgroup, &cause);
+	role = role_of(&cause, cell->key.cgroup);
+	for (size_t i = 0; i < columns->len; i++)
+		if (columns->at[i].role == role || columns->at[i].role == ROLE_WAIT)
+			cell->counts[i].value += ns;
+}
+
+static void add_lengths(struct waits *waits, const struct wait_reading *reading)
+{
+	for (unsigned int i = 0; i < ARRAY_SIZE(reading->sums); i++)
+		waits_add_lengths(waits, reading->first_bucket + i, reading->sums[i]);
+	waits->longest = MAX(waits->longest, reading->longest);
+}
+
+void wait_counts_add(struct tally *tally, const struct snapshot *snapshot, struct cgroup_tree *tree)
+{
+	const struct wait_reading *last = NULL;
+	struct cell *cell = NULL;
+
+	vec_each(reading, &snapshot->waits) {
+		/* The rows that one wait made lie together. */
+		if (!last || last->victim != reading->victim || last->cpu != reading->cpu)
+			cell = tally_cell(tally,
+					  cgroup_tree_find(tree, reading->victim) ?: tree->lost,
+					  reading->cpu);
+		last = reading;
+		cell->active = true;
+		if (reading->is_lengths)
+			add_lengths(&cell->waits, reading);
+		else
+			add_cause(tally->columns, cell, reading, tree);
+	}
+	for (size_t i = 0; i < tally->columns->len; i++)
+		if (column_is_wait(&tally->columns->at[i]))
+			column_cpus_add(&tally->cpus[i], &snapshot->wait_cpus);
+}

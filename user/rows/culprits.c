@@ -1,0 +1,30 @@
+#include "rows/culprits.h"
+
+static void add_victim(struct tally *turned, int cpu, struct cgroup *victim, struct cause cause)
+{
+	struct cell *cell = tally_cell(turned, cause.cgroup, cpu);
+
+	cell->active = true;
+	cause.cgroup = victim;
+	waits_add_cause(&cell->waits, cell->key.cgroup, &cause);
+	for (size_t i = 0; i < turned->columns->len; i++)
+		if (turned->columns->at[i].role == ROLE_WAIT ||
+		    turned->columns->at[i].role == ROLE_WAIT_NEIGHBOURS)
+			cell->counts[i].value += wait_sum(cause.by_length, 0);
+}
+
+struct tally *tally_of_culprits(const struct tally *tally)
+{
+	struct tally *turned =
+		tally_new(tally->columns, tally->places.kind, tally->places.topology);
+	struct tally span = *tally;
+
+	span.cells = NULL;
+	tally_merge(turned, &span);
+	cell_each(cell, tally)
+		vec_each(cause, &cell->waits.causes)
+			if (cause->kind == CAUSE_RAN && cause->cgroup &&
+			    cause->cgroup != cell->key.cgroup)
+				add_victim(turned, cell_cpu(tally, cell), cell->key.cgroup, *cause);
+	return turned;
+}
