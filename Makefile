@@ -11,7 +11,8 @@ BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpfto
 JOBS ?= $(shell nproc)
 CACHE := $(shell scripts/cache-dir)
 
-LIBRARIES := libbpf jansson libmicrohttpd zlib ncursesw libdw libelf libprotobuf-c libcap libsystemd
+LIBRARIES := libbpf jansson libmicrohttpd zlib ncursesw libdw libelf libprotobuf-c libcap \
+	libsystemd libzstd
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 # One sanitized build serves the tests and the fuzzers, so it is clang's and traces coverage.

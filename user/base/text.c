@@ -71,12 +71,22 @@ static uint64_t unit_ns(const char *text, uint64_t bare)
 		{ "min", 60 * NS_PER_SEC },
 		{ "h", 3600 * NS_PER_SEC },
 		{ "d", 86400 * NS_PER_SEC },
+		{ "w", 7 * 86400 * NS_PER_SEC },
+		{ "second", NS_PER_SEC },
+		{ "minute", 60 * NS_PER_SEC },
+		{ "hour", 3600 * NS_PER_SEC },
+		{ "day", 86400 * NS_PER_SEC },
+		{ "week", 7 * 86400 * NS_PER_SEC },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
 		size_t len = strlen(units[i].name);
 
-		if (strncasecmp(text, units[i].name, len) == 0 && !*skip_space(text + len))
+		if (strncasecmp(text, units[i].name, len) != 0)
+			continue;
+		/* A word may be in the plural. */
+		len += len > 2 && tolower((unsigned char)text[len]) == 's';
+		if (!*skip_space(text + len))
 			return units[i].ns;
 	}
 	return *text ? 0 : bare;
@@ -98,6 +108,31 @@ int parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ns)
 	if (number * (double)unit >= 0x1p62)
 		return -ERANGE;
 	*ns = (uint64_t)(number * (double)unit + 0.5); /* NOLINT(bugprone-incorrect-roundings) */
+	return 0;
+}
+
+int parse_size(const char *text, uint64_t *bytes)
+{
+	static const char prefixes[] = "kmgt";
+	const char *prefix;
+	double number;
+	char *end;
+
+	text = skip_space(text);
+	if (!isdigit((unsigned char)*text))
+		return -EINVAL;
+	number = strtod(text, &end);
+	text = skip_space(end);
+	prefix = *text ? strchr(prefixes, tolower((unsigned char)*text)) : NULL;
+	if (prefix) {
+		number *= (double)(UINT64_C(1) << 10 * (prefix - prefixes + 1));
+		text += 1 + (tolower((unsigned char)text[1]) == 'i');
+	}
+	if (*skip_space(text + (tolower((unsigned char)*text) == 'b')))
+		return -EINVAL;
+	if (number >= 0x1p62)
+		return -ERANGE;
+	*bytes = (uint64_t)number;
 	return 0;
 }
 

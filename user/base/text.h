@@ -17,6 +17,9 @@ int parse_u64(const char *text, uint64_t *value);
 /* "1.5s", "250ms", "5m", "2h"; a bare number counts in bare_unit_ns. */
 int parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ns);
 
+/* "500M", "1.5G" or "2GiB", all in powers of 1024; a bare number is bytes. */
+int parse_size(const char *text, uint64_t *bytes);
+
 /* Finds the valid name nearest to a mistyped one. Start with { .typed = word }. */
 struct nearest {
 	const char *typed;

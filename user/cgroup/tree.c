@@ -24,8 +24,8 @@ static void set_name(struct cgroup *cgroup, const char *name)
 	cgroup->labels = NULL;
 }
 
-static struct cgroup *insert(struct cgroup_tree *tree, uint64_t id, struct cgroup *parent,
-			     const char *name)
+struct cgroup *cgroup_tree_add_child(struct cgroup_tree *tree, uint64_t id, struct cgroup *parent,
+				     const char *name)
 {
 	struct cgroup *cgroup = xcalloc(1, sizeof(*cgroup));
 
@@ -49,10 +49,10 @@ struct cgroup_tree *cgroup_tree_new(uint64_t root_id)
 {
 	struct cgroup_tree *tree = xcalloc(1, sizeof(*tree));
 
-	tree->root = insert(tree, root_id, NULL, "/");
-	tree->idle = insert(tree, CGROUP_ID_IDLE, NULL, "[idle]");
-	tree->lost = insert(tree, CGROUP_ID_LOST, NULL, "[lost]");
-	tree->uncore = insert(tree, CGROUP_ID_UNCORE, NULL, "[uncore]");
+	tree->root = cgroup_tree_add_child(tree, root_id, NULL, "/");
+	tree->idle = cgroup_tree_add_child(tree, CGROUP_ID_IDLE, NULL, "[idle]");
+	tree->lost = cgroup_tree_add_child(tree, CGROUP_ID_LOST, NULL, "[lost]");
+	tree->uncore = cgroup_tree_add_child(tree, CGROUP_ID_UNCORE, NULL, "[uncore]");
 	return tree;
 }
 
@@ -91,8 +91,7 @@ static bool is_below(const struct cgroup *cgroup, const struct cgroup *ancestor)
 	return cgroup == ancestor;
 }
 
-/* Only cgroup v1 can rename. */
-static void rename_subtree(struct cgroup *top, const char *name)
+void cgroup_rename(struct cgroup *top, const char *name)
 {
 	set_name(top, name);
 	for (struct cgroup *cgroup = top->hh.next; cgroup; cgroup = cgroup->hh.next)
@@ -109,9 +108,9 @@ struct cgroup *cgroup_tree_add(struct cgroup_tree *tree, uint64_t id, uint64_t p
 	if (!parent)
 		return NULL;
 	if (!cgroup)
-		return insert(tree, id, parent, name);
+		return cgroup_tree_add_child(tree, id, parent, name);
 	if (cgroup->parent && strcmp(cgroup->name, name) != 0)
-		rename_subtree(cgroup, name);
+		cgroup_rename(cgroup, name);
 	return cgroup;
 }
 

@@ -50,6 +50,13 @@ struct cgroup *cgroup_tree_since(const struct cgroup_tree *tree, uint64_t serial
  */
 struct cgroup *cgroup_tree_add(struct cgroup_tree *tree, uint64_t id, uint64_t parent_id,
 			       const char *name);
+
+/* For a tree that spans several boots, in which ids repeat and cgroup_tree_find() is of no use. */
+struct cgroup *cgroup_tree_add_child(struct cgroup_tree *tree, uint64_t id, struct cgroup *parent,
+				     const char *name);
+
+/* Only cgroup v1 can rename. The cgroup and its descendants lose their labels. */
+void cgroup_rename(struct cgroup *top, const char *name);
 void cgroup_tree_remove(struct cgroup_tree *tree, uint64_t id, uint64_t now);
 
 /* Frees the cgroups that were removed before this time and that nobody holds. */

@@ -18,6 +18,12 @@ static void cell_free(struct cell *cell)
 	free(cell);
 }
 
+void tally_remove(struct tally *tally, struct cell *cell)
+{
+	HASH_DEL(tally->cells, cell);
+	cell_free(cell);
+}
+
 void tally_clear(struct tally *tally)
 {
 	hash_release(tally->cells, cell_free);

@@ -60,6 +60,8 @@ struct count *tally_counts(struct tally *tally, struct cgroup *cgroup, int cpu);
 /* The same without making the cell active. */
 struct cell *tally_cell(struct tally *tally, struct cgroup *cgroup, int cpu);
 
+void tally_remove(struct tally *tally, struct cell *cell);
+
 /* NULL if there is none. */
 struct cell *tally_find(const struct tally *tally, struct cgroup *cgroup, int place);
 

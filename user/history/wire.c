@@ -26,6 +26,21 @@ void put_number(struct bytes *out, uint64_t value)
 	out->len = pack_number(out->at + out->len, value) - out->at;
 }
 
+void put_bytes(struct bytes *out, const void *data, size_t len)
+{
+	vec_reserve(out, out->len + len);
+	memcpy(out->at + out->len, data ?: "", len);
+	out->len += len;
+}
+
+struct reader get_bytes(struct reader *in, uint64_t len)
+{
+	if (!reader_require(in, len <= (size_t)(in->end - in->at)))
+		len = 0;
+	in->at += len;
+	return (struct reader){ in->at - len, in->at, false };
+}
+
 void put_real(struct bytes *out, double value)
 {
 	uint64_t bits;
@@ -48,9 +63,7 @@ void put_string(struct bytes *out, const char *text)
 	size_t len = text ? strlen(text) : 0;
 
 	put_number(out, text ? len + 1 : 0);
-	vec_reserve(out, out->len + len);
-	memcpy(out->at + out->len, text ?: "", len);
-	out->len += len;
+	put_bytes(out, text, len);
 }
 
 char *get_string(struct reader *in, size_t max)
@@ -104,15 +117,19 @@ void put_field_string(struct bytes *out, int tag, const char *text)
 	put_string(out, text);
 }
 
+void put_field_bytes(struct bytes *out, int tag, const void *data, size_t len)
+{
+	put_number(out, tag);
+	put_number(out, len);
+	put_bytes(out, data, len);
+}
+
 uint64_t get_field(struct reader *in, struct reader *value)
 {
-	uint64_t tag = get_number(in), len = get_number(in);
+	uint64_t tag = get_number(in);
 
-	if (!reader_require(in, len <= (size_t)(in->end - in->at)))
-		len = tag = 0;
-	*value = (struct reader){ in->at, in->at + len, false };
-	in->at += len;
-	return tag;
+	*value = get_bytes(in, get_number(in));
+	return in->failed ? 0 : tag;
 }
 
 size_t frame_begin(struct bytes *out, int type)

@@ -68,6 +68,11 @@ bool reader_require(struct reader *in, bool condition);
 uint64_t get_below(struct reader *in, uint64_t limit);
 void put_number(struct bytes *out, uint64_t value);
 
+void put_bytes(struct bytes *out, const void *data, size_t len);
+
+/* The next len bytes, as a reader of their own. */
+struct reader get_bytes(struct reader *in, uint64_t len);
+
 /* The bits of a double, which must be finite. */
 void put_real(struct bytes *out, double value);
 double get_real(struct reader *in);
@@ -83,6 +88,7 @@ void get_cpus(struct reader *in, struct cpuset *set, int cpu_limit, const struct
 /* A tagged field is a tag, a length and that many bytes, so that a reader can skip it. */
 void put_field_number(struct bytes *out, int tag, uint64_t value);
 void put_field_string(struct bytes *out, int tag, const char *text);
+void put_field_bytes(struct bytes *out, int tag, const void *data, size_t len);
 
 /* Takes a field from in, and returns its tag. */
 uint64_t get_field(struct reader *in, struct reader *value);
