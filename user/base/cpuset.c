@@ -1,6 +1,7 @@
 #include "base/cpuset.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <string.h>
 
 #include "base/mem.h"
@@ -88,4 +89,14 @@ char *cpuset_format(const struct cpuset *set)
 		free(before);
 	}
 	return text;
+}
+
+int cpuset_get_affinity(struct cpuset *set)
+{
+	return sched_getaffinity(0, sizeof(set->bits), (cpu_set_t *)set->bits);
+}
+
+int cpuset_set_affinity(pid_t task, const struct cpuset *set)
+{
+	return sched_setaffinity(task, sizeof(set->bits), (const cpu_set_t *)set->bits);
 }

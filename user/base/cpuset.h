@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 enum { CPUSET_MAX = 8192 }; /* the most CPUs that Linux can be built for */
 
@@ -40,3 +41,7 @@ int cpuset_parse(struct cpuset *set, const char *text);
 
 /* The list form; the caller frees it. */
 char *cpuset_format(const struct cpuset *set);
+
+/* The CPUs that the caller may run on, and those of a task; 0 is the caller. -1 and errno. */
+int cpuset_get_affinity(struct cpuset *set);
+int cpuset_set_affinity(pid_t task, const struct cpuset *set);

@@ -119,8 +119,8 @@ static int choose(struct cgroup_mount *mount, const char *given, const char *pro
 		mount->mode = CGROUP_V1;
 	}
 	mount->cpu_path = found.cpu;
+	mount->perf_path = found.perf_event;
 	free(found.v2);
-	free(found.perf_event);
 	return ret;
 }
 
@@ -156,5 +156,6 @@ void cgroup_mount_free(struct cgroup_mount *mount)
 {
 	free(mount->path);
 	free(mount->cpu_path);
+	free(mount->perf_path);
 	*mount = (struct cgroup_mount){ 0 };
 }

@@ -11,6 +11,7 @@ enum cgroup_mode { CGROUP_V2, CGROUP_HYBRID, CGROUP_V1 };
 struct cgroup_mount {
 	char *path;	       /* with no trailing slash */
 	char *cpu_path;	       /* where v1's cpu controller is mounted, or NULL */
+	char *perf_path;       /* likewise its perf_event controller */
 	enum cgroup_mode mode; /* CGROUP_HYBRID counts by v2 too */
 	int hierarchy;	       /* the kernel's number for it; 0 is v2 */
 	uint64_t root_id;      /* the cgroup at path; 1 unless we see only a subtree */

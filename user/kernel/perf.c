@@ -13,33 +13,39 @@
 /* Long enough for the kernel to rotate through a dozen groups of other users. */
 enum { TRIAL_PATIENCE_MS = 60 };
 
-static int open_as_given(const struct perf_event_attr *attr, int cpu, int group)
+static int open_as_given(const struct perf_event_attr *attr, int cgroup, int cpu, int group)
 {
 	struct perf_event_attr sized = *attr;
 	long fd;
 
 	sized.size = sizeof(sized);
-	fd = syscall(SYS_perf_event_open, &sized, -1, cpu, group, PERF_FLAG_FD_CLOEXEC);
+	fd = syscall(SYS_perf_event_open, &sized, cgroup, cpu, group,
+		     PERF_FLAG_FD_CLOEXEC | (cgroup < 0 ? 0 : PERF_FLAG_PID_CGROUP));
 	return fd < 0 ? -errno : (int)fd;
 }
 
 /* Apple's PMU refuses to count guests, and so does any PMU while KVM has handed it to one. */
-int perf_open(const struct perf_event_attr *attr, int cpu, int group)
+static int open_event(const struct perf_event_attr *attr, int cgroup, int cpu, int group)
 {
 	struct perf_event_attr host_only = *attr;
-	int fd = open_as_given(attr, cpu, group);
+	int fd = open_as_given(attr, cgroup, cpu, group);
 
 	if (fd != -EOPNOTSUPP || attr->exclude_guest || attr->exclude_host)
 		return fd;
 	host_only.exclude_guest = 1;
-	fd = open_as_given(&host_only, cpu, group);
+	fd = open_as_given(&host_only, cgroup, cpu, group);
 	if (fd < 0)
 		return -EOPNOTSUPP;
 	log_warn_once("hardware events leave out virtual machines, which this PMU cannot count");
 	return fd;
 }
 
-int perf_open_counter(const struct perf_event_attr *attr, int cpu, int group)
+int perf_open(const struct perf_event_attr *attr, int cpu, int group)
+{
+	return open_event(attr, -1, cpu, group);
+}
+
+int perf_open_in_cgroup(const struct perf_event_attr *attr, int cgroup, int cpu, int group)
 {
 	struct perf_event_attr counter = *attr;
 
@@ -50,7 +56,12 @@ int perf_open_counter(const struct perf_event_attr *attr, int cpu, int group)
 	counter.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
 	if (group >= 0)
 		counter.pinned = counter.exclusive = 0;
-	return perf_open(&counter, cpu, group);
+	return open_event(&counter, cgroup, cpu, group);
+}
+
+int perf_open_counter(const struct perf_event_attr *attr, int cpu, int group)
+{
+	return perf_open_in_cgroup(attr, -1, cpu, group);
 }
 
 void perf_restart_group(int leader)

@@ -11,6 +11,9 @@ int perf_open(const struct perf_event_attr *attr, int cpu, int group);
 /* The same for a counter that runs from the start, and that perf_read() can read. */
 int perf_open_counter(const struct perf_event_attr *attr, int cpu, int group);
 
+/* The same while the cgroup, a descriptor of its directory, has the CPU; -1 is all of them. */
+int perf_open_in_cgroup(const struct perf_event_attr *attr, int cgroup, int cpu, int group);
+
 /* Without this, a member that joined a running leader may wait for the next rotation. */
 void perf_restart_group(int leader);
 

@@ -29,20 +29,34 @@ static void count_counters(struct pmu_survey *pmu, uint64_t config)
 	}
 }
 
+/* Of these CPUs the first that we may run on, or else the first; -1 if there is none. */
+static int choose_cpu(const struct cpuset *cpus)
+{
+	struct cpuset allowed = { 0 };
+
+	cpuset_get_affinity(&allowed);
+	cpuset_and(&allowed, cpus);
+	return cpuset_next(cpuset_count(&allowed) ? &allowed : cpus, 0);
+}
+
 static void try_pmu(struct pmu_survey *found, const struct pmu *pmu, bool hybrid,
 		    const struct cpuset *online)
 {
 	uint64_t which = hybrid ? (uint64_t)pmu->type << 32 : 0;
+	const struct perf_event_attr instructions = { .type = PERF_TYPE_HARDWARE,
+						      .config =
+							      which | PERF_COUNT_HW_INSTRUCTIONS };
 	struct cpuset cpus = pmu->cpus;
 
 	cpuset_and(&cpus, online);
-	found->cpu = cpuset_next(&cpus, 0);
+	found->cpu = choose_cpu(&cpus);
 	if (found->cpu < 0)
 		return;
 	/* Branches fit no fixed counter. Where Arm cannot count them, instructions fit none. */
 	count_counters(found, which | PERF_COUNT_HW_BRANCH_INSTRUCTIONS);
 	if (!found->counters)
-		count_counters(found, which | PERF_COUNT_HW_INSTRUCTIONS);
+		count_counters(found, instructions.config);
+	found->read_cost = read_cost_measure(&instructions, found->cpu);
 }
 
 static int survey_pmus(struct survey *survey, const struct host_paths *paths,
@@ -58,6 +72,8 @@ static int survey_pmus(struct survey *survey, const struct host_paths *paths,
 		found->cpu = -1;
 		if (may_try)
 			try_pmu(found, &pmus.at[i], pmus.core_count > 1, online);
+		if (found->read_cost.slow && survey->switch_rate == 0)
+			survey->switch_rate = measure_switch_rate(paths);
 	}
 	pmus_free(&pmus);
 	return ret;
@@ -110,6 +126,8 @@ int survey_take(struct survey *survey, const struct host_paths *paths, struct er
 
 	ret = topology_load(&topology, paths->sysfs, err)
 		      ?: survey_pmus(survey, paths, &topology.online, privileged, err);
+	survey->cpu = choose_cpu(&topology.online);
+	survey->cpus = cpuset_count(&topology.online);
 	if (ret == 0 && privileged && has_btf && has_cgroups)
 		try_counting(survey, paths, &topology);
 	topology_free(&topology);

@@ -6,6 +6,7 @@
 #include "kernel/counting.h"
 #include "kernel/libbpf_setup.h"
 #include "kernel/privilege.h"
+#include "kernel/read_cost.h"
 
 /* A core PMU. Fixed counters, such as the one for cycles, are not in these numbers. */
 struct pmu_survey {
@@ -13,6 +14,7 @@ struct pmu_survey {
 	int cpu;      /* where it was tried; -1 if it was not */
 	int counters; /* the largest group that opens */
 	int free;     /* the largest group that runs */
+	struct read_cost read_cost;
 };
 
 /* Each error is empty if there was none. */
@@ -23,7 +25,10 @@ struct survey {
 	struct error mount_error;
 	struct privileges privileges;
 	enum lockdown lockdown;
+	int cpu;  /* one that we may run on */
+	int cpus; /* how many are online */
 	VEC(struct pmu_survey) pmus;
+	double switch_rate;  /* a second, on all CPUs; measured only if reads are slow */
 	int nmi_watchdog;    /* -1 if the kernel has none */
 	bool tried_counting; /* not if privilege, BTF or cgroups are missing */
 	struct error counting_error;

@@ -122,6 +122,31 @@ static void check_counters(struct checks *checks, const struct pmu_survey *pmu, 
 	    fix);
 }
 
+/* A switch within a cgroup reads nothing, so the estimate is an upper bound. */
+static void check_read_cost(struct checks *checks, const struct read_cost *cost,
+			    const struct survey *survey)
+{
+	enum { DEFAULT_COUNTERS = 2 };
+	double share = DEFAULT_COUNTERS * cost->ns / 1e9 * survey->switch_rate / survey->cpus;
+	char value[32];
+
+	snprintf(value, sizeof(value), "%.0f", cost->ns);
+	if (!cost->measured)
+		add(checks, "read-cost", VERDICT_UNKNOWN, NULL,
+		    xstrdup("not measured: that takes a free counter, on a CPU that we may run on"),
+		    NULL);
+	else if (!cost->slow)
+		add(checks, "read-cost", VERDICT_OK, value,
+		    xasprintf("%s ns to read a hardware counter", value), NULL);
+	else
+		add(checks, "read-cost", VERDICT_WARN, value,
+		    xasprintf("%s ns to read a hardware counter, as when a hypervisor traps it; at "
+			      "%.0f switches a second, the default events cost up to %.3f%% of all "
+			      "CPUs",
+			      value, survey->switch_rate, 100 * share),
+		    "count few hardware events: each costs one read a switch, and top-down six");
+}
+
 static void check_pmus(struct checks *checks, const struct survey *survey)
 {
 	if (!survey->pmus.len)
@@ -131,6 +156,8 @@ static void check_pmus(struct checks *checks, const struct survey *survey)
 	vec_each(pmu, &survey->pmus) {
 		add(checks, "pmu", VERDICT_OK, pmu->name, xstrdup(pmu->name), NULL);
 		check_counters(checks, pmu, survey->nmi_watchdog > 0);
+		if (pmu->cpu >= 0)
+			check_read_cost(checks, &pmu->read_cost, survey);
 	}
 }
 

@@ -4,18 +4,32 @@
 #include "cmd/options.h"
 
 enum { FORMAT_TABLE, FORMAT_JSON };
+enum { KEY_VERIFY = OPTION_KEY_OWN };
+
+static int parse_own(void *own, int key, const char *arg, struct error *err)
+{
+	(void)key, (void)arg, (void)err;
+	*(bool *)own = true;
+	return 0;
+}
 
 static const struct syntax syntax = {
 	.name = "doctor",
 	.help = "Check what this host can count, and show the fix beside each problem.\v"
 		"Without privileges it checks what it can. It exits 0 if counting works, warnings "
-		"or not, and 1 if it does not.",
+		"or not, and 1 if it does not or --verify finds a disagreement.",
 	.groups = OPTIONS_HOST | OPTIONS_OUTPUT,
 	.formats = (const char *const[]){ "table", "json", NULL },
+	.own = (const struct argp_option[]){ { "verify", KEY_VERIFY, NULL, 0,
+					       "Count short workloads both with cgperf and with "
+					       "the kernel's per-cgroup events, and compare",
+					       0 },
+					     { 0 } },
+	.parse_own = parse_own,
 };
 
 static int print_checks(const struct options *options, const struct checks *checks,
-			struct error *err)
+			const struct verification *verification, struct error *err)
 {
 	struct output output = { 0 };
 	int ret = output_open(&output, options->output, stdout, err);
@@ -23,13 +37,26 @@ static int print_checks(const struct options *options, const struct checks *chec
 	if (ret)
 		return ret;
 	if (options->format == FORMAT_JSON)
-		render_checks_json(&output, checks);
+		render_checks_json(&output, checks, verification);
 	else
-		render_checks_table(&output, checks);
+		render_checks_table(&output, checks, verification);
 	return output_close(&output, err);
 }
 
-static int examine(const struct options *options, struct error *err)
+/* The checks are shown even if it cannot verify, as they may say why. */
+static int verify_and_print(const struct options *options, const struct survey *survey,
+			    const struct checks *checks, struct error *err)
+{
+	struct verification result;
+	int failure = verify(&result, survey, &options->paths, err);
+	int ret = print_checks(options, checks, failure ? NULL : &result, err) ?: failure;
+
+	ret = ret ?: comparisons_count(&result.comparisons, VERDICT_FAIL) > 0;
+	verification_free(&result);
+	return ret;
+}
+
+static int examine(const struct options *options, bool with_verify, struct error *err)
 {
 	struct survey survey;
 	struct checks checks;
@@ -37,7 +64,10 @@ static int examine(const struct options *options, struct error *err)
 
 	if (ret == 0) {
 		checks_judge(&checks, &survey);
-		ret = print_checks(options, &checks, err) ?: !checks.can_count;
+		if (with_verify && checks.can_count)
+			ret = verify_and_print(options, &survey, &checks, err);
+		else
+			ret = print_checks(options, &checks, NULL, err) ?: !checks.can_count;
 		checks_free(&checks);
 	}
 	survey_free(&survey);
@@ -47,10 +77,11 @@ static int examine(const struct options *options, struct error *err)
 int cmd_doctor(int argc, char **argv, struct error *err)
 {
 	struct options options = { 0 };
-	int ret = options_parse(&options, &syntax, NULL, argc, argv, err);
+	bool with_verify = false;
+	int ret = options_parse(&options, &syntax, &with_verify, argc, argv, err);
 
 	if (ret == 0)
-		ret = examine(&options, err);
+		ret = examine(&options, with_verify, err);
 	else if (ret == OPTIONS_DONE)
 		ret = 0;
 	options_free(&options);
