@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "container/facts.h"
 #include "container/host_file.h"
+#include "container/runtime_info.h"
 #include "unit/cgroups.h"
 #include "unit/naming.h"
 #include "unit/scratch.h"
@@ -310,8 +310,8 @@ HOST_TEST(limits)
 	assert_string_equal(name_from(host, list, ",0", HOST_FILE_VALUES_MAX - 3, "]}"), "a");
 	assert_string_equal(name_from(host, list, ",0", HOST_FILE_VALUES_MAX - 2, "]}"), SHORT);
 	assert_string_equal(name_from(host, "", "[", 50000, ""), SHORT);
-	assert_int_equal(strlen(name_from(host, "{\"Name\": \"", "n", FACT_BYTES_MAX + 1, "\"}")),
-			 FACT_BYTES_MAX);
+	assert_int_equal(strlen(name_from(host, "{\"Name\": \"", "n", INFO_BYTES_MAX + 1, "\"}")),
+			 INFO_BYTES_MAX);
 	assert_string_equal(name_from(host, "{\"Name\": 7, \"Config\": []}", "", 0, ""), SHORT);
 }
 

@@ -1,4 +1,4 @@
-/* How a failure travels: a negative errno as the return value, and one message for the user. */
+/* A failure is a negative errno as the return value, and one message for the user. */
 #pragma once
 
 #include <stdbool.h>
@@ -16,7 +16,7 @@ PRINTF_LIKE(3) int error_set(struct error *err, int code, const char *format, ..
 /* Appends the text of errno and returns -errno. */
 PRINTF_LIKE(2) int error_errno(struct error *err, const char *format, ...);
 
-/* Blames the user's input and returns -EINVAL. */
+/* For a mistake in the user's input; returns -EINVAL. */
 PRINTF_LIKE(2) int error_usage(struct error *err, const char *format, ...);
 
 /* Puts "context: " before the message that is already there, and returns code. */

@@ -27,11 +27,11 @@ enum label {
 struct labels {
 	char *value[LABEL_COUNT];
 	char *title;	       /* what a table shows in place of the directory's name, or NULL */
-	bool settled;	       /* false while metadata may yet turn up */
+	bool settled;	       /* false while metadata may still appear */
 	unsigned int version;  /* rises with every change; even settled labels change, if rarely */
 	struct strings former; /* what was replaced, kept for whoever still borrows it */
 
-	/* The namer's notes. */
+	/* The namer's own state. */
 	unsigned int own;	     /* a bit for each label that is not the parent's */
 	uint64_t first_ns, retry_ns; /* retry_ns is 0 unless metadata is awaited */
 };

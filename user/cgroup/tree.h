@@ -1,4 +1,4 @@
-/* The cgroups that exist, and those that are gone but still have counts to their name. */
+/* The cgroups that exist, and those that are gone but still have counts. */
 #pragma once
 
 #include "base/hash.h"

@@ -19,7 +19,7 @@
 
 enum { POLL_MS = 5, GRACE_MS = 2000, REMOVE_MS = 1000 };
 
-/* Why the child never became the command. */
+/* Why the child could not exec the command. */
 struct failure {
 	int code;
 	int joining;
@@ -54,7 +54,7 @@ static struct strings list_cgroups(char *top)
 	return found;
 }
 
-static bool holds_us(const char *directory)
+static bool has_our_pid(const char *directory)
 {
 	char *pids = file_read("%s/cgroup.procs", directory), *rest = pids;
 	bool found = false;
@@ -65,8 +65,8 @@ static bool holds_us(const char *directory)
 	return found;
 }
 
-/* Where procfs says that we are, which is so unless the mount is from another namespace. */
-static char *stated_cgroup(const struct cgroup_mount *mount, const struct host_paths *paths)
+/* Our cgroup according to procfs, which is right unless the mount is from another namespace. */
+static char *cgroup_from_procfs(const struct cgroup_mount *mount, const struct host_paths *paths)
 {
 	char *text = file_read("%s/self/cgroup", paths->procfs), *rest = text, *directory = NULL;
 
@@ -82,16 +82,16 @@ static char *stated_cgroup(const struct cgroup_mount *mount, const struct host_p
 
 static char *own_cgroup(const struct cgroup_mount *mount, const struct host_paths *paths)
 {
-	char *directory = stated_cgroup(mount, paths);
+	char *directory = cgroup_from_procfs(mount, paths);
 	struct strings all;
 
-	if (directory && !strstr(directory, "/../") && holds_us(directory))
+	if (directory && !strstr(directory, "/../") && has_our_pid(directory))
 		return directory;
 	free(directory);
 	directory = NULL;
 	all = list_cgroups(mount->path);
 	vec_each(each, &all)
-		if (!directory && holds_us(*each))
+		if (!directory && has_our_pid(*each))
 			directory = xstrdup(*each);
 	strings_free(&all);
 	return directory;
@@ -152,8 +152,8 @@ static bool move_into(int cgroup, const char *pid)
 	return moved;
 }
 
-static _Noreturn void become_command(const struct workload *workload, char *const argv[], int join,
-				     int report)
+static _Noreturn void exec_command(const struct workload *workload, char *const argv[], int join,
+				   int report)
 {
 	struct failure failure = { .joining = join >= 0 && !move_into(join, "0") };
 	sigset_t none;
@@ -185,7 +185,7 @@ static pid_t spawn(const struct workload *workload, char *const argv[], int cgro
 		pid = fork();
 	}
 	if (pid == 0)
-		become_command(workload, argv, born_there ? -1 : cgroup, report);
+		exec_command(workload, argv, born_there ? -1 : cgroup, report);
 	return pid;
 }
 
@@ -272,47 +272,47 @@ void workload_stop(struct workload *workload, int signal)
 	collect(workload, 0);
 }
 
-static void evacuate(const char *directory, int refuge)
+static void move_all_out(const char *directory, int target)
 {
 	char *pids = file_read("%s/cgroup.procs", directory), *rest = pids;
 
 	/* A process outside our pid namespace is listed as 0, which would move us instead. */
 	for (char *pid; (pid = strsep(&rest, "\n"));)
 		if (strtol(pid, NULL, 10) > 0)
-			move_into(refuge, pid);
+			move_into(target, pid);
 	free(pids);
 }
 
-static int remove_one(const char *directory, int refuge)
+static int remove_one(const char *directory, int target)
 {
-	evacuate(directory, refuge);
+	move_all_out(directory, target);
 	return rmdir(directory) && errno != ENOENT ? errno : 0;
 }
 
 /* Returns 0, or why top is still there. A listing that failed does not count as an empty one. */
-static int remove_subtree(char *top, int refuge)
+static int remove_subtree(char *top, int target)
 {
 	struct strings cgroups = list_cgroups(top);
 
 	vec_each(directory, &cgroups)
-		remove_one(*directory, refuge);
+		remove_one(*directory, target);
 	strings_free(&cgroups);
-	return remove_one(top, refuge);
+	return remove_one(top, target);
 }
 
 static void remove_cgroup(char *directory)
 {
 	uint64_t deadline = now_ns() + REMOVE_MS * NS_PER_MS;
 	char *parent = xasprintf("%s/..", directory);
-	int refuge = open(parent, O_DIRECTORY | O_CLOEXEC), code;
+	int target = open(parent, O_DIRECTORY | O_CLOEXEC), code;
 
 	/* Processes may fork while they are moved, and one that is exiting cannot be moved. */
-	while ((code = remove_subtree(directory, refuge)) == EBUSY && now_ns() < deadline)
+	while ((code = remove_subtree(directory, target)) == EBUSY && now_ns() < deadline)
 		pause_briefly();
 	if (code)
 		log_warn("cannot remove the command's cgroup %s: %s", directory, strerror(code));
-	if (refuge >= 0)
-		close(refuge);
+	if (target >= 0)
+		close(target);
 	free(parent);
 }
 

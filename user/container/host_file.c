@@ -50,9 +50,7 @@ static int open_as(const struct host_file *file, mode_t type)
 		return -1;
 	if ((status.st_mode & S_IFMT) != type)
 		return close_failed(located, EINVAL);
-	/*
-	 * The files of procfs claim to be empty, and reading some of them takes their content away.
-	 */
+	/* Files in procfs have the size 0, and reading some of them consumes their content. */
 	if (type == S_IFREG && !status.st_size)
 		return close_failed(located, ENODATA);
 	if (type == S_IFREG && status.st_size > HOST_FILE_BYTES_MAX)

@@ -29,5 +29,5 @@ char *host_file_read(const struct host_file *file, size_t *len);
 /* Adds a directory's names, less those that start with a dot. Past `limit` it stops, with EFBIG. */
 int host_file_list(const struct host_file *file, size_t limit, struct strings *names);
 
-/* NULL if text is not JSON or is too intricate. The caller drops the reference. */
+/* NULL if text is not JSON or has too many values. The caller drops the reference. */
 json_t *host_json_parse(const char *text);

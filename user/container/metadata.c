@@ -9,12 +9,12 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "container/facts_cache.h"
+#include "container/info_cache.h"
 
 enum {
 	WILDCARD_NAMES_MAX = 64,
-	/* Parsing what any user or container can write gets only a share of each second. */
-	RATION_BYTES = 8 << 20,
+	/* Parsing what any user or container can write is rate-limited. */
+	PARSE_BYTES_PER_SECOND = 8 << 20,
 };
 
 #define DIRECTORIES(...) ((const char *const[]){ __VA_ARGS__, NULL })
@@ -34,26 +34,26 @@ static const struct source {
 	const char *runtime;
 	const char *const *directories;
 	const char *file;
-	void (*parse)(struct facts *facts, const char *text); /* of a file about one id */
-	facts_lister *list;				      /* or of one about many */
+	void (*parse)(struct runtime_info *info, const char *text); /* of a file about one id */
+	info_lister *list;					    /* or of one about many */
 } sources[] = {
 	{ FROM_DOCKER, "docker", DOCKER_DIRECTORIES, "containers/%s/config.v2.json",
-	  .parse = facts_from_docker },
+	  .parse = info_from_docker },
 	{ FROM_CONTAINERD, "containerd", CONTAINERD_DIRECTORIES,
-	  "io.containerd.runtime.v2.task/*/%s/config.json", .parse = facts_from_oci },
+	  "io.containerd.runtime.v2.task/*/%s/config.json", .parse = info_from_oci },
 	{ FROM_CTR, "containerd", CONTAINERD_DIRECTORIES,
-	  "io.containerd.runtime.v2.task/%s/config.json", .parse = facts_from_oci },
+	  "io.containerd.runtime.v2.task/%s/config.json", .parse = info_from_oci },
 	{ FROM_CRIO, "cri-o", STORAGE_DIRECTORIES, "*-containers/%s/userdata/config.json",
-	  .parse = facts_from_oci },
+	  .parse = info_from_oci },
 	{ FROM_PODMAN, "podman", STORAGE_DIRECTORIES, "*-containers/containers.json",
-	  .list = facts_from_podman },
+	  .list = info_from_podman },
 	{ FROM_PODMAN, "podman", STORAGE_DIRECTORIES, "*-containers/volatile-containers.json",
-	  .list = facts_from_podman },
+	  .list = info_from_podman },
 	{ FROM_CONTAINER_LOGS, NULL, DIRECTORIES("/var/log"), "containers",
-	  .list = facts_from_container_log },
-	{ FROM_POD_LOGS, NULL, DIRECTORIES("/var/log"), "pods", .list = facts_from_pod_log },
+	  .list = info_from_container_log },
+	{ FROM_POD_LOGS, NULL, DIRECTORIES("/var/log"), "pods", .list = info_from_pod_log },
 	{ FROM_PROXMOX, NULL, DIRECTORIES("/etc/pve/lxc", "/etc/pve/qemu-server"), "%s.conf",
-	  .parse = facts_from_proxmox },
+	  .parse = info_from_proxmox },
 };
 
 struct metadata {
@@ -62,11 +62,11 @@ struct metadata {
 	bool in_container;
 	const char *const *extra;
 	char *docker_root; /* from daemon.json, or NULL */
-	struct facts_cache cache;
+	struct info_cache cache;
 	struct {
 		uint64_t second;
 		size_t bytes; /* parsed in it */
-	} ration;
+	} parsed;
 	bool warned;
 };
 
@@ -75,7 +75,7 @@ struct search {
 	struct metadata *metadata;
 	const struct metadata_query *query;
 	const struct source *source;
-	struct facts *facts;
+	struct runtime_info *info;
 	uid_t owner;
 };
 
@@ -113,7 +113,7 @@ void metadata_free(struct metadata *metadata)
 		return;
 	if (metadata->root >= 0)
 		close(metadata->root);
-	facts_cache_free(&metadata->cache);
+	info_cache_free(&metadata->cache);
 	free(metadata->docker_root);
 	free(metadata->root_path);
 	free(metadata);
@@ -154,34 +154,34 @@ static bool try_file(struct search *search, const char *path)
 	struct metadata *metadata = search->metadata;
 	struct host_file file = { metadata->root, path, search->owner };
 	const struct source *source = search->source;
-	struct facts *facts = search->facts;
-	bool rationed = search->owner != ANY_OWNER || metadata->in_container;
+	struct runtime_info *info = search->info;
+	bool limited = search->owner != ANY_OWNER || metadata->in_container;
 	size_t cost = 0;
 	bool found;
 
-	if (rationed && metadata->ration.bytes >= RATION_BYTES)
+	if (limited && metadata->parsed.bytes >= PARSE_BYTES_PER_SECOND)
 		return false;
 	if (source->list) {
-		const struct facts *listed = facts_cache_find(&metadata->cache, &file, source->list,
-							      search->query->id, &cost);
+		const struct runtime_info *listed = info_cache_find(
+			&metadata->cache, &file, source->list, search->query->id, &cost);
 
 		found = listed || failed(search, path);
 		for (int label = 0; listed && label < LABEL_COUNT; label++)
-			facts_offer(facts, label, listed->value[label]);
+			info_set_once(info, label, listed->value[label]);
 	} else {
 		char *text = host_file_read(&file, &cost);
 
 		found = text || failed(search, path);
 		if (text)
-			source->parse(facts, text);
+			source->parse(info, text);
 		free(text);
 	}
-	metadata->ration.bytes += rationed ? cost : 0;
+	metadata->parsed.bytes += limited ? cost : 0;
 	/* A container of ctr has its name in its path, and only needs to exist. */
 	if (found && (source->bit == FROM_CTR ||
-		      facts->value[source->bit == FROM_POD_LOGS ? LABEL_POD : LABEL_CONTAINER]))
+		      info->value[source->bit == FROM_POD_LOGS ? LABEL_POD : LABEL_CONTAINER]))
 		return true;
-	facts_free(facts);
+	info_free(info);
 	return false;
 }
 
@@ -252,17 +252,17 @@ static bool try_source(struct search *search)
 }
 
 bool metadata_find(struct metadata *metadata, const struct metadata_query *query,
-		   struct facts *facts)
+		   struct runtime_info *info)
 {
-	if (metadata->ration.second != query->now / NS_PER_SEC) {
-		metadata->ration.second = query->now / NS_PER_SEC;
-		metadata->ration.bytes = 0;
+	if (metadata->parsed.second != query->now / NS_PER_SEC) {
+		metadata->parsed.second = query->now / NS_PER_SEC;
+		metadata->parsed.bytes = 0;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
-		struct search search = { metadata, query, &sources[i], facts, ANY_OWNER };
+		struct search search = { metadata, query, &sources[i], info, ANY_OWNER };
 
 		if (query->sources & sources[i].bit && try_source(&search)) {
-			facts_offer(facts, LABEL_RUNTIME, sources[i].runtime);
+			info_set_once(info, LABEL_RUNTIME, sources[i].runtime);
 			return true;
 		}
 	}
@@ -270,7 +270,7 @@ bool metadata_find(struct metadata *metadata, const struct metadata_query *query
 }
 
 bool metadata_find_inside(struct metadata *metadata, int pid, const struct metadata_query *query,
-			  struct facts *facts)
+			  struct runtime_info *info)
 {
 	char *root = xasprintf("%s/proc/%d/root", metadata->root_path, pid);
 	struct metadata *inside = open_root(root);
@@ -280,10 +280,10 @@ bool metadata_find_inside(struct metadata *metadata, int pid, const struct metad
 	if (inside->root < 0)
 		log_debug("no names from %s: %m", root);
 	inside->in_container = true;
-	inside->ration = metadata->ration;
+	inside->parsed = metadata->parsed;
 	inside->warned = metadata->warned;
-	found = metadata_find(inside, &as_root, facts);
-	metadata->ration = inside->ration;
+	found = metadata_find(inside, &as_root, info);
+	metadata->parsed = inside->parsed;
 	metadata->warned = inside->warned;
 	metadata_free(inside);
 	free(root);

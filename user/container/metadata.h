@@ -3,8 +3,8 @@
 
 #include <sys/types.h>
 
-#include "container/facts.h"
-#include "container/layout.h"
+#include "container/path_rules.h"
+#include "container/runtime_info.h"
 
 struct metadata_query {
 	unsigned int sources; /* FROM_* */
@@ -22,10 +22,10 @@ struct metadata;
 struct metadata *metadata_new(const char *root, const char *const *extra);
 void metadata_free(struct metadata *metadata);
 
-/* Fills zeroed facts from the first source that has a name, and says whether one had. */
+/* Fills zeroed info from the first source that has a name, and says whether one had. */
 bool metadata_find(struct metadata *metadata, const struct metadata_query *query,
-		   struct facts *facts);
+		   struct runtime_info *info);
 
 /* The same, among the files that a process in a container sees. */
 bool metadata_find_inside(struct metadata *metadata, int pid, const struct metadata_query *query,
-			  struct facts *facts);
+			  struct runtime_info *info);

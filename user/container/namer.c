@@ -62,10 +62,7 @@ static struct cgroup *ancestor_of_kind(const struct cgroup *cgroup, const char *
 	return above;
 }
 
-/*
- * A sum over one kind must count nothing twice, so only the outermost keeps the plain word. That is
- * decided once, before any cgroup below relies on it.
- */
+/* A sum over one kind must count nothing twice, so inner ones are "nested-". It is set once. */
 static void set_outermost_kind(struct cgroup *cgroup, const char *kind)
 {
 	char *nested = xasprintf("nested-%s", kind);
@@ -75,7 +72,7 @@ static void set_outermost_kind(struct cgroup *cgroup, const char *kind)
 	free(nested);
 }
 
-/* A container with pods in it is a Kubernetes node, and the ones that people mean are theirs. */
+/* A container with pods in it is a Kubernetes node, and those of its pods are the containers. */
 static void mark_nodes(struct namer *namer, const struct cgroup *pod)
 {
 	for (struct cgroup *above = pod->parent; above; above = above->parent) {
@@ -95,47 +92,47 @@ static uid_t rootless_user(const char *path)
 
 /* The runtime of a container within a Docker container has its files in there. */
 static bool find_inside(const struct namer *namer, const struct cgroup *outer,
-			const struct metadata_query *query, struct facts *facts)
+			const struct metadata_query *query, struct runtime_info *info)
 {
 	struct metadata_query ask = { FROM_DOCKER, outer->labels->value[LABEL_CONTAINER_ID], 0,
 				      query->now };
-	struct facts about = { 0 };
+	struct runtime_info about = { 0 };
 	bool found = ask.id && metadata_find(namer->metadata, &ask, &about) && about.pid &&
-		     metadata_find_inside(namer->metadata, about.pid, query, facts);
+		     metadata_find_inside(namer->metadata, about.pid, query, info);
 
-	facts_free(&about);
+	info_free(&about);
 	return found;
 }
 
-static bool find_facts(const struct namer *namer, const struct cgroup *cgroup,
-		       const struct layout *layout, uint64_t now, struct facts *facts)
+static bool find_info(const struct namer *namer, const struct cgroup *cgroup,
+		      const struct path_match *match, uint64_t now, struct runtime_info *info)
 {
-	const struct layout_rule *rule = layout->rule;
-	struct metadata_query query = { rule->sources, *layout->id ? layout->id : layout->name,
+	const struct path_rule *rule = match->rule;
+	struct metadata_query query = { rule->sources, *match->id ? match->id : match->name,
 					rootless_user(cgroup->path), now };
 	const struct cgroup *outer;
 
 	if (!rule->sources)
 		return false;
-	if (rule->role == LAYOUT_POD)
-		query.id = layout->pod_uid;
+	if (rule->role == PATH_IS_POD)
+		query.id = match->pod_uid;
 	if (rule->sources == FROM_CTR)
 		query.id = cgroup->path + 1;
-	if (metadata_find(namer->metadata, &query, facts))
+	if (metadata_find(namer->metadata, &query, info))
 		return true;
 	outer = ancestor_of_kind(cgroup, "container") ?: ancestor_of_kind(cgroup, "node");
-	return outer && find_inside(namer, outer, &query, facts);
+	return outer && find_inside(namer, outer, &query, info);
 }
 
-/* Until the name is known, the start of uid stands in. */
-static void set_pod(struct labels *labels, const char *uid, const struct facts *facts)
+/* Until the name is known, the start of uid is shown. */
+static void set_pod(struct labels *labels, const char *uid, const struct runtime_info *info)
 {
-	char *stand_in = xstrndup(uid, strlen(uid) == 64 ? SHORT_ID : SHORT_UID);
+	char *fallback = xstrndup(uid, strlen(uid) == 64 ? SHORT_ID : SHORT_UID);
 
-	set_own(labels, LABEL_POD, facts->value[LABEL_POD] ?: stand_in);
+	set_own(labels, LABEL_POD, info->value[LABEL_POD] ?: fallback);
 	set_own(labels, LABEL_POD_UID, uid);
-	set_own(labels, LABEL_NAMESPACE, facts->value[LABEL_NAMESPACE]);
-	free(stand_in);
+	set_own(labels, LABEL_NAMESPACE, info->value[LABEL_NAMESPACE]);
+	free(fallback);
 }
 
 static void set_pod_title(struct labels *labels)
@@ -148,53 +145,55 @@ static void set_pod_title(struct labels *labels)
 	free(title);
 }
 
-static void name_pod(struct cgroup *cgroup, const struct layout *layout, const struct facts *facts)
+static void name_pod(struct cgroup *cgroup, const struct path_match *match,
+		     const struct runtime_info *info)
 {
 	struct labels *labels = cgroup->labels;
 
 	labels->own |= CONTAINER_LABELS | POD_LABELS;
-	set_outermost_kind(cgroup, layout->rule->kind);
-	set_own(labels, LABEL_RUNTIME, layout->rule->runtime);
-	set_pod(labels, *layout->pod_uid ? layout->pod_uid : layout->id, facts);
+	set_outermost_kind(cgroup, match->rule->kind);
+	set_own(labels, LABEL_RUNTIME, match->rule->runtime);
+	set_pod(labels, *match->pod_uid ? match->pod_uid : match->id, info);
 	set_pod_title(labels);
 }
 
 /* Without the kubelet's log directories, a pod has its name only from its containers. */
-static void teach_pod(struct namer *namer, const struct cgroup *pod, const struct facts *facts)
+static void name_pod_from_container(struct namer *namer, const struct cgroup *pod,
+				    const struct runtime_info *info)
 {
 	struct labels *labels = pod->labels;
 
-	if (labels->value[LABEL_NAMESPACE] || !facts->value[LABEL_POD])
+	if (labels->value[LABEL_NAMESPACE] || !info->value[LABEL_POD])
 		return;
-	set_own(labels, LABEL_POD, facts->value[LABEL_POD]);
-	set_own(labels, LABEL_NAMESPACE, facts->value[LABEL_NAMESPACE]);
+	set_own(labels, LABEL_POD, info->value[LABEL_POD]);
+	set_own(labels, LABEL_NAMESPACE, info->value[LABEL_NAMESPACE]);
 	set_pod_title(labels);
 	namer->revisions += labels->settled;
 	labels->retry_ns = 0;
 	labels->settled = pod->parent->labels->settled;
 }
 
-static void name_workload(struct namer *namer, struct cgroup *cgroup, const struct layout *layout,
-			  const struct facts *facts)
+static void name_workload(struct namer *namer, struct cgroup *cgroup,
+			  const struct path_match *match, const struct runtime_info *info)
 {
-	const char *uid = *layout->pod_uid ? layout->pod_uid : facts->value[LABEL_POD_UID];
-	char *stand_in = *layout->name ? xstrdup(layout->name) : xstrndup(layout->id, SHORT_ID);
+	const char *uid = *match->pod_uid ? match->pod_uid : info->value[LABEL_POD_UID];
+	char *fallback = *match->name ? xstrdup(match->name) : xstrndup(match->id, SHORT_ID);
 	struct labels *labels = cgroup->labels;
 
-	set_outermost_kind(cgroup, layout->rule->kind);
-	if (facts->pause)
+	set_outermost_kind(cgroup, match->rule->kind);
+	if (info->pause)
 		set_own(labels, LABEL_KIND, "pause");
-	set_own(labels, LABEL_CONTAINER, facts->value[LABEL_CONTAINER] ?: stand_in);
-	set_own(labels, LABEL_CONTAINER_ID, layout->id);
-	set_own(labels, LABEL_IMAGE, facts->value[LABEL_IMAGE]);
-	set_own(labels, LABEL_RUNTIME, layout->rule->runtime ?: facts->value[LABEL_RUNTIME]);
+	set_own(labels, LABEL_CONTAINER, info->value[LABEL_CONTAINER] ?: fallback);
+	set_own(labels, LABEL_CONTAINER_ID, match->id);
+	set_own(labels, LABEL_IMAGE, info->value[LABEL_IMAGE]);
+	set_own(labels, LABEL_RUNTIME, match->rule->runtime ?: info->value[LABEL_RUNTIME]);
 	if (is_kind(cgroup->parent, "pod") || is_kind(cgroup->parent, "nested-pod"))
-		teach_pod(namer, cgroup->parent, facts);
-	else if (uid || facts->value[LABEL_POD])
-		set_pod(labels, uid ?: "", facts);
-	else if (facts->value[LABEL_NAMESPACE])
-		set_own(labels, LABEL_NAMESPACE, facts->value[LABEL_NAMESPACE]);
-	free(stand_in);
+		name_pod_from_container(namer, cgroup->parent, info);
+	else if (uid || info->value[LABEL_POD])
+		set_pod(labels, uid ?: "", info);
+	else if (info->value[LABEL_NAMESPACE])
+		set_own(labels, LABEL_NAMESPACE, info->value[LABEL_NAMESPACE]);
+	free(fallback);
 
 	/* With no pod above it in the tree, its own name would say too little. */
 	if (labels->own & BIT(LABEL_POD)) {
@@ -213,48 +212,48 @@ static void name_unit(struct cgroup *cgroup)
 {
 	const struct labels *parent = cgroup->parent->labels;
 	bool in_guest = parent->value[LABEL_CONTAINER] || ancestor_of_kind(cgroup, "node");
-	const char *type = in_guest ? NULL : layout_unit_type(cgroup->name);
+	const char *type = in_guest ? NULL : systemd_unit_type(cgroup->name);
 	struct labels *labels = cgroup->labels;
 
 	if (type && strcmp(type, "slice") != 0)
 		set_own(labels, LABEL_UNIT, cgroup->name);
 	if (!labels->value[LABEL_KIND])
 		set_own(labels, LABEL_KIND, type ?: "cgroup");
-	if (!labels->title && strstr(cgroup->name, "\\x") && layout_unit_type(cgroup->name))
+	if (!labels->title && strstr(cgroup->name, "\\x") && systemd_unit_type(cgroup->name))
 		labels->title = unit_decode(cgroup->name);
 }
 
 /* Returns whether metadata is still missing. */
-static bool name_by_layout(struct namer *namer, struct cgroup *cgroup, uint64_t now)
+static bool name_by_path(struct namer *namer, struct cgroup *cgroup, uint64_t now)
 {
-	struct facts facts = { 0 };
-	struct layout layout;
+	struct runtime_info info = { 0 };
+	struct path_match match;
 	bool found;
 
-	if (!layout_match(&layout, cgroup->path))
+	if (!path_rules_match(&match, cgroup->path))
 		return false;
-	found = find_facts(namer, cgroup, &layout, now, &facts);
-	if (layout.rule->unproven && !found)
+	found = find_info(namer, cgroup, &match, now, &info);
+	if (match.rule->needs_metadata && !found)
 		return false;
-	if (*layout.pod_uid) {
+	if (*match.pod_uid) {
 		mark_nodes(namer, cgroup);
-		set_own(cgroup->labels, LABEL_QOS, *layout.qos ? layout.qos : "guaranteed");
+		set_own(cgroup->labels, LABEL_QOS, *match.qos ? match.qos : "guaranteed");
 	}
-	if (layout.rule->role == LAYOUT_POD)
-		name_pod(cgroup, &layout, &facts);
-	else if (layout.rule->role == LAYOUT_WORKLOAD)
-		name_workload(namer, cgroup, &layout, &facts);
+	if (match.rule->role == PATH_IS_POD)
+		name_pod(cgroup, &match, &info);
+	else if (match.rule->role == PATH_IS_WORKLOAD)
+		name_workload(namer, cgroup, &match, &info);
 	else
-		set_own(cgroup->labels, LABEL_KIND, layout.rule->kind);
-	facts_free(&facts);
-	return layout.rule->sources && !found;
+		set_own(cgroup->labels, LABEL_KIND, match.rule->kind);
+	info_free(&info);
+	return match.rule->sources && !found;
 }
 
-static void attempt(struct namer *namer, struct cgroup *cgroup, uint64_t now)
+static void try_naming(struct namer *namer, struct cgroup *cgroup, uint64_t now)
 {
 	struct labels *labels = cgroup->labels;
 	uint64_t waited = now > labels->first_ns ? now - labels->first_ns : 0;
-	bool missing = name_by_layout(namer, cgroup, now);
+	bool missing = name_by_path(namer, cgroup, now);
 
 	labels->retry_ns = 0;
 	if (missing && !cgroup->removed_ns && waited < RETRY_UNTIL_NS)
@@ -262,7 +261,7 @@ static void attempt(struct namer *namer, struct cgroup *cgroup, uint64_t now)
 }
 
 /* [idle] is of the kind "idle". */
-static void name_top(struct cgroup *cgroup)
+static void name_parentless(struct cgroup *cgroup)
 {
 	char *kind = cgroup_is_real(cgroup) ? xstrdup("root")
 					    : xstrndup(cgroup->path + 1, strlen(cgroup->path) - 2);
@@ -284,16 +283,16 @@ const struct labels *namer_labels(struct namer *namer, struct cgroup *cgroup, ui
 	if (!namer)
 		return labels;
 	if (!cgroup->parent) {
-		name_top(cgroup);
+		name_parentless(cgroup);
 		return labels;
 	}
 	parent = namer_labels(namer, cgroup->parent, now);
 	if (!labels->value[LABEL_KIND]) {
 		labels->first_ns = now;
-		attempt(namer, cgroup, now);
+		try_naming(namer, cgroup, now);
 		name_unit(cgroup);
 	} else if (labels->retry_ns && (now >= labels->retry_ns || cgroup->removed_ns)) {
-		attempt(namer, cgroup, now);
+		try_naming(namer, cgroup, now);
 	}
 	for (int label = 0; label < LABEL_COUNT; label++)
 		if (!(labels->own & BIT(label)))

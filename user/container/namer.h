@@ -18,7 +18,7 @@ void namer_free(struct namer *namer);
 const struct labels *namer_labels(struct namer *namer, struct cgroup *cgroup, uint64_t now);
 
 /*
- * How often settled labels were changed. Naming a cgroup can teach about its ancestors: that a
- * container is a Kubernetes node, or what a pod is called. Accepts NULL.
+ * How often settled labels were changed. Naming a cgroup can change its ancestors: it may show that
+ * a container is a Kubernetes node, or what a pod is called. Accepts NULL.
  */
 uint64_t namer_revisions(const struct namer *namer);

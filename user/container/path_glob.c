@@ -37,7 +37,7 @@ static bool set_has(const char *set, const char *end, unsigned char byte)
 	return negated;
 }
 
-/* Moves both past one character if it fits. */
+/* Moves both past one character if it matches. */
 static bool step(const char **glob, const char **path)
 {
 	const char *end = **glob == '[' ? set_end(*glob) : NULL;

@@ -6,10 +6,10 @@
 
 #include "container/path_glob.h"
 
-/* Shorter prefixes of an id would fit names such as "db" by chance. */
+/* Shorter prefixes of an id would match names such as "db" by chance. */
 enum { ID_PREFIX_MIN = 4 };
 
-static char *squeeze(const char *typed)
+static char *normalize_slashes(const char *typed)
 {
 	char *path = xcalloc(strlen(typed) + 2, 1), *end = path;
 
@@ -35,7 +35,7 @@ char *pattern_clean_path(const char *typed, const char *mount)
 	for (size_t i = 0; i < ARRAY_SIZE(owners); i++)
 		if (strcasecmp(typed, owners[i]) == 0)
 			return xstrdup(owners[i]);
-	path = squeeze(typed);
+	path = normalize_slashes(typed);
 	rest = mount ? text_after(path, mount) : NULL;
 	if (rest && *rest == '/')
 		memmove(path, rest, strlen(rest) + 1);
@@ -106,7 +106,7 @@ void pattern_free(struct pattern *pattern)
 	free(pattern->typed);
 }
 
-bool pattern_fits_path(const struct pattern *pattern, const struct cgroup *cgroup)
+bool pattern_matches_path(const struct pattern *pattern, const struct cgroup *cgroup)
 {
 	const char *subject = cgroup->path + (cgroup->parent && !pattern->with_slash);
 
@@ -117,22 +117,22 @@ bool pattern_fits_path(const struct pattern *pattern, const struct cgroup *cgrou
 	return cgroup->parent && path_glob_match(pattern->path, cgroup->path);
 }
 
-static bool fits(const char *typed, const char *value)
+static bool matches(const char *typed, const char *value)
 {
 	return strcasecmp(typed, value) == 0 ||
 	       fnmatch(typed, value, FNM_NOESCAPE | FNM_CASEFOLD) == 0;
 }
 
-static bool fits_start(const char *typed, const char *value, size_t len)
+static bool matches_start(const char *typed, const char *value, size_t len)
 {
 	char *start = xstrndup(value, len);
-	bool result = fits(typed, start);
+	bool result = matches(typed, start);
 
 	free(start);
 	return result;
 }
 
-static bool fits_id(const char *typed, const char *id)
+static bool matches_id(const char *typed, const char *id)
 {
 	size_t len = strlen(typed);
 
@@ -140,14 +140,14 @@ static bool fits_id(const char *typed, const char *id)
 }
 
 /* "docker.io/library/redis:7@sha256:..." may lose its digest, its tag, and any leading parts. */
-static bool fits_image(const char *typed, const char *image)
+static bool matches_image(const char *typed, const char *image)
 {
 	for (;;) {
 		size_t tagged = strcspn(image, "@");
 		const char *slash = memrchr(image, '/', tagged), *name = slash ? slash : image;
 
-		if (fits(typed, image) || fits_start(typed, image, tagged) ||
-		    fits_start(typed, image, name - image + strcspn(name, ":@")))
+		if (matches(typed, image) || matches_start(typed, image, tagged) ||
+		    matches_start(typed, image, name - image + strcspn(name, ":@")))
 			return true;
 		if (!slash)
 			return false;
@@ -155,22 +155,22 @@ static bool fits_image(const char *typed, const char *image)
 	}
 }
 
-static bool fits_unit(const char *typed, const char *unit)
+static bool matches_unit(const char *typed, const char *unit)
 {
 	char *decoded = unit_decode(unit);
 	const char *spellings[] = { unit, decoded };
 	bool result = false;
 
 	for (size_t i = 0; i < ARRAY_SIZE(spellings) && !result; i++)
-		result = fits(typed, spellings[i]) ||
+		result = matches(typed, spellings[i]) ||
 			 (text_ends_with(unit, ".service") &&
-			  fits_start(typed, spellings[i],
-				     strlen(spellings[i]) - strlen(".service")));
+			  matches_start(typed, spellings[i],
+					strlen(spellings[i]) - strlen(".service")));
 	free(decoded);
 	return result;
 }
 
-bool pattern_fits_labels(const struct pattern *pattern, const struct labels *labels)
+bool pattern_matches_labels(const struct pattern *pattern, const struct labels *labels)
 {
 	const char *typed = pattern->typed, *value = labels->value[pattern->label];
 
@@ -178,14 +178,15 @@ bool pattern_fits_labels(const struct pattern *pattern, const struct labels *lab
 		return false;
 	switch (pattern->label) {
 	case LABEL_CONTAINER:
-		return fits(typed, value) || fits_id(typed, labels->value[LABEL_CONTAINER_ID]);
+		return matches(typed, value) ||
+		       matches_id(typed, labels->value[LABEL_CONTAINER_ID]);
 	case LABEL_POD:
-		return fits(typed, value) || fits_id(typed, labels->value[LABEL_POD_UID]);
+		return matches(typed, value) || matches_id(typed, labels->value[LABEL_POD_UID]);
 	case LABEL_IMAGE:
-		return fits_image(typed, value);
+		return matches_image(typed, value);
 	case LABEL_UNIT:
-		return fits_unit(typed, value);
+		return matches_unit(typed, value);
 	default:
-		return fits(typed, value);
+		return matches(typed, value);
 	}
 }

@@ -1,4 +1,4 @@
-/* One thing that the user typed to choose cgroups, and what it fits. */
+/* One thing that the user typed to choose cgroups, and what it matches. */
 #pragma once
 
 #include "base/regex.h"
@@ -14,7 +14,7 @@ struct pattern {
 	char *path;	     /* as the tree would spell it; NULL for a label */
 	struct regex *regex; /* only if perf would take it for one */
 	bool with_slash;     /* regex starts with a slash, so paths keep theirs for it */
-	bool wild;	     /* it may fit other paths than its own */
+	bool wild;	     /* it may match other paths than its own */
 	bool matched;
 	size_t items; /* "a,b" is followed by this many patterns, one for each of its items */
 	size_t item;  /* of such a list, counted from 1; or 0 */
@@ -28,6 +28,6 @@ void pattern_free(struct pattern *pattern);
 /* With one leading slash, no other needless ones, and no mount prefix. The caller frees it. */
 char *pattern_clean_path(const char *typed, const char *mount);
 
-/* For a wild pattern. */
-bool pattern_fits_path(const struct pattern *pattern, const struct cgroup *cgroup);
-bool pattern_fits_labels(const struct pattern *pattern, const struct labels *labels);
+/* For a wildcard pattern. */
+bool pattern_matches_path(const struct pattern *pattern, const struct cgroup *cgroup);
+bool pattern_matches_labels(const struct pattern *pattern, const struct labels *labels);

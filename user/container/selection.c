@@ -232,8 +232,8 @@ static void choose(struct selection *selection, struct cgroup *cgroup, size_t pa
 	vec_push(&selection->chosen, (struct chosen){ cgroup_hold(cgroup), pattern });
 }
 
-/* Leaves a hole in chosen, for close_holes(). */
-static void let_go(struct selection *selection, struct member *member)
+/* Leaves a NULL in chosen, for compact_chosen(). */
+static void deselect(struct selection *selection, struct member *member)
 {
 	struct chosen *chosen = &selection->chosen.at[member->index];
 
@@ -243,7 +243,7 @@ static void let_go(struct selection *selection, struct member *member)
 	free(member);
 }
 
-static void close_holes(struct selection *selection)
+static void compact_chosen(struct selection *selection)
 {
 	size_t kept = 0;
 
@@ -282,7 +282,7 @@ static size_t match_paths(struct selection *selection, const struct cgroup *cgro
 	vec_each(index, &selection->wild) {
 		struct pattern *pattern = &selection->patterns.at[*index];
 
-		if (pattern->wild && applies(pattern) && pattern_fits_path(pattern, cgroup)) {
+		if (pattern->wild && applies(pattern) && pattern_matches_path(pattern, cgroup)) {
 			pattern->matched = true;
 			first = *index < first ? *index : first;
 		}
@@ -299,7 +299,7 @@ static size_t match_labels(struct selection *selection, const struct labels *lab
 		struct pattern *pattern = &selection->patterns.at[i];
 
 		wanted |= 1U << pattern->label;
-		if (applies(pattern) && pattern_fits_labels(pattern, labels)) {
+		if (applies(pattern) && pattern_matches_labels(pattern, labels)) {
 			pattern->matched = true;
 			found |= 1U << pattern->label;
 			first = i < first ? i : first;
@@ -327,24 +327,24 @@ static bool is_inner_part(const struct selection *selection, const struct cgroup
 }
 
 /* Returns whether this made it chosen. */
-static bool judge_labels(struct selection *selection, struct cgroup *cgroup, uint64_t now)
+static bool select_by_labels(struct selection *selection, struct cgroup *cgroup, uint64_t now)
 {
 	const struct labels *labels = namer_labels(selection->namer, cgroup, now);
 	struct member *member = find_member(selection, cgroup);
 	size_t pattern = match_labels(selection, labels);
-	bool fits = pattern != NO_PATTERN && !is_inner_part(selection, cgroup);
+	bool matches = pattern != NO_PATTERN && !is_inner_part(selection, cgroup);
 
 	if (!labels->settled)
 		vec_push(&selection->unnamed, cgroup_hold(cgroup));
-	if (fits && !member)
+	if (matches && !member)
 		choose(selection, cgroup, pattern);
-	else if (!fits && member &&
+	else if (!matches && member &&
 		 selection->chosen.at[member->index].pattern >= selection->first_label)
-		let_go(selection, member);
-	return fits && !member;
+		deselect(selection, member);
+	return matches && !member;
 }
 
-static void judge_unnamed(struct selection *selection, uint64_t since_ns, uint64_t now)
+static void recheck_unnamed(struct selection *selection, uint64_t since_ns, uint64_t now)
 {
 	typeof(selection->unnamed) unnamed = selection->unnamed;
 	bool gained = false;
@@ -352,7 +352,7 @@ static void judge_unnamed(struct selection *selection, uint64_t since_ns, uint64
 	selection->unnamed = (typeof(unnamed)){ 0 };
 	vec_each(each, &unnamed) {
 		if (!(*each)->removed_ns || (*each)->removed_ns >= since_ns)
-			gained |= judge_labels(selection, *each, now);
+			gained |= select_by_labels(selection, *each, now);
 		cgroup_release(*each);
 	}
 	vec_free(&unnamed);
@@ -362,21 +362,21 @@ static void judge_unnamed(struct selection *selection, uint64_t since_ns, uint64
 	vec_each(chosen, &selection->chosen)
 		if (chosen->cgroup && chosen->pattern >= selection->first_label &&
 		    is_inner_part(selection, chosen->cgroup))
-			let_go(selection, find_member(selection, chosen->cgroup));
+			deselect(selection, find_member(selection, chosen->cgroup));
 }
 
-static void judge(struct selection *selection, struct cgroup *cgroup, uint64_t now)
+static void select_if_matching(struct selection *selection, struct cgroup *cgroup, uint64_t now)
 {
 	size_t pattern = match_paths(selection, cgroup);
 
 	if (pattern != NO_PATTERN)
 		choose(selection, cgroup, pattern);
 	else if (has_labels(selection) && cgroup_is_real(cgroup))
-		judge_labels(selection, cgroup, now);
+		select_by_labels(selection, cgroup, now);
 }
 
-/* When a view steps back through history, what was let go belongs in it again. */
-static void judge_removed(struct selection *selection, uint64_t since_ns, uint64_t now)
+/* When a view steps back through history, cgroups that were deselected are selected again. */
+static void recheck_removed(struct selection *selection, uint64_t since_ns, uint64_t now)
 {
 	/* From the end, where the parents are. */
 	for (size_t i = selection->tree->removed.len; i--;) {
@@ -384,10 +384,10 @@ static void judge_removed(struct selection *selection, uint64_t since_ns, uint64
 		struct member *member = cgroup->holds ? find_member(selection, cgroup) : NULL;
 
 		if (member && cgroup->removed_ns < since_ns)
-			let_go(selection, member);
+			deselect(selection, member);
 		else if (!member && cgroup->removed_ns >= since_ns &&
 			 cgroup->removed_ns < selection->since_ns)
-			judge(selection, cgroup, now);
+			select_if_matching(selection, cgroup, now);
 	}
 	selection->since_ns = since_ns;
 }
@@ -403,12 +403,12 @@ void selection_update(struct selection *selection, uint64_t since_ns)
 		if (has_labels(selection))
 			namer_labels(selection->namer, cgroup, now);
 	}
-	judge_unnamed(selection, since_ns, now);
+	recheck_unnamed(selection, since_ns, now);
 	for (struct cgroup *cgroup = fresh; cgroup; cgroup = cgroup->hh.next)
-		judge(selection, cgroup, now);
+		select_if_matching(selection, cgroup, now);
 	selection->serial = selection->tree->serial;
-	judge_removed(selection, since_ns, now);
-	close_holes(selection);
+	recheck_removed(selection, since_ns, now);
+	compact_chosen(selection);
 }
 
 const struct chosen *selection_chosen(const struct selection *selection, size_t *count)
@@ -434,7 +434,7 @@ static const char *nearest_name(const struct selection *selection, const struct 
 	struct nearest nearest = { .typed = pattern->path ?: pattern->typed };
 
 	cgroup_each(cgroup, selection->tree) {
-		/* The commonest slip is to give a name without the path that leads to it. */
+		/* The commonest mistake is to give a name without the path that leads to it. */
 		if (pattern->path && text_ends_with(cgroup->path, pattern->path))
 			return cgroup->path;
 		if (pattern->path && cgroup->parent)

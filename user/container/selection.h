@@ -4,8 +4,8 @@
 #include "container/namer.h"
 
 /*
- * As typed, where "a,b" stands for two. A cgroup is chosen if it fits any path, or every label that
- * has patterns.
+ * As typed, where "a,b" stands for two. A cgroup is chosen if it matches any path, or every label
+ * that has patterns.
  */
 struct selection_request {
 	struct strings paths;		    /* -G: a path or a glob each */
@@ -15,7 +15,7 @@ struct selection_request {
 
 struct chosen {
 	struct cgroup *cgroup;
-	size_t pattern; /* the first that it fits, counted in the order of the request */
+	size_t pattern; /* the first that it matches, counted in the order of the request */
 };
 
 struct selection;
@@ -30,7 +30,7 @@ int selection_new(const struct selection_request *request, const char *mount,
 void selection_free(struct selection *selection);
 
 /*
- * Looks at the cgroups that are new or not yet named, and lets go of those removed before
+ * Looks at the cgroups that are new or not yet named, and deselects those removed before
  * since_ns. A label chooses only the topmost cgroup that carries it.
  */
 void selection_update(struct selection *selection, uint64_t since_ns);
@@ -42,5 +42,5 @@ const struct chosen *selection_chosen(const struct selection *selection, size_t 
 const struct chosen *selection_covering(const struct selection *selection,
 					const struct cgroup *cgroup);
 
-/* Warns of each pattern that never fitted anything. Returns how many there were. */
+/* Warns of each pattern that never matched anything. Returns how many there were. */
 size_t selection_warn_unmatched(const struct selection *selection);

@@ -5,7 +5,7 @@
 #include "base/text.h"
 #include "event/names.h"
 
-/* Past this many edits it is probably no slip of the finger, but a name that we lack. */
+/* Past this many edits it is probably not a typo, but a name that we lack. */
 enum { SLIP_MAX = 2 };
 
 struct search {

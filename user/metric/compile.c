@@ -44,7 +44,7 @@ static int add_operand(struct metric *metric, const struct compilation *compilat
 			return (int)i;
 	if (scope->check_event(scope->context, mention->event, mention->position.definition,
 			       compilation->err))
-		return position_blame(&mention->position, compilation->err);
+		return error_at(&mention->position, compilation->err);
 	strings_add(&metric->operands, mention->event);
 	return (int)metric->operands.len - 1;
 }

@@ -37,7 +37,7 @@ static const struct binary {
 
 static int parse_choice(struct parser *parser);
 
-int position_blame(const struct position *position, struct error *err)
+int error_at(const struct position *position, struct error *err)
 {
 	const struct metric_definition *definition = position->definition;
 	int column = (int)(position->at - position->formula);
@@ -53,7 +53,7 @@ int position_blame(const struct position *position, struct error *err)
 static int refuse(struct parser *parser, const char *why)
 {
 	error_usage(parser->compilation->err, "%s", why);
-	return position_blame(&parser->position, parser->compilation->err);
+	return error_at(&parser->position, parser->compilation->err);
 }
 
 static const char *peek(struct parser *parser)
@@ -88,7 +88,7 @@ static int parse_nested(struct parser *parser, int (*parse)(struct parser *))
 
 	if (compilation->depth > METRIC_MAX_DEPTH) {
 		error_usage(compilation->err, "nested more than %d deep", METRIC_MAX_DEPTH);
-		return position_blame(&parser->position, compilation->err);
+		return error_at(&parser->position, compilation->err);
 	}
 	compilation->depth++;
 	step = parse(parser);
@@ -96,11 +96,11 @@ static int parse_nested(struct parser *parser, int (*parse)(struct parser *))
 	return step;
 }
 
-static int parse_until(struct parser *parser, char end, const char *complaint)
+static int parse_until(struct parser *parser, char end, const char *message)
 {
 	int step = parse_nested(parser, parse_choice);
 
-	return step < 0 || accept_symbol(parser, end) ? step : refuse(parser, complaint);
+	return step < 0 || accept_symbol(parser, end) ? step : refuse(parser, message);
 }
 
 static int count_sources(const struct parser *parser, const char *event)
@@ -199,13 +199,13 @@ static int parse_literal(struct parser *parser)
 
 	free(name);
 	if (ret)
-		return position_blame(&parser->position, compilation->err);
+		return error_at(&parser->position, compilation->err);
 	parser->position.at = start + scan_name(start);
 	return code_constant(compilation->code, value);
 }
 
-static bool is_being_read(struct compilation *compilation,
-			  const struct metric_definition *definition)
+static bool is_being_parsed(struct compilation *compilation,
+			    const struct metric_definition *definition)
 {
 	vec_each(inlined, &compilation->inlined)
 		if (inlined->definition == definition)
@@ -243,7 +243,7 @@ static int parse_name(struct parser *parser)
 	const struct metric_definition *metric = find_metric(parser, name);
 
 	/* In "faults = faults / 1000" the second is the event. */
-	if (metric && is_being_read(compilation, metric) &&
+	if (metric && is_being_parsed(compilation, metric) &&
 	    compilation->scope->is_event(compilation->scope->context, name))
 		metric = NULL;
 	if (!metric && *peek(parser) != '(')
@@ -252,12 +252,12 @@ static int parse_name(struct parser *parser)
 	if (!metric)
 		error_usage(compilation->err, "unknown function; there are min, max, d_ratio, "
 					      "has_event, source_count and strcmp_cpuid_str");
-	else if (is_being_read(compilation, metric))
+	else if (is_being_parsed(compilation, metric))
 		error_usage(compilation->err, "'%.80s' is defined in terms of itself",
 			    metric->name);
 	else
 		return parse_formula(compilation, metric);
-	return position_blame(&start, compilation->err);
+	return error_at(&start, compilation->err);
 }
 
 static int parse_term(struct parser *parser)
@@ -343,7 +343,7 @@ static int parse_binary(struct parser *parser, int precedence)
 		if (compilation->code->steps.len > METRIC_MAX_STEPS) {
 			error_usage(compilation->err, "more than %d numbers, names and operators",
 				    METRIC_MAX_STEPS);
-			return position_blame(&parser->position, compilation->err);
+			return error_at(&parser->position, compilation->err);
 		}
 		if (!binary || binary->precedence < precedence)
 			break;

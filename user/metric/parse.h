@@ -67,4 +67,4 @@ int parse_formula(struct compilation *compilation, const struct metric_definitio
 int parse_threshold(struct compilation *compilation, const struct metric_definition *definition);
 
 /* Adds the metric's name, its formula and a pointer to the column to the message in err. */
-int position_blame(const struct position *position, struct error *err);
+int error_at(const struct position *position, struct error *err);

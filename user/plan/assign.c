@@ -53,7 +53,7 @@ static bool topdown_is_distinct(const struct event_encoding *const *events, size
 	return true;
 }
 
-/* Keeps the claims in order of weight, and equal ones in order of arrival. */
+/* Inserts in order of weight; equal weights keep their order. */
 static void add_claim(struct claim *claims, size_t *count, const struct layout *layout,
 		      const struct counter_needs *needs, int *counter)
 {
@@ -69,8 +69,8 @@ static void add_claim(struct claim *claims, size_t *count, const struct layout *
 	claims[at] = claim;
 }
 
-/* The narrowest claim chooses first, takes a fixed counter if it can, and never thinks again. */
-static bool serve_claims(const struct claim *claims, size_t count, int budget)
+/* As in the kernel: fewest allowed counters first, fixed ones preferred, and no backtracking. */
+static bool assign_in_order(const struct claim *claims, size_t count, int budget)
 {
 	uint64_t general = 0, fixed = 0;
 
@@ -97,7 +97,7 @@ static bool serve_claims(const struct claim *claims, size_t count, int budget)
 }
 
 /* Events 0xd0 to 0xd3, which the generic counts of loads and stores are too. */
-static bool leaks_to_sibling(const struct perf_event_attr *attr)
+static bool corrupts_sibling(const struct perf_event_attr *attr)
 {
 	uint8_t low = attr->config, result = attr->config >> 16;
 
@@ -107,34 +107,34 @@ static bool leaks_to_sibling(const struct perf_event_attr *attr)
 	       result == PERF_COUNT_HW_CACHE_RESULT_ACCESS;
 }
 
-/* The kernel's cure for a leak into the other thread's counters is to use only half of them. */
+/* These events corrupt the sibling thread's counters, so the kernel then uses only half. */
 static int general_budget(const struct layout *layout, const struct event_encoding *const *events,
 			  size_t count)
 {
-	for (size_t i = 0; i < count && layout->leaky; i++)
-		if (leaks_to_sibling(&events[i]->attr))
+	for (size_t i = 0; i < count && layout->ht_bug; i++)
+		if (corrupts_sibling(&events[i]->attr))
 			return layout->general / 2;
 	return layout->general;
 }
 
-static bool loners_are_alone(const struct event_encoding *const *events, size_t count,
-			     const int *counters)
+static bool taken_alone_holds(const struct event_encoding *const *events, size_t count,
+			      const int *counters)
 {
-	bool loner = false;
+	bool alone = false;
 	int general = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		loner |= events[i]->needs.taken_alone;
+		alone |= events[i]->needs.taken_alone;
 		general += counters[i] != COUNTER_NONE && counters[i] < COUNTER_FIXED;
 	}
-	return !loner || general <= 1;
+	return !alone || general <= 1;
 }
 
 bool assign_counters(const struct layout *layout, const struct event_encoding *const *events,
 		     size_t count, int *counters)
 {
 	struct claim claims[GROUP_MAX_EVENTS + LAYOUT_MAX_HELD];
-	size_t claimed = 0;
+	size_t len = 0;
 	int ignored;
 
 	if (count > GROUP_MAX_EVENTS)
@@ -143,13 +143,13 @@ bool assign_counters(const struct layout *layout, const struct event_encoding *c
 		counters[i] = COUNTER_NONE;
 	if (!layout->general)
 		return true;
-	/* A pinned group is among the held itself. */
+	/* A pinned group is already in held[]. */
 	for (size_t i = 0; i < layout->held_count && !(count && events[0]->attr.pinned); i++)
-		add_claim(claims, &claimed, layout, &layout->held[i], &ignored);
+		add_claim(claims, &len, layout, &layout->held[i], &ignored);
 	for (size_t i = 0; i < count; i++)
 		if (events[i]->needs.topdown != TOPDOWN_MEMBER)
-			add_claim(claims, &claimed, layout, &events[i]->needs, &counters[i]);
-	return serve_claims(claims, claimed, general_budget(layout, events, count)) &&
+			add_claim(claims, &len, layout, &events[i]->needs, &counters[i]);
+	return assign_in_order(claims, len, general_budget(layout, events, count)) &&
 	       registers_suffice(layout, events, count) && topdown_is_distinct(events, count) &&
-	       loners_are_alone(events, count, counters);
+	       taken_alone_holds(events, count, counters);
 }

@@ -11,8 +11,8 @@ struct layout {
 	int general;	/* counters; 0 if its events need none, like msr's */
 	uint64_t fixed; /* a mask */
 	int offcore;	/* response registers */
-	bool leaky; /* Sandy Bridge to Haswell, with SMT: some events halve the general counters */
-	bool known; /* or else the numbers are guesses */
+	bool ht_bug;	/* Sandy Bridge to Haswell with SMT: some events halve the counters */
+	bool known;	/* or else the numbers are guesses */
 
 	/* What is pinned, and so comes before every group: the NMI watchdog, and :D events. */
 	struct counter_needs held[LAYOUT_MAX_HELD];

@@ -75,7 +75,7 @@ static int guess_general(const struct machine *machine, const struct pmu *pmu)
 static void add_quirks(struct layout *layout, const struct machine *machine)
 {
 	static const unsigned char nehalem[] = { 0x1a, 0x1e, 0x1f, 0x2e };
-	static const unsigned char leaky[] = { 0x2a, 0x2d, 0x3a, 0x3e, 0x3c, 0x3f, 0x45, 0x46 };
+	static const unsigned char ht_bug[] = { 0x2a, 0x2d, 0x3a, 0x3e, 0x3c, 0x3f, 0x45, 0x46 };
 	const struct cpuid *id = resolver_cpuid(machine->resolver);
 
 	layout->offcore = 2;
@@ -83,7 +83,7 @@ static void add_quirks(struct layout *layout, const struct machine *machine)
 		return;
 	if (memchr(nehalem, (int)id->model, sizeof(nehalem)))
 		layout->offcore = 1;
-	layout->leaky = memchr(leaky, (int)id->model, sizeof(leaky)) && machine_has_smt(machine);
+	layout->ht_bug = memchr(ht_bug, (int)id->model, sizeof(ht_bug)) && machine_has_smt(machine);
 }
 
 int layout_read(struct layout *layout, struct machine *machine, const struct pmu *pmu,
@@ -132,6 +132,6 @@ char *layout_describe(const struct layout *layout, const struct machine *machine
 	return xasprintf(
 		"%s: %s%d general counters%s%s", name,
 		layout->known ? "" : "no counter data, so assumed to have ", layout->general,
-		layout->leaky ? ", half of them beside some memory events (an SMT erratum)" : "",
+		layout->ht_bug ? ", half of them beside some memory events (an SMT erratum)" : "",
 		watchdog);
 }

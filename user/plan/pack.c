@@ -176,7 +176,7 @@ static void add_set(struct packer *packer, const struct pack_set *set)
 
 	if (!set->events.len || add_piece(packer, &set->events, set->own_bin))
 		return;
-	/* Top-down members are shares of one another, so they stay together even now. */
+	/* Top-down members are divided by their sum, so they stay in one bin. */
 	for (size_t i = 0; i < set->events.len; i++)
 		if (packer->problem->events.at[set->events.at[i]].leader >= 0)
 			vec_push(&members, set->events.at[i]);
@@ -239,7 +239,7 @@ static int place_pieces(struct packer *packer, struct bins *bins)
 	return cost;
 }
 
-/* Large pieces first. After the first round, chance blurs their sizes; lone events stay last. */
+/* Large pieces first. Later rounds add noise to the sizes; single events stay last. */
 static void rank_pieces(struct packer *packer, unsigned int round)
 {
 	uint32_t state = round;

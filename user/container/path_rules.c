@@ -1,4 +1,4 @@
-#include "container/layout.h"
+#include "container/path_rules.h"
 
 #include <stddef.h>
 #include <string.h>
@@ -10,37 +10,37 @@
 #define FROM_CRI (FROM_CONTAINERD | FROM_CONTAINER_LOGS)
 #define FROM_ANY (FROM_CRI | FROM_DOCKER | FROM_CRIO | FROM_PODMAN)
 
-#define MONITOR(text)                                                      \
+#define MONITOR(text)                                                       \
+	{                                                                   \
+		.pattern = (text), .role = PATH_IS_PLAIN, .kind = "monitor" \
+	}
+#define POD(text, by, from)                                     \
+	{                                                       \
+		(text), PATH_IS_POD, "pod", (by), (from), false \
+	}
+#define CONTAINER(text, by, from)                                          \
 	{                                                                  \
-		.pattern = (text), .role = LAYOUT_PLAIN, .kind = "monitor" \
+		(text), PATH_IS_WORKLOAD, "container", (by), (from), false \
 	}
-#define POD(text, by, from)                                    \
-	{                                                      \
-		(text), LAYOUT_POD, "pod", (by), (from), false \
+#define VM(text, by, from)                                          \
+	{                                                           \
+		(text), PATH_IS_WORKLOAD, "vm", (by), (from), false \
 	}
-#define CONTAINER(text, by, from)                                         \
-	{                                                                 \
-		(text), LAYOUT_WORKLOAD, "container", (by), (from), false \
-	}
-#define VM(text, by, from)                                         \
-	{                                                          \
-		(text), LAYOUT_WORKLOAD, "vm", (by), (from), false \
-	}
-#define JOB(text, by)                                          \
-	{                                                      \
-		(text), LAYOUT_WORKLOAD, "job", (by), 0, false \
+#define JOB(text, by)                                           \
+	{                                                       \
+		(text), PATH_IS_WORKLOAD, "job", (by), 0, false \
 	}
 
 /*
- * A pattern fits whole components at the end of a path, or the whole path if it starts with a
- * slash. `%` and a letter is one of the parts below. The first rule that fits wins.
+ * A pattern matches whole components at the end of a path, or the whole path if it starts with a
+ * slash. `%` and a letter is one of the parts below. The first rule that matches wins.
  */
-static const struct layout_rule rules[] = {
+static const struct path_rule rules[] = {
 	MONITOR("crio-conmon-%*"),
 	MONITOR("libpod-conmon-%*"),
 	MONITOR("libpod_parent/conmon"),
 	MONITOR("lxc.monitor.%*"),
-	{ .pattern = "user@%d.service", .role = LAYOUT_PLAIN, .kind = "user" },
+	{ .pattern = "user@%d.service", .role = PATH_IS_PLAIN, .kind = "user" },
 
 	POD("%*kubepods-pod%u.slice", NULL, FROM_POD_LOGS),
 	POD("%*kubepods-%q-pod%u.slice", NULL, FROM_POD_LOGS),
@@ -95,7 +95,7 @@ static const struct layout_rule rules[] = {
 
 	/* ctr uses /NAMESPACE/NAME, and any namespace but its default could be anything. */
 	CONTAINER("/default/%n", "containerd", 0),
-	{ "/%*/%n", LAYOUT_WORKLOAD, "container", "containerd", FROM_CTR, true },
+	{ "/%*/%n", PATH_IS_WORKLOAD, "container", "containerd", FROM_CTR, true },
 };
 
 enum { NOWHERE = 0 };
@@ -103,26 +103,27 @@ enum { NOWHERE = 0 };
 static const struct part {
 	const char *alphabet; /* NULL for any byte */
 	size_t min, max;
-	size_t field; /* where in struct layout it goes */
+	size_t field; /* where in struct path_match it goes */
 } parts[128] = {
 	['*'] = { NULL, 0, NAME_MAX, NOWHERE },
 	['d'] = { DIGITS, 1, 20, NOWHERE },
-	['i'] = { HEX, 64, 64, offsetof(struct layout, id) },
-	['t'] = { HEX "-", 32, 36, offsetof(struct layout, id) }, /* an ECS task */
-	['a'] = { HEX "-", 36, 36, offsetof(struct layout, id) }, /* a Nomad allocation */
+	['i'] = { HEX, 64, 64, offsetof(struct path_match, id) },
+	['t'] = { HEX "-", 32, 36, offsetof(struct path_match, id) }, /* an ECS task */
+	['a'] = { HEX "-", 36, 36, offsetof(struct path_match, id) }, /* a Nomad allocation */
 	['b'] = { HEX "ghijklmnopqrstuvwxyz", 25, 25,
-		  offsetof(struct layout, id) }, /* a build step */
-	['u'] = { HEX "-_", 32, 36, offsetof(struct layout, pod_uid) },
-	['q'] = { "abeflorstu", 9, 10, offsetof(struct layout, qos) }, /* burstable, besteffort */
-	['n'] = { NULL, 1, NAME_MAX, offsetof(struct layout, name) },
-	['e'] = { NULL, 1, NAME_MAX, offsetof(struct layout, name) }, /* escaped by systemd */
-	['v'] = { DIGITS, 1, 20, offsetof(struct layout, name) },
-	['s'] = { DIGITS "sABCDEFGHIJKLMNOPQRSTUVWXYZ", 14, 14, offsetof(struct layout, name) },
+		  offsetof(struct path_match, id) }, /* a build step */
+	['u'] = { HEX "-_", 32, 36, offsetof(struct path_match, pod_uid) },
+	['q'] = { "abeflorstu", 9, 10,
+		  offsetof(struct path_match, qos) }, /* burstable, besteffort */
+	['n'] = { NULL, 1, NAME_MAX, offsetof(struct path_match, name) },
+	['e'] = { NULL, 1, NAME_MAX, offsetof(struct path_match, name) }, /* escaped by systemd */
+	['v'] = { DIGITS, 1, 20, offsetof(struct path_match, name) },
+	['s'] = { DIGITS "sABCDEFGHIJKLMNOPQRSTUVWXYZ", 14, 14, offsetof(struct path_match, name) },
 };
 
-static void capture(struct layout *layout, char letter, const char *text, size_t len)
+static void capture(struct path_match *match, char letter, const char *text, size_t len)
 {
-	char *field = (char *)layout + parts[(int)letter].field;
+	char *field = (char *)match + parts[(int)letter].field;
 
 	if (parts[(int)letter].field == NOWHERE)
 		return;
@@ -137,8 +138,8 @@ static void capture(struct layout *layout, char letter, const char *text, size_t
 		*field = '-';
 }
 
-/* Parts are captured on the way back, so a rule that does not fit leaves nothing behind. */
-static bool fits(struct layout *layout, const char *pattern, const char *text)
+/* Parts are captured on the way back, so a rule that does not match leaves nothing behind. */
+static bool matches(struct path_match *match, const char *pattern, const char *text)
 {
 	const struct part *part;
 	size_t run;
@@ -150,8 +151,8 @@ static bool fits(struct layout *layout, const char *pattern, const char *text)
 	run = part->alphabet ? strspn(text, part->alphabet) : strcspn(text, "/");
 	for (size_t len = part->min; len <= run && len <= part->max; len++) {
 		if ((text[len] == pattern[2] || pattern[2] == '%') &&
-		    fits(layout, pattern + 2, text + len)) {
-			capture(layout, pattern[1], text, len);
+		    matches(match, pattern + 2, text + len)) {
+			capture(match, pattern[1], text, len);
 			return true;
 		}
 	}
@@ -160,13 +161,13 @@ static bool fits(struct layout *layout, const char *pattern, const char *text)
 
 enum { COMPONENTS_MAX = 3 }; /* in any pattern */
 
-bool layout_match(struct layout *layout, const char *path)
+bool path_rules_match(struct path_match *match, const char *path)
 {
 	const char *tails[COMPONENTS_MAX] = { 0 }, *slash = path + strlen(path);
 
 	for (int i = 0; i < COMPONENTS_MAX && (slash = memrchr(path, '/', slash - path)); i++)
 		tails[i] = slash + 1;
-	layout->id[0] = layout->name[0] = layout->pod_uid[0] = layout->qos[0] = '\0';
+	match->id[0] = match->name[0] = match->pod_uid[0] = match->qos[0] = '\0';
 	for (size_t i = 0; i < ARRAY_SIZE(rules); i++) {
 		const char *pattern = rules[i].pattern, *text;
 		int slashes = 0;
@@ -174,15 +175,15 @@ bool layout_match(struct layout *layout, const char *path)
 		for (const char *at = pattern; (at = strchr(at, '/')); at++)
 			slashes++;
 		text = *pattern == '/' ? path : tails[slashes];
-		if (text && fits(layout, pattern, text)) {
-			layout->rule = &rules[i];
+		if (text && matches(match, pattern, text)) {
+			match->rule = &rules[i];
 			return true;
 		}
 	}
 	return false;
 }
 
-const char *layout_unit_type(const char *name)
+const char *systemd_unit_type(const char *name)
 {
 	static const char *const types[] = {
 		"service", "scope", "slice", "socket", "mount", "swap"

@@ -16,32 +16,32 @@ enum metadata_source {
 	FROM_CTR = 1 << 7,
 };
 
-enum layout_role {
-	LAYOUT_PLAIN,	 /* it adds nothing to its parent's labels */
-	LAYOUT_POD,	 /* a group of containers */
-	LAYOUT_WORKLOAD, /* a container, virtual machine or job */
+enum path_role {
+	PATH_IS_PLAIN,	  /* it adds nothing to its parent's labels */
+	PATH_IS_POD,	  /* a group of containers */
+	PATH_IS_WORKLOAD, /* a container, virtual machine or job */
 };
 
-struct layout_rule {
+struct path_rule {
 	const char *pattern;
-	enum layout_role role;
+	enum path_role role;
 	const char *kind;
 	const char *runtime; /* NULL if the path does not tell */
 	unsigned int sources;
-	bool unproven; /* the path fits other things too, so only metadata can confirm it */
+	bool needs_metadata; /* other things have such paths too, so metadata must confirm it */
 };
 
 /* The strings are empty where the rule has no such part. */
-struct layout {
-	const struct layout_rule *rule;
+struct path_match {
+	const struct path_rule *rule;
 	char id[NAME_MAX + 1];
 	char name[NAME_MAX + 1];
 	char pod_uid[NAME_MAX + 1]; /* of a Kubernetes pod */
 	char qos[NAME_MAX + 1];
 };
 
-/* Finds the first rule that fits the end of path. */
-bool layout_match(struct layout *layout, const char *path);
+/* Finds the first rule that matches the end of path. */
+bool path_rules_match(struct path_match *match, const char *path);
 
 /* "service", "scope", "slice" and so on if systemd would take name for a unit; otherwise NULL. */
-const char *layout_unit_type(const char *name);
+const char *systemd_unit_type(const char *name);

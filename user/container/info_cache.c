@@ -1,4 +1,4 @@
-#include "container/facts_cache.h"
+#include "container/info_cache.h"
 
 #include <errno.h>
 
@@ -11,40 +11,40 @@ enum { LISTS_MAX = 32, NAMES_MAX = 100000, SHORTEST_ID = 8 };
 
 struct cached_list {
 	char *path;
-	uint64_t inode, changed_ns; /* changed_ns is 0 if it is too recent to go by */
-	struct facts_list list;	    /* by id */
+	uint64_t inode, changed_ns; /* changed_ns is 0 if it is too recent to trust */
+	struct info_list list;	    /* by id */
 };
 
 static int compare_listed(const void *a, const void *b)
 {
-	return strcmp(((const struct listed_facts *)a)->id, ((const struct listed_facts *)b)->id);
+	return strcmp(((const struct info_entry *)a)->id, ((const struct info_entry *)b)->id);
 }
 
 /* A listed id may be cut short, since a file's name has only 255 bytes. */
 static int compare_id(const void *id, const void *listed)
 {
-	const char *start = ((const struct listed_facts *)listed)->id;
+	const char *start = ((const struct info_entry *)listed)->id;
 
 	return strlen(start) < SHORTEST_ID ? strcmp(id, start) : strncmp(id, start, strlen(start));
 }
 
-static const struct facts *search(const struct cached_list *cached, const char *id)
+static const struct runtime_info *search(const struct cached_list *cached, const char *id)
 {
-	const struct listed_facts *found = NULL;
+	const struct info_entry *found = NULL;
 
 	if (cached && cached->list.len)
 		found = bsearch(id, cached->list.at, cached->list.len, sizeof(*found), compare_id);
 	errno = ENOENT;
-	return found ? &found->facts : NULL;
+	return found ? &found->info : NULL;
 }
 
 static void cached_free(struct cached_list *cached)
 {
-	facts_list_free(&cached->list);
+	info_list_free(&cached->list);
 	free(cached->path);
 }
 
-static struct cached_list *add_cached(struct facts_cache *cache, const char *path)
+static struct cached_list *add_cached(struct info_cache *cache, const char *path)
 {
 	if (cache->lists.len == LISTS_MAX) {
 		cached_free(cache->lists.at);
@@ -55,8 +55,8 @@ static struct cached_list *add_cached(struct facts_cache *cache, const char *pat
 	return &cache->lists.at[cache->lists.len - 1];
 }
 
-static int load(struct facts_list *list, const struct host_file *file, bool directory,
-		facts_lister *lister, size_t *cost)
+static int load(struct info_list *list, const struct host_file *file, bool directory,
+		info_lister *lister, size_t *cost)
 {
 	struct strings texts = { 0 };
 	char *text = directory ? NULL : host_file_read(file, NULL);
@@ -67,7 +67,7 @@ static int load(struct facts_list *list, const struct host_file *file, bool dire
 		strings_free(&texts);
 		return -1;
 	}
-	facts_list_free(list);
+	info_list_free(list);
 	vec_each(each, &texts) {
 		*cost += strlen(*each);
 		lister(list, *each);
@@ -77,11 +77,11 @@ static int load(struct facts_list *list, const struct host_file *file, bool dire
 	return 0;
 }
 
-const struct facts *facts_cache_find(struct facts_cache *cache, const struct host_file *file,
-				     facts_lister *lister, const char *id, size_t *cost)
+const struct runtime_info *info_cache_find(struct info_cache *cache, const struct host_file *file,
+					   info_lister *lister, const char *id, size_t *cost)
 {
 	struct cached_list *cached = NULL;
-	const struct facts *facts;
+	const struct runtime_info *info;
 	struct stat status;
 	uint64_t changed_ns;
 	bool recent;
@@ -89,9 +89,9 @@ const struct facts *facts_cache_find(struct facts_cache *cache, const struct hos
 	vec_each(each, &cache->lists)
 		if (strcmp(each->path, file->path) == 0)
 			cached = each;
-	facts = search(cached, id);
-	if (facts || host_file_stat(file, &status))
-		return facts;
+	info = search(cached, id);
+	if (info || host_file_stat(file, &status))
+		return info;
 	changed_ns = status.st_ctim.tv_sec * NS_PER_SEC + status.st_ctim.tv_nsec;
 	if (cached && cached->changed_ns == changed_ns && cached->inode == status.st_ino)
 		return search(NULL, id);
@@ -104,7 +104,7 @@ const struct facts *facts_cache_find(struct facts_cache *cache, const struct hos
 	return search(cached, id);
 }
 
-void facts_cache_free(struct facts_cache *cache)
+void info_cache_free(struct info_cache *cache)
 {
 	vec_each(cached, &cache->lists)
 		cached_free(cached);

@@ -1,4 +1,4 @@
-#include "container/facts.h"
+#include "container/runtime_info.h"
 
 #include <limits.h>
 
@@ -47,34 +47,34 @@ static const struct {
 	{ "io.kubernetes.container.name", "POD" },
 };
 
-void facts_offer(struct facts *facts, enum label label, const char *text)
+void info_set_once(struct runtime_info *info, enum label label, const char *text)
 {
-	if (text && *text && !facts->value[label])
-		facts->value[label] = xstrndup(text, FACT_BYTES_MAX);
+	if (text && *text && !info->value[label])
+		info->value[label] = xstrndup(text, INFO_BYTES_MAX);
 }
 
-void facts_free(struct facts *facts)
+void info_free(struct runtime_info *info)
 {
 	for (int label = 0; label < LABEL_COUNT; label++)
-		free(facts->value[label]);
-	*facts = (struct facts){ 0 };
+		free(info->value[label]);
+	*info = (struct runtime_info){ 0 };
 }
 
-void facts_list_free(struct facts_list *list)
+void info_list_free(struct info_list *list)
 {
 	vec_each(each, list) {
 		free(each->id);
-		facts_free(&each->facts);
+		info_free(&each->info);
 	}
 	vec_free(list);
 }
 
-static struct facts *list_add(struct facts_list *list, const char *id)
+static struct runtime_info *list_add(struct info_list *list, const char *id)
 {
-	struct listed_facts *added = vec_add(list);
+	struct info_entry *added = vec_add(list);
 
-	added->id = xstrndup(id, FACT_BYTES_MAX);
-	return &added->facts;
+	added->id = xstrndup(id, INFO_BYTES_MAX);
+	return &added->info;
 }
 
 static const char *text_at(const json_t *object, const char *key)
@@ -82,103 +82,103 @@ static const char *text_at(const json_t *object, const char *key)
 	return json_string_value(json_object_get(object, key));
 }
 
-static void take_keys(struct facts *facts, const json_t *object)
+static void take_keys(struct runtime_info *info, const json_t *object)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(pause_marks); i++)
 		if (labels_equal(text_at(object, pause_marks[i].key), pause_marks[i].value))
-			facts->pause = true;
-	if (facts->pause)
-		facts_offer(facts, LABEL_CONTAINER, "pause");
+			info->pause = true;
+	if (info->pause)
+		info_set_once(info, LABEL_CONTAINER, "pause");
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
-		facts_offer(facts, keys[i].label, text_at(object, keys[i].key));
+		info_set_once(info, keys[i].label, text_at(object, keys[i].key));
 }
 
-void facts_from_oci(struct facts *facts, const char *text)
+void info_from_oci(struct runtime_info *info, const char *text)
 {
 	json_t *config = host_json_parse(text);
 
-	take_keys(facts, json_object_get(config, "annotations"));
+	take_keys(info, json_object_get(config, "annotations"));
 	json_decref(config);
 }
 
-void facts_from_docker(struct facts *facts, const char *text)
+void info_from_docker(struct runtime_info *info, const char *text)
 {
 	json_t *top = host_json_parse(text);
 	const json_t *config = json_object_get(top, "Config");
 	const char *name = text_at(top, "Name");
 	double pid = json_number_value(json_object_get(json_object_get(top, "State"), "Pid"));
 
-	take_keys(facts, json_object_get(config, "Labels"));
-	facts_offer(facts, LABEL_CONTAINER, name ? name + (*name == '/') : NULL);
-	facts_offer(facts, LABEL_IMAGE, text_at(config, "Image"));
-	facts->pid = pid > 0 && pid < INT_MAX ? (int)pid : 0;
+	take_keys(info, json_object_get(config, "Labels"));
+	info_set_once(info, LABEL_CONTAINER, name ? name + (*name == '/') : NULL);
+	info_set_once(info, LABEL_IMAGE, text_at(config, "Image"));
+	info->pid = pid > 0 && pid < INT_MAX ? (int)pid : 0;
 	json_decref(top);
 }
 
-void facts_from_proxmox(struct facts *facts, const char *text)
+void info_from_proxmox(struct runtime_info *info, const char *text)
 {
 	char *copy = xstrdup(text), *rest = copy, *line;
 
 	/* Snapshots follow in sections of their own. */
 	while ((line = strsep(&rest, "\n")) && *line != '[')
 		if (text_after(line, "hostname:") || text_after(line, "name:"))
-			facts_offer(facts, LABEL_CONTAINER, text_trim(strchr(line, ':') + 1));
+			info_set_once(info, LABEL_CONTAINER, text_trim(strchr(line, ':') + 1));
 	free(copy);
 }
 
-void facts_from_podman(struct facts_list *list, const char *text)
+void info_from_podman(struct info_list *list, const char *text)
 {
 	json_t *containers = host_json_parse(text);
 
 	for (size_t i = 0; i < json_array_size(containers); i++) {
 		const json_t *container = json_array_get(containers, i);
 		const json_t *names = json_object_get(container, "names");
-		struct facts *facts;
+		struct runtime_info *info;
 		json_t *metadata;
 
 		if (!text_at(container, "id"))
 			continue;
-		facts = list_add(list, text_at(container, "id"));
+		info = list_add(list, text_at(container, "id"));
 		metadata = host_json_parse(text_at(container, "metadata") ?: "");
-		facts_offer(facts, LABEL_CONTAINER, json_string_value(json_array_get(names, 0)));
-		facts_offer(facts, LABEL_CONTAINER, text_at(metadata, "name"));
-		facts_offer(facts, LABEL_IMAGE, text_at(metadata, "image-name"));
+		info_set_once(info, LABEL_CONTAINER, json_string_value(json_array_get(names, 0)));
+		info_set_once(info, LABEL_CONTAINER, text_at(metadata, "name"));
+		info_set_once(info, LABEL_IMAGE, text_at(metadata, "image-name"));
 		json_decref(metadata);
 	}
 	json_decref(containers);
 }
 
 /* POD_NAMESPACE_CONTAINER-ID.log. No Kubernetes name has an underscore. */
-void facts_from_container_log(struct facts_list *list, const char *name)
+void info_from_container_log(struct info_list *list, const char *name)
 {
 	char *copy = xstrdup(name), *container = copy;
 	const char *pod = strsep(&container, "_"), *space = strsep(&container, "_");
 	char *id = container ? strrchr(container, '-') : NULL;
 
 	if (id && text_ends_with(id, ".log")) {
-		struct facts *facts;
+		struct runtime_info *info;
 
 		*strrchr(id, '.') = '\0';
 		*id = '\0';
-		facts = list_add(list, id + 1);
-		facts_offer(facts, LABEL_CONTAINER, container);
-		facts_offer(facts, LABEL_POD, pod);
-		facts_offer(facts, LABEL_NAMESPACE, space);
+		info = list_add(list, id + 1);
+		info_set_once(info, LABEL_CONTAINER, container);
+		info_set_once(info, LABEL_POD, pod);
+		info_set_once(info, LABEL_NAMESPACE, space);
 	}
 	free(copy);
 }
 
 /* NAMESPACE_POD_UID */
-void facts_from_pod_log(struct facts_list *list, const char *name)
+void info_from_pod_log(struct info_list *list, const char *name)
 {
 	char *copy = xstrdup(name), *uid = copy;
 	const char *space = strsep(&uid, "_"), *pod = strsep(&uid, "_");
 
 	if (uid) {
-		struct facts *facts = list_add(list, uid);
+		struct runtime_info *info = list_add(list, uid);
 
-		facts_offer(facts, LABEL_POD, pod);
-		facts_offer(facts, LABEL_NAMESPACE, space);
+		info_set_once(info, LABEL_POD, pod);
+		info_set_once(info, LABEL_NAMESPACE, space);
 	}
 	free(copy);
 }
