@@ -1,28 +1,48 @@
-/* What a cgroup's own files say about being held back. These are offered as events. */
+/* The figures in a cgroup's own files: limits, throttling, pressure, memory and I/O. */
 #pragma once
 
 #include "cgroup/mount.h"
 
+/* The first five are numbered so in version 1 of the query protocol. */
 enum cgroup_stat {
 	CGROUP_THROTTLED_TIME,
 	CGROUP_THROTTLED_PERIODS,
 	CGROUP_CPU_PRESSURE,
 	CGROUP_MEMORY_PRESSURE,
 	CGROUP_IO_PRESSURE,
-	CGROUP_STAT_COUNT
+	CGROUP_CPU_LIMIT,
+	CGROUP_MEMORY_USAGE,
+	CGROUP_MEMORY_LIMIT,
+	CGROUP_IO_READ_BYTES,
+	CGROUP_IO_WRITE_BYTES,
+	CGROUP_STAT_COUNT, /* those above are offered as events */
+
+	/* Time throttled by any limit, an ancestor's too. Linux 6.6 and later have it. */
+	CGROUP_THROTTLED_LOCAL = CGROUP_STAT_COUNT,
+	CGROUP_FIELD_COUNT
 };
+
+#define STAT_BIT(stat) (1U << (stat))
+#define CGROUP_NO_LIMIT UINT64_MAX
 
 struct cgroup_stat_info {
 	const char *name; /* as an event */
-	const char *unit; /* "ns" or "" */
+	const char *unit;
+	double scale;
+	enum { STAT_TOTAL, STAT_LEVEL, STAT_LIMIT } kind;
+	bool overlaps; /* the figures of two subtrees cannot be added */
 	const char *description;
 };
 
 const struct cgroup_stat_info *cgroup_stat_info(enum cgroup_stat stat);
 
 /*
- * The total since the cgroup at path was made. Returns 0 or a negative errno: -ENOENT without the
- * file, and -ENODATA if the file lacks the figure, as it does where the cpu controller is off.
+ * Reads the stats whose bits are in `wanted` for the cgroup at path, each file once. Returns the bits
+ * of those that it has, and leaves the other values alone. A total counts from the cgroup's creation;
+ * a limit and CGROUP_THROTTLED_TIME are the cgroup's own, whatever its ancestors have.
  */
-int cgroup_stat_read(const struct cgroup_mount *mount, const char *path, enum cgroup_stat stat,
-		     uint64_t *value);
+unsigned int cgroup_stats_read(const struct cgroup_mount *mount, const char *path, unsigned int wanted,
+			       uint64_t values[CGROUP_FIELD_COUNT]);
+
+/* The bits of the stats that no cgroup of this host has, so that none need be tried. */
+unsigned int cgroup_stats_absent(const struct cgroup_mount *mount);

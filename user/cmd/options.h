@@ -35,6 +35,7 @@ struct options {
 	bool has_cpus;
 	struct cpuset cpus;
 	bool force_helper, no_scale;
+	bool continuous; /* set by serve; see struct collector_setup */
 	uint64_t interval_ns, interval_count, duration_ns;
 	int format; /* an index into the syntax's formats */
 	bool has_format;

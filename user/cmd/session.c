@@ -71,7 +71,7 @@ static int count_here(struct session *session, const struct options *options, st
 	return collector_open(&(struct collector_setup){ &session->plan, &session->topology,
 							 session->tree, session->namer,
 							 &session->mount, session->source,
-							 options->no_scale },
+							 options->no_scale, options->continuous },
 			      &session->feed, err);
 }
 
@@ -183,9 +183,11 @@ int session_open(struct session *session, const struct options *options, bool ma
 	if (!selection_request_empty(&options->selection))
 		ret = selection_new(&options->selection, session->feed->mount, session->feed->tree,
 				    session->feed->namer, &session->request.selection, err);
-	if (!ret)
-		announce(session);
-	return ret;
+	if (ret)
+		return ret;
+	announce(session);
+	report_prepare(&session->request);
+	return 0;
 }
 
 void session_close(struct session *session)

@@ -147,8 +147,13 @@ static int read_tally(struct feed *feed, enum feed_wait wait, struct tally *tall
 
 	(void)wait;
 	if (!ret && self->files)
-		file_counts_add(self->files, tally);
+		file_counts_update(self->files, tally);
 	return ret;
+}
+
+static void read_files(struct feed *feed, struct tally *tally, struct cgroup *cgroup)
+{
+	file_counts_read(((struct collector *)feed)->files, tally, cgroup, now_ns());
 }
 
 static void close_feed(struct feed *feed)
@@ -208,7 +213,9 @@ int collector_open(const struct collector_setup *setup, struct feed **out, struc
 		return fd;
 	}
 	self->feed.fd = fd;
-	self->files = file_counts_new(self->feed.columns, setup->mount, setup->tree);
+	self->files =
+		file_counts_new(self->feed.columns, setup->mount, setup->tree, setup->continuous);
+	self->feed.read_files = self->files && !setup->continuous ? read_files : NULL;
 	restart_timer(self);
 	*out = &self->feed;
 	return 0;

@@ -13,6 +13,7 @@ struct collector_setup {
 	const struct cgroup_mount *mount; /* may be NULL if no column reads cgroup files */
 	struct source *source;
 	bool no_scale;
+	bool continuous; /* every tally is kept, so each needs all figures from cgroup files */
 };
 
 struct collector_health {

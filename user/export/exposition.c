@@ -3,7 +3,7 @@
 #include <math.h>
 
 /* What a family holds for each series and place. */
-enum content { CPU_SECONDS, EVENTS, COVERAGE, METRICS };
+enum content { CPU_SECONDS, EVENTS, LEVELS, COVERAGE, METRICS, CPU_DOUBT, EVENT_DOUBT };
 
 /* The series that a family covers: one of the totals's fixed ones, or these. */
 enum { CGROUPS = TOTALS_FOLDED };
@@ -23,6 +23,19 @@ static const struct series_family {
 	  EVENTS,
 	  CGROUPS,
 	  SCHEMA_CGPERF },
+	{ { "cgperf_level", "A level at its last reading, such as memory in use or a limit." },
+	  LEVELS,
+	  CGROUPS,
+	  SCHEMA_CGPERF },
+	{ { "cgperf_cpu_doubt_seconds_total",
+	    "How far cgperf_cpu_seconds_total may be off, either way." },
+	  CPU_DOUBT,
+	  CGROUPS,
+	  SCHEMA_CGPERF },
+	{ { "cgperf_events_doubt_total", "How far cgperf_events_total may be off, either way." },
+	  EVENT_DOUBT,
+	  CGROUPS,
+	  SCHEMA_CGPERF },
 	{ { "cgperf_event_coverage_ratio",
 	    "Recent share of the time that an event had a counter." },
 	  COVERAGE,
@@ -40,6 +53,16 @@ static const struct series_family {
 	  EVENTS,
 	  TOTALS_IDLE,
 	  SCHEMA_CGPERF | SCHEMA_CADVISOR },
+	{ { "cgperf_idle_cpu_doubt_seconds_total",
+	    "How far the idle time may be off, either way." },
+	  CPU_DOUBT,
+	  TOTALS_IDLE,
+	  SCHEMA_CGPERF },
+	{ { "cgperf_idle_events_doubt_total",
+	    "How far the events on idle CPUs may be off, either way." },
+	  EVENT_DOUBT,
+	  TOTALS_IDLE,
+	  SCHEMA_CGPERF },
 	{ { "cgperf_lost_cpu_seconds_total", "Time that could not be charged to a cgroup." },
 	  CPU_SECONDS,
 	  TOTALS_LOST,
@@ -50,6 +73,10 @@ static const struct series_family {
 	  SCHEMA_CGPERF | SCHEMA_CADVISOR },
 	{ { "cgperf_uncore_events_total", "Events outside the cores, which belong to no cgroup." },
 	  EVENTS,
+	  TOTALS_UNCORE,
+	  SCHEMA_CGPERF },
+	{ { "cgperf_uncore_level", "A level outside the cores, at its last reading." },
+	  LEVELS,
 	  TOTALS_UNCORE,
 	  SCHEMA_CGPERF },
 	{ { "cgperf_uncore_event_coverage_ratio",
@@ -108,16 +135,25 @@ static char *spell_place(const struct family_writer *out, const struct totals_pl
 	return piece;
 }
 
+static bool is_cpu_time(enum content content)
+{
+	return content == CPU_SECONDS || content == CPU_DOUBT;
+}
+
 static bool has_column(const struct family_writer *out, size_t index)
 {
 	const struct totals_column *state = &out->totals->columns[index];
+	const struct column *column = &out->totals->setup.rows.plan->columns.at[index];
 	enum content content = out->family->content;
+	bool level = column->merge == MERGE_LEVEL || column->merge == MERGE_MAX;
 
-	if (!state->exported || out->cadvisor)
-		return state->exported;
+	if (!state->exported || level != (content == LEVELS))
+		return false;
+	if (out->cadvisor)
+		return !column->optional;
 	if (content == COVERAGE)
 		return state->multiplexed;
-	return state->clock == (content == CPU_SECONDS);
+	return state->clock == is_cpu_time(content);
 }
 
 static char *spell_item(const struct family_writer *out, size_t index)
@@ -134,7 +170,7 @@ static char *spell_item(const struct family_writer *out, size_t index)
 	}
 	if (!has_column(out, index))
 		return NULL;
-	if (out->family->content == CPU_SECONDS)
+	if (is_cpu_time(out->family->content))
 		return xstrdup("");
 	name = plan->columns.at[index].name;
 	prometheus_add_label(&piece, "event", name);
@@ -150,29 +186,34 @@ static char *spell_item(const struct family_writer *out, size_t index)
 static void write_column(const struct family_writer *out, const struct prometheus_labels *labels,
 			 const struct figure_source *source, size_t index)
 {
-	struct figure figure = figure_of_column(source, index);
+	const struct column *column = &source->plan->columns.at[index];
+	enum content content = out->family->content;
+	bool doubt = content == CPU_DOUBT || content == EVENT_DOUBT;
+	uint64_t count = doubt ? source->counts[index].doubt : source->counts[index].value;
+	enum status status;
 
-	/* An event that never had a counter has no count, and its coverage says why. */
-	if (out->family->content == COVERAGE) {
-		if (figure.status != STATUS_NOT_SUPPORTED)
-			prometheus_real(out->writer, labels,
-					count_coverage(&source->counts[index]));
-	} else if (!status_has_value(figure.status)) {
+	/* These are left out while they have always been 0, as most are. */
+	if (!count && (doubt || (column->optional && content == EVENTS)))
 		return;
-	} else if (out->family->content == CPU_SECONDS) {
-		prometheus_seconds(out->writer, labels, figure.count);
-	} else if (source->plan->columns.at[index].scale == 1 || out->cadvisor) {
-		prometheus_count(out->writer, labels, figure.count);
-	} else {
-		prometheus_real(out->writer, labels, figure.value);
-	}
+	status = figure_of_column(source, index).status;
+	/* An event that never had a counter has no count, and its coverage says why. */
+	if (content == COVERAGE && status != STATUS_NOT_SUPPORTED)
+		prometheus_real(out->writer, labels, count_coverage(&source->counts[index]));
+	else if (!status_has_value(status))
+		return;
+	else if (is_cpu_time(content))
+		prometheus_seconds(out->writer, labels, count);
+	else if (column->scale == 1 || out->cadvisor)
+		prometheus_count(out->writer, labels, count);
+	else
+		prometheus_real(out->writer, labels, (double)count * column->scale);
 }
 
 static void write_place(const struct family_writer *out, const struct series *series, size_t place)
 {
 	enum content content = out->family->content;
 	struct figure_source source =
-		content == METRICS || content == COVERAGE
+		content == METRICS || content == COVERAGE || content == LEVELS
 			? totals_recent(out->totals, series, place, out->recent)
 			: totals_since_start(out->totals, series, place);
 

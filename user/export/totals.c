@@ -27,10 +27,12 @@ size_t totals_series_per_place(const struct totals *totals)
 	size_t ours = 0, cadvisor = 0;
 
 	for (size_t i = 0; i < plan->columns.len; i++) {
-		if (!totals->columns[i].exported || plan->columns.at[i].kind == COLUMN_UNCORE)
+		if (!totals->columns[i].exported || plan->columns.at[i].kind == COLUMN_UNCORE ||
+		    (plan->columns.at[i].kind == COLUMN_CGROUP_FILE &&
+		     totals->setup.places != PLACE_ALL))
 			continue;
 		ours += 1 + totals->columns[i].multiplexed;
-		cadvisor += 2;
+		cadvisor += plan->columns.at[i].optional ? 0 : 2;
 	}
 	vec_each(metric, &plan->metrics)
 		ours += !metric->implied;

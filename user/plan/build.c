@@ -2,6 +2,7 @@
 #include "plan/emit.h"
 #include "plan/explain.h"
 #include "plan/implied.h"
+#include "plan/optional.h"
 #include "plan/requested_metrics.h"
 
 #define DEFAULT_SOFTWARE "cpu-clock,context-switches,cpu-migrations,page-faults"
@@ -68,6 +69,7 @@ static int build(struct builder *builder, struct plan *plan, const struct plan_r
 {
 	struct requested *asked = &builder->asked;
 	int ret = add_request(asked, request, err);
+	struct optional_range optional = { asked->listed.len, asked->metrics.len, 0 };
 
 	if (!ret && request->optional_events.len + request->optional_metrics.len) {
 		size_t turns;
@@ -77,12 +79,15 @@ static int build(struct builder *builder, struct plan *plan, const struct plan_r
 		add_optional(builder, &request->optional_events, turns, requested_add_list);
 		add_optional(builder, &request->optional_metrics, turns, add_metric_list);
 	}
+	optional.end_metric = asked->metrics.len;
 	ret = ret ?: add_implied_metrics(asked, err);
 	ret = ret ?: schedule_make(&builder->schedule, asked, &builder->trials, err);
 	ret = ret ?: plan_emit(plan, asked, &builder->schedule, err);
-	if (!ret)
-		plan_explain(plan, asked, &builder->schedule);
-	return ret;
+	if (ret)
+		return ret;
+	plan_explain(plan, asked, &builder->schedule);
+	plan_mark_optional(plan, asked, optional);
+	return 0;
 }
 
 int plan_build(struct plan *plan, const struct plan_request *request,

@@ -36,16 +36,24 @@ static struct column column_of(const struct event *event)
 		[EVENT_ROLE_WAIT_UNKNOWN] = ROLE_WAIT_UNKNOWN,
 	};
 
-	return (struct column){
+	struct column column = {
 		.name = xstrdup(event->name),
 		.unit = xstrdup(event->unit),
 		.scale = event->scale,
 		.kind = kinds[event->kind],
 		.role = roles[event->role],
-		.merge = event->kind == EVENT_CGROUP_FILE ? MERGE_SUBTREE : MERGE_ADD,
 		.stat = event->stat,
 		.unsupported = event->unsupported ? xstrdup(event->unsupported) : NULL,
 	};
+
+	if (event->kind == EVENT_CGROUP_FILE) {
+		const struct cgroup_stat_info *info = cgroup_stat_info(event->stat);
+
+		column.scale = info->scale;
+		column.merge = info->kind == STAT_TOTAL ? MERGE_SUBTREE : MERGE_LEVEL;
+		column.overlaps = info->overlaps;
+	}
+	return column;
 }
 
 static int column_for(struct emitter *emitter, int event, int bin)

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "plan/emit.h"
 #include "plan/implied.h"
+#include "plan/optional.h"
 #include "plan/requested_metrics.h"
 
 enum { NAMES_SHOWN = 24 };
@@ -32,7 +33,7 @@ static void copy_column(struct plan *plan, struct requested *asked, const struct
 	copy->name = xstrdup(column->name);
 	copy->unit = xstrdup(column->unit);
 	copy->unsupported = column->unsupported ? xstrdup(column->unsupported) : NULL;
-	copy->listed = false;
+	copy->listed = copy->optional = false;
 
 	if (resolve_event(asked->machine.resolver, column->name, NULL, &event, &unused)) {
 		event_free(&event);
@@ -162,11 +163,13 @@ static int bind_request(struct plan *plan, struct requested *asked,
 			const struct plan_request *request, const struct columns *columns,
 			struct error *err)
 {
+	struct optional_range optional;
 	int ret = 0;
 
 	for (size_t i = 0; i < columns->len; i++) {
 		copy_column(plan, asked, &columns->at[i]);
-		if (columns->at[i].listed && plan_request_wants_defaults(request))
+		if (columns->at[i].listed && !columns->at[i].optional &&
+		    plan_request_wants_defaults(request))
 			indexes_add(&asked->listed, (int)i);
 	}
 	for (size_t i = 0; i < request->events.len && !ret; i++)
@@ -174,13 +177,17 @@ static int bind_request(struct plan *plan, struct requested *asked,
 	ret = ret ?: add_requested_metrics(asked, request, err);
 	if (ret)
 		return ret;
+	optional = (struct optional_range){ asked->listed.len, asked->metrics.len, 0 };
 	add_optional(asked, request, columns);
+	optional.end_metric = asked->metrics.len;
 	add_ipc_groups(asked);
 	ret = add_implied_metrics(asked, err);
 	vec_each(index, &asked->listed)
 		plan->columns.at[*index].listed = true;
 	for (size_t i = 0; i < asked->metrics.len && !ret; i++)
 		ret = bind_metric(plan, asked, &asked->metrics.at[i], err);
+	if (!ret)
+		plan_mark_optional(plan, asked, optional);
 	return ret;
 }
 

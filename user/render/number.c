@@ -39,6 +39,16 @@ static struct number_text spell_count(double value)
 	return spell(value, prefixes[prefix]);
 }
 
+static struct number_text spell_bytes(double value)
+{
+	static const char *const units[] = { "B", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei" };
+	size_t unit = 0;
+
+	for (; fabs(value) >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		value /= 1024;
+	return spell(value, units[unit]);
+}
+
 struct number_text number_human(double value, const char *unit)
 {
 	struct number_text number;
@@ -49,6 +59,8 @@ struct number_text number_human(double value, const char *unit)
 		return (struct number_text){ "0" };
 	if (strcmp(unit, "ns") == 0)
 		return spell_time(value);
+	if (strcmp(unit, "B") == 0)
+		return spell_bytes(value);
 	if (strcmp(unit, "%") == 0 && fabs(value) < 9999)
 		snprintf(number.text, sizeof(number.text), "%.1f%%", value);
 	else if (fabs(value) < 0.0005)

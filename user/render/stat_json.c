@@ -49,6 +49,8 @@ static json_t *metric_json(const struct heading *heading, const struct figure *f
 	put(metric, "value", json_number(figure->value));
 	put(metric, "unit", json_text(heading->unit));
 	put(metric, "status", json_string_nocheck(status_name(figure->status)));
+	if (figure->doubt > 0)
+		put(metric, "doubt", json_number(figure->doubt));
 	if (figure->over_threshold)
 		put(metric, "over_threshold", json_true());
 	return metric;

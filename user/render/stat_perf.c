@@ -3,7 +3,9 @@
 #include <stdarg.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "render/csv.h"
+#include "render/figure.h"
 #include "render/json.h"
 #include "render/stat.h"
 
@@ -220,11 +222,27 @@ static void write_rows(struct line *line, const struct row *rows, size_t count)
 				write_metric(line, row, i);
 }
 
+/* These layouts have no field for it. */
+static void warn_of_doubt(const struct report *report)
+{
+	vec_each(row, &report->rows) {
+		char *text = doubt_text(report, row);
+
+		if (text)
+			log_warn("%s%s", text,
+				 row->untraced ? ": the kernel did not trace a switch" : "");
+		else if (row->untraced)
+			log_debug("an untraced switch leaves under 1%% of %s in doubt", row->name);
+		free(text);
+	}
+}
+
 static void write_report(struct line *line)
 {
 	const struct report *report = line->report;
 	const struct row *rows = report->rows.at;
 
+	warn_of_doubt(report);
 	if (line->style->metrics_only) {
 		write_metrics_only(line);
 		return;

@@ -13,8 +13,9 @@
 #define FAINT "2"
 #define RED "31"
 #define YELLOW "33"
+#define SHOWN_AS_ZERO 0.05
 
-enum { GAP = 2, LEVELS_IN_A_FILE = 64 };
+enum { GAP = 2, LEVELS_IN_A_FILE = 64, DOUBTS_SHOWN = 3 };
 
 struct table_column {
 	size_t figure;
@@ -72,10 +73,21 @@ static struct number_text cell_text(const struct report *report, const struct ro
 	return cell;
 }
 
+/* Whether any row has a value under the heading that is at least `least`. */
+static bool any_value(const struct report *report, size_t figure, double least)
+{
+	vec_each(row, &report->rows)
+		if (row->figures[figure].value >= least)
+			return true;
+	return false;
+}
+
 static bool is_shown(const struct table *table, size_t figure)
 {
 	const struct heading *heading = &table->report->headings[figure];
 
+	if (heading->optional && !any_value(table->report, figure, 0))
+		return false;
 	if (figure < table->report->events)
 		return !table->style->metrics_only;
 	return !heading->implied || !heading->unsupported;
@@ -121,6 +133,32 @@ static size_t shorten_a_title(const struct table *table)
 	return most;
 }
 
+/*
+ * Drops an optional column, the last of those that are all 0 first. A metric above 0 stays: it says
+ * that something is held back. Returns how much room that freed.
+ */
+static size_t drop_optional_column(struct table *table)
+{
+	struct table_column *last = NULL, *last_zero = NULL;
+	size_t freed;
+
+	vec_each(column, &table->columns) {
+		if (!table->report->headings[column->figure].optional)
+			continue;
+		if (!any_value(table->report, column->figure, SHOWN_AS_ZERO))
+			last_zero = column;
+		else if (column->figure < table->report->events)
+			last = column;
+	}
+	last = last_zero ?: last;
+	if (!last)
+		return 0;
+	freed = GAP + last->width;
+	free(last->title);
+	memmove(last, last + 1, (table->columns.at + --table->columns.len - last) * sizeof(*last));
+	return freed;
+}
+
 static void drop_columns(struct table *table)
 {
 	vec_each(column, &table->columns)
@@ -136,7 +174,11 @@ static size_t choose_columns(struct table *table, bool rates)
 
 	drop_columns(table);
 	for (size_t i = report->events; i < end; i++)
-		if (is_shown(table, i) && !report->headings[i].rate)
+		if (is_shown(table, i) && !report->headings[i].rate &&
+		    !report->headings[i].optional)
+			add_column(table, i);
+	for (size_t i = report->events; i < end; i++)
+		if (is_shown(table, i) && report->headings[i].optional)
 			add_column(table, i);
 	for (size_t i = 0; i < end; i++)
 		if (is_shown(table, i) &&
@@ -164,7 +206,8 @@ static void measure_names(struct table *table)
 	}
 }
 
-/* Gives up rates, then long titles, then the ends of names. What is still too wide is wrapped. */
+/* Gives up rates, then long titles, optional columns and the ends of names. What is still too wide
+ * is wrapped. */
 static void fit(struct table *table)
 {
 	size_t room = table->output->width - MIN(table->output->width, table->place_width);
@@ -176,7 +219,7 @@ static void fit(struct table *table)
 	if (width + table->name_width > room)
 		width = choose_columns(table, table->style->metrics_only);
 	while (width + table->name_width > room && freed)
-		width -= freed = shorten_a_title(table);
+		width -= freed = shorten_a_title(table) ?: drop_optional_column(table);
 	if (width + table->name_width > room)
 		table->name_width = width + fair * 3 / 4 <= room ? room - width : fair;
 }
@@ -250,7 +293,8 @@ static void put_list_line(const struct table *table, const struct row *row, size
 	const struct heading *heading = &table->report->headings[index];
 	const struct figure *figure = &row->figures[index];
 	struct number_text cell = figure_text(heading, figure);
-	bool unit_shown = !strcmp(heading->unit, "ns") || !strcmp(heading->unit, "%");
+	bool unit_shown = !strcmp(heading->unit, "ns") || !strcmp(heading->unit, "%") ||
+			  !strcmp(heading->unit, "B");
 	char *name = escape_terminal(heading->name), *unit = escape_terminal(heading->unit);
 
 	if (heading->integral && !*heading->unit && figure->status == STATUS_OK)
@@ -299,36 +343,62 @@ static void put_heading(const struct table *table)
 	put(table, NULL, "\n");
 }
 
+/* Doubt that is too small to matter is not mentioned. */
+static void put_doubts(const struct table *table)
+{
+	size_t count = 0;
+
+	vec_each(row, &table->report->rows) {
+		char *text = doubt_text(table->report, row), *safe;
+
+		if (text && count++ < DOUBTS_SHOWN) {
+			safe = escape_terminal(text);
+			fprintf(table->output->file, MARK_PARTIAL " %s%s\n",
+				row->untraced ? "untraced switch: " : "", safe);
+			free(safe);
+		}
+		free(text);
+	}
+	if (count > DOUBTS_SHOWN)
+		fprintf(table->output->file,
+			MARK_PARTIAL " and %zu more in doubt; --format json has them all\n",
+			count - DOUBTS_SHOWN);
+}
+
 static void put_legend(const struct table *table)
 {
 	const struct report *report = table->report;
-	bool seen[STATUS_NOT_SUPPORTED + 1] = { 0 };
+	bool estimated = false, partial = false, not_counted = false;
 	FILE *file = table->output->file;
 	double coverage = 1;
-	size_t blurred = 0;
 
 	vec_each(row, &report->rows) {
-		blurred += row->untraced;
 		for (size_t i = 0; i < report->events + report->metrics; i++) {
+			const struct figure *figure = &row->figures[i];
+
 			/* A ratio of nothing, as for an idle cgroup, needs no explanation. */
-			if (i < report->events || row->figures[i].status != STATUS_NOT_COUNTED)
-				seen[row->figures[i].status] = true;
-			if (row->figures[i].status == STATUS_SCALED)
-				coverage = fmin(coverage, row->figures[i].coverage);
+			not_counted |= figure->status == STATUS_NOT_COUNTED && i < report->events &&
+				       !report->headings[i].optional;
+			partial |= figure->status == STATUS_PARTIAL && !figure_is_doubtful(figure);
+			if (figure->status == STATUS_SCALED && report->headings[i].from_files)
+				estimated = true;
+			else if (figure->status == STATUS_SCALED)
+				coverage = fmin(coverage, figure->coverage);
 		}
 	}
 	if (report->hidden)
 		fprintf(file, "and %zu more; --limit N sets how many rows are shown\n",
 			report->hidden);
-	if (seen[STATUS_SCALED])
+	if (coverage < 1)
 		fprintf(file, MARK_SCALED " multiplexed: counted as little as %.0f%% of the time\n",
 			floor(coverage * 100));
-	if (blurred)
-		fprintf(file, "untraced switches: %zu row%s may be slightly off\n", blurred,
-			blurred == 1 ? "" : "s");
-	if (seen[STATUS_PARTIAL])
+	if (estimated)
+		fputs(MARK_SCALED " estimated: the cgroup's files cover another span of time\n",
+		      file);
+	if (partial)
 		fputs(MARK_PARTIAL " partial: a CPU or some of the time is missing\n", file);
-	if (seen[STATUS_NOT_COUNTED])
+	put_doubts(table);
+	if (not_counted)
 		fputs(MARK_NOT_COUNTED " not counted\n", file);
 }
 

@@ -24,6 +24,7 @@ void headings_fill(struct report *report, const struct plan *plan)
 						  .unit = column->unit,
 						  .integral = column->scale == 1,
 						  .clock = column->role == ROLE_CLOCK,
+						  .optional = column->optional,
 						  .from_files = column->kind == COLUMN_CGROUP_FILE,
 						  .unsupported = column->unsupported,
 						  .column = column };
@@ -33,6 +34,8 @@ void headings_fill(struct report *report, const struct plan *plan)
 					    .unit = metric->metric->unit,
 					    .implied = metric->implied,
 					    .rate = metric->rate,
+					    .optional = metric->implied &&
+							needs_files(plan, metric) && !metric->rate,
 					    .from_files = needs_files(plan, metric),
 					    .unsupported = metric->unsupported,
 					    .metric = metric };

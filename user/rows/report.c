@@ -8,6 +8,7 @@
 #include "rows/culprits.h"
 #include "rows/figures.h"
 #include "rows/groups.h"
+#include "rows/members.h"
 #include "rows/order.h"
 #include "rows/subtrees.h"
 
@@ -29,6 +30,24 @@ int report_check(const struct report_request *request, struct error *err)
 	}
 	report_free(&report);
 	return ret;
+}
+
+static void prepare_with_ancestors(struct feed *feed, struct cgroup *cgroup)
+{
+	if (cgroup->parent)
+		prepare_with_ancestors(feed, cgroup->parent);
+	feed_read_files(feed, NULL, cgroup);
+}
+
+void report_prepare(const struct report_request *request)
+{
+	if (!request->feed->read_files)
+		return;
+	if (request->selection)
+		selection_update(request->selection, 0);
+	cgroup_each(cgroup, request->feed->tree)
+		if (member_is_selected(request, cgroup))
+			prepare_with_ancestors(request->feed, cgroup);
 }
 
 static int place_for(struct tally *tally, size_t column, int cpu)

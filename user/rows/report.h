@@ -6,6 +6,9 @@
 /* Refuses a sort key that names nothing in the plan. */
 int report_check(const struct report_request *request, struct error *err);
 
+/* Notes where the files stand of the cgroups that the rows may need. Call it before counting. */
+void report_prepare(const struct report_request *request);
+
 /* The plan's columns are matched to the tally's by position. */
 void report_build(struct report *report, const struct report_request *request, struct tally *tally);
 void report_free(struct report *report);

@@ -13,6 +13,7 @@ struct heading {
 	bool implied;	 /* a metric that nobody asked for */
 	bool rate;	 /* an implied "EVENT/s": the first thing to go when room is short */
 	bool clock;	 /* cpu-clock or task-clock */
+	bool optional;	 /* a default view added it, and does without it if it is empty */
 	bool from_files; /* it needs a figure from cgroup files */
 	const char *unsupported;	  /* why no row has a value, or NULL */
 	const struct column *column;	  /* of an event */
@@ -39,6 +40,13 @@ struct figure {
 	double spread; /* with -r: the standard error of the mean, as a fraction of the mean */
 	struct remark remark;
 };
+
+/* Whether its doubt is what makes it partial. */
+static inline bool figure_is_doubtful(const struct figure *figure)
+{
+	return figure->status == STATUS_PARTIAL &&
+	       figure->doubt > figure->value / NEGLIGIBLE_ONE_IN;
+}
 
 struct row {
 	struct cgroup *cgroup; /* NULL for a group */

@@ -20,26 +20,33 @@ static const struct known {
 	double alert;
 } known[] = {
 	{ NULL, "CPU%", "time on a CPU; 100 is one CPU", 0, 0 },
+	{ "cpu_limit_used", "LIMIT%", "CPU use against the lowest quota of it and its ancestors",
+	  13, 90 },
 	{ "ipc", "IPC", "instructions per cycle", 10, 0 },
-	{ "cache_mpki", "MPKI", "cache misses per thousand instructions", 13, 0 },
-	{ "branch_mpki", "BRMPKI", "mispredicted branches per thousand instructions", 18, 0 },
-	{ "throttled-time", "THROT%", "time held back by its own CPU limit; 100 is one CPU", 11,
-	  5 },
+	{ "cache_mpki", "MPKI", "cache misses per thousand instructions", 16, 0 },
+	{ "branch_mpki", "BRMPKI", "mispredicted branches per thousand instructions", 23, 0 },
+	{ "throttled-time", "THROT%", "time held back by a CPU limit; 100 is one CPU", 11, 5 },
 	{ "cpu-pressure", "CPUWAIT%", "time in which some task waited for a CPU", 12, 20 },
-	{ "memory-pressure", "MEMWAIT%", "time in which some task waited for memory", 16, 5 },
-	{ "io-pressure", "IOWAIT%", "time in which some task waited for I/O", 17, 20 },
-	{ "page-faults", "FAULT/s", "page faults", 14, 0 },
-	{ "context-switches", "CSW/s", "context switches", 15, 0 },
-	{ "cpu-migrations", "MIGR/s", "moves of a task to another CPU", 19, 0 },
+	{ "memory-usage", "MEM", "memory in use, page cache included", 14, 0 },
+	{ "memory_limit_used", "MEM%", "the same against the lowest limit of it and its ancestors",
+	  15, 95 },
+	{ "memory-pressure", "MEMWAIT%", "time in which some task waited for memory", 21, 5 },
+	{ "io-read-bytes", "READ/s", "bytes read from block devices", 19, 0 },
+	{ "io-write-bytes", "WRITE/s", "bytes written to block devices", 20, 0 },
+	{ "io-pressure", "IOWAIT%", "time in which some task waited for I/O", 22, 20 },
+	{ "page-faults", "FAULT/s", "page faults", 17, 0 },
+	{ "context-switches", "CSW/s", "context switches", 18, 0 },
+	{ "cpu-migrations", "MIGR/s", "moves of a task to another CPU", 24, 0 },
 };
 
 void fields_add_optional(struct plan_request *request)
 {
-	static const char *const metrics[] = { "cache_mpki", TOPDOWN_GROUP, "branch_mpki" };
+	static const char *const metrics[] = { "cache_mpki", TOPDOWN_GROUP, "branch_mpki",
+					       "cpu_limit_used", "memory_limit_used" };
 
 	request->with_defaults = true;
 	for (int stat = 0; stat < CGROUP_STAT_COUNT; stat++) {
-		if (stat != CGROUP_THROTTLED_PERIODS)
+		if (stat != CGROUP_THROTTLED_PERIODS && cgroup_stat_info(stat)->kind != STAT_LIMIT)
 			strings_add(&request->optional_events, cgroup_stat_info(stat)->name);
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
@@ -64,28 +71,28 @@ static void describe_event(struct field *field, const struct heading *heading,
 {
 	bool time = strcmp(heading->unit, "ns") == 0;
 
+	field->asked = was_asked(&asked->events, heading->name);
+	if (heading->column->merge == MERGE_LEVEL || heading->column->merge == MERGE_MAX) {
+		field->title = xstrdup(short_name(heading->name));
+		field->unit = heading->unit;
+		return;
+	}
 	field->title = xasprintf("%s%s", short_name(heading->name), time ? "%" : "/s");
 	field->meaning = time ? "as a share of the time" : "per second";
-	field->unit = time ? "%" : "";
+	field->unit = time ? "%" : strcmp(heading->unit, "B") == 0 ? "B" : "";
 	field->per_second = time ? 100.0 / NS_PER_SEC : 1;
-	field->asked = was_asked(&asked->events, heading->name);
 }
 
 static void describe_metric(struct field *field, const struct plan_metric *planned,
 			    const struct plan_request *asked)
 {
 	const struct metric *metric = planned->metric;
-	bool any = asked->metrics.len || asked->definitions.len || asked->topdown_level;
-	bool offered = metric->role
-			       ? !asked->topdown_level && !was_asked(&asked->metrics, TOPDOWN_GROUP)
-			       : was_asked(&asked->optional_metrics, metric->name);
 
 	field->title = xstrdup(metric->name);
 	field->meaning = metric->description;
 	field->unit = metric->unit;
 	field->role = metric->role;
-	field->asked =
-		was_asked(&asked->metrics, metric->name) || (any && !planned->implied && !offered);
+	field->asked = was_asked(&asked->metrics, metric->name) || !planned->implied;
 }
 
 /* The columns for the clock and for each event say as much as these. */
@@ -220,11 +227,13 @@ double field_value(const struct field *field, const struct report *report, const
 /* The title of an event's field says the unit, and a rate is seldom worth its fractions. */
 struct number_text field_spell(const struct field *field, double value)
 {
-	bool share = *field->unit;
+	bool share = *field->unit == '%';
 	struct number_text number;
 
-	if (!field->per_second || value >= (share ? 1e5 : 1e3))
-		return number_human(value, field->per_second ? "" : field->unit);
+	if (!field->per_second || *field->unit == 'B')
+		return number_human(value, field->unit);
+	if (value >= (share ? 1e5 : 1e3))
+		return number_human(value, "");
 	snprintf(number.text, sizeof(number.text), "%.*f",
 		 share ? value < 1000 : value > 0 && value < 0.95, value);
 	return number;

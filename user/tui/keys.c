@@ -27,7 +27,7 @@ static const char key_help[] =
 	"w              warnings\n"
 	"q              quit, or leave a page such as this one\n"
 	"\n" MARK_SCALED " scaled from a part of the time   " MARK_PARTIAL
-	" a CPU is missing\n" MARK_NOT_COUNTED
+	" partial, or over 1% in doubt\n" MARK_NOT_COUNTED
 	" not counted                      " MARK_NOT_SUPPORTED " cannot be had here\n"
 	"\n";
 

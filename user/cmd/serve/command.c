@@ -92,6 +92,11 @@ static int prepare(struct configuration *configuration, struct counters *counter
 	if (!selection_request_empty(&options->shared.selection))
 		ret = selection_new(&options->shared.selection, feed->mount, feed->tree,
 				    feed->namer, &configuration->selection, err);
+	/* What matches nothing yet is still exported once it does. */
+	if (configuration->selection) {
+		selection_update(configuration->selection, 0);
+		selection_warn_unmatched(configuration->selection);
+	}
 	*setup = (struct service_setup){
 		.totals = { .rows = { &counters->session.plan, feed, configuration->selection,
 				      .shape = options->shared.shape },

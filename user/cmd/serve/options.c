@@ -20,9 +20,10 @@ enum {
 	KEY_WINDOW,
 	KEY_CADVISOR,
 	KEY_SCHEMA,
+	KEY_NO_CGROUP_FILES,
 };
 
-enum { DEFAULT_MAX_SERIES = 30000, DEFAULT_LINGER_SECONDS = 120, DEFAULT_WINDOW_SECONDS = 15 };
+enum { DEFAULT_MAX_SERIES = 100000, DEFAULT_LINGER_SECONDS = 120, DEFAULT_WINDOW_SECONDS = 15 };
 
 #define OPTION(long_name, its_key, value, help)                                      \
 	{                                                                            \
@@ -40,9 +41,11 @@ static const struct argp_option own_options[] = {
 	OPTION("interval", 'I', "MS", "The time between readings (1000)"),
 	OPTION("depth", KEY_DEPTH, "N",
 	       "Export N levels below the root, or below each selected cgroup"),
-	OPTION("max-series", KEY_MAX_SERIES, "N", "Past this, fold cgroups into parents (30000)"),
+	OPTION("max-series", KEY_MAX_SERIES, "N", "Past this, fold cgroups into parents (100000)"),
 	OPTION("linger", KEY_LINGER, "TIME", "Export a removed cgroup for this long (2m)"),
 	OPTION("window", KEY_WINDOW, "TIME", "Work out gauges over at least this long (15s)"),
+	OPTION("no-cgroup-files", KEY_NO_CGROUP_FILES, NULL,
+	       "Leave limits, throttling, pressure, memory and I/O out of the default events"),
 	OPTION("cadvisor-config", KEY_CADVISOR, "FILE", "Count the events of cAdvisor's perf file"),
 	OPTION("schema", KEY_SCHEMA, "NAMES", "Whose metric names: cgperf, cadvisor or both"),
 	{ 0 },
@@ -93,6 +96,9 @@ static int parse_own(void *own, int key, const char *arg, struct error *err)
 		return 0;
 	case KEY_CHECK:
 		options->check = true;
+		return 0;
+	case KEY_NO_CGROUP_FILES:
+		options->no_cgroup_files = true;
 		return 0;
 	case KEY_LISTEN:
 		return listen_parse(&options->listen, arg, err);
@@ -242,6 +248,17 @@ static void complete_request(struct plan_request *request)
 		strings_add(&request->events, "cpu-clock");
 }
 
+static void add_cgroup_figures(struct plan_request *request)
+{
+	static const enum cgroup_stat stats[] = { CGROUP_THROTTLED_TIME, CGROUP_CPU_PRESSURE,
+						  CGROUP_CPU_LIMIT,	 CGROUP_MEMORY_USAGE,
+						  CGROUP_MEMORY_LIMIT,	 CGROUP_IO_READ_BYTES,
+						  CGROUP_IO_WRITE_BYTES };
+
+	for (size_t i = 0; i < ARRAY_SIZE(stats); i++)
+		strings_add(&request->optional_events, cgroup_stat_info(stats[i])->name);
+}
+
 static int complete(struct serve_options *options, struct error *err)
 {
 	struct options *shared = &options->shared;
@@ -259,6 +276,9 @@ static int complete(struct serve_options *options, struct error *err)
 	if (options->cadvisor_config)
 		ret = read_cadvisor(&shared->plan.events, options->cadvisor_config, err);
 	complete_request(&shared->plan);
+	if (shared->plan.with_defaults && !options->no_cgroup_files)
+		add_cgroup_figures(&shared->plan);
+	shared->continuous = true;
 	return ret;
 }
 
@@ -303,6 +323,7 @@ static bool same_list(const struct strings *a, const struct strings *b)
 static bool same_request(const struct plan_request *a, const struct plan_request *b)
 {
 	return same_list(&a->events, &b->events) && same_list(&a->metrics, &b->metrics) &&
+	       same_list(&a->optional_events, &b->optional_events) &&
 	       same_list(&a->definitions, &b->definitions) && !a->metric_files.len &&
 	       !b->metric_files.len && a->topdown_level == b->topdown_level;
 }

@@ -9,7 +9,7 @@
 struct serve_options {
 	struct options shared;
 	const char *config, *cadvisor_config;
-	bool check;
+	bool check, no_cgroup_files;
 
 	struct listen_address listen;
 	const char *socket; /* NULL for none */

@@ -86,6 +86,19 @@ static int check(const struct stat_job *job, const struct options *options, stru
 	return 0;
 }
 
+/* With no events named, the view also says whether a cgroup is held back. */
+static void add_cgroup_figures(struct plan_request *plan)
+{
+	static const char *const events[] = { "memory-usage", "io-read-bytes", "io-write-bytes" };
+	static const char *const metrics[] = { "cpu_limit_used", "throttled", "cpu_pressure",
+					       "memory_limit_used" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		strings_add(&plan->optional_events, events[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
+		strings_add(&plan->optional_metrics, metrics[i]);
+}
+
 static int run(struct stat_job *job, struct options *options, struct error *err)
 {
 	int ret;
@@ -98,6 +111,9 @@ static int run(struct stat_job *job, struct options *options, struct error *err)
 	ret = check(job, options, err);
 	if (ret)
 		return ret;
+	if (!job->render && !job->style.one_command && options->places == PLACE_ALL &&
+	    plan_request_wants_defaults(&options->plan))
+		add_cgroup_figures(&options->plan);
 	if (job->render)
 		options->shape.as_listed = true;
 	else

@@ -1,5 +1,5 @@
-#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/mem.h"
 #include "cgroup/files.h"
@@ -8,10 +8,10 @@
 
 static uint64_t value_of(const struct cgroup_mount *mount, const char *path, enum cgroup_stat stat)
 {
-	uint64_t value = 0;
+	uint64_t values[CGROUP_FIELD_COUNT];
 
-	assert_int_equal(cgroup_stat_read(mount, path, stat, &value), 0);
-	return value;
+	assert_int_equal(cgroup_stats_read(mount, path, STAT_BIT(stat), values), STAT_BIT(stat));
+	return values[stat];
 }
 
 TEST(v2_times_become_nanoseconds)
@@ -51,15 +51,37 @@ TEST(a_hybrid_host_throttles_in_v1_and_has_pressure_in_v2)
 TEST(what_is_missing_is_not_zero)
 {
 	struct cgroup_mount mount = { .path = scratch_make() };
-	uint64_t value = 42;
+	uint64_t values[CGROUP_FIELD_COUNT] = { 42 };
 
 	scratch_write(mount.path, "usage_usec 9\nnr_throttled many\n", "a/cpu.stat");
 	scratch_write(mount.path, "full avg10=0.00 total=5\n", "a/io.pressure");
-	assert_int_equal(cgroup_stat_read(&mount, "/a", CGROUP_THROTTLED_TIME, &value), -ENODATA);
-	assert_int_equal(cgroup_stat_read(&mount, "/a", CGROUP_IO_PRESSURE, &value), -ENODATA);
-	assert_int_equal(cgroup_stat_read(&mount, "/a", CGROUP_THROTTLED_PERIODS, &value), -EINVAL);
-	assert_int_equal(cgroup_stat_read(&mount, "/a", CGROUP_CPU_PRESSURE, &value), -ENOENT);
-	assert_int_equal(value, 42);
+	assert_int_equal(cgroup_stats_read(&mount, "/a", ~0U, values), 0);
+	assert_int_equal(values[0], 42);
+	scratch_remove(mount.path);
+}
+
+TEST(limits_memory_and_io_are_read_from_v2)
+{
+	struct cgroup_mount mount = { .path = scratch_make() };
+	char devices[400 * 64] = "";
+
+	scratch_write(mount.path, "25000 50000\n", "a/cpu.max");
+	scratch_write(mount.path, "max 100000\n", "b/cpu.max");
+	scratch_write(mount.path, "4096\n", "a/memory.current");
+	scratch_write(mount.path, "8192\n", "a/memory.max");
+	scratch_write(mount.path, "max\n", "b/memory.max");
+	for (char *end = devices; end < devices + 400 * 50;)
+		end = stpcpy(end, "8:0 rbytes=1 wbytes=20 rios=7 wios=7 dbytes=70000\n");
+	scratch_write(mount.path, devices, "a/io.stat");
+	scratch_write(mount.path, "", "b/io.stat");
+	assert_int_equal(value_of(&mount, "/a", CGROUP_CPU_LIMIT), 500);
+	assert_int_equal(value_of(&mount, "/b", CGROUP_CPU_LIMIT), CGROUP_NO_LIMIT);
+	assert_int_equal(value_of(&mount, "/a", CGROUP_MEMORY_USAGE), 4096);
+	assert_int_equal(value_of(&mount, "/a", CGROUP_MEMORY_LIMIT), 8192);
+	assert_int_equal(value_of(&mount, "/b", CGROUP_MEMORY_LIMIT), CGROUP_NO_LIMIT);
+	assert_int_equal(value_of(&mount, "/a", CGROUP_IO_READ_BYTES), 400);
+	assert_int_equal(value_of(&mount, "/a", CGROUP_IO_WRITE_BYTES), 8000);
+	assert_int_equal(value_of(&mount, "/b", CGROUP_IO_WRITE_BYTES), 0);
 	scratch_remove(mount.path);
 }
 
@@ -69,6 +91,7 @@ int main(void)
 		cmocka_unit_test(v2_times_become_nanoseconds),
 		cmocka_unit_test(a_hybrid_host_throttles_in_v1_and_has_pressure_in_v2),
 		cmocka_unit_test(what_is_missing_is_not_zero),
+		cmocka_unit_test(limits_memory_and_io_are_read_from_v2),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
