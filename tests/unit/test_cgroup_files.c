@@ -35,17 +35,17 @@ TEST(v2_times_become_nanoseconds)
 
 TEST(a_hybrid_host_throttles_in_v1_and_has_pressure_in_v2)
 {
-	struct cgroup_mount mount = { .path = scratch_make(), .cpu_path = scratch_make() };
+	char *v1 = scratch_make();
+	struct cgroup_mount mount = { .path = scratch_make(), .v1_paths[CONTROLLER_CPU] = v1 };
 
 	scratch_write(mount.path, "usage_usec 9\n", "a/cpu.stat");
 	scratch_write(mount.path, "some avg10=0.00 total=7\n", "a/cpu.pressure");
-	scratch_write(mount.cpu_path, "nr_periods 8\nnr_throttled 4\nthrottled_time 1234\n",
-		      "a/cpu.stat");
+	scratch_write(v1, "nr_periods 8\nnr_throttled 4\nthrottled_time 1234\n", "a/cpu.stat");
 	assert_int_equal(value_of(&mount, "/a", CGROUP_THROTTLED_TIME), 1234);
 	assert_int_equal(value_of(&mount, "/a", CGROUP_THROTTLED_PERIODS), 4);
 	assert_int_equal(value_of(&mount, "/a", CGROUP_CPU_PRESSURE), 7000);
 	scratch_remove(mount.path);
-	scratch_remove(mount.cpu_path);
+	scratch_remove(v1);
 }
 
 TEST(what_is_missing_is_not_zero)
@@ -85,6 +85,35 @@ TEST(limits_memory_and_io_are_read_from_v2)
 	scratch_remove(mount.path);
 }
 
+TEST(limits_memory_and_io_are_read_from_v1)
+{
+	char *v1 = scratch_make();
+	struct cgroup_mount mount = { .path = scratch_make(), .v1_paths = { v1, v1, v1 } };
+	const char *bytes = "8:0 Read 3\n8:0 Write 40\n8:0 Total 43\n8:16 Read 5\nTotal 48\n";
+
+	scratch_write(v1, "20000\n", "a/cpu.cfs_quota_us");
+	scratch_write(v1, "100000\n", "a/cpu.cfs_period_us");
+	scratch_write(v1, "-1\n", "b/cpu.cfs_quota_us");
+	scratch_write(v1, "4096\n", "a/memory.usage_in_bytes");
+	scratch_write(v1, "8192\n", "a/memory.limit_in_bytes");
+	scratch_write(v1, "9223372036854771712\n", "b/memory.limit_in_bytes");
+	scratch_write(v1, bytes, "a/blkio.throttle.io_service_bytes_recursive");
+	assert_int_equal(value_of(&mount, "/a", CGROUP_CPU_LIMIT), 200);
+	assert_int_equal(value_of(&mount, "/b", CGROUP_CPU_LIMIT), CGROUP_NO_LIMIT);
+	assert_int_equal(value_of(&mount, "/a", CGROUP_MEMORY_USAGE), 4096);
+	assert_int_equal(value_of(&mount, "/a", CGROUP_MEMORY_LIMIT), 8192);
+	assert_int_equal(value_of(&mount, "/b", CGROUP_MEMORY_LIMIT), CGROUP_NO_LIMIT);
+	assert_int_equal(value_of(&mount, "/a", CGROUP_IO_READ_BYTES), 8);
+	assert_int_equal(value_of(&mount, "/a", CGROUP_IO_WRITE_BYTES), 40);
+
+	/* Until v1 counts some device, its zeros mean nothing. */
+	assert_true(cgroup_stats_absent(&mount) & STAT_BIT(CGROUP_IO_READ_BYTES));
+	scratch_write(v1, bytes, "blkio.throttle.io_service_bytes_recursive");
+	assert_false(cgroup_stats_absent(&mount) & STAT_BIT(CGROUP_IO_READ_BYTES));
+	scratch_remove(mount.path);
+	scratch_remove(v1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -92,6 +121,7 @@ int main(void)
 		cmocka_unit_test(a_hybrid_host_throttles_in_v1_and_has_pressure_in_v2),
 		cmocka_unit_test(what_is_missing_is_not_zero),
 		cmocka_unit_test(limits_memory_and_io_are_read_from_v2),
+		cmocka_unit_test(limits_memory_and_io_are_read_from_v1),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -11,8 +11,7 @@
 #include "base/mem.h"
 #include "base/text.h"
 
-enum { CONTROLLER_CPU, CONTROLLER_MEMORY, CONTROLLER_IO, CONTROLLERS };
-enum { NS_PER_USEC = 1000, MILLI = 1000, USUAL_BYTES = 16384, ONLY_V2 = CONTROLLERS };
+enum { NS_PER_USEC = 1000, MILLI = 1000, USUAL_BYTES = 16384, ONLY_V2 = CONTROLLER_COUNT };
 
 /* v1 spells "no limit" as the largest number of whole pages. */
 #define V1_NO_MEMORY_LIMIT (UINT64_C(1) << 62)
@@ -24,12 +23,22 @@ struct field {
 	bool may_be_empty; /* a file with a line for each device that was used */
 };
 
-#define PRESSURE(name, resource, what) \
-	{ { name, "ns", 1, STAT_TOTAL, true, "time in which some task waited for " what }, ONLY_V2, \
-	  { resource ".pressure", "some ", " total=", NS_PER_USEC, false }, { 0 } }
-#define IO_BYTES(name, what, v2_key, v1_key) \
-	{ { name, "B", 1, STAT_TOTAL, false, "bytes " what " block devices" }, CONTROLLER_IO, \
-	  { "io.stat", "", v2_key, 1, true }, { "blkio.throttle.io_service_bytes_recursive", "", v1_key, 1, true } }
+#define PRESSURE(name, resource, what)                                                             \
+	{                                                                                          \
+		{ name, "ns", 1, STAT_TOTAL, true, "time in which some task waited for " what },   \
+			ONLY_V2, { resource ".pressure", "some ", " total=", NS_PER_USEC, false }, \
+		{                                                                                  \
+			0                                                                          \
+		}                                                                                  \
+	}
+#define IO_BYTES(name, what, v2_key, v1_key)                                             \
+	{                                                                                \
+		{ name, "B", 1, STAT_TOTAL, false, "bytes " what " block devices" },     \
+			CONTROLLER_IO, { "io.stat", "", v2_key, 1, true },               \
+		{                                                                        \
+			"blkio.throttle.io_service_bytes_recursive", "", v1_key, 1, true \
+		}                                                                        \
+	}
 
 static const struct {
 	struct cgroup_stat_info info;
@@ -125,7 +134,9 @@ static bool parse_field(const char *text, const struct field *field, uint64_t *v
 		const char *at;
 
 		end = strchrnul(text, '\n');
-		at = text_after(text, field->line) ? memmem(text, end - text, field->key, strlen(field->key)) : NULL;
+		at = text_after(text, field->line)
+			     ? memmem(text, end - text, field->key, strlen(field->key))
+			     : NULL;
 		if (!at)
 			continue;
 		at += strlen(field->key);
@@ -160,7 +171,8 @@ static bool read_stat(struct file *file, const struct cgroup_mount *mount, const
 		      enum cgroup_stat stat, uint64_t *value)
 {
 	/* A controller is in one hierarchy only, so v2 has none of its figures while v1 has it. */
-	const char *v1 = stats[stat].controller == CONTROLLER_CPU ? mount->cpu_path : NULL;
+	const char *v1 =
+		stats[stat].controller == ONLY_V2 ? NULL : mount->v1_paths[stats[stat].controller];
 	const struct field *field = v1 ? &stats[stat].v1 : &stats[stat].v2;
 	bool limit = stats[stat].info.kind == STAT_LIMIT;
 	uint64_t number = CGROUP_NO_LIMIT;
@@ -179,8 +191,8 @@ static bool read_stat(struct file *file, const struct cgroup_mount *mount, const
 	return true;
 }
 
-unsigned int cgroup_stats_read(const struct cgroup_mount *mount, const char *path, unsigned int wanted,
-			       uint64_t values[CGROUP_FIELD_COUNT])
+unsigned int cgroup_stats_read(const struct cgroup_mount *mount, const char *path,
+			       unsigned int wanted, uint64_t values[CGROUP_FIELD_COUNT])
 {
 	unsigned int found = 0;
 	struct file file;
@@ -200,8 +212,10 @@ unsigned int cgroup_stats_absent(const struct cgroup_mount *mount)
 	uint64_t values[CGROUP_FIELD_COUNT] = { 0 };
 	unsigned int found = cgroup_stats_read(mount, "", io | local, values), absent = 0;
 
-	/* v1 counts a device's bytes only once some cgroup has a limit on it, and says 0 until then. */
-	if (mount->cpu_path && !values[CGROUP_IO_READ_BYTES] && !values[CGROUP_IO_WRITE_BYTES])
+	/* v1 counts a device's bytes only once some cgroup has a limit on it, and says 0 until
+	 * then. */
+	if (mount->v1_paths[CONTROLLER_IO] && !values[CGROUP_IO_READ_BYTES] &&
+	    !values[CGROUP_IO_WRITE_BYTES])
 		absent |= io;
-	return absent | (mount->cpu_path ? local & ~found : 0);
+	return absent | (mount->v1_paths[CONTROLLER_CPU] ? local & ~found : 0);
 }

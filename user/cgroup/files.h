@@ -37,12 +37,12 @@ struct cgroup_stat_info {
 const struct cgroup_stat_info *cgroup_stat_info(enum cgroup_stat stat);
 
 /*
- * Reads the stats whose bits are in `wanted` for the cgroup at path, each file once. Returns the bits
- * of those that it has, and leaves the other values alone. A total counts from the cgroup's creation;
- * a limit and CGROUP_THROTTLED_TIME are the cgroup's own, whatever its ancestors have.
+ * Reads the stats whose bits are in `wanted` for the cgroup at path, each file once. Returns the
+ * bits of those that it has, and leaves the other values alone. A total counts from the cgroup's
+ * creation; a limit and CGROUP_THROTTLED_TIME are the cgroup's own, whatever its ancestors have.
  */
-unsigned int cgroup_stats_read(const struct cgroup_mount *mount, const char *path, unsigned int wanted,
-			       uint64_t values[CGROUP_FIELD_COUNT]);
+unsigned int cgroup_stats_read(const struct cgroup_mount *mount, const char *path,
+			       unsigned int wanted, uint64_t values[CGROUP_FIELD_COUNT]);
 
 /* The bits of the stats that no cgroup of this host has, so that none need be tried. */
 unsigned int cgroup_stats_absent(const struct cgroup_mount *mount);

@@ -14,9 +14,11 @@
 
 /* The cgroup mounts in the mount table. */
 struct candidates {
-	char *v2, *perf_event, *cpu;
+	char *v2, *v1[CONTROLLER_COUNT];
 	bool any_v1;
 };
+
+static const char *const v1_names[CONTROLLER_COUNT] = { "cpu", "memory", "blkio", "perf_event" };
 
 static uint64_t inode_of(const char *path)
 {
@@ -59,10 +61,9 @@ static int list_mounts(struct candidates *found, const char *procfs, const char 
 		found->any_v1 |= v1;
 		if (strcmp(entry->mnt_type, "cgroup2") == 0)
 			offer(&found->v2, entry->mnt_dir);
-		if (v1 && hasmntopt(entry, "perf_event"))
-			offer(&found->perf_event, entry->mnt_dir);
-		if (v1 && hasmntopt(entry, "cpu"))
-			offer(&found->cpu, entry->mnt_dir);
+		for (int i = 0; v1 && i < CONTROLLER_COUNT; i++)
+			if (hasmntopt(entry, v1_names[i]))
+				offer(&found->v1[i], entry->mnt_dir);
 	}
 	if (file)
 		endmntent(file);
@@ -103,6 +104,7 @@ static int choose(struct cgroup_mount *mount, const char *given, const char *pro
 {
 	struct candidates found = { 0 };
 	struct statfs info = { 0 };
+	const char *perf_event;
 	bool is_v2, is_v1;
 	int ret;
 
@@ -111,15 +113,15 @@ static int choose(struct cgroup_mount *mount, const char *given, const char *pro
 	is_v2 = info.f_type == CGROUP2_SUPER_MAGIC;
 	is_v1 = info.f_type == CGROUP_SUPER_MAGIC;
 	ret = list_mounts(&found, procfs, given && !is_v2 && !is_v1 ? given : "/", err);
+	perf_event = found.v1[CONTROLLER_PERF_EVENT];
 	if (is_v2 || (!is_v1 && found.v2)) {
 		mount->path = xstrdup(is_v2 ? given : found.v2);
 		mount->mode = found.any_v1 ? CGROUP_HYBRID : CGROUP_V2;
-	} else if (is_v1 ? same_filesystem(given, found.perf_event) : found.perf_event != NULL) {
-		mount->path = xstrdup(is_v1 ? given : found.perf_event);
+	} else if (is_v1 ? same_filesystem(given, perf_event) : perf_event != NULL) {
+		mount->path = xstrdup(is_v1 ? given : perf_event);
 		mount->mode = CGROUP_V1;
 	}
-	mount->cpu_path = found.cpu;
-	mount->perf_path = found.perf_event;
+	memcpy(mount->v1_paths, found.v1, sizeof(found.v1));
 	free(found.v2);
 	return ret;
 }
@@ -155,7 +157,7 @@ int cgroup_mount_find(struct cgroup_mount *mount, const struct host_paths *paths
 void cgroup_mount_free(struct cgroup_mount *mount)
 {
 	free(mount->path);
-	free(mount->cpu_path);
-	free(mount->perf_path);
+	for (int i = 0; i < CONTROLLER_COUNT; i++)
+		free(mount->v1_paths[i]);
 	*mount = (struct cgroup_mount){ 0 };
 }

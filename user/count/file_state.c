@@ -6,7 +6,8 @@ struct file_state *file_state_find(const struct file_states *states, const struc
 {
 	struct file_state *state;
 
-	HASH_FIND_BYHASHVALUE(hh, states->by_id, &cgroup->id, sizeof(uint64_t), hash_number(cgroup->id), state);
+	HASH_FIND_BYHASHVALUE(hh, states->by_id, &cgroup->id, sizeof(uint64_t),
+			      hash_number(cgroup->id), state);
 	return state;
 }
 
@@ -21,7 +22,8 @@ struct file_state *file_state_of(struct file_states *states, struct cgroup *cgro
 	state->cgroup = cgroup_hold(cgroup);
 	/* The totals of a cgroup that was made after we started began at 0. */
 	state->has_start = cgroup->serial > states->first_serial;
-	HASH_ADD_BYHASHVALUE(hh, states->by_id, id, sizeof(state->id), hash_number(state->id), state);
+	HASH_ADD_BYHASHVALUE(hh, states->by_id, id, sizeof(state->id), hash_number(state->id),
+			     state);
 	return state;
 }
 
@@ -32,7 +34,8 @@ void file_state_free(struct file_state *state)
 	free(state);
 }
 
-bool file_state_fetch(const struct file_states *states, struct file_state *state, unsigned int stats)
+bool file_state_fetch(const struct file_states *states, struct file_state *state,
+		      unsigned int stats)
 {
 	unsigned int missing;
 
@@ -49,7 +52,8 @@ bool file_state_fetch(const struct file_states *states, struct file_state *state
 	state->found &= ~missing;
 	/* Its path may belong to another cgroup by now. */
 	if (missing && !state->cgroup->removed_ns)
-		state->found |= cgroup_stats_read(states->mount, state->cgroup->path, missing, state->latest);
+		state->found |= cgroup_stats_read(states->mount, state->cgroup->path, missing,
+						  state->latest);
 	return state->found & stats & -stats;
 }
 

@@ -69,7 +69,7 @@ static void add_ancestors(struct file_states *states, struct file_state *state,
 		above = 0;
 	reading->local_ns = reading->own_ns + above;
 	reading->doubt_ns = above && shares_limit(states, state->cgroup) ? above : 0;
-	reading->known |= !states->mount->cpu_path &&
+	reading->known |= !states->mount->v1_paths[CONTROLLER_CPU] &&
 			  states->mount->mode != CGROUP_V1 && !state->cgroup->removed_ns;
 }
 

@@ -11,7 +11,8 @@
 void throttling_start(struct file_states *states, struct file_state *state);
 
 /* Notes that the cgroup was active from since_ns on, so that its parent's reading includes it. */
-void throttling_note_activity(struct file_states *states, struct file_state *state, uint64_t since_ns);
+void throttling_note_activity(struct file_states *states, struct file_state *state,
+			      uint64_t since_ns);
 
 /* Adds to the figures for THROTTLING_STATS, once a round. It reads the active descendants too. */
 void throttling_read(struct file_states *states, struct file_state *state);

@@ -190,8 +190,8 @@ int test_tasks_start(struct test_tasks *tasks, const struct cgroup_mount *mount,
 	for (int i = 0; i < TEST_TASKS; i++)
 		tasks->at[i] = (struct test_task){ jobs[i].name, .perf_cgroup = -1 };
 	ret = fork_tasks(tasks, err) ?: place_tasks(tasks, mount->path, err);
-	if (!ret && mount->mode == CGROUP_HYBRID && mount->perf_path)
-		ret = place_tasks(tasks, mount->perf_path, err);
+	if (!ret && mount->mode == CGROUP_HYBRID && mount->v1_paths[CONTROLLER_PERF_EVENT])
+		ret = place_tasks(tasks, mount->v1_paths[CONTROLLER_PERF_EVENT], err);
 	cpuset_add(&only, cpu);
 	for (int i = 0; !ret && i < TEST_TASKS; i++)
 		if (cpuset_set_affinity(tasks->at[i].pid, &only))
