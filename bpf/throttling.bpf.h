@@ -88,7 +88,7 @@ static __always_inline __u64 probe_total(struct cfs_rq *group)
 	return throttled_total(group, BPF_CORE_READ);
 }
 
-/* Each of the task's limited groups that is throttled has been so since `now` at the latest. */
+/* As a throttled task leaves the CPU. The kernel forgets when a throttling began once it ends. */
 __noinline int note_throttled(__u32 cpu, __u64 task, __u64 now)
 {
 	struct cpu_throttling *all = throttling_of(cpu);
@@ -102,11 +102,11 @@ __noinline int note_throttled(__u32 cpu, __u64 task, __u64 now)
 	for (int depth = 0; entity && depth < MAX_GROUP_DEPTH; depth++) {
 		struct cfs_rq *group = BPF_CORE_READ(entity, cfs_rq);
 		struct throttling *last = &all->groups[slot_of_address((__u64)group)];
-		__u64 total = probe_total(group);
+		__u64 start = BPF_CORE_READ(group, throttled_clock);
 
-		if (BPF_CORE_READ_BITFIELD_PROBED(group, throttled) &&
-		    (last->group != (__u64)group || !last->lasting || last->total != total))
-			*last = (struct throttling){ (__u64)group, total, now, .lasting = 1 };
+		if (BPF_CORE_READ_BITFIELD_PROBED(group, throttled) && start)
+			*last = (struct throttling){ (__u64)group, probe_total(group), start,
+						     .lasting = 1 };
 		entity = BPF_CORE_READ(entity, parent);
 	}
 	return 0;

@@ -16,8 +16,9 @@ struct owner_slice {
 };
 
 struct timeline {
-	__u64 began;  /* when this CPU was first counted; 0 until then */
-	__u64 offset; /* the run queue's clock less the monotonic one, as of the last slice */
+	__u64 began;	   /* when this CPU was first counted; 0 until then */
+	__u64 offset;	   /* the run queue's clock less the monotonic one, as of the last slice */
+	__u64 spent_until; /* the steps that were taken have used up the allowance until then */
 	__u64 newest[RINGS];
 	struct owner_slice slices[RINGS][RING_SLICES];
 };
@@ -107,53 +108,89 @@ static __always_inline __u64 random_below(__u64 limit)
 	       ((limit & 0xffff) * (bpf_get_prandom_u32() >> 16) >> 16);
 }
 
-enum { MAX_EXACT_SLICES = 8, MAX_SAMPLES = 16 };
+/*
+ * A step is one slice or one sample. A wait may take one for each 2^18 ns of its length, since long
+ * waits are few and each matters. Beyond MIN_STEPS, a CPU is allowed one for each 2^16 ns that
+ * pass, and can save up MAX_STEPS.
+ */
+enum { MIN_STEPS = 4, MAX_STEPS = RING_SLICES - 1, MAX_SAMPLES = 256 };
+enum { STEP_BITS = 18, ALLOWANCE_BITS = 16 };
 
-/* Longer waits are rarer, and each matters more. */
-static __always_inline __u64 samples_for(__u64 ns)
+static __always_inline __u64 allowed_steps(struct timeline *line, __u64 start, __u64 end)
 {
-	return ns < WAIT_CLASS_1_NS   ? 1
-	       : ns < WAIT_CLASS_2_NS ? 2
-	       : ns < WAIT_CLASS_3_NS ? MAX_SAMPLES / 2
-				      : MAX_SAMPLES;
+	__u64 oldest = end - smaller((__u64)MAX_STEPS << ALLOWANCE_BITS, end), steps;
+
+	if (line->spent_until < oldest)
+		line->spent_until = oldest;
+	steps = smaller((end - start) >> STEP_BITS,
+			(end - smaller(line->spent_until, end)) >> ALLOWANCE_BITS);
+	return steps > MIN_STEPS ? steps : MIN_STEPS;
 }
 
 /* Cuts the span into equal parts, and gives each to whoever ran at one random instant in it. */
 __noinline int blame_by_samples(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u64 length)
 {
-	__u64 samples = samples_for(end - start), part = (end - start) / samples;
+	struct timeline *line = timeline_of(cpu);
+	__u64 samples, part;
 
+	if (!line)
+		return 0;
+	samples = allowed_steps(line, start, end);
+	samples = samples == MIN_STEPS ? 1 : smaller(samples, MAX_SAMPLES);
+	line->spent_until += (samples - 1) << ALLOWANCE_BITS;
+	part = (end - start) / samples;
 #pragma nounroll
-	for (__u64 i = 0; i < MAX_SAMPLES && i < samples; i++, start += part)
+	for (int i = 0; i < MAX_SAMPLES && samples; i++, start += part) {
+		samples--;
+		opaque(samples);
 		add_cause(cpu, victim, owner_at(cpu, start + random_below(part)),
-			  i + 1 < samples ? part : end - start, length);
+			  samples ? part : end - start, length);
+	}
 	return 0;
 }
 
-/*
- * Blames the span of a wait on those who had the CPU: exactly if it lies within the last few
- * slices, and otherwise by samples, which is right on average and bounds the work.
- */
-__noinline int blame_owners(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u64 length)
+/* The part of a span that lies in one slice. Returns where the rest of the span ends. */
+static __always_inline __u64 blame_slice(__u32 cpu, const struct owner_slice *slice, __u64 victim,
+					 __u64 start, __u64 end, __u64 length)
+{
+	__u64 from = slice->start > start ? slice->start : start;
+
+	from = smaller(from, end);
+	add_cause(cpu, victim, slice->owner ?: OWNER_LOST, end - from, length);
+	return from;
+}
+
+__noinline int blame_by_slices(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u64 length)
 {
 	struct timeline *line = timeline_of(cpu);
 	__u64 at;
 
-	if (!line || start >= end)
+	if (!line)
 		return 0;
 	at = line->newest[0];
-	if (slice_at(line, 0, at)->start > start &&
-	    slice_at(line, 0, at - MAX_EXACT_SLICES + 1)->start > start)
-		return blame_by_samples(cpu, victim, start, end, length);
 #pragma nounroll
-	for (int i = 0; i < MAX_EXACT_SLICES && start < end; i++, at--) {
-		struct owner_slice *slice = slice_at(line, 0, at);
-		__u64 from = slice->start > start ? slice->start : start;
-
-		if (from >= end)
-			continue;
-		add_cause(cpu, victim, slice->owner ?: OWNER_LOST, end - from, length);
-		end = from;
-	}
+	for (int i = 0; i < MAX_STEPS && start < end; i++, at--)
+		end = blame_slice(cpu, slice_at(line, 0, at), victim, start, end, length);
+	if (line->newest[0] - at > MIN_STEPS)
+		line->spent_until += (line->newest[0] - at - MIN_STEPS) << ALLOWANCE_BITS;
 	return 0;
+}
+
+/*
+ * Blames the span of a wait on those who had the CPU: exactly if it is allowed a step for each
+ * slice since its start, and otherwise by samples, which is right on average.
+ */
+__noinline int blame_owners(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u64 length)
+{
+	struct timeline *line = timeline_of(cpu);
+	struct owner_slice *newest;
+
+	if (!line || start >= end)
+		return 0;
+	newest = newest_slice(line);
+	if (newest->start <= start)
+		return add_cause(cpu, victim, newest->owner, end - start, length);
+	if (slice_at(line, 0, line->newest[0] + 1 - allowed_steps(line, start, end))->start > start)
+		return blame_by_samples(cpu, victim, start, end, length);
+	return blame_by_slices(cpu, victim, start, end, length);
 }
