@@ -1,6 +1,8 @@
 /* The causes and the histogram of one victim's waits. */
+#include "count/wait_counts.h"
 #include "count/waits.h"
 #include "unit/cgroups.h"
+#include "unit/stage.h"
 #include "unit/unit.h"
 
 enum { MS = 1000000 };
@@ -83,12 +85,48 @@ TEST(quantiles_lie_in_their_buckets_and_never_pass_the_longest)
 	waits_free(&waits);
 }
 
+STAGE_TEST(a_client_gets_the_waits_and_a_culprit_that_is_gone)
+{
+	struct cgroup_tree *tree = stage->host->tree;
+	struct cgroup *victim = cgroups_make(tree, "/victim"), *gone = cgroups_make(tree, "/gone");
+	const uint64_t gone_id = gone->id;
+	struct cell *cell;
+
+	stage->column[CYCLES] = (struct column){ "cpu-wait", "ns", 1, .role = ROLE_WAIT };
+	cgroup_tree_remove(tree, gone_id, stage->now);
+	cell = tally_cell(stage->tally, victim, 1);
+	wait_counts_add_cause(cell, &stage->columns,
+			      (struct cause){ gone, CAUSE_RAN, { 5, 0, 70 } });
+	wait_counts_add_cause(cell, &stage->columns,
+			      (struct cause){ NULL, CAUSE_THROTTLED, { 0, 9 } });
+	wait_counts_add_cause(cell, &stage->columns, (struct cause){ NULL, CAUSE_IDLE, { 1 } });
+	waits_add_lengths(&cell->waits, WAIT_BUCKETS - 1, 3);
+	cell->waits.longest = 70;
+	stage_end_interval(stage);
+
+	stage_connect(stage, NULL, PLACE_ALL);
+	assert_int_equal(SERVED(stage, stage->client->recall(stage->client, 0, stage->now,
+							     stage->answer, &stage->err)),
+			 0);
+	tree = stage->client->tree;
+	cell = tally_cell(stage->answer, cgroup_tree_find(tree, victim->id), 1);
+	assert_string_equal(cgroup_tree_find(tree, gone_id)->path, "/gone");
+	assert_int_equal(time_of(&cell->waits, CAUSE_RAN, cgroup_tree_find(tree, gone_id)), 75);
+	assert_int_equal(cell->waits.causes.at->by_length[FIRST_LONG_WAIT_CLASS], 70);
+	assert_int_equal(time_of(&cell->waits, CAUSE_THROTTLED, NULL), 9);
+	assert_int_equal(cell->counts[CYCLES].value, 85);
+	assert_int_equal(cell->waits.buckets.at->index, WAIT_BUCKETS - 1);
+	assert_int_equal(waits_count(&cell->waits), 3);
+	assert_int_equal(cell->waits.longest, 70);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_trim_keeps_a_rare_stall_and_says_where_the_rest_are),
 		cmocka_unit_test(any_number_of_culprits_takes_bounded_memory_and_loses_no_time),
 		cmocka_unit_test(quantiles_lie_in_their_buckets_and_never_pass_the_longest),
+		stage_test(a_client_gets_the_waits_and_a_culprit_that_is_gone),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -6,6 +6,8 @@ static enum column_role role_of(const struct cause *cause, const struct cgroup *
 	switch (cause->kind) {
 	case CAUSE_RAN:
 		return cause->cgroup == victim ? ROLE_WAIT_SELF : ROLE_WAIT_NEIGHBOURS;
+	case CAUSE_OTHERS:
+		return ROLE_WAIT_NEIGHBOURS;
 	case CAUSE_THROTTLED:
 		return ROLE_WAIT_THROTTLED;
 	case CAUSE_IDLE:
@@ -15,23 +17,28 @@ static enum column_role role_of(const struct cause *cause, const struct cgroup *
 	}
 }
 
-static void add_cause(const struct columns *columns, struct cell *cell,
-		      const struct wait_reading *reading, const struct cgroup_tree *tree)
+void wait_counts_add_cause(struct cell *cell, const struct columns *columns, struct cause cause)
 {
-	struct cause cause = { cgroup_tree_find(tree, reading->culprit), reading->kind, { 0 } };
-	uint64_t ns = wait_sum(reading->sums, 0);
+	uint64_t ns = wait_sum(cause.by_length, 0);
 	enum column_role role;
 
 	if (!ns)
 		return;
 	if (!cause.cgroup && cause.kind == CAUSE_RAN)
 		cause.kind = CAUSE_UNKNOWN;
-	memcpy(cause.by_length, reading->sums, sizeof(cause.by_length));
 	waits_add_cause(&cell->waits, cell->key.cgroup, &cause);
 	role = role_of(&cause, cell->key.cgroup);
 	for (size_t i = 0; i < columns->len; i++)
 		if (columns->at[i].role == role || columns->at[i].role == ROLE_WAIT)
 			cell->counts[i].value += ns;
+}
+
+static struct cause cause_of(const struct wait_reading *reading, const struct cgroup_tree *tree)
+{
+	struct cause cause = { cgroup_tree_find(tree, reading->culprit), reading->kind, { 0 } };
+
+	memcpy(cause.by_length, reading->sums, sizeof(cause.by_length));
+	return cause;
 }
 
 static void add_lengths(struct waits *waits, const struct wait_reading *reading)
@@ -57,9 +64,23 @@ void wait_counts_add(struct tally *tally, const struct snapshot *snapshot, struc
 		if (reading->is_lengths)
 			add_lengths(&cell->waits, reading);
 		else
-			add_cause(tally->columns, cell, reading, tree);
+			wait_counts_add_cause(cell, tally->columns, cause_of(reading, tree));
 	}
 	for (size_t i = 0; i < tally->columns->len; i++)
 		if (column_is_wait(&tally->columns->at[i]))
 			column_cpus_add(&tally->cpus[i], &snapshot->wait_cpus);
+}
+
+void wait_counts_trim(struct tally *tally)
+{
+	uint64_t noticeable = tally->elapsed_ns / NEGLIGIBLE_ONE_IN;
+
+	cell_each(cell, tally) {
+		uint64_t ns = 0;
+
+		vec_each(cause, &cell->waits.causes)
+			ns += wait_sum(cause->by_length, 0);
+		waits_trim(&cell->waits, cell->key.cgroup,
+			   ns > noticeable ? KEPT_CULPRITS : KEPT_CULPRITS_IF_HARMLESS);
+	}
 }

@@ -5,3 +5,12 @@
 
 void wait_counts_add(struct tally *tally, const struct snapshot *snapshot,
 		     struct cgroup_tree *tree);
+
+/* Adds to the cell's waits and to its columns. A culprit that has no cgroup is unknown. */
+void wait_counts_add_cause(struct cell *cell, const struct columns *columns, struct cause cause);
+
+/* How many culprits of a cell a kept interval names. Waiting for up to 1% of it is harmless. */
+enum { KEPT_CULPRITS = 8, KEPT_CULPRITS_IF_HARMLESS = 1 };
+
+/* For an interval that is about to be kept. */
+void wait_counts_trim(struct tally *tally);

@@ -59,7 +59,8 @@ void put_cell(struct bytes *out, struct cell_coder *coder, struct cell_head head
 	at = pack_number(out->at + out->len, step << 1 ^ -(step >> 63));
 	at = pack_number(at, (uint64_t)head.cpu * 2 + head.active);
 	for (size_t i = 0; i < columns->len; i++) {
-		if (same_count(&counts[i], (struct count){ 0 })) {
+		if (same_count(&counts[i], (struct count){ 0 }) ||
+		    column_is_wait(&columns->at[i])) {
 			skipped++;
 			continue;
 		}

@@ -17,7 +17,7 @@ struct cell_head {
 	bool active;
 };
 
-/* counts has one per column. */
+/* counts has one per column. Those of cpu-wait events are left to wait_cells.h. */
 void put_cell(struct bytes *out, struct cell_coder *coder, struct cell_head head,
 	      const struct count *counts);
 struct cell_head get_cell(struct reader *in, struct cell_coder *coder, struct count *counts);

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "history/version1.h"
+#include "history/wait_cells.h"
 
 #define TIME_LIMIT (UINT64_C(1) << 62)
 #define INTERVAL_LIMIT (7 * 86400 * NS_PER_SEC)
@@ -225,6 +226,8 @@ static void get_frame(struct decoder *decoder, int type, struct reader *in, stru
 		get_span(decoder, in, tally);
 	else if ((type == FRAME_CELLS || type == FRAME_CELLS_VERSION1) && tally)
 		get_cells(decoder, type, in, tally);
+	else if (type == FRAME_WAITS && tally)
+		get_wait_frame(in, decoder->tree, decoder->cpus, tally);
 	else if (type > FRAME_CELLS)
 		in->at = in->end;
 	else

@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "history/version1.h"
+#include "history/wait_cells.h"
 
 /* A frame of counts ends after the cell that passes this. */
 enum { COUNTS_FRAME_BYTES = 32 << 10 };
@@ -132,4 +133,5 @@ void put_tally(struct bytes *out, const struct tally *tally)
 			 cell->counts);
 	}
 	frame_end(out, frame);
+	put_wait_frames(out, tally);
 }

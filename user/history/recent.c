@@ -134,6 +134,8 @@ static void put_removals(struct history *history, struct bytes *out, const struc
 		/* Now, because a runtime's files go when its container does. */
 		namer_labels(feed->namer, cell->key.cgroup, tally->end_ns);
 		note_removed(&removals, cell->key.cgroup);
+		vec_each(cause, &cell->waits.causes)
+			note_removed(&removals, cause->cgroup);
 	}
 	vec_sort(&removals, compare_serials);
 	vec_each(cgroup, &removals)

@@ -5,6 +5,8 @@ enum { CGROUP_STATS = CGROUP_IO_PRESSURE + 1 };
 
 static bool is_sent(const struct column *column)
 {
+	if (column_is_wait(column))
+		return false;
 	return column->kind == COLUMN_CGROUP_FILE
 		       ? (int)column->stat < CGROUP_STATS
 		       : column->kind < COLUMN_CGROUP_FILE && column->merge == MERGE_ADD;

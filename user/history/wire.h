@@ -25,6 +25,7 @@ enum frame_type {
 	FRAME_CELLS_VERSION1,
 	FRAME_COLUMN,
 	FRAME_CELLS,
+	FRAME_WAITS,
 };
 
 struct bytes {

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "count/wait_counts.h"
 #include "export/exposition.h"
 #include "export/update.h"
 #include "serve/http.h"
@@ -152,6 +153,7 @@ static int tick(struct service *service, uint64_t now, struct error *err)
 	if (service->interval->end_ns)
 		tally_merge(service->fresh, service->interval);
 	if (service->query) {
+		wait_counts_trim(service->fresh);
 		history_add(service->history, service->fresh);
 		query_publish(service->query);
 	}
