@@ -3,7 +3,7 @@
 LIVE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/live/test_*.c))
 LIVE_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,\
 	$(filter-out tests/live/test_%,$(wildcard tests/live/*.c)) $(wildcard user/base/*.c))
-LIVE_WORKLOADS := $(BUILD)/tests/workloads/cgload $(BUILD)/tests/workloads/cgmove
+LIVE_WORKLOADS := $(addprefix $(BUILD)/tests/workloads/,cgload cgmove cgwait)
 
 # Those whose outcome depends on the kernel, and that need nothing but busybox.
 LIVE_GUEST_TESTS := $(filter $(addprefix %/test_,books cgroups events moves),$(LIVE_TESTS))

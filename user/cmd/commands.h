@@ -4,6 +4,7 @@
 #include "base/error.h"
 
 int cmd_stat(int argc, char **argv, struct error *err);
+int cmd_blame(int argc, char **argv, struct error *err);
 int cmd_top(int argc, char **argv, struct error *err);
 int cmd_serve(int argc, char **argv, struct error *err);
 int cmd_profile(int argc, char **argv, struct error *err);

@@ -16,6 +16,7 @@ static const struct command {
 	int (*run)(int argc, char **argv, struct error *err);
 } commands[] = {
 	{ "stat", "count, once or at intervals", cmd_stat },
+	{ "blame", "how long each cgroup waited for a CPU, and who had it", cmd_blame },
 	{ "top", "live view", cmd_top },
 	{ "serve", "always-on collector: Prometheus, and a query socket", cmd_serve },
 	{ "profile", "sampled call chains, self and children", cmd_profile },

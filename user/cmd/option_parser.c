@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 
 #include "base/text.h"
 #include "cmd/shared_options.h"
@@ -97,11 +98,31 @@ static int explain(const struct parser *parser, const char *word)
 			   parser->syntax->name, *letter, parser->syntax->name);
 }
 
+static bool is_program(const char *path)
+{
+	struct stat info;
+
+	return !stat(path, &info) && S_ISREG(info.st_mode) && info.st_mode & S_IXUSR;
+}
+
+static int take_container(struct parser *parser, const char *arg)
+{
+	struct selection_request *selection = &parser->options->selection;
+
+	if (arg[0] == '.' || (arg[0] == '/' && is_program(arg)))
+		return error_usage(parser->err, "a command follows '--', as in 'cgperf %s -- %s'",
+				   parser->syntax->name, arg);
+	strings_add(arg[0] == '/' ? &selection->paths : &selection->labels[LABEL_CONTAINER], arg);
+	return 0;
+}
+
 static int take_argument(struct parser *parser, char *arg, struct argp_state *state)
 {
 	if (!parser->syntax->arguments)
 		return error_usage(parser->err, "%s takes only options, not '%s'",
 				   parser->syntax->name, arg);
+	if (parser->syntax->takes_containers && !state->quoted)
+		return take_container(parser, arg);
 	vec_push(&parser->arguments, arg);
 	while (parser->syntax->runs_command && state->next < state->argc)
 		vec_push(&parser->arguments, state->argv[state->next++]);

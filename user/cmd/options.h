@@ -56,6 +56,7 @@ struct syntax {
 	const char *arguments; /* for the usage line; NULL if the command takes none */
 	const char *help;      /* text above the options, then "\v" and text below */
 	bool runs_command;     /* the first argument ends the options */
+	bool takes_containers; /* except that arguments before "--" select containers */
 	unsigned int groups;
 	const char *const *formats; /* for --format, ending in NULL; the first is the default */
 	const struct argp_option *own;

@@ -1,6 +1,7 @@
 /* The formats of `stat`. */
 #pragma once
 
+#include "render/json.h"
 #include "render/output.h"
 #include "rows/report.h"
 
@@ -9,14 +10,19 @@ struct stat_style {
 	bool timed;	       /* one of a series of intervals */
 	bool first;	       /* nothing has been written yet */
 	bool metrics_only;
+	size_t causes;	  /* how many of a row blame names; 0 leaves it to the format */
 	bool one_command; /* the only cgroup is the command's own, which perf's formats do not name
 			   */
 };
 
-typedef void stat_renderer(const struct output *output, const struct report *report,
+/* Some figures are worked out only when a renderer asks for them, so the report is not const. */
+typedef void stat_renderer(const struct output *output, struct report *report,
 			   const struct stat_style *style);
 
 stat_renderer render_stat_table, render_stat_json, render_stat_csv;
 
 /* perf's -x and -j. They expect rows in the order that shape.as_listed gives. */
 stat_renderer render_perf_csv, render_perf_json;
+
+/* The fields that say which row a line of JSON is about. */
+json_t *json_row_head(const struct report *report, const struct row *row);

@@ -46,7 +46,7 @@ static void write_line(FILE *file, const struct report *report, const struct row
 	fputc('\n', file);
 }
 
-void render_stat_csv(const struct output *output, const struct report *report,
+void render_stat_csv(const struct output *output, struct report *report,
 		     const struct stat_style *style)
 {
 	if (style->first) {

@@ -56,9 +56,9 @@ static json_t *metric_json(const struct heading *heading, const struct figure *f
 	return metric;
 }
 
-static json_t *row_json(const struct report *report, const struct row *row, bool with_events)
+json_t *json_row_head(const struct report *report, const struct row *row)
 {
-	json_t *line = json_object(), *events = json_object(), *metrics = json_object();
+	json_t *line = json_object();
 	bool real = row->cgroup && cgroup_is_real(row->cgroup);
 
 	put(line, "time", json_number(report->time));
@@ -75,6 +75,14 @@ static json_t *row_json(const struct report *report, const struct row *row, bool
 	if (report->runs > 1)
 		put(line, "runs", json_integer(report->runs));
 	put(line, "labels", json_labels(&row->labels));
+	return line;
+}
+
+static json_t *row_json(const struct report *report, const struct row *row, bool with_events)
+{
+	json_t *line = json_row_head(report, row), *events = json_object(),
+	       *metrics = json_object();
+
 	for (size_t i = 0; i < report->events + report->metrics; i++) {
 		const struct heading *heading = &report->headings[i];
 
@@ -89,7 +97,7 @@ static json_t *row_json(const struct report *report, const struct row *row, bool
 	return line;
 }
 
-void render_stat_json(const struct output *output, const struct report *report,
+void render_stat_json(const struct output *output, struct report *report,
 		      const struct stat_style *style)
 {
 	vec_each(row, &report->rows)

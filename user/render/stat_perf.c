@@ -256,13 +256,13 @@ static void write_report(struct line *line)
 	}
 }
 
-void render_perf_csv(const struct output *output, const struct report *report,
+void render_perf_csv(const struct output *output, struct report *report,
 		     const struct stat_style *style)
 {
 	write_report(&(struct line){ output->file, report, style, .separator = style->separator });
 }
 
-void render_perf_json(const struct output *output, const struct report *report,
+void render_perf_json(const struct output *output, struct report *report,
 		      const struct stat_style *style)
 {
 	write_report(&(struct line){ output->file, report, style, .separator = NULL });

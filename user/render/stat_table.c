@@ -402,7 +402,7 @@ static void put_legend(const struct table *table)
 		fputs(MARK_NOT_COUNTED " not counted\n", file);
 }
 
-void render_stat_table(const struct output *output, const struct report *report,
+void render_stat_table(const struct output *output, struct report *report,
 		       const struct stat_style *style)
 {
 	struct table table = { output, report, style, .names = NULL };

@@ -64,28 +64,6 @@ static const struct syntax syntax = {
 	.parse_own = parse_own,
 };
 
-static int check(const struct stat_job *job, const struct options *options, struct error *err)
-{
-	bool command = options->arguments[0];
-
-	if (job->render && options->has_format)
-		return error_usage(err, "choose either --format or perf's -x and -j");
-	if (options->interval_count && !options->interval_ns)
-		return error_usage(err, "--interval-count needs -I MS");
-	if (job->runs && options->interval_ns)
-		return error_usage(err, "choose either -r or -I");
-	if (job->runs && !command && !options->duration_ns)
-		return error_usage(err, "-r needs a command or --duration, to end each run");
-	if (options->last_ns && (command || options->duration_ns || options->interval_count))
-		return error_usage(err, "--last asks about the past, so it takes no command, "
-					"--duration or --interval-count");
-	if (options->from && job->style.one_command)
-		return error_usage(err,
-				   "with --from a command can only set the duration; add -a or "
-				   "a selection");
-	return 0;
-}
-
 /* With no events named, the view also says whether a cgroup is held back. */
 static void add_cgroup_figures(struct plan_request *plan)
 {
@@ -101,14 +79,8 @@ static void add_cgroup_figures(struct plan_request *plan)
 
 static int run(struct stat_job *job, struct options *options, struct error *err)
 {
-	int ret;
+	int ret = stat_job_prepare(job, options, err);
 
-	job->options = options;
-	job->style.first = true;
-	job->style.timed = options->interval_ns;
-	job->style.one_command = options->arguments[0] && !options->all &&
-				 selection_request_empty(&options->selection);
-	ret = check(job, options, err);
 	if (ret)
 		return ret;
 	if (!job->render && !job->style.one_command && options->places == PLACE_ALL &&

@@ -236,6 +236,38 @@ static int count(struct run *run, struct error *err)
 	return ret ? ret : print_tally(run, err);
 }
 
+static int check(const struct stat_job *job, const struct options *options, struct error *err)
+{
+	bool command = options->arguments[0];
+
+	if (job->render && options->has_format)
+		return error_usage(err, "choose either --format or perf's -x and -j");
+	if (options->interval_count && !options->interval_ns)
+		return error_usage(err, "--interval-count needs -I MS");
+	if (job->runs && options->interval_ns)
+		return error_usage(err, "choose either -r or -I");
+	if (job->runs && !command && !options->duration_ns)
+		return error_usage(err, "-r needs a command or --duration, to end each run");
+	if (options->last_ns && (command || options->duration_ns || options->interval_count))
+		return error_usage(err, "--last asks about the past, so it takes no command, "
+					"--duration or --interval-count");
+	if (options->from && job->style.one_command)
+		return error_usage(err,
+				   "with --from a command can only set the duration; add -a or "
+				   "a selection");
+	return 0;
+}
+
+int stat_job_prepare(struct stat_job *job, const struct options *options, struct error *err)
+{
+	job->options = options;
+	job->style.first = true;
+	job->style.timed = options->interval_ns;
+	job->style.one_command = options->arguments[0] && !options->all &&
+				 selection_request_empty(&options->selection);
+	return check(job, options, err);
+}
+
 int stat_run(const struct stat_job *job, struct error *err)
 {
 	struct run run = { .job = *job };

@@ -1,0 +1,199 @@
+/*
+ * cgwait MS TASK...: runs the tasks side by side for MS milliseconds, then prints a line for each:
+ * the nanoseconds that the kernel says it waited for a CPU, how often it got one, the nanoseconds
+ * that it did not wait, and the median, 99th percentile and worst latency of its requests.
+ *
+ * A TASK is a comma-separated list, in which times are microseconds. With no more than in=, it
+ * spins.
+ *
+ *   in=DIR       its cgroup
+ *   limit=DIR    its cgroup in cgroup v1's cpu hierarchy
+ *   cpu=N        the one CPU that it may use
+ *   work=T       the CPU time that one request takes
+ *   every=T      the time between two requests; those that are overdue are served at once
+ *   nice=N, fifo its priority
+ *   thread       a second thread does the work, while the first sleeps
+ */
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <time.h>
+
+#include "spawn.h"
+
+enum { NS_PER_SEC = 1000000000, MAX_REQUESTS = 1 << 16 };
+
+/* Shared with the parent. */
+struct task {
+	const char *cgroup, *limit;
+	int cpu, nice;
+	int64_t work_ns, every_ns, end_ns;
+	bool fifo, thread;
+	pid_t pid;
+	int64_t born_ns, ended_ns, waited_ns, runs, requests;
+	int64_t latencies[MAX_REQUESTS];
+};
+
+static int64_t clock_ns(clockid_t clock)
+{
+	struct timespec t;
+
+	clock_gettime(clock, &t);
+	return t.tv_sec * NS_PER_SEC + t.tv_nsec;
+}
+
+static void parse(struct task *task, char *list)
+{
+	enum { IN, LIMIT, CPU, WORK, EVERY, NICE, FIFO, THREAD };
+	static char *const keys[] = { "in",   "limit", "cpu",	 "work", "every",
+				      "nice", "fifo",  "thread", NULL };
+
+	task->cgroup = "-";
+	task->cpu = -1;
+	while (*list) {
+		char *value;
+		int key = getsubopt(&list, keys, &value);
+
+		if (key < 0 || (key < FIFO && !value))
+			errx(2, "bad task near '%s'", list);
+		task->cgroup = key == IN ? value : task->cgroup;
+		task->limit = key == LIMIT ? value : task->limit;
+		task->cpu = key == CPU ? atoi(value) : task->cpu;
+		task->work_ns = key == WORK ? atol(value) * 1000 : task->work_ns;
+		task->every_ns = key == EVERY ? atol(value) * 1000 : task->every_ns;
+		task->nice = key == NICE ? atoi(value) : task->nice;
+		task->fifo |= key == FIFO;
+		task->thread |= key == THREAD;
+	}
+}
+
+static void add_waits(struct task *task, const char *path)
+{
+	FILE *file = fopen(path, "re");
+	long long waited, runs;
+
+	if (!file || fscanf(file, "%*d %lld %lld", &waited, &runs) != 2)
+		err(1, "%s", path);
+	task->waited_ns += waited;
+	task->runs += runs;
+	fclose(file);
+}
+
+static void serve(struct task *task)
+{
+	for (int64_t due = clock_ns(CLOCK_MONOTONIC); due < task->end_ns; due += task->every_ns) {
+		int64_t done, now;
+
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+				&(struct timespec){ due / NS_PER_SEC, due % NS_PER_SEC }, NULL);
+		done = clock_ns(CLOCK_THREAD_CPUTIME_ID) + task->work_ns;
+		while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < done)
+			;
+		now = clock_ns(CLOCK_MONOTONIC);
+		if (task->requests < MAX_REQUESTS)
+			task->latencies[task->requests++] = now - due;
+		if (now > task->end_ns)
+			break;
+	}
+}
+
+static void *work(void *shared)
+{
+	struct task *task = shared;
+
+	if (task->every_ns)
+		serve(task);
+	while (!task->every_ns && clock_ns(CLOCK_MONOTONIC) < task->end_ns)
+		;
+	task->ended_ns = clock_ns(CLOCK_MONOTONIC);
+	if (task->thread)
+		add_waits(task, "/proc/thread-self/schedstat");
+	return NULL;
+}
+
+static void live(struct task *task)
+{
+	pthread_t thread;
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	prctl(PR_SET_TIMERSLACK, 1);
+	if (task->limit)
+		move_process(open_cgroup(task->limit), 0);
+	if (setpriority(PRIO_PROCESS, 0, task->nice) ||
+	    (task->fifo && sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 })))
+		err(1, "cannot set the priority");
+	if (!task->thread)
+		work(task);
+	else if (pthread_create(&thread, NULL, work, task) || pthread_join(thread, NULL))
+		errx(1, "cannot run a thread");
+	_exit(0);
+}
+
+/* The child inherits the CPU, so that it never runs on another. */
+static void start(struct task *task, const cpu_set_t *all)
+{
+	pid_t pid;
+
+	if (task->cpu >= 0)
+		pin_to(task->cpu);
+	task->born_ns = clock_ns(CLOCK_MONOTONIC);
+	pid = fork_into(task->cgroup);
+	if (!pid)
+		live(task);
+	task->pid = pid;
+	sched_setaffinity(0, sizeof(*all), all);
+}
+
+static int by_value(const void *a, const void *b)
+{
+	return (*(int64_t *)a > *(int64_t *)b) - (*(int64_t *)a < *(int64_t *)b);
+}
+
+/* A zombie's statistics have its last wait too. */
+static void report(struct task *task)
+{
+	int64_t *sorted = task->latencies, last;
+	siginfo_t info;
+	char path[64];
+
+	waitid(P_PID, task->pid, &info, WEXITED | WNOWAIT);
+	snprintf(path, sizeof(path), "/proc/%d/schedstat", task->pid);
+	add_waits(task, path);
+	reap(task->pid);
+	qsort(sorted, task->requests, sizeof(*sorted), by_value);
+	last = task->requests ? task->requests - 1 : 0;
+	printf("%jd %jd %jd %jd %jd %jd\n", (intmax_t)task->waited_ns, (intmax_t)task->runs,
+	       (intmax_t)(task->ended_ns - task->born_ns - task->waited_ns),
+	       (intmax_t)sorted[last / 2], (intmax_t)sorted[last * 99 / 100],
+	       (intmax_t)sorted[last]);
+}
+
+int main(int argc, char **argv)
+{
+	int count = argc - 2;
+	struct task *tasks;
+	int64_t end_ns;
+	cpu_set_t all;
+
+	if (count < 1)
+		errx(2, "usage: cgwait MS TASK...");
+	tasks = mmap(NULL, count * sizeof(*tasks), PROT_READ | PROT_WRITE,
+		     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (tasks == MAP_FAILED || sched_getaffinity(0, sizeof(all), &all))
+		err(1, "cannot set up");
+	/* The tasks that have started must not hold up the start of the others. */
+	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 2 });
+	end_ns = clock_ns(CLOCK_MONOTONIC) + atol(argv[1]) * 1000000;
+	for (int i = 0; i < count; i++) {
+		parse(&tasks[i], argv[2 + i]);
+		tasks[i].end_ns = end_ns;
+		start(&tasks[i], &all);
+	}
+	for (int i = 0; i < count; i++)
+		report(&tasks[i]);
+	return 0;
+}

@@ -1,0 +1,94 @@
+/* cgperf blame: `stat` with the cpu-wait events, and renderers that show their causes. */
+#include "render/blame.h"
+#include "base/clock.h"
+#include "cmd/commands.h"
+#include "cmd/stat/run.h"
+#include "event/waits.h"
+
+#define USUAL_DURATION_NS (5 * NS_PER_SEC)
+
+enum { KEY_CULPRITS = OPTION_KEY_OWN };
+enum { USUAL_VICTIMS = 10 };
+
+static const char *const formats[] = { "table", "json", "csv", NULL };
+static stat_renderer *const renderers[] = { render_blame_table, render_blame_json,
+					    render_blame_csv };
+
+static const struct argp_option own_options[] = {
+	{ "culprits", KEY_CULPRITS, NULL, 0, "Show whom each cgroup kept waiting", 0 },
+	{ 0 },
+};
+
+static int parse_own(void *culprits, int key, const char *arg, struct error *err)
+{
+	(void)key, (void)arg, (void)err;
+	*(bool *)culprits = true;
+	return 0;
+}
+
+static const struct syntax syntax = {
+	.name = "blame",
+	.arguments = "[CONTAINER...] [-- COMMAND [ARG...]]",
+	.help = "Show how long each cgroup waited for a CPU, and who had it.\v"
+		"With no options it measures for five seconds and lists the worst victims. --limit "
+		"N "
+		"keeps N victims, and N causes of each. CONTAINER is short for --container "
+		"CONTAINER, "
+		"and a path that begins with / for -G PATH. A COMMAND runs in a cgroup of its own, "
+		"and "
+		"that is the victim. With -a or a selection, it only sets the duration.",
+	.runs_command = true,
+	.takes_containers = true,
+	.groups = OPTIONS_HOST | OPTIONS_SELECT | OPTIONS_GROUP_BY | OPTIONS_SHAPE |
+		  OPTIONS_PLACES | OPTIONS_CPUS | OPTIONS_INTERVAL | OPTIONS_DURATION |
+		  OPTIONS_OUTPUT | OPTIONS_FROM,
+	.formats = formats,
+	.own = own_options,
+	.parse_own = parse_own,
+};
+
+/* Unless cgroups are chosen, ancestors would only repeat what their descendants say. */
+static void choose_shape(struct stat_job *job, struct options *options, bool culprits)
+{
+	struct shape *shape = &options->shape;
+	bool chosen = job->style.one_command || !selection_request_empty(&options->selection);
+
+	job->style.causes = shape->limit;
+	shape->culprits = culprits;
+	shape->flat = true;
+	shape->own = !chosen && !shape->grouped && !shape->has_depth;
+	shape->sort = shape->sort ?: culprits ? "cpu-wait-neighbours" : "cpu-wait";
+	if (!shape->limit && !chosen && job->render == render_blame_table)
+		shape->limit = USUAL_VICTIMS;
+}
+
+static int run(struct options *options, bool culprits, struct error *err)
+{
+	struct stat_job job = { 0 };
+	int ret = stat_job_prepare(&job, options, err);
+
+	if (ret)
+		return ret;
+	for (const struct wait_event *event = wait_events(); event->name; event++)
+		strings_add(&options->plan.events, event->name);
+	if (!options->duration_ns && !options->interval_ns && !*options->arguments &&
+	    !options->last_ns)
+		options->duration_ns = USUAL_DURATION_NS;
+	job.render = renderers[options->format];
+	choose_shape(&job, options, culprits);
+	return stat_run(&job, err);
+}
+
+int cmd_blame(int argc, char **argv, struct error *err)
+{
+	struct options options;
+	bool culprits = false;
+	int ret = options_parse(&options, &syntax, &culprits, argc, argv, err);
+
+	if (!ret)
+		ret = run(&options, culprits, err);
+	else if (ret == OPTIONS_DONE)
+		ret = 0;
+	options_free(&options);
+	return ret;
+}

@@ -1,0 +1,24 @@
+/* The formats of `blame`. */
+#pragma once
+
+#include "render/number.h"
+#include "render/stat.h"
+#include "rows/causes.h"
+
+stat_renderer render_blame_table, render_blame_json, render_blame_csv;
+
+/* Rows that are there only to complete a tree, such as [idle], have nothing to say. */
+static inline bool blame_shows(struct report *report, struct row *row)
+{
+	const struct row_waits *waits = row_waits(report, row);
+
+	if (waits->wait || waits->count || report->request.selection)
+		return true;
+	return waits->status != STATUS_OK && (!row->cgroup || cgroup_is_real(row->cgroup));
+}
+
+/* "42%", or "0.3%" below ten. */
+struct number_text blame_percent(uint64_t part, double whole);
+
+/* One plain sentence on the row, safe for a terminal. The caller frees it. */
+char *blame_sentence(struct report *report, struct row *row);

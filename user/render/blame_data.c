@@ -1,0 +1,125 @@
+/* blame's formats for scripts: a line of JSON for each victim, or a line of CSV for each cause. */
+#include <inttypes.h>
+
+#include "render/blame.h"
+#include "render/csv.h"
+#include "render/json.h"
+
+static void put(json_t *object, const char *key, json_t *value)
+{
+	json_object_set_new_nocheck(object, key, value);
+}
+
+static json_t *amount(bool known, uint64_t value)
+{
+	return known ? json_integer((json_int_t)value) : json_null();
+}
+
+static struct row_waits shown_waits(struct report *report, struct row *row,
+				    const struct stat_style *style)
+{
+	return row_waits_cut(row_waits(report, row), style->causes ?: SIZE_MAX, false);
+}
+
+static json_t *cause_json(const struct row_cause *cause)
+{
+	json_t *object = json_object(), *by_length = json_array();
+
+	for (int i = 0; i < WAIT_CLASSES; i++)
+		json_array_append_new(by_length, amount(true, cause->by_length[i]));
+	put(object, "kind", json_string_nocheck(blame_kind_name(cause->kind)));
+	put(object, "cgroup", json_text(cause->name));
+	put(object, "labels", cause->labels ? json_labels(cause->labels) : json_object());
+	put(object, "wait", amount(true, cause->wait));
+	put(object, "by_length", by_length);
+	return object;
+}
+
+static json_t *row_json(const struct report *report, const struct row *row,
+			const struct row_waits *waits)
+{
+	bool known = status_has_value(waits->status), culprits = report->request.shape.culprits;
+	json_t *line = json_row_head(report, row), *causes = json_array();
+
+	put(line, "wait", amount(known, waits->wait));
+	if (!culprits) {
+		put(line, "waits", amount(known, waits->count));
+		put(line, "p50", amount(waits->count, waits->p50));
+		put(line, "p99", amount(waits->count, waits->p99));
+		put(line, "max", amount(known, waits->longest));
+	}
+	put(line, "status", json_string_nocheck(status_name(waits->status)));
+	for (size_t i = 0; i < waits->len; i++)
+		json_array_append_new(causes, cause_json(&waits->causes[i]));
+	put(line, culprits ? "victims" : "causes", causes);
+	return line;
+}
+
+void render_blame_json(const struct output *output, struct report *report,
+		       const struct stat_style *style)
+{
+	vec_each(row, &report->rows) {
+		struct row_waits waits = shown_waits(report, row, style);
+
+		if (blame_shows(report, row))
+			json_write_line(output->file, row_json(report, row, &waits));
+		free(waits.causes);
+	}
+}
+
+static void write_text(FILE *file, const char *text)
+{
+	fputc(',', file);
+	csv_write_text(file, text ?: "", ",");
+}
+
+static void write_amount(FILE *file, bool known, uint64_t value)
+{
+	fputc(',', file);
+	if (known)
+		fprintf(file, "%" PRIu64, value);
+}
+
+/* cause is NULL for a row that has none. */
+static void write_line(FILE *file, const struct report *report, const struct row *row,
+		       const struct row_waits *waits, const struct row_cause *cause)
+{
+	bool known = status_has_value(waits->status), victim = !report->request.shape.culprits;
+
+	fprintf(file, "%.9f", report->time);
+	write_text(file, row->name);
+	write_text(file, row->labels.value[LABEL_CONTAINER]);
+	fprintf(file, ",%s,%s", row->place->name, status_name(waits->status));
+	write_amount(file, known, waits->wait);
+	write_amount(file, known && victim, waits->count);
+	write_amount(file, waits->count, waits->p50);
+	write_amount(file, waits->count, waits->p99);
+	write_amount(file, known && victim, waits->longest);
+	write_text(file, cause ? blame_kind_name(cause->kind) : NULL);
+	write_text(file, cause ? cause->name : NULL);
+	write_text(file, cause && cause->labels ? cause->labels->value[LABEL_CONTAINER] : NULL);
+	write_amount(file, cause, cause ? cause->wait : 0);
+	for (int i = 0; i < WAIT_CLASSES; i++)
+		write_amount(file, cause, cause ? cause->by_length[i] : 0);
+	fputc('\n', file);
+}
+
+void render_blame_csv(const struct output *output, struct report *report,
+		      const struct stat_style *style)
+{
+	const char *other = report->request.shape.culprits ? "victim" : "cause";
+
+	if (style->first)
+		fprintf(output->file,
+			"time,cgroup,container,place,status,wait,waits,p50,p99,max,kind,%s_cgroup,"
+			"%s_container,%s_wait,under_1ms,under_10ms,under_100ms,longer\n",
+			other, other, other);
+	vec_each(row, &report->rows) {
+		struct row_waits waits = shown_waits(report, row, style);
+
+		for (size_t i = 0; blame_shows(report, row) && i < MAX(waits.len, 1); i++)
+			write_line(output->file, report, row, &waits,
+				   waits.len ? &waits.causes[i] : NULL);
+		free(waits.causes);
+	}
+}
