@@ -23,7 +23,7 @@ from scheduler import Event, Pmu, check_refusals, group_fault
 
 BUILT_IN_GROUPS = ["Basic", "Misses", "TopdownL1"]
 # The most core groups that these may take, with the watchdog on.
-TARGETS = {("sapphirerapids", "TopdownL3"): 8, ("sapphirerapids", "TopdownL4"): 12}
+TARGETS = {("sapphirerapids", "TopdownL3"): 7, ("sapphirerapids", "TopdownL4"): 10}
 # A metric that is unsupported for any other reason fails the run.
 EXCUSES = {
     "needs a sampled retire latency": r"retire latency",

@@ -43,11 +43,36 @@ def test_a_mixed_group_is_split(sapphire, order):
 
 
 @pytest.mark.parametrize("watchdog", ["on", "off"])
-@pytest.mark.parametrize("group, most", [("TopdownL2", 1), ("TopdownL3", 8), ("TopdownL4", 12)])
+@pytest.mark.parametrize("group, most", [("TopdownL2", 1), ("TopdownL3", 7), ("TopdownL4", 10)])
 def test_topdown_takes_few_groups(sapphire, watchdog, group, most):
     planned = plan(*sapphire, "-M", group, "--nmi-watchdog", watchdog)
     assert 1 <= sum(group["pmu"] == "cpu" for group in planned["groups"]) <= most
     assert (planned["warnings"], planned["unsupported"]) == ([], [])
+
+
+def general_events(planned, metric=None):
+    """The encodings on general counters: all of them, or those that one metric needs."""
+    wanted = [each["events"] for each in planned["metrics"] if each["name"] == metric]
+    return {(event["config"], event["config1"]) for group in planned["groups"]
+            for event in group["events"]
+            if event["counter"].startswith("gp") and (not metric or event["name"] in wanted[0])}
+
+
+def test_topdown_level3_cannot_take_six_groups_beside_the_watchdog(sapphire):
+    """The watchdog has the fixed counter for cycles, so they need a general one too."""
+    planned = plan(*sapphire, "-M", "TopdownL3", "--nmi-watchdog", "on")
+    assert len(general_events(planned)) == 6 * 8 + 1
+    assert len(planned["groups"]) == 7
+
+
+def test_topdown_level3_cannot_take_six_groups_with_its_metrics_whole(sapphire):
+    """Six would leave no counter to spare, and one metric fills a group and shares an event."""
+    planned = plan(*sapphire, "-M", "TopdownL3", "--nmi-watchdog", "off")
+    full = general_events(planned, "tma_ports_utilization")
+    other = general_events(planned, "tma_l1_bound")
+    assert len(general_events(planned)) == 6 * 8
+    assert len(full) == 8 and other & full and other - full
+    assert len(planned["groups"]) == 7
 
 
 def test_a_threshold_adds_no_read_of_a_topdown_member(sapphire):
