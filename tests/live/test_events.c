@@ -55,6 +55,46 @@ LIVE_TEST(groups_modifiers_tracepoints_and_duration_time)
 	assert_in_range(value_of(row, "duration_time"), inner, outer);
 }
 
+static void check_cpu_term(struct live *t, const char *read_via)
+{
+	struct run *stat = stat_start(t,
+				      "-G $TREE --read-via %s -e cpu-clock,faults "
+				      "-e faults/cpu=%d,name=f/,cpu-clock/cpu=%d,name=c/",
+				      read_via, last_cpu(), last_cpu());
+	int shared = first_cpu() == last_cpu();
+	json_t *row;
+
+	run_ok(t, "cgload on %d faults $DIR 1000", first_cpu());
+	run_ok(t, "cgload on %d spin $DIR 30", first_cpu());
+	run_ok(t, "cgload on %d faults $DIR 300", last_cpu());
+	row = row_in(t, stat_stop(stat), "");
+	assert_row_faults(row, "faults", 1300, 3);
+	assert_row_faults(row, "f", 300 + shared * 1000, 1 + shared * 2);
+	assert_count(row, "c", 1,
+		     value_of(row, "cpu-clock") + (shared ? 1 : -25) * (int64_t)NS_PER_MS);
+}
+
+LIVE_TEST(the_cpu_term_counts_on_that_cpu_alone)
+{
+	check_cpu_term(t, "auto");
+	check_cpu_term(t, "helper");
+}
+
+LIVE_TEST(user_and_system_time_add_up_to_the_cpu_time)
+{
+	struct run *stat = stat_start(t, "-G $TREE -e user_time,system_time,cpu-clock");
+	json_t *row;
+
+	run_ok(t, "cgload spin $DIR 200");
+	row = row_in(t, stat_stop(stat), "");
+	if (t->v1)
+		assert_true(json_is_null(json_object_get(event_of(row, "user_time"), "value")));
+	else
+		assert_in_range(
+			value_of(row, "user_time") + value_of(row, "system_time"), 195 * NS_PER_MS,
+			value_of(row, "cpu-clock") + doubt_of(row, "cpu-clock") + 10 * NS_PER_MS);
+}
+
 static bool has_cycles(void)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr), .type = PERF_TYPE_HARDWARE };
@@ -91,6 +131,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		live_test(all_of_256_events_are_counted),
 		live_test(groups_modifiers_tracepoints_and_duration_time),
+		live_test(the_cpu_term_counts_on_that_cpu_alone),
+		live_test(user_and_system_time_add_up_to_the_cpu_time),
 		live_test(an_unsupported_event_is_marked_and_the_rest_go_on),
 	};
 

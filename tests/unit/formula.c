@@ -28,6 +28,11 @@ static int count_sources(void *context, const char *name, const struct metric_de
 	return text_after(name, "unknown") ? 0 : 5;
 }
 
+static double count_summed(void *context, const char *name, const struct metric_definition *from)
+{
+	return count_sources(context, name, from);
+}
+
 static int check_event(void *context, const char *name, const struct metric_definition *from,
 		       struct error *err)
 {
@@ -63,6 +68,7 @@ int formula_compile(struct metric **metric, const struct metric_definition *defi
 					    .is_event = is_event,
 					    .check_event = check_event,
 					    .count_sources = count_sources,
+					    .count_summed = count_summed,
 					    .mean_latency = mean_latency,
 					    .literal = literal,
 					    .is_cpuid = is_cpuid };

@@ -218,6 +218,73 @@ TEST(an_uncore_count_is_partial_if_the_chosen_cpus_split_what_it_covers)
 	planned_free(p);
 }
 
+TEST(a_level_is_not_passed_off_as_a_count)
+{
+	struct planned *p = planned_new(MODEL_SAPPHIRE);
+
+	put(p, PMUS "uncore_imc_free_running_0/events/dclk.snapshot", "1\n");
+	assert_string_equal(planned_groups(p, "dclk,cycles", NULL), "cpu{cycles}");
+	assert_non_null(strstr(p->plan.columns.at[0].unsupported, "a level"));
+	planned_free(p);
+}
+
+TEST(percore_changes_no_encoding)
+{
+	struct planned *p = planned_new(MODEL_SAPPHIRE);
+
+	planned_groups(p, "cpu/event=0x3c,percore=1/", NULL);
+	assert_int_equal(attr_of(p, "cpu/event=0x3c,percore=1/")->config, 0x3c);
+	assert_int_equal(warnings_with(&p->plan.warnings, "--per-core"), 1);
+	planned_free(p);
+}
+
+static void expect_cpus(const struct planned *p, size_t group, const char *wanted)
+{
+	char *cpus = cpuset_format(&p->plan.groups.at[group].cpus);
+
+	assert_string_equal(cpus, wanted);
+	free(cpus);
+}
+
+TEST(the_cpu_term_narrows_one_event)
+{
+	struct planned *p = planned_new(MODEL_HYBRID);
+
+	assert_string_equal(
+		planned_groups(p, "cycles/cpu=1,cpu=5-6,name=a/,cpu_core/branches/", NULL),
+		"cpu_atom{a} cpu_core{a} cpu_core{cpu_core/branches/}");
+	expect_cpus(p, 0, "5-6");
+	expect_cpus(p, 1, "1");
+	expect_cpus(p, 2, "0-3");
+	assert_int_equal(p->plan.columns.at[0].role, ROLE_OTHER);
+	assert_null(p->plan.groups.at[0].grows_with);
+	assert_string_equal(planned_groups(p, "cycles/cpu=cpu_atom,name=a/", NULL), "cpu_atom{a}");
+
+	planned_groups(p, "cycles/cpu=9/,cpu_core/cycles,cpu=4/,cs/cpu=cpu_lowpower/", NULL);
+	assert_int_equal(p->plan.groups.len, 0);
+	assert_string_equal(p->plan.columns.at[0].unsupported, "its PMU does not count on CPU 9");
+	assert_int_not_equal(planned_try(p, "cycles/cpu=x/", NULL), 0);
+	assert_int_not_equal(planned_try(p, "cycles/cpu/", NULL), 0);
+	assert_int_not_equal(planned_try(p, "duration_time/cpu=0/", NULL), 0);
+	planned_free(p);
+}
+
+/* As in Intel's formulas for the utilisation of each kind of core. */
+TEST(the_cpu_term_takes_a_kind_of_core)
+{
+	struct planned *p = planned_new(MODEL_HYBRID);
+
+	put(p, PMUS "msr/type", "31");
+	put(p, PMUS "msr/events/tsc", "config=0");
+	strings_add(&p->request.definitions, "a=msr@tsc\\,cpu\\=cpu_atom@ / msr@tsc@");
+	assert_string_equal(planned_groups(p, NULL, NULL),
+			    "msr{msr/tsc,cpu=cpu_atom/} msr{msr/tsc/}");
+	expect_cpus(p, 0, "4-7");
+	expect_cpus(p, 1, "0-7");
+	assert_string_equal(p->plan.groups.at[0].grows_with, "cpu_atom");
+	planned_free(p);
+}
+
 static void expect_breakpoint(struct planned *p, const char *name, uint64_t address,
 			      uint64_t length, uint32_t access)
 {
@@ -266,6 +333,10 @@ int main(void)
 		cmocka_unit_test(alder_lake_without_e_cores_has_offcore_events),
 		cmocka_unit_test(
 			an_uncore_count_is_partial_if_the_chosen_cpus_split_what_it_covers),
+		cmocka_unit_test(a_level_is_not_passed_off_as_a_count),
+		cmocka_unit_test(percore_changes_no_encoding),
+		cmocka_unit_test(the_cpu_term_narrows_one_event),
+		cmocka_unit_test(the_cpu_term_takes_a_kind_of_core),
 		cmocka_unit_test(breakpoints),
 	};
 

@@ -105,6 +105,26 @@ TEST(in_a_vendors_uncore_metric_the_machine_is_one_socket)
 	planned_free(p);
 }
 
+/* Each socket has two L3 caches here, and each cache a counter. */
+TEST(aggr_nr_is_the_number_of_counters_in_a_sockets_row)
+{
+	struct planned *p = planned_new(MODEL_SAPPHIRE);
+
+	scratch_write(p->root, "30", "bus/event_source/devices/amd_l3/type");
+	scratch_write(p->root, "0-3", "bus/event_source/devices/amd_l3/cpumask");
+	scratch_write(p->root, "config=1", "bus/event_source/devices/amd_l3/events/ticks");
+	put_json(p, "catalog/x86/model/all.json",
+		 "[{'MetricName': 'box', 'MetricExpr': 'dclk / aggr_nr(dclk)'},"
+		 " {'MetricName': 'cache', 'MetricExpr': 'ticks / aggr_nr(ticks)'}]");
+	planned_groups(p, NULL, "box,cache");
+	assert_float_equal(value_of(p, "box"), 1000, 0);
+	assert_float_equal(value_of(p, "cache"), 500, 0);
+	strings_add(&p->request.definitions, "a=aggr_nr(cycles)");
+	assert_int_not_equal(planned_try(p, NULL, NULL), 0);
+	assert_non_null(strstr(p->err.text, "expected an uncore event"));
+	planned_free(p);
+}
+
 static int plan_file(struct planned *p, const char *metrics)
 {
 	vec_push(&p->request.metric_files, xasprintf("%s/file", p->root));
@@ -160,6 +180,7 @@ int main(void)
 		cmocka_unit_test(target_cpu_and_the_tool_pmu),
 		cmocka_unit_test(perfs_default_metrics_are_known_unless_the_vendor_has_the_name),
 		cmocka_unit_test(in_a_vendors_uncore_metric_the_machine_is_one_socket),
+		cmocka_unit_test(aggr_nr_is_the_number_of_counters_in_a_sockets_row),
 		cmocka_unit_test(one_bad_metric_in_a_vendors_file_leaves_the_others_working),
 		cmocka_unit_test(
 			an_unknown_standard_event_in_the_catalogue_leaves_the_others_working),

@@ -39,6 +39,15 @@ struct field {
 			"blkio.throttle.io_service_bytes_recursive", "", v1_key, 1, true \
 		}                                                                        \
 	}
+#define CPU_TIME(name, mode, line)                                                               \
+	{                                                                                        \
+		{ name,	      "ns",  1,                                                          \
+		  STAT_TOTAL, false, "CPU time in " mode " mode, as the scheduler divides it" }, \
+			ONLY_V2, { "cpu.stat", line, " ", NS_PER_USEC, false },                  \
+		{                                                                                \
+			0                                                                        \
+		}                                                                                \
+	}
 
 static const struct {
 	struct cgroup_stat_info info;
@@ -80,6 +89,8 @@ static const struct {
 	},
 	[CGROUP_IO_READ_BYTES] = IO_BYTES("io-read-bytes", "read from", " rbytes=", " Read "),
 	[CGROUP_IO_WRITE_BYTES] = IO_BYTES("io-write-bytes", "written to", " wbytes=", " Write "),
+	[CGROUP_USER_TIME] = CPU_TIME("user_time", "user", "user_usec "),
+	[CGROUP_SYSTEM_TIME] = CPU_TIME("system_time", "kernel", "system_usec "),
 	[CGROUP_THROTTLED_LOCAL] = {
 		{ 0 },
 		CONTROLLER_CPU,

@@ -15,6 +15,8 @@ enum cgroup_stat {
 	CGROUP_MEMORY_LIMIT,
 	CGROUP_IO_READ_BYTES,
 	CGROUP_IO_WRITE_BYTES,
+	CGROUP_USER_TIME,
+	CGROUP_SYSTEM_TIME,
 	CGROUP_STAT_COUNT, /* those above are offered as events */
 
 	/* Time throttled by any limit, an ancestor's too. Linux 6.6 and later have it. */

@@ -1,7 +1,15 @@
 #include "event/event.h"
 
+bool event_same_cpus(const struct event *a, const struct event *b)
+{
+	if (!a->only || !b->only)
+		return a->only == b->only;
+	return a->only->pmu == b->only->pmu && cpuset_equal(&a->only->cpus, &b->only->cpus);
+}
+
 void event_free(struct event *event)
 {
+	free(event->only);
 	free(event->name);
 	free(event->unit);
 	free(event->unsupported);

@@ -64,6 +64,12 @@ struct event_encoding {
 	struct counter_needs needs;
 };
 
+/* The CPUs that cpu= leaves to an event. */
+struct cpu_filter {
+	struct cpuset cpus;
+	const struct pmu *pmu; /* if they were named by it; its list can grow */
+};
+
 struct event {
 	char *name;   /* as typed, with its own modifiers and its group's; or from name= */
 	char *unit;   /* "ns" for clocks, "" for plain counts, or what sysfs says */
@@ -74,6 +80,7 @@ struct event {
 	double mean_latency;   /* the catalogue's mean retire latency, in cycles; or 0 */
 	char *unsupported;  /* why it cannot be counted here, or NULL; then it has no encodings */
 	const char *caveat; /* why its count is not what its name suggests, or NULL; static */
+	struct cpu_filter *only;	      /* NULL for every CPU of its PMUs */
 	VEC(struct event_encoding) encodings; /* one for each core PMU or uncore box that has it */
 };
 
@@ -88,6 +95,8 @@ struct event_list {
 	struct event_group *at;
 	size_t len, cap;
 };
+
+bool event_same_cpus(const struct event *a, const struct event *b);
 
 void event_free(struct event *event);
 void event_list_free(struct event_list *list);

@@ -21,6 +21,7 @@ struct definition {
 	const char *terms; /* to put into attr, or NULL */
 	const char *unit;
 	double scale;
+	bool is_level;
 	const struct catalog_event *entry;
 	const struct term *named_by; /* the typed term that gave this name, or NULL */
 };
@@ -67,6 +68,7 @@ static bool define_from_sysfs(struct pmu *pmu, const char *name, struct definiti
 	definition->terms = alias->terms;
 	definition->unit = alias->unit;
 	definition->scale = alias->scale;
+	definition->is_level = alias->is_level;
 	return true;
 }
 
@@ -199,6 +201,11 @@ static int add_encoding(struct lookup *lookup, struct pmu *pmu, const struct def
 	set_unit(event, definition->unit, definition->scale);
 	if (definition->entry && definition->entry->mean_latency)
 		event->mean_latency = definition->entry->mean_latency;
+	if (definition->is_level)
+		event_mark_unsupported(event, "it is a level (.snapshot in sysfs), not a count");
+	if (was_typed(lookup, "percore"))
+		event->caveat =
+			"percore changes no count; --per-core sums the threads of each core";
 	if (!event->unsupported)
 		vec_push(&event->encodings, encoding);
 	return 1;
@@ -278,10 +285,7 @@ static bool find_without_counter(struct event *event, const char *name)
 			return true;
 		}
 	}
-	if (strcasecmp(name, "user_time") != 0 && strcasecmp(name, "system_time") != 0)
-		return false;
-	event_mark_unsupported(event, "CPU time is counted whole, as cpu-clock");
-	return true;
+	return false;
 }
 
 static int find_on_every_pmu(struct lookup *lookup, const char *name, bool in_catalog)

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "event/breakpoint.h"
+#include "event/cpu_term.h"
 #include "event/generic.h"
 #include "event/lookup.h"
 #include "event/suggest.h"
@@ -86,16 +87,16 @@ static enum event_role role_of_name(const struct event_syntax *syntax, struct mo
 static void interpret(const struct resolver *resolver, struct event *event)
 {
 	const struct event_encoding *first = &event->encodings.at[0];
-	bool whole = counts_everything(&first->attr);
+	bool whole = counts_everything(&first->attr), everywhere = !event->only;
 
 	if (is_clock(&first->attr)) {
 		free(event->unit);
 		event->unit = xstrdup("ns");
-		event->role = whole ? EVENT_ROLE_CLOCK : EVENT_ROLE_OTHER;
+		event->role = whole && everywhere ? EVENT_ROLE_CLOCK : EVENT_ROLE_OTHER;
 		if (!whole)
 			event->caveat =
 				"the kernel's clocks ignore modifiers, so it counts all CPU time";
-	} else if (first->pmu->kind == PMU_CORE && whole) {
+	} else if (first->pmu->kind == PMU_CORE && whole && everywhere) {
 		event->role = role_on_cores(resolver, event);
 	} else if (first->pmu->kind == PMU_UNCORE && !whole) {
 		event_mark_unsupported(event, "an uncore PMU cannot tell what a CPU was running");
@@ -103,12 +104,16 @@ static void interpret(const struct resolver *resolver, struct event *event)
 }
 
 /* Names the event that a lookup found, applies its modifiers, and moves it into the group. */
-static void admit(const struct request *request, struct event *event, const char *head,
-		  struct modifiers own)
+static int admit(const struct request *request, struct lookup *lookup, const char *head,
+		 struct modifiers own)
 {
+	struct event *event = lookup->event;
 	struct modifiers modifiers = { own.flags | request->group_modifiers.flags,
 				       MAX(own.precise, request->group_modifiers.precise) };
+	int ret = cpu_terms_apply(lookup);
 
+	if (ret)
+		return ret;
 	/* The kernel lets only a group's leader have these. */
 	if (request->group->braced && request->group->events.len)
 		modifiers.flags &= ~(MOD_PINNED | MOD_EXCLUSIVE);
@@ -136,6 +141,7 @@ static void admit(const struct request *request, struct event *event, const char
 			encoding->attr.exclude_guest = request->resolver->excludes_guests;
 	vec_push(&request->group->events, *event);
 	*event = (struct event){ 0 };
+	return 1;
 }
 
 static int admit_tracepoints(const struct request *request, struct lookup *lookup)
@@ -154,8 +160,8 @@ static int admit_tracepoints(const struct request *request, struct lookup *looku
 	for (size_t i = 0; i < found.len && ret >= 0; i++) {
 		ret = lookup_tracepoint(lookup, found.at[i].id);
 		if (ret > 0)
-			admit(request, lookup->event, glob ? found.at[i].name : syntax->head,
-			      syntax->modifiers);
+			ret = admit(request, lookup, glob ? found.at[i].name : syntax->head,
+				    syntax->modifiers);
 	}
 	tracepoints_free(&found);
 	return ret;
@@ -172,9 +178,7 @@ static int admit_libpfm(const struct request *request, struct lookup *lookup)
 		modifiers = syntax->modifiers;
 		ret = lookup_libpfm(lookup, syntax->head);
 	}
-	if (ret > 0)
-		admit(request, lookup->event, syntax->head, modifiers);
-	return ret;
+	return ret > 0 ? admit(request, lookup, syntax->head, modifiers) : ret;
 }
 
 static int refuse(const struct request *request, const struct lookup *lookup)
@@ -236,7 +240,7 @@ static int resolve(const struct request *request)
 	} else {
 		ret = lookup_name(&lookup);
 		if (ret > 0)
-			admit(request, &event, syntax->head, syntax->modifiers);
+			ret = admit(request, &lookup, syntax->head, syntax->modifiers);
 		else if (ret == 0 && !lookup.unknown_on)
 			ret = admit_libpfm(request, &lookup);
 	}

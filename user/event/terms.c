@@ -11,10 +11,15 @@ static const struct pmu_format whole_words[] = {
 	{ "config2", 2, UINT64_MAX },
 };
 
-/* They say how often to sample, which does not change a count. */
+/* These say how often to sample, where to count and how to print. None is in the encoding. */
 static bool is_ignored(const char *key)
 {
-	return strcasecmp(key, "period") == 0 || strcasecmp(key, "freq") == 0;
+	static const char *const keys[] = { "period", "freq", "cpu", "percore" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(keys); i++)
+		if (strcasecmp(key, keys[i]) == 0)
+			return true;
+	return false;
 }
 
 bool raw_code_parse(const char *text, uint64_t *config)

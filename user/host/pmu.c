@@ -191,12 +191,15 @@ static void add_alias(struct pmu *pmu, const char *name)
 {
 	char *terms = file_read("%s/events/%s", pmu->directory, name), *scale, *unit;
 	struct pmu_alias *alias;
+	int snapshot = 0;
 
 	if (!terms)
 		return;
 	scale = file_read("%s/events/%s.scale", pmu->directory, name);
 	unit = file_read("%s/events/%s.unit", pmu->directory, name);
+	file_read_int(&snapshot, "%s/events/%s.snapshot", pmu->directory, name);
 	alias = vec_add(&pmu->aliases);
+	alias->is_level = snapshot;
 	alias->name = xstrdup(name);
 	alias->terms = terms;
 	alias->unit = unit ? unit : xstrdup("");

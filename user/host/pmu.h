@@ -22,9 +22,10 @@ struct pmu_format {
 /* An event that the kernel names. */
 struct pmu_alias {
 	char *name;
-	char *terms;  /* "event=0x3c,umask=0x1" */
-	char *unit;   /* "" if it has none */
-	double scale; /* count * scale is in unit */
+	char *terms;   /* "event=0x3c,umask=0x1" */
+	char *unit;    /* "" if it has none */
+	double scale;  /* count * scale is in unit */
+	bool is_level; /* a reading is the value itself, and differences mean nothing */
 };
 
 struct pmu_formats {

@@ -82,7 +82,7 @@ static uint32_t assign_words(struct count_program *program, const struct counter
 		program->layout.words += kind == WORD_TIMED ? 3 : 1;
 		if (ticks_of(&set->counters.at[i]) == TICKS_AT_CGROUP_SWITCH)
 			program->layout.any_cgroup_switches = 1;
-		if (counter_is_time(&set->counters.at[i]))
+		if (counter_is_time(&set->counters.at[i]) && !set->counters.at[i].group->narrowed)
 			program->clock_word = program->word_of[i];
 		count++;
 	}

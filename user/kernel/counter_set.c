@@ -20,12 +20,14 @@ void counter_set_init(struct counter_set *set, const struct plan *plan, int cpu_
 
 	*set = (struct counter_set){ .cpu_limit = cpu_limit };
 	vec_each(group, &plan->groups) {
+		bool may_stand_in = use_stand_ins && !group->narrowed;
+
 		vec_each(planned, &group->counters) {
 			struct counter counter = { group, planned, .leader = -1 };
 
-			if (use_stand_ins && counter_is_time(&counter))
+			if (may_stand_in && counter_is_time(&counter))
 				counter.stand_in = STAND_IN_CLOCK;
-			if (use_stand_ins && counter_counts_switches(&counter))
+			if (may_stand_in && counter_counts_switches(&counter))
 				counter.stand_in = STAND_IN_SWITCHES;
 			vec_push(&set->counters, counter);
 		}

@@ -82,8 +82,8 @@ static void stop_cpu(struct counting *self, int cpu, int code, struct snapshot *
 static void add_to_its_pmu(struct counting *self, int cpu)
 {
 	vec_each(group, &self->setup.plan->groups)
-		if (group->kind == GROUP_CORE &&
-		    pmu_lists_cpu(self->setup.paths->sysfs, group->pmu, cpu))
+		if (group->grows_with &&
+		    pmu_lists_cpu(self->setup.paths->sysfs, group->grows_with, cpu))
 			cpuset_add(&group->cpus, cpu);
 }
 

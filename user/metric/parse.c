@@ -160,6 +160,13 @@ static double ask_source_count(const struct parser *parser, const char *event)
 	return count_sources(parser, event);
 }
 
+static double ask_aggr_nr(const struct parser *parser, const char *event)
+{
+	const struct metric_scope *scope = parser->compilation->scope;
+
+	return scope->count_summed(scope->context, event, parser->position.definition);
+}
+
 static double ask_is_cpuid(const struct parser *parser, const char *id)
 {
 	const struct metric_scope *scope = parser->compilation->scope;
@@ -182,6 +189,8 @@ static int parse_question(struct parser *parser, double (*ask)(const struct pars
 	name = scan_unescape(peek(parser), len);
 	answer = ask(parser, name);
 	free(name);
+	if (isnan(answer))
+		return refuse(parser, "expected an uncore event");
 	parser->position.at += len;
 	if (!accept_symbol(parser, ')'))
 		return refuse(parser, "expected ')'");
@@ -250,8 +259,9 @@ static int parse_name(struct parser *parser)
 		return add_event(parser, name, start);
 	free(name);
 	if (!metric)
-		error_usage(compilation->err, "unknown function; there are min, max, d_ratio, "
-					      "has_event, source_count and strcmp_cpuid_str");
+		error_usage(compilation->err,
+			    "unknown function; there are min, max, d_ratio, "
+			    "has_event, source_count, aggr_nr and strcmp_cpuid_str");
 	else if (is_being_parsed(compilation, metric))
 		error_usage(compilation->err, "'%.80s' is defined in terms of itself",
 			    metric->name);
@@ -291,6 +301,8 @@ static int parse_term(struct parser *parser)
 		return parse_question(parser, ask_has_event);
 	if (accept_word(parser, "source_count"))
 		return parse_question(parser, ask_source_count);
+	if (accept_word(parser, "aggr_nr"))
+		return parse_question(parser, ask_aggr_nr);
 	if (accept_word(parser, "strcmp_cpuid_str"))
 		return parse_question(parser, ask_is_cpuid);
 	if (scan_name(peek(parser)))

@@ -27,6 +27,10 @@ struct metric_scope {
 	/* How many counters the event's count is the sum of; 0 if the machine lacks it. */
 	int (*count_sources)(void *context, const char *name, const struct metric_definition *from);
 
+	/* How many counters one row sums, over boxes and CPUs. NaN if that depends on the row. */
+	double (*count_summed)(void *context, const char *name,
+			       const struct metric_definition *from);
+
 	/* The vendor's mean, in cycles, for a retire latency such as "EVENT:R"; or 0. */
 	double (*mean_latency)(void *context, const char *name,
 			       const struct metric_definition *from);

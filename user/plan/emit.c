@@ -110,21 +110,37 @@ static struct plan_counter *add_counter(struct emitter *emitter, struct plan_gro
 	return added;
 }
 
-static void emit_software(struct emitter *emitter)
+static void set_cpus(struct plan_group *group, const struct pmu *pmu, const struct cpu_filter *only)
+{
+	const struct pmu *lister = only ? only->pmu : pmu;
+
+	group->cpus = pmu->cpus;
+	group->narrowed = only;
+	if (only)
+		cpuset_and(&group->cpus, &only->cpus);
+	if (lister && lister->kind == PMU_CORE && group->kind != GROUP_UNCORE)
+		group->grows_with = xstrdup(lister->name);
+}
+
+/* Those on every CPU are one group, and each of the others is a group of its own. */
+static void emit_software(struct emitter *emitter, bool narrowed)
 {
 	struct plan_group *group = NULL;
 
 	for (size_t i = 0; i < emitter->schedule->software.len; i++) {
-		int event = emitter->schedule->software.at[i];
-		const struct event_encoding *encoding =
-			&emitter->asked->events.at[event].event.encodings.at[0];
+		int index = emitter->schedule->software.at[i];
+		const struct event *event = &emitter->asked->events.at[index].event;
 
-		if (!group) {
+		if (!!event->only != narrowed)
+			continue;
+		if (!group || narrowed) {
 			group = vec_add(&emitter->plan->groups);
 			*group = (struct plan_group){ GROUP_SOFTWARE, xstrdup("software"),
-						      encoding->pmu->cpus, .coverage = 1 };
+						      .coverage = 1 };
+			set_cpus(group, event->encodings.at[0].pmu, event->only);
 		}
-		add_counter(emitter, group, event, NO_BIN, COUNTER_NONE)->attr = encoding->attr;
+		add_counter(emitter, group, index, NO_BIN, COUNTER_NONE)->attr =
+			event->encodings.at[0].attr;
 	}
 }
 
@@ -143,7 +159,8 @@ static void emit_group(struct emitter *emitter, const struct family *family, int
 	group = vec_add(&emitter->plan->groups);
 	group->kind = layout->pmu->kind == PMU_UNCORE ? GROUP_UNCORE : GROUP_CORE;
 	group->pmu = xstrdup(layout->pmu->name);
-	group->cpus = layout->pmu->cpus;
+	set_cpus(group, layout->pmu,
+		 family->problem.events.at[family->bins.at[bin].at[0]].event->only);
 	group->partial = layout->pmu->kind == PMU_UNCORE &&
 			 machine_splits_uncore(&emitter->asked->machine, layout->pmu);
 	group->coverage = fits;
@@ -282,7 +299,8 @@ int plan_emit(struct plan *plan, struct requested *asked, const struct schedule 
 	struct emitter emitter = { plan, asked, schedule, { 0 } };
 
 	emit_listed(&emitter);
-	emit_software(&emitter);
+	emit_software(&emitter, false);
+	emit_software(&emitter, true);
 	emit_groups(&emitter, PMU_CORE);
 	emit_groups(&emitter, PMU_SOFTWARE);
 	emit_groups(&emitter, PMU_UNCORE);

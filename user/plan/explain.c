@@ -31,6 +31,8 @@ static bool cannot_share_group(const struct event *a, const struct event *b)
 
 	if (a->unsupported || b->unsupported || !a->encodings.len || !b->encodings.len)
 		return false;
+	if (!event_same_cpus(a, b))
+		return true;
 	for (size_t i = 0; i < a->encodings.len; i++)
 		if (encoding_on(b, a->encodings.at[i].pmu))
 			return false;

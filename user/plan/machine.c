@@ -93,6 +93,11 @@ bool machine_splits_uncore(const struct machine *machine, const struct pmu *pmu)
 	return chosen != NULL;
 }
 
+int machine_sockets(const struct machine *machine)
+{
+	return count_places(machine->target->topology, SOCKETS);
+}
+
 bool machine_has_smt(const struct machine *machine)
 {
 	const struct topology *topology = machine->target->topology;
@@ -182,7 +187,7 @@ static double num_dies(struct machine *machine)
 
 static double num_packages(struct machine *machine)
 {
-	return count_places(machine->target->topology, SOCKETS);
+	return machine_sockets(machine);
 }
 
 static double smt_on(struct machine *machine)

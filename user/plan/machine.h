@@ -19,6 +19,7 @@ void machine_close(struct machine *machine);
 /* Whether -C has some, but not all, of the CPUs that one counter of this uncore PMU covers. */
 bool machine_splits_uncore(const struct machine *machine, const struct pmu *pmu);
 
+int machine_sockets(const struct machine *machine);
 bool machine_has_smt(const struct machine *machine);
 bool machine_has_watchdog(const struct machine *machine);
 

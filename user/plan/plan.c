@@ -16,6 +16,7 @@ void plan_free(struct plan *plan)
 	columns_free(&plan->columns);
 	vec_each(group, &plan->groups) {
 		free(group->pmu);
+		free(group->grows_with);
 		free(group->reason);
 		vec_free(&group->counters);
 	}

@@ -46,9 +46,11 @@ struct plan_group {
 	char *pmu;
 	struct cpuset cpus;		   /* where the PMU is; may include offline CPUs */
 	VEC(struct plan_counter) counters; /* the first leads */
-	double coverage; /* the share of the time that it can expect to run, at the least */
-	bool partial;	 /* an uncore group that covers other CPUs than those of -C */
-	char *reason;	 /* who needs it, for people */
+	double coverage;  /* the share of the time that it can expect to run, at the least */
+	bool partial;	  /* an uncore group that covers other CPUs than those of -C */
+	bool narrowed;	  /* by cpu=, to some of its PMU's CPUs */
+	char *grows_with; /* the PMU whose CPUs it gains as they come online, or NULL */
+	char *reason;	  /* who needs it, for people */
 };
 
 struct plan_metric {

@@ -76,7 +76,7 @@ static bool same_count(const struct event *a, const struct event *b)
 {
 	bool same_role = a->role != EVENT_ROLE_OTHER && a->role == b->role;
 
-	if (a->kind != b->kind || a->scale != b->scale)
+	if (a->kind != b->kind || a->scale != b->scale || !event_same_cpus(a, b))
 		return false;
 	if (a->kind == EVENT_DURATION || a->kind == EVENT_CGROUP_FILE)
 		return a->kind == EVENT_DURATION || a->stat == b->stat;
@@ -119,12 +119,17 @@ static int intern(struct requested *asked, struct event *event, bool distinct)
 }
 
 /* The slots that a top-down member is a share of: on its PMU, and with its modifiers. */
-static int add_leader(struct requested *asked, const char *name, struct event_encoding encoding)
+static int add_leader(struct requested *asked, const struct event *member,
+		      struct event_encoding encoding)
 {
-	const char *modifiers = modifiers_of(name);
+	const char *modifiers = modifiers_of(member->name);
 	struct event slots = { .unit = xstrdup(""), .scale = 1, .kind = EVENT_COUNTER };
 
 	slots.name = xasprintf("slots%s%s", *modifiers && *modifiers != ':' ? ":" : "", modifiers);
+	if (member->only) {
+		slots.only = xcalloc(1, sizeof(*slots.only));
+		*slots.only = *member->only;
+	}
 	encoding.attr.config = SLOTS_CONFIG;
 	encoding.needs = (struct counter_needs){ .fixed = SLOTS_COUNTER, .topdown = TOPDOWN_SLOTS };
 	vec_push(&slots.encodings, encoding);
@@ -144,7 +149,7 @@ static void find_leader(struct requested *asked, int index)
 
 	vec_each(encoding, &entry.event.encodings)
 		if (encoding->needs.topdown == TOPDOWN_MEMBER && entry.leader < 0)
-			entry.leader = add_leader(asked, entry.event.name, *encoding);
+			entry.leader = add_leader(asked, &entry.event, *encoding);
 	asked->events.at[index].leader = entry.leader;
 }
 

@@ -1,6 +1,7 @@
 #include "plan/requested_metrics.h"
 
 #include <errno.h>
+#include <math.h>
 #include <strings.h>
 
 #include "base/text.h"
@@ -47,26 +48,47 @@ static int check_event(void *context, const char *name, const struct metric_defi
 	return ret < 0 ? ret : 0;
 }
 
-static int count_sources(void *context, const char *name, const struct metric_definition *from)
+/* NULL if there is none. It lasts until the next event is added. */
+static const struct event *find_event(struct lookup *lookup, const char *name,
+				      const struct metric_definition *from)
 {
-	struct lookup *lookup = context;
 	struct metric_definition who = operand_owner(lookup, from);
 	struct error unused;
 	int index = requested_operand(lookup->asked, name, &who, &unused);
-	const struct event *event = index < 0 ? NULL : &lookup->asked->events.at[index].event;
+
+	return index < 0 ? NULL : &lookup->asked->events.at[index].event;
+}
+
+static int count_sources(void *context, const char *name, const struct metric_definition *from)
+{
+	const struct event *event = find_event(context, name, from);
 
 	if (!event || event->unsupported)
 		return 0;
 	return event->kind == EVENT_UNCORE ? (int)event->encodings.len : 1;
 }
 
+/* An uncore row is one socket. */
+static double count_summed(void *context, const char *name, const struct metric_definition *from)
+{
+	struct lookup *lookup = context;
+	const struct event *event = find_event(lookup, name, from);
+	double counters = 0;
+
+	if (!event || event->unsupported)
+		return 0;
+	if (event->kind != EVENT_UNCORE)
+		return NAN;
+	for (size_t i = 0; i < event->encodings.len; i++)
+		counters += cpuset_count(&event->encodings.at[i].pmu->cpus);
+	return counters / machine_sockets(&lookup->asked->machine);
+}
+
 static double mean_latency(void *context, const char *name, const struct metric_definition *from)
 {
 	struct lookup *lookup = context;
-	struct metric_definition who = operand_owner(lookup, from);
-	struct error unused;
-	int index = requested_operand(lookup->asked, name, &who, &unused);
-	double mean = index < 0 ? 0 : lookup->asked->events.at[index].event.mean_latency;
+	const struct event *event = find_event(lookup, name, from);
+	double mean = event ? event->mean_latency : 0;
 
 	lookup->used_latency |= mean > 0;
 	return mean;
@@ -112,8 +134,9 @@ bool requested_has_metric(const struct requested *asked, const char *name)
 
 static int compile_and_add(struct lookup *lookup, struct error *err)
 {
-	const struct metric_scope scope = { lookup,	   find_metric,	 is_event, check_event,
-					    count_sources, mean_latency, literal,  is_cpuid };
+	const struct metric_scope scope = { lookup,	  find_metric,	 is_event,
+					    check_event,  count_sources, count_summed,
+					    mean_latency, literal,	 is_cpuid };
 	const struct metric_definition *definition = lookup->root;
 	struct requested *asked = lookup->asked;
 	struct requested_metric *entry;

@@ -12,23 +12,27 @@ static bool is_software(const struct event_encoding *encoding)
 }
 
 /*
- * "core", or the PMU's name without its box number. What is pinned or exclusive has a family of its
- * own, so that no other event is made so by sharing its group.
+ * "core", or the PMU's name without its box number. What is pinned, exclusive or on some CPUs only
+ * has a family of its own, so that no other event is made so by sharing its group.
  */
-static char *family_name(const struct event_encoding *encoding)
+static char *family_name(const struct event *event)
 {
+	const struct event_encoding *encoding = &event->encodings.at[0];
+	char *cpus = event->only ? cpuset_format(&event->only->cpus) : NULL, *family;
 	const char *name = encoding->pmu->kind == PMU_CORE ? "core" : encoding->pmu->name;
 	size_t len = strlen(name);
 
 	while (len && strchr("0123456789_", name[len - 1]))
 		len--;
-	return xasprintf("%.*s%s%s", (int)len, name, encoding->attr.pinned ? ":D" : "",
-			 encoding->attr.exclusive ? ":e" : "");
+	family = xasprintf("%.*s%s%s%s%s", (int)len, name, encoding->attr.pinned ? ":D" : "",
+			   encoding->attr.exclusive ? ":e" : "", cpus ? " on " : "", cpus ?: "");
+	free(cpus);
+	return family;
 }
 
-static int find_family(struct schedule *schedule, const struct event_encoding *encoding)
+static int find_family(struct schedule *schedule, const struct event *event)
 {
-	char *name = family_name(encoding);
+	char *name = family_name(event);
 
 	for (size_t i = 0; i < schedule->families.len; i++) {
 		if (strcmp(schedule->families.at[i].name, name) == 0) {
@@ -51,7 +55,7 @@ static void assign_family(struct schedule *schedule, const struct requested *ask
 		indexes_add(&schedule->software, index);
 		return;
 	}
-	schedule->family_of[index] = find_family(schedule, &entry->event.encodings.at[0]);
+	schedule->family_of[index] = find_family(schedule, &entry->event);
 	if (entry->leader >= 0)
 		schedule->family_of[entry->leader] = schedule->family_of[index];
 }

@@ -45,7 +45,7 @@ void fields_add_optional(struct plan_request *request)
 					       "cpu_limit_used", "memory_limit_used" };
 
 	request->with_defaults = true;
-	for (int stat = 0; stat < CGROUP_STAT_COUNT; stat++) {
+	for (int stat = 0; stat <= CGROUP_IO_WRITE_BYTES; stat++) {
 		if (stat != CGROUP_THROTTLED_PERIODS && cgroup_stat_info(stat)->kind != STAT_LIMIT)
 			strings_add(&request->optional_events, cgroup_stat_info(stat)->name);
 	}
