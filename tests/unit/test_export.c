@@ -362,6 +362,76 @@ static void places_and_cadvisor_names(void **state)
 	expect(w, 1, "_scaling_ratio{id='/',socket='1',event='imc/reads',pmu='imc'} 0.5\n");
 }
 
+static void doubt_has_series_where_there_is_some(void **state)
+{
+	struct world *w = *state;
+
+	make(w, 2, ROOT, "quiet");
+	make(w, 3, ROOT, "exact");
+	run(w, 3, 7);
+	add(w, 2, 0, CYCLES, (struct count){ 5000, 10, 10, 0, 4900 });
+	add(w, CGROUP_ID_IDLE, 0, CLOCK, (struct count){ 9, 9, 9, 0, NS_PER_MS });
+	pass(w, 2);
+	expect(w, 1, CYCLES_OF("cgroup='/quiet'", 5000));
+	expect(w, 1, "\ncgperf_events_doubt_total{cgroup='/quiet',event='cycles'} 4900\n");
+	expect(w, 1, "\ncgperf_events_doubt_total{cgroup='/',event='cycles'} 4900\n");
+	expect(w, 2, "\ncgperf_events_doubt_total");
+	expect(w, 1, "\ncgperf_idle_cpu_doubt_seconds_total 0.001000000\n");
+	expect(w, 0, "\ncgperf_cpu_doubt_seconds_total");
+}
+
+static void a_level_is_its_last_reading_and_not_a_sum(void **state)
+{
+	struct world *w = *state;
+
+	w->columns[CYCLES] = (struct column){
+		.name = "memory-usage", .scale = 1, .kind = COLUMN_CGROUP_FILE, .merge = MERGE_LEVEL
+	};
+	totals_configure(&w->totals, &w->setup, w->now);
+	make(w, 2, ROOT, "a");
+	add(w, 2, 0, CYCLES, (struct count){ 8192, w->now, w->now, 0, 0 });
+	pass(w, 1);
+	add(w, 2, 0, CYCLES, (struct count){ 4096, w->now, w->now, 0, 0 });
+	pass(w, 10);
+	expect(w, 1, "\ncgperf_level{cgroup='/a',event='memory-usage'} 4096\n");
+	expect(w, 0, "\ncgperf_events_total");
+}
+
+/* Series are evicted while others, or their own successors, get new places. Run it under ASan. */
+static void churn_at_the_cap_keeps_the_series_whole(void **state)
+{
+	struct world *w = *state;
+	uint64_t ids[4] = { 0 }, next_id = 2;
+	unsigned int random = 1;
+
+	w->setup.places = PLACE_CPU;
+	w->setup.max_series = 10;
+	totals_configure(&w->totals, &w->setup, w->now);
+	for (int second = 0; second < 500; second++) {
+		size_t open_places = 0;
+
+		for (int step = rand_r(&random) % 4; step; step--) {
+			int which = rand_r(&random) % 4;
+
+			if (!ids[which])
+				make(w, ids[which] = next_id++, ROOT,
+				     (char[]){ (char)('a' + which), 0 });
+			add(w, ids[which], rand_r(&random) % 2, CYCLES,
+			    (struct count){ 1, 1, 1, 0, 0 });
+			if (rand_r(&random) % 2)
+				continue;
+			cgroup_tree_remove(w->feed.tree, ids[which], w->now);
+			ids[which] = 0;
+		}
+		pass(w, 1);
+		series_each(series, &w->totals)
+			open_places += series->open_places;
+		assert_int_equal(open_places, w->totals.open_places);
+		assert_true(totals_series_count(&w->totals) <= w->setup.max_series);
+	}
+	assert_true(w->totals.folds > 0);
+}
+
 #define WORLD_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -378,6 +448,9 @@ int main(void)
 		WORLD_TEST(pods_of_one_name_are_two_groups),
 		WORLD_TEST(a_selection_narrows_what_is_exported),
 		WORLD_TEST(places_and_cadvisor_names),
+		WORLD_TEST(doubt_has_series_where_there_is_some),
+		WORLD_TEST(a_level_is_its_last_reading_and_not_a_sum),
+		WORLD_TEST(churn_at_the_cap_keeps_the_series_whole),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

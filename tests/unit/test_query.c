@@ -244,11 +244,25 @@ STAGE_TEST(history_is_bounded_in_bytes_and_keeps_no_cgroups)
 	assert_int_equal(faults_of(stage, "/job"), 2000 * stage->answer->elapsed_ns / SECONDS(1));
 }
 
+STAGE_TEST(doubt_adds_up_in_the_history)
+{
+	for (int i = 0; i < 3; i++) {
+		tally_counts(stage->tally, stage->host->tree->idle, 1)[FAULTS] =
+			(struct count){ 5000, 10, 10, 0, 4900 };
+		stage_end_interval(stage);
+	}
+	stage_connect(stage, NULL, PLACE_ALL);
+	recall(stage, 0, UINT64_MAX);
+	assert_int_equal(tally_counts(stage->answer, stage->client->tree->idle, 0)[FAULTS].doubt,
+			 3 * 4900);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		stage_test(the_client_gets_columns_places_and_idle_cgroups),
 		stage_test(every_shape_of_count_arrives_as_it_was),
+		stage_test(doubt_adds_up_in_the_history),
 		stage_test(each_interval_is_read_exactly_once),
 		stage_test(ranges_that_adjoin_share_no_interval),
 		stage_test(removed_cgroups_keep_their_counts_and_names),

@@ -26,6 +26,7 @@ struct world {
 	struct plan_request asked;
 	VEC(struct work) script;
 	int oldest, now; /* seconds */
+	uint64_t doubt;	 /* about the faults of each piece of work */
 	struct view view;
 	char text[HEIGHT][WIDTH + 1];
 	enum style styles[HEIGHT][WIDTH];
@@ -47,7 +48,8 @@ static void add_second(struct world *world, int second, struct tally *tally)
 		cell->active |= ns || work->faults;
 		counts = cell->counts;
 		count_add(&counts[CLOCK], &(struct count){ ns, ns, ns, 0, 0 });
-		count_add(&counts[FAULTS], &(struct count){ work->faults, ns, ns, 0, 0 });
+		count_add(&counts[FAULTS],
+			  &(struct count){ work->faults, ns, ns, 0, world->doubt });
 		count_add(&counts[THROTTLED],
 			  &(struct count){ work->throttled_ms * NS_PER_MS, 1, 1, 0, 0 });
 	}
@@ -484,6 +486,18 @@ TEST(memory_for_the_sparklines_and_for_warnings_is_bounded)
 	finish(world);
 }
 
+TEST(doubt_marks_only_the_figures_that_it_ruins)
+{
+	struct world *world = start(NULL);
+
+	world->doubt = 15;
+	tick(world, 1);
+	press(world, "");
+	expect(world, " !30");
+	expect(world, " 2.00k");
+	finish(world);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -495,6 +509,7 @@ int main(void)
 		cmocka_unit_test(places_are_mixed_in_the_list_and_have_no_throttling),
 		cmocka_unit_test(the_detail_shows_the_past_and_the_cores),
 		cmocka_unit_test(metrics_have_columns_and_a_top_down_bar),
+		cmocka_unit_test(doubt_marks_only_the_figures_that_it_ruins),
 		cmocka_unit_test(a_pause_holds_the_screen_and_counting_goes_on),
 		cmocka_unit_test(steps_stop_at_the_oldest_and_end_in_the_present),
 		cmocka_unit_test(the_sparklines_are_bounded_and_any_size_can_be_drawn),
