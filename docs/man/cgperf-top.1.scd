@@ -10,8 +10,8 @@ cgperf-top - live view of containers and services
 # DESCRIPTION
 
 Shows which containers and services are busy, slow or held back, once a second:
-their CPU time, IPC, misses, faults and switches as the host allows, beside CPU
-throttling and pressure. Events and metrics that you name are added to these.
+their CPU time, IPC, misses, faults and switches as the host allows, beside their
+limits, throttling, pressure, memory and I/O. Events and metrics that you name are added to these.
 
 With *--from*, or for a user without privilege, the counts come from a running
 *cgperf-serve*(1), and keys step back through its history.
