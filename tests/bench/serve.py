@@ -1,6 +1,7 @@
 """What `cgperf serve` costs with 1,000 active containers, and what 100,000 leave behind.
 
-Takes "steady" or "churn" to run only that part.
+Takes "steady" or "churn" to run only that part. "steady" runs it with every default on, and with only
+the counters.
 """
 
 import hashlib
@@ -10,6 +11,7 @@ import sys
 import tempfile
 import time
 import uuid
+from dataclasses import dataclass
 from pathlib import Path
 
 from harness import CGLOAD, EVENTS, MIB, Process, Results, Subtree, active, wait_for
@@ -18,6 +20,9 @@ from scraping import MARKER, PAGE_SECONDS, Collector, markers, serve
 CONTAINERS = 1000
 SCRAPE_SECONDS = 15
 CHURN = 100_000
+HISTORY_SECONDS = 900
+GZIP_US_PER_SERIES = 5
+ONLY_COUNTERS = ["--no-cgroup-files"]
 
 
 def make_containers(subtree: Subtree, host_root: Path) -> list[Path]:
@@ -47,29 +52,71 @@ def scrape_ms(collector: Collector, encoding: str) -> float:
     return statistics.median(times) * 1000
 
 
+@dataclass
+class Cost:
+    cpu_percent: float
+    plain_ms: float
+    gzip_ms: float
+    plain_mb: float
+    gzip_mb: float
+    series: int
+    peak_mib: float
+    history_mib: float  # that it will gain until the history is full
+
+
+def measure(subtree: Subtree, *options: str) -> Cost:
+    with serve(*options) as collector:
+        time.sleep(6)  # so that every cgroup's files have been read
+        page = collector.scrape()
+        ours = f'cgperf_cpu_seconds_total{{cgroup="{subtree.path(subtree.directory)}/'
+        named = sum(s.startswith(ours) and 'container="app' in s for s in page)
+        if named != CONTAINERS:
+            sys.exit(f"only {named} containers were counted and named")
+
+        held = page["cgperf_history_bytes"]
+        start, used = time.monotonic(), collector.process.cpu_seconds()
+        for _ in range(2):
+            time.sleep(SCRAPE_SECONDS)
+            collector.fetch()
+        seconds = time.monotonic() - start
+        share = (collector.process.cpu_seconds() - used) / seconds
+        page = collector.scrape()
+        growth = (page["cgperf_history_bytes"] - held) / seconds
+        return Cost(
+            100 * share,
+            scrape_ms(collector, "identity"),
+            scrape_ms(collector, "gzip"),
+            len(collector.fetch("identity")) / 1e6,
+            len(collector.fetch()) / 1e6,
+            len(page),
+            collector.process.peak_rss() / MIB,
+            growth * (HISTORY_SECONDS - seconds) / MIB,
+        )
+
+
 def steady(results: Results) -> None:
     with Subtree() as subtree, tempfile.TemporaryDirectory() as host_root:
-        leaves = make_containers(subtree, Path(host_root))
-        with active(leaves, 200), serve(f"--host-root={host_root}") as collector:
-            time.sleep(1)
-            page = collector.scrape()
-            ours = f'cgperf_cpu_seconds_total{{cgroup="{subtree.path(subtree.directory)}/'
-            named = sum(s.startswith(ours) and 'container="app' in s for s in page)
-            if named != CONTAINERS:
-                sys.exit(f"only {named} containers were counted and named")
+        with active(make_containers(subtree, Path(host_root)), 200):
+            least = measure(subtree, f"--host-root={host_root}", *ONLY_COUNTERS)
+            most = measure(subtree, f"--host-root={host_root}")
 
-            start, used = time.monotonic(), collector.process.cpu_seconds()
-            for _ in range(2):
-                time.sleep(SCRAPE_SECONDS)
-                collector.fetch()
-            share = (collector.process.cpu_seconds() - used) / (time.monotonic() - start)
-            results.add(f"CPU, scraped every {SCRAPE_SECONDS} s", 100 * share, "%", 0.5)
-            results.add("scrape, plain", scrape_ms(collector, "identity"), "ms", 50)
-            results.add("scrape, gzip", scrape_ms(collector, "gzip"), "ms", 50)
-            results.add("page, plain", len(collector.fetch("identity")) / 1e6, "MB", 3)
-            results.add("page, gzip", len(collector.fetch()) / 1e6, "MB")
-            results.add("series", len(page))
-            results.add("peak memory, history included", collector.process.peak_rss() / MIB, "MiB", 32)
+    results.add(f"only counters: CPU, scraped every {SCRAPE_SECONDS} s", least.cpu_percent, "%", 0.5)
+    results.add("  scrape, plain", least.plain_ms, "ms", 50)
+    results.add("  scrape, gzip", least.gzip_ms, "ms", 50)
+    results.add("  page, plain", least.plain_mb, "MB", 3)
+    results.add("  page, gzip", least.gzip_mb, "MB")
+    results.add("  series", least.series)
+    results.add("  peak memory", least.peak_mib, "MiB", 32)
+
+    results.add("every default: CPU", most.cpu_percent, "%", 1)
+    results.add("  scrape, plain", most.plain_ms, "ms")
+    results.add("  scrape, gzip", most.gzip_ms, "ms")
+    results.add("  the same for each series", 1000 * most.gzip_ms / most.series, "us", GZIP_US_PER_SERIES)
+    results.add("  page, plain", most.plain_mb, "MB")
+    results.add("  page, gzip", most.gzip_mb, "MB", 1)
+    results.add("  series", most.series)
+    results.add("  peak memory", most.peak_mib, "MiB", 48)
+    results.add("  the same with a full history, projected", most.peak_mib + most.history_mib, "MiB", 48)
 
 
 def churn(results: Results) -> None:

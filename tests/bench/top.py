@@ -55,7 +55,7 @@ def main() -> int:
             results.add("refresh, 100 of 10,000 cgroups active", refresh_ms(), "ms", at_most=20)
             results.add("the same as a tree", refresh_ms("--tree"), "ms", at_most=20)
         with active(leaves, period_ms=450):
-            results.add("refresh, all 10,000 active", refresh_ms(), "ms")
+            results.add("refresh, all 10,000 active", refresh_ms(), "ms", at_most=100)
     return results.report()
 
 

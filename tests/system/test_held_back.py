@@ -44,6 +44,8 @@ def limited(subtree, tmp_path):
         wait_for(lambda: "nr_throttled 0" not in (controlled / "cpu.stat").read_text(), "a throttle")
         yield controlled
         load.kill()
+    (subtree.directory / "cgroup.kill").write_text("1")
+    wait_for(lambda: not (controlled / "cgroup.procs").read_text(), "the load to end")
     if V1_CPU:
         for directory, _, _ in os.walk(V1_CPU / subtree.relative, topdown=False):
             os.rmdir(directory)
@@ -61,9 +63,8 @@ def test_stat_shows_the_limit_and_the_throttling(limited, subtree, tmp_path):
     used = inner["metrics"]["cpu_limit_used"]["value"]
     assert used == pytest.approx(100 * inner["metrics"]["cpus"]["value"] / 0.2, rel=0.01)
     assert inner["metrics"]["cpu_pressure"]["value"] > 50
-    assert [row["events"]["throttled-time"]["value"] for row in rows] == pytest.approx(
-        [inner["events"]["throttled-time"]["value"]] * 5, rel=0.2
-    )
+    shares = [row["metrics"]["throttled"]["value"] for row in rows]
+    assert shares[-1] > 5 and shares == pytest.approx([shares[-1]] * 5, rel=0.2)
     titles = cgperf(*options).stdout.splitlines()[1].split()
     assert {"cpu_limit_used", "throttled", "cpu_pressure"} <= set(titles)
     assert "throttled" not in cgperf(*options, "-x,").stdout

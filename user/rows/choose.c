@@ -80,6 +80,14 @@ static void add_everywhere(struct chooser *chooser, struct cgroup *cgroup)
 			row_for(chooser, cgroup, (int)place);
 }
 
+/* A chosen pod is not in any container's group, and makes no empty row for "(none)". */
+static bool keeps_a_row(const struct report_request *request, struct cgroup *chosen)
+{
+	if (request->shape.grouped && cgroup_is_real(chosen))
+		return member_labels(request, chosen)->value[request->shape.group_by];
+	return chosen != request->feed->tree->uncore;
+}
+
 static void add_permanent_rows(struct chooser *chooser)
 {
 	const struct report_request *request = chooser->request;
@@ -89,7 +97,7 @@ static void add_permanent_rows(struct chooser *chooser)
 		request->selection ? selection_chosen(request->selection, &count) : NULL;
 
 	for (size_t i = 0; i < count; i++)
-		if (chosen[i].cgroup != tree->uncore)
+		if (keeps_a_row(request, chosen[i].cgroup))
 			add_everywhere(chooser, chosen[i].cgroup);
 	if (!request->selection && !request->shape.grouped)
 		add_everywhere(chooser, tree->root);
