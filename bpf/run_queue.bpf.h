@@ -3,6 +3,12 @@
 
 #include "count_rows.bpf.h"
 
+/*
+ * Older verifiers go through every round of a loop, but through a global function only once. A long
+ * loop is therefore two: one over batches, and a global function for a batch of this many rounds.
+ */
+enum { BATCH = 32 };
+
 /* These need CONFIG_FAIR_GROUP_SCHED and CONFIG_SCHED_INFO. */
 static __always_inline bool has_run_queue(struct task_struct *task)
 {

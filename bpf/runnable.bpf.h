@@ -29,18 +29,32 @@ __noinline int note_runnable_task(__u32 cpu, __u64 rq, __u64 address)
 	((struct task_struct *)((char *)(node)-__builtin_preserve_field_info( \
 		((struct task_struct *)0)->member, BPF_FIELD_BYTE_OFFSET)))
 
+/* Goes back from a node of the run queue's list. Returns the last that it visited, or 0 at the end.
+ */
+__noinline __u64 note_batch_of_fair_tasks(__u32 cpu, __u64 rq, __u64 head, __u64 from)
+{
+	struct list_head *node = (struct list_head *)from;
+
+	if (!bpf_core_field_exists(((struct rq *)0)->cfs_tasks))
+		return 0;
+#pragma nounroll
+	for (int i = 0; i < BATCH; i++) {
+		node = BPF_CORE_READ(node, prev);
+		if ((__u64)node == head ||
+		    !note_runnable_task(cpu, rq, (__u64)task_of(node, se.group_node)))
+			return 0;
+	}
+	return (__u64)node;
+}
+
 /* From the tail, where those are that have not run for longest. */
 static __always_inline void note_fair_tasks(__u32 cpu, struct rq *rq)
 {
-	struct list_head *head = &rq->cfs_tasks, *node = head;
+	__u64 head = (__u64)&rq->cfs_tasks, node = head;
 
 #pragma nounroll
-	for (int i = 0; i < MAX_FAIR_TASKS; i++) {
-		node = BPF_CORE_READ(node, prev);
-		if (node == head ||
-		    !note_runnable_task(cpu, (__u64)rq, (__u64)task_of(node, se.group_node)))
-			return;
-	}
+	for (int i = 0; i < MAX_FAIR_TASKS / BATCH && node; i++)
+		node = note_batch_of_fair_tasks(cpu, (__u64)rq, head, node);
 }
 
 /* Those of one priority. A group of real-time tasks is passed over. */
@@ -65,18 +79,25 @@ __noinline int note_real_time_tasks(__u32 cpu, __u64 rq, __u64 list)
 }
 
 /* From Linux 6.18 these are on no list of the run queue, but each ran just before it left. */
-__noinline int note_throttled_tasks(__u32 cpu, __u64 rq)
+__noinline int note_batch_of_throttled_tasks(__u32 cpu, __u64 rq, __u64 first)
 {
-	if (!throttling_of(cpu) || !throttles_each_task())
-		return 0;
 #pragma nounroll
-	for (int slot = 0; slot < 1 << THROTTLING_BITS; slot++) {
-		__u64 task = still_throttled(cpu, slot);
+	for (int i = 0; i < BATCH; i++) {
+		__u64 task = still_throttled(cpu, first + i);
 
 		if (task)
 			note_runnable_task(cpu, rq, task);
 	}
 	return 0;
+}
+
+static __always_inline void note_throttled_tasks(__u32 cpu, __u64 rq)
+{
+	if (!throttling_of(cpu) || !throttles_each_task())
+		return;
+#pragma nounroll
+	for (int first = 0; first < 1 << THROTTLING_BITS; first += BATCH)
+		note_batch_of_throttled_tasks(cpu, rq, first);
 }
 
 static __always_inline void note_runnable_cgroups(__u32 cpu, struct task_struct *running)

@@ -20,6 +20,9 @@ struct timeline {
 	__u64 offset;	   /* the run queue's clock less the monotonic one, as of the last slice */
 	__u64 spent_until; /* the steps that were taken have used up the allowance until then */
 	__u64 newest[RINGS];
+	union {
+		__u64 slice, start;
+	} walk; /* how far the wait that is being blamed has got */
 	struct owner_slice slices[RINGS][RING_SLICES];
 };
 
@@ -127,52 +130,77 @@ static __always_inline __u64 allowed_steps(struct timeline *line, __u64 start, _
 	return steps > MIN_STEPS ? steps : MIN_STEPS;
 }
 
+/* Goes on from walk.start, and returns how many of the samples are left. */
+__noinline __u64 blame_batch_of_samples(__u32 cpu, __u64 victim, __u64 samples, __u64 end,
+					__u64 length)
+{
+	struct timeline *line = timeline_of(cpu);
+
+	if (!line)
+		return 0;
+#pragma nounroll
+	for (int i = 0; i < BATCH && samples; i++) {
+		__u64 start = line->walk.start, part = (end - start) / samples;
+
+		samples--;
+		opaque(samples);
+		line->walk.start += part;
+		add_cause(cpu, victim, owner_at(cpu, start + random_below(part)), part, length);
+	}
+	return samples;
+}
+
 /* Cuts the span into equal parts, and gives each to whoever ran at one random instant in it. */
 __noinline int blame_by_samples(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u64 length)
 {
 	struct timeline *line = timeline_of(cpu);
-	__u64 samples, part;
+	__u64 samples;
 
 	if (!line)
 		return 0;
 	samples = allowed_steps(line, start, end);
 	samples = samples == MIN_STEPS ? 1 : smaller(samples, MAX_SAMPLES);
 	line->spent_until += (samples - 1) << ALLOWANCE_BITS;
-	part = (end - start) / samples;
+	line->walk.start = start;
 #pragma nounroll
-	for (int i = 0; i < MAX_SAMPLES && samples; i++, start += part) {
-		samples--;
-		opaque(samples);
-		add_cause(cpu, victim, owner_at(cpu, start + random_below(part)),
-			  samples ? part : end - start, length);
-	}
+	for (int i = 0; i < MAX_SAMPLES / BATCH && samples; i++)
+		samples = blame_batch_of_samples(cpu, victim, samples, end, length);
 	return 0;
 }
 
-/* The part of a span that lies in one slice. Returns where the rest of the span ends. */
-static __always_inline __u64 blame_slice(__u32 cpu, const struct owner_slice *slice, __u64 victim,
-					 __u64 start, __u64 end, __u64 length)
+/* Goes back through the ring from walk.slice. Returns where the rest of the span ends. */
+__noinline __u64 blame_batch_of_slices(__u32 cpu, __u64 victim, __u64 start, __u64 end,
+				       __u64 length)
 {
-	__u64 from = slice->start > start ? slice->start : start;
+	struct timeline *line = timeline_of(cpu);
 
-	from = smaller(from, end);
-	add_cause(cpu, victim, slice->owner ?: OWNER_LOST, end - from, length);
-	return from;
+	if (!line)
+		return start;
+#pragma nounroll
+	for (int i = 0; i < BATCH && start < end; i++) {
+		const struct owner_slice *slice = slice_at(line, 0, line->walk.slice--);
+		__u64 from = smaller(slice->start > start ? slice->start : start, end);
+
+		add_cause(cpu, victim, slice->owner ?: OWNER_LOST, end - from, length);
+		end = from;
+	}
+	return end;
 }
 
 __noinline int blame_by_slices(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u64 length)
 {
 	struct timeline *line = timeline_of(cpu);
-	__u64 at;
+	__u64 steps;
 
 	if (!line)
 		return 0;
-	at = line->newest[0];
+	line->walk.slice = line->newest[0];
 #pragma nounroll
-	for (int i = 0; i < MAX_STEPS && start < end; i++, at--)
-		end = blame_slice(cpu, slice_at(line, 0, at), victim, start, end, length);
-	if (line->newest[0] - at > MIN_STEPS)
-		line->spent_until += (line->newest[0] - at - MIN_STEPS) << ALLOWANCE_BITS;
+	for (int i = 0; i < RING_SLICES / BATCH && start < end; i++)
+		end = blame_batch_of_slices(cpu, victim, start, end, length);
+	steps = line->newest[0] - line->walk.slice;
+	if (steps > MIN_STEPS)
+		line->spent_until += (steps - MIN_STEPS) << ALLOWANCE_BITS;
 	return 0;
 }
 
