@@ -110,8 +110,12 @@ static void *work(void *shared)
 	while (!task->every_ns && clock_ns(CLOCK_MONOTONIC) < task->end_ns)
 		;
 	task->ended_ns = clock_ns(CLOCK_MONOTONIC);
-	if (task->thread)
+	if (task->thread) {
+		/* A thread leaves no zombie to ask, so it must not wait again after this reading.
+		 */
+		sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 2 });
 		add_waits(task, "/proc/thread-self/schedstat");
+	}
 	return NULL;
 }
 
