@@ -41,7 +41,7 @@ static const struct syntax syntax = {
 	.takes_containers = true,
 	.groups = OPTIONS_HOST | OPTIONS_SELECT | OPTIONS_GROUP_BY | OPTIONS_SHAPE |
 		  OPTIONS_PLACES | OPTIONS_CPUS | OPTIONS_INTERVAL | OPTIONS_DURATION |
-		  OPTIONS_OUTPUT | OPTIONS_FROM,
+		  OPTIONS_OUTPUT | OPTIONS_FROM | OPTIONS_BASELINE,
 	.formats = formats,
 	.own = own_options,
 	.parse_own = parse_own,
@@ -64,7 +64,7 @@ static void choose_shape(struct stat_job *job, struct options *options, bool cul
 
 static int run(struct options *options, bool culprits, struct error *err)
 {
-	struct stat_job job = { 0 };
+	struct stat_job job = { .with_causes = true };
 	int ret = stat_job_prepare(&job, options, err);
 
 	if (ret)
@@ -72,7 +72,7 @@ static int run(struct options *options, bool culprits, struct error *err)
 	for (const struct wait_event *event = wait_events(); event->name; event++)
 		strings_add(&options->plan.events, event->name);
 	if (!options->duration_ns && !options->interval_ns && !*options->arguments &&
-	    !options->last_ns)
+	    !options_ask_about_past(options))
 		options->duration_ns = USUAL_DURATION_NS;
 	job.render = renderers[options->format];
 	choose_shape(&job, options, culprits);

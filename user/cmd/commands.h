@@ -7,6 +7,7 @@ int cmd_stat(int argc, char **argv, struct error *err);
 int cmd_blame(int argc, char **argv, struct error *err);
 int cmd_top(int argc, char **argv, struct error *err);
 int cmd_serve(int argc, char **argv, struct error *err);
+int cmd_save(int argc, char **argv, struct error *err);
 int cmd_profile(int argc, char **argv, struct error *err);
 int cmd_list(int argc, char **argv, struct error *err);
 int cmd_plan(int argc, char **argv, struct error *err);

@@ -19,6 +19,7 @@ static const struct command {
 	{ "blame", "how long each cgroup waited for a CPU, and who had it", cmd_blame },
 	{ "top", "live view", cmd_top },
 	{ "serve", "always-on collector: Prometheus, and a query socket", cmd_serve },
+	{ "save", "a window of history, as one file", cmd_save },
 	{ "profile", "sampled call chains, self and children", cmd_profile },
 	{ "list", "events, metrics and cgroups", cmd_list },
 	{ "plan", "how events would be grouped on counters, and why", cmd_plan },

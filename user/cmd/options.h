@@ -18,8 +18,9 @@ enum option_group {
 	OPTIONS_INTERVAL = 1 << 9,  /* -I --interval-count */
 	OPTIONS_DURATION = 1 << 10, /* --duration --timeout */
 	OPTIONS_OUTPUT = 1 << 11,   /* --format -o */
-	OPTIONS_FROM = 1 << 12,	    /* --from --last */
+	OPTIONS_FROM = 1 << 12,	    /* --from --last --since --until */
 	OPTIONS_DEFINE = 1 << 13,   /* --metric --metric-file */
+	OPTIONS_BASELINE = 1 << 20, /* --baseline */
 	OPTIONS_EVENTS = OPTIONS_COUNTED | OPTIONS_DEFINE,
 };
 
@@ -41,9 +42,19 @@ struct options {
 	bool has_format;
 	const char *output;
 	const char *from;
+	bool from_files; /* it names a data directory or a saved file, and no socket */
 	uint64_t last_ns;
+	const char *since, *until; /* what a time of day means depends on the history */
+	struct window window;	   /* wall times; unless zeroed, it stands in for those three */
+	const char *baseline;
 	char **arguments; /* what follows the options, ending in NULL */
 };
+
+static inline bool options_ask_about_past(const struct options *options)
+{
+	return options->last_ns || options->since || options->until || options->from_files ||
+	       options->window.to_ns;
+}
 
 /* The keys of a command's own long options start here. */
 enum { OPTION_KEY_OWN = 0x1000 };

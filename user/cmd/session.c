@@ -10,6 +10,7 @@
 #include "kernel/counting.h"
 #include "kernel/perf.h"
 #include "kernel/privilege.h"
+#include "store/store_feed.h"
 
 static int check_cpus(const struct options *options, const struct topology *topology,
 		      struct error *err)
@@ -75,6 +76,18 @@ static int count_here(struct session *session, const struct options *options, st
 			      &session->feed, err);
 }
 
+static int open_present(struct session *session, const struct options *options, const char *socket,
+			struct error *err)
+{
+	const struct data_dir_notice *notice;
+	int ret = socket_feed_open(socket, options->has_cpus ? &options->cpus : NULL,
+				   &session->feed, err);
+
+	notice = ret ? NULL : socket_feed_data_dir(session->feed);
+	session->has_data_dir = notice && notice->recording;
+	return ret;
+}
+
 static int ask_collector(struct session *session, const struct options *options, const char *socket,
 			 struct error *err)
 {
@@ -84,8 +97,9 @@ static int ask_collector(struct session *session, const struct options *options,
 	if (options->no_scale || options->force_helper)
 		return error_usage(err, "--no-scale and --read-via cannot change how a collector "
 					"counts; give them to 'cgperf serve'");
-	ret = socket_feed_open(socket, options->has_cpus ? &options->cpus : NULL, &session->feed,
-			       err);
+	ret = options_ask_about_past(options)
+		      ? past_open(&session->past, options, &session->feed, err)
+		      : open_present(session, options, socket, err);
 	if (ret)
 		return ret;
 	session->request.origin_ns = now_ns();
@@ -105,7 +119,7 @@ static const char *choose_socket(const struct options *options, bool may_ask)
 	if (options->from || !may_ask)
 		return options->from;
 	/* A socket that we may not even see is still the thing to tell the user about. */
-	if (options->last_ns ||
+	if (options_ask_about_past(options) ||
 	    (privilege_check(&ignored) && (!access(DEFAULT_SOCKET, F_OK) || errno == EACCES)))
 		return DEFAULT_SOCKET;
 	return NULL;
@@ -188,6 +202,35 @@ int session_open(struct session *session, const struct options *options, bool ma
 	announce(session);
 	report_prepare(&session->request);
 	return 0;
+}
+
+static bool splits_waits(const struct column *column)
+{
+	return column->role == ROLE_WAIT_NEIGHBOURS || column->role == ROLE_WAIT_SELF;
+}
+
+/* Whether a neighbour is inside a row or outside depends on who it is. */
+static bool needs_causes(const struct plan *plan)
+{
+	vec_each(column, &plan->columns)
+		if (column->listed && splits_waits(column))
+			return true;
+	vec_each(metric, &plan->metrics)
+		for (size_t i = 0; i < metric->metric->operands.len; i++)
+			if (metric->columns[i] >= 0 &&
+			    splits_waits(&plan->columns.at[metric->columns[i]]))
+				return true;
+	return false;
+}
+
+void session_narrow(const struct session *session)
+{
+	const struct report_request *request = &session->request;
+
+	if (session->feed->wall_times)
+		store_feed_narrow(session->feed,
+				  request->shape.culprits ? NULL : request->selection,
+				  !needs_causes(&session->plan));
 }
 
 void session_close(struct session *session)

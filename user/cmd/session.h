@@ -1,12 +1,14 @@
 /* From options to an open feed, for stat, top and serve. */
 #pragma once
 
-#include "cmd/options.h"
+#include "cmd/past.h"
 
 struct session {
 	struct plan plan;
 	struct feed *feed;
 	struct report_request request; /* ready for report_build() */
+	struct past past;  /* its window is zeroed unless the options ask about the past */
+	bool has_data_dir; /* the feed is the socket of a collector that is recording */
 
 	/* Only when we do the counting ourselves. */
 	struct topology topology;
@@ -17,12 +19,15 @@ struct session {
 };
 
 /*
- * Counts here, or asks the collector that --from names. With may_ask, a user without privilege is
+ * Counts here, or reads from what --from names. With may_ask, a user without privilege is
  * served by the default socket if it is there. Logs the plan's warnings. options must outlive the
  * session, which must not move. Close it whether or not this succeeds, after freeing its tallies.
  */
 int session_open(struct session *session, const struct options *options, bool may_ask,
 		 struct error *err);
+
+/* Lets a feed of stored history skip what a report that is not reshaped will not show. */
+void session_narrow(const struct session *session);
 
 /* Only the plan and its warnings, which needs no privilege. Close it in the same way. */
 int session_plan(struct session *session, const struct options *options, struct error *err);

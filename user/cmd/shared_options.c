@@ -31,6 +31,9 @@ enum {
 	KEY_FORMAT,
 	KEY_FROM,
 	KEY_LAST,
+	KEY_SINCE,
+	KEY_UNTIL,
+	KEY_BASELINE,
 	KEY_LABEL = 0x200, /* plus an enum label */
 	KEY_PLACE = 0x300, /* plus an enum place_kind */
 };
@@ -92,9 +95,14 @@ static const struct shared_option table[] = {
 	OPTION(INTERVAL, WHEN, "interval-count", KEY_INTERVAL_COUNT, "N", "Stop after N intervals"),
 	OPTION(DURATION, WHEN, "duration", KEY_DURATION, "TIME", "Stop after TIME, such as 5s"),
 	OPTION(DURATION, WHEN, "timeout", KEY_TIMEOUT, "MS", "Stop after MS milliseconds"),
-	OPTION(FROM, WHEN, "from", KEY_FROM, "SOCKET", "Ask a running 'cgperf serve'"),
-	OPTION(FROM, WHEN, "last", KEY_LAST, "TIME",
-	       "Ask a collector about the last TIME, such as 5m"),
+	OPTION(FROM, WHEN, "from", KEY_FROM, "SOURCE",
+	       "A collector's socket, a data directory or a saved file"),
+	OPTION(FROM, WHEN, "last", KEY_LAST, "TIME", "Ask about the last TIME, such as 5m"),
+	OPTION(FROM, WHEN, "since", KEY_SINCE, "WHEN",
+	       "Ask about the time from WHEN, such as 03:10 or '2h ago'"),
+	OPTION(FROM, WHEN, "until", KEY_UNTIL, "WHEN", "Ask about the time up to WHEN"),
+	OPTION(BASELINE, WHEN, "baseline", KEY_BASELINE, "TIME|FILE",
+	       "Show the change against that much earlier, or against a saved file"),
 
 	OPTION(OUTPUT, OUTPUT, "format", KEY_FORMAT, "FORMAT", "The report's format"),
 	OPTION(OUTPUT, OUTPUT, "output", 'o', "FILE",
@@ -280,6 +288,13 @@ static int apply_places(struct options *options, int key, const char *arg, struc
 	return 0;
 }
 
+static bool is_directory_or_file(const char *path)
+{
+	struct stat info;
+
+	return !stat(path, &info) && (S_ISDIR(info.st_mode) || S_ISREG(info.st_mode));
+}
+
 static int apply_timing(struct options *options, int key, const char *arg, struct error *err)
 {
 	int ret;
@@ -299,6 +314,16 @@ static int apply_timing(struct options *options, int key, const char *arg, struc
 		return option_duration("--timeout", arg, NS_PER_MS, &options->duration_ns, err);
 	case KEY_FROM:
 		options->from = arg;
+		options->from_files = is_directory_or_file(arg);
+		return 0;
+	case KEY_SINCE:
+		options->since = arg;
+		return 0;
+	case KEY_UNTIL:
+		options->until = arg;
+		return 0;
+	case KEY_BASELINE:
+		options->baseline = arg;
 		return 0;
 	case KEY_LAST:
 		return option_duration("--last", arg, NS_PER_SEC, &options->last_ns, err);

@@ -303,14 +303,50 @@ static void write_event_states(struct prometheus_writer *writer, const struct to
 	}
 }
 
+struct health_figure {
+	struct prometheus_family family;
+	uint64_t value; /* nanoseconds, where the name has seconds */
+	const char *labels;
+};
+
+static void write_figures(struct prometheus_writer *writer, const struct health_figure *figures,
+			  size_t len)
+{
+	for (size_t i = 0; i < len; i++) {
+		const struct prometheus_labels labels = { { figures[i].labels } };
+
+		writer->family = &figures[i].family;
+		if (strstr(figures[i].family.name, "_seconds"))
+			prometheus_seconds(writer, &labels, figures[i].value);
+		else
+			prometheus_count(writer, &labels, figures[i].value);
+	}
+	writer->family = writer->announced = NULL;
+}
+
+static void write_recorder_health(struct prometheus_writer *writer,
+				  const struct recorder_health *health)
+{
+	const struct health_figure figures[] = {
+		{ { "cgperf_recording",
+		    "0 while history cannot be written to the data directory." },
+		  .value = health->recording },
+		{ { "cgperf_recording_disk_bytes", "The size of the data directory." },
+		  .value = health->disk_bytes },
+		{ { "cgperf_recording_errors_total", "Failures to write, thin or delete history." },
+		  .value = health->errors },
+		{ { "cgperf_recording_lost_seconds_total",
+		    "Time that was counted but not recorded." },
+		  .value = health->lost_ns },
+	};
+
+	write_figures(writer, figures, ARRAY_SIZE(figures));
+}
+
 static void write_health(struct prometheus_writer *writer, const struct totals *totals,
 			 const struct serve_health *health)
 {
-	const struct {
-		struct prometheus_family family;
-		uint64_t value; /* nanoseconds, where the name has seconds */
-		const char *labels;
-	} figures[] = {
+	const struct health_figure figures[] = {
 		{ { "cgperf_build_info", "The release of cgperf." },
 		  .value = 1,
 		  .labels = "version=\"" CGPERF_VERSION "\"" },
@@ -344,16 +380,9 @@ static void write_health(struct prometheus_writer *writer, const struct totals *
 		  .value = health->start_ns },
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(figures); i++) {
-		const struct prometheus_labels labels = { { figures[i].labels } };
-
-		writer->family = &figures[i].family;
-		if (strstr(figures[i].family.name, "_seconds"))
-			prometheus_seconds(writer, &labels, figures[i].value);
-		else
-			prometheus_count(writer, &labels, figures[i].value);
-	}
-	writer->family = writer->announced = NULL;
+	write_figures(writer, figures, ARRAY_SIZE(figures));
+	if (health->records)
+		write_recorder_health(writer, &health->recorder);
 }
 
 struct prometheus_text exposition_write(const struct totals *totals,

@@ -4,12 +4,15 @@
 #include "count/collector.h"
 #include "export/totals.h"
 #include "render/prometheus.h"
+#include "store/recorder.h"
 
 /* Totals are since start-up, across reloads. */
 struct serve_health {
 	struct collector_health collector;
 	size_t cgroups, history_bytes;
 	bool reload_failed;
+	bool records; /* to a data directory */
+	struct recorder_health recorder;
 	uint64_t cpu_ns, resident_bytes;
 	uint64_t start_ns; /* since 1970 */
 };

@@ -15,6 +15,7 @@ void decoder_free(struct decoder *decoder)
 	topology_free(&decoder->topology);
 	columns_free(&decoder->columns);
 	free(decoder->mount);
+	free(decoder->data_dir.path);
 }
 
 static void get_column_field(struct reader *in, uint64_t tag, struct column *column,
@@ -74,7 +75,23 @@ static void get_hello(struct decoder *decoder, struct reader *in)
 		version1_get_column(in, vec_add(&decoder->columns));
 }
 
-static void get_topology(struct topology *topology, struct reader *in)
+static void get_data_dir(struct data_dir_notice *notice, struct reader *in)
+{
+	while (in->at < in->end) {
+		struct reader value;
+		uint64_t tag = get_field(in, &value);
+
+		if (tag == TAG_DIR_PATH && reader_require(in, !notice->path))
+			notice->path = get_string(&value, TEXT_MAX);
+		else if (tag == TAG_DIR_RECORDING)
+			notice->recording = get_number(&value);
+		else if (tag == TAG_DIR_MEMORY_FROM)
+			notice->memory_from_ns = get_number(&value);
+		reader_require(in, !value.failed);
+	}
+}
+
+void get_topology(struct topology *topology, struct reader *in)
 {
 	struct cpuset known = { 0 };
 
@@ -218,6 +235,8 @@ static void get_frame(struct decoder *decoder, int type, struct reader *in, stru
 	else if (type == FRAME_COLUMN && !decoder->greeted && !tally &&
 		 decoder->columns.len < DECODER_COLUMNS_MAX)
 		get_column(in, vec_add(&decoder->columns));
+	else if (type == FRAME_DATA_DIR)
+		get_data_dir(&decoder->data_dir, in);
 	else if (type == FRAME_TOPOLOGY)
 		get_topology(&decoder->topology, in);
 	else if (type == FRAME_CGROUP)

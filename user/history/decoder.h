@@ -13,6 +13,7 @@ struct decoder {
 	struct cgroup_tree *tree; /* NULL until the collector has said hello */
 	bool greeted;		  /* the first reply is complete, and so are the columns */
 	char *mount;
+	struct data_dir_notice data_dir; /* its path is NULL if the collector has none */
 	uint64_t interval_ns;
 	uint64_t end_ns; /* of the latest interval that was heard of */
 };
@@ -21,6 +22,9 @@ void decoder_free(struct decoder *decoder);
 
 /* Reads the payload of a column frame into a zeroed column, which is to be freed in any case. */
 void get_column(struct reader *in, struct column *column);
+
+/* Reads the payload of a topology frame. cpu_limit and the room for the CPUs are there already. */
+void get_topology(struct topology *topology, struct reader *in);
 
 /*
  * Takes the whole frames at the start of stream, and adds their counts to tally, which is NULL if

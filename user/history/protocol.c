@@ -71,6 +71,16 @@ void put_hello(struct bytes *out, int version, const struct feed *feed, uint64_t
 		put_column(out, &feed->columns->at[i]);
 }
 
+void put_data_dir(struct bytes *out, const struct data_dir_notice *notice)
+{
+	size_t frame = frame_begin(out, FRAME_DATA_DIR);
+
+	put_field_string(out, TAG_DIR_PATH, notice->path);
+	put_field_number(out, TAG_DIR_RECORDING, notice->recording);
+	put_field_number(out, TAG_DIR_MEMORY_FROM, notice->memory_from_ns);
+	frame_end(out, frame);
+}
+
 void put_topology(struct bytes *out, const struct topology *topology)
 {
 	size_t frame = frame_begin(out, FRAME_TOPOLOGY);

@@ -32,6 +32,15 @@ enum column_tag {
 	COLUMN_TAGS
 };
 
+/* What a collector says of its data directory, in its first reply. */
+struct data_dir_notice {
+	char *path;		 /* absolute */
+	bool recording;		 /* false while the disk refuses or is behind */
+	uint64_t memory_from_ns; /* the start of the oldest interval that the socket has */
+};
+
+enum data_dir_tag { TAG_DIR_PATH = 1, TAG_DIR_RECORDING, TAG_DIR_MEMORY_FROM };
+
 struct request request_make(enum request_type type, uint64_t from_ns, uint64_t to_ns);
 
 /* Each of these appends whole frames. */
@@ -40,6 +49,7 @@ void put_end(struct bytes *out);
 void put_column(struct bytes *out, const struct column *column);
 void put_hello(struct bytes *out, int version, const struct feed *feed, uint64_t interval_ns,
 	       uint64_t end_ns);
+void put_data_dir(struct bytes *out, const struct data_dir_notice *notice);
 void put_topology(struct bytes *out, const struct topology *topology);
 void put_cgroup(struct bytes *out, const struct cgroup *cgroup, const struct labels *labels,
 		uint64_t removed_ns);

@@ -216,3 +216,10 @@ int socket_feed_open(const char *socket, const struct cpuset *cpus, struct feed 
 	/* A collector that speaks only version 1 answers with an error frame, and hangs up. */
 	return ret == -EREMOTEIO ? open_version(1, socket, cpus, out, err) : ret;
 }
+
+const struct data_dir_notice *socket_feed_data_dir(const struct feed *feed)
+{
+	const struct data_dir_notice *notice = &((const struct client *)feed)->decoder.data_dir;
+
+	return notice->path ? notice : NULL;
+}

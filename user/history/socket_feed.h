@@ -5,10 +5,13 @@
  */
 #pragma once
 
-#include "count/feed.h"
+#include "history/protocol.h"
 
 #define DEFAULT_SOCKET "/run/cgperf/cgperf.sock"
 
 /* With cpus, only those CPUs are summed; it may be NULL. */
 int socket_feed_open(const char *socket, const struct cpuset *cpus, struct feed **out,
 		     struct error *err);
+
+/* As of the time at which the feed was opened. NULL if the collector has no data directory. */
+const struct data_dir_notice *socket_feed_data_dir(const struct feed *feed);

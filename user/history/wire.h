@@ -26,6 +26,7 @@ enum frame_type {
 	FRAME_COLUMN,
 	FRAME_CELLS,
 	FRAME_WAITS,
+	FRAME_DATA_DIR,
 };
 
 struct bytes {

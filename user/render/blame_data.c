@@ -101,7 +101,7 @@ static void write_line(FILE *file, const struct report *report, const struct row
 	write_amount(file, cause, cause ? cause->wait : 0);
 	for (int i = 0; i < WAIT_CLASSES; i++)
 		write_amount(file, cause, cause ? cause->by_length[i] : 0);
-	fputc('\n', file);
+	fprintf(file, ",%s\n", time_rfc3339(report->end_wall_ns).text);
 }
 
 void render_blame_csv(const struct output *output, struct report *report,
@@ -112,7 +112,7 @@ void render_blame_csv(const struct output *output, struct report *report,
 	if (style->first)
 		fprintf(output->file,
 			"time,cgroup,container,place,status,wait,waits,p50,p99,max,kind,%s_cgroup,"
-			"%s_container,%s_wait,under_1ms,under_10ms,under_100ms,longer\n",
+			"%s_container,%s_wait,under_1ms,under_10ms,under_100ms,longer,timestamp\n",
 			other, other, other);
 	vec_each(row, &report->rows) {
 		struct row_waits waits = shown_waits(report, row, style);

@@ -182,8 +182,7 @@ void render_blame_table(const struct output *output, struct report *report,
 	if (report->places == PLACE_ALL)
 		put_sentences(file, report, shown);
 	fputs(style->timed ? "" : "\n", file);
-	if (style->timed)
-		fprintf(file, "At %.3f s: ", report->time);
+	put_report_time(file, report, style);
 	fprintf(file, "%.3f s on %d CPU%s\n", report->seconds, report->cpus,
 		report->cpus == 1 ? "" : "s");
 	if (shown)

@@ -8,6 +8,7 @@
 struct stat_style {
 	const char *separator; /* of -x */
 	bool timed;	       /* one of a series of intervals */
+	bool past;	       /* recalled from history */
 	bool first;	       /* nothing has been written yet */
 	bool metrics_only;
 	size_t causes;	  /* how many of a row blame names; 0 leaves it to the format */
@@ -23,6 +24,9 @@ stat_renderer render_stat_table, render_stat_json, render_stat_csv;
 
 /* perf's -x and -j. They expect rows in the order that shape.as_listed gives. */
 stat_renderer render_perf_csv, render_perf_json;
+
+/* Begins a table's heading with when its report was, unless that goes without saying. */
+void put_report_time(FILE *file, const struct report *report, const struct stat_style *style);
 
 /* The fields that say which row a line of JSON is about. */
 json_t *json_row_head(const struct report *report, const struct row *row);

@@ -43,7 +43,7 @@ static void write_line(FILE *file, const struct report *report, const struct row
 	for (size_t i = 0; i < ARRAY_SIZE(shown_labels); i++)
 		write_text(file, row->labels.value[shown_labels[i]]);
 	write_amount(file, known, heading->integral, (uint64_t)figure->doubt, figure->doubt);
-	fputc('\n', file);
+	fprintf(file, ",%s\n", time_rfc3339(report->end_wall_ns).text);
 }
 
 void render_stat_csv(const struct output *output, struct report *report,
@@ -55,7 +55,7 @@ void render_stat_csv(const struct output *output, struct report *report,
 		      output->file);
 		for (size_t i = 0; i < ARRAY_SIZE(shown_labels); i++)
 			write_text(output->file, label_name(shown_labels[i]));
-		fputs(",doubt\n", output->file);
+		fputs(",doubt,timestamp\n", output->file);
 	}
 	vec_each(row, &report->rows)
 		for (size_t i = style->metrics_only ? report->events : 0;

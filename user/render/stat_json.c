@@ -62,6 +62,7 @@ json_t *json_row_head(const struct report *report, const struct row *row)
 	bool real = row->cgroup && cgroup_is_real(row->cgroup);
 
 	put(line, "time", json_number(report->time));
+	put(line, "timestamp", json_string_nocheck(time_rfc3339(report->end_wall_ns).text));
 	put(line, "seconds", json_number(report->seconds));
 	put(line, "cgroup", json_text(row->name));
 	put(line, "id", real ? json_integer((json_int_t)row->cgroup->id) : json_null());

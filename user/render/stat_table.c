@@ -327,14 +327,23 @@ static void put_list(const struct table *table)
 	free(name);
 }
 
+void put_report_time(FILE *file, const struct report *report, const struct stat_style *style)
+{
+	if (style->past)
+		fprintf(file,
+			"%s: ", time_local_range(report->start_wall_ns, report->end_wall_ns).text);
+	else if (style->timed)
+		fprintf(file, "At %.3f s (%s): ", report->time,
+			strchr(time_local(report->end_wall_ns).text, ' ') + 1);
+}
+
 static void put_heading(const struct table *table)
 {
 	const struct report *report = table->report;
 	FILE *file = table->output->file;
 
 	put(table, NULL, table->style->first && !table->style->one_command ? "" : "\n");
-	if (table->style->timed)
-		fprintf(file, "At %.3f s: ", report->time);
+	put_report_time(file, report, table->style);
 	fprintf(file, "%.3f s", report->seconds);
 	if (report->cpus)
 		fprintf(file, " on %d CPU%s", report->cpus, report->cpus == 1 ? "" : "s");

@@ -2,15 +2,26 @@
 
 #include "rows/members.h"
 
-static struct group *find(struct report *report, struct cgroup *cgroup, bool add)
+/* A digit, and then the group's title. */
+static char *key_of(const struct report_request *request, struct cgroup *cgroup)
 {
-	const struct labels *labels = member_labels(&report->request, cgroup);
-	enum label by = report->request.shape.group_by;
+	const struct labels *labels = member_labels(request, cgroup);
+	enum label by = request->shape.group_by;
 	const char *value = labels->value[by], *space = labels->value[LABEL_NAMESPACE];
 	bool spaced = value && space && by == LABEL_POD;
+	char *name = request->shape.by_name ? member_name(request, cgroup) : NULL;
 	/* The digit tells a missing label from one that is spelled the same. */
-	char *key = xasprintf("%d%s%s%s", !value, spaced ? space : "", spaced ? "/" : "",
-			      value ?: "(none)");
+	char *key = name ? xasprintf("0%s", name)
+			 : xasprintf("%d%s%s%s", !value, spaced ? space : "", spaced ? "/" : "",
+				     value ?: "(none)");
+
+	free(name);
+	return key;
+}
+
+static struct group *find(struct report *report, struct cgroup *cgroup, bool add)
+{
+	char *key = key_of(&report->request, cgroup);
 	struct group *group;
 
 	HASH_FIND_STR(report->groups, key, group);

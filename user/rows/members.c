@@ -1,6 +1,9 @@
 #include "rows/members.h"
 
+#include <limits.h>
+
 #include "base/clock.h"
+#include "container/lasting_name.h"
 
 const struct labels *member_labels(const struct report_request *request, struct cgroup *cgroup)
 {
@@ -23,8 +26,45 @@ static bool same_value(enum label by, const struct labels *a, const struct label
 		labels_equal(a->value[LABEL_NAMESPACE], b->value[LABEL_NAMESPACE]));
 }
 
+/* The depth below which a selection or --depth leaves no rows; INT_MAX if there is none. */
+static int last_depth(const struct report_request *request, const struct cgroup *cgroup)
+{
+	const struct shape *shape = &request->shape;
+	const struct chosen *above =
+		request->selection ? selection_covering(request->selection, cgroup) : NULL;
+
+	if (above)
+		return above->cgroup->depth + (shape->has_depth ? MIN(shape->depth, PATH_MAX) : 0);
+	return shape->has_depth && !request->selection ? shape->depth : INT_MAX;
+}
+
+char *member_name(const struct report_request *request, struct cgroup *cgroup)
+{
+	for (int depth = last_depth(request, cgroup); cgroup->depth > depth;)
+		cgroup = cgroup->parent;
+	return lasting_name(member_labels(request, cgroup)) ?: xstrdup(cgroup->path);
+}
+
+bool member_passes_name_down(const struct report_request *request, struct cgroup *cgroup)
+{
+	return cgroup->depth >= last_depth(request, cgroup) ||
+	       member_labels(request, cgroup)->value[LABEL_CONTAINER];
+}
+
+static bool same_name(const struct report_request *request, struct cgroup *a, struct cgroup *b)
+{
+	char *first = member_name(request, a), *second = member_name(request, b);
+	bool same = strcmp(first, second) == 0;
+
+	free(first);
+	free(second);
+	return same;
+}
+
 bool members_of_one_group(const struct report_request *request, struct cgroup *a, struct cgroup *b)
 {
+	if (request->shape.by_name)
+		return same_name(request, a, b);
 	return same_value(request->shape.group_by, member_labels(request, a),
 			  member_labels(request, b));
 }

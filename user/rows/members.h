@@ -23,3 +23,12 @@ bool row_has_anchor(const struct report_request *request, const struct row *row,
 
 /* Adds the paths of the topmost cgroups of the anchor's row that still exist. */
 void row_paths(const struct report_request *request, struct cgroup *anchor, struct strings *paths);
+
+/*
+ * A name that restarts and deploys do not change: the container's, the pod's, or else the path.
+ * What is below a chosen cgroup, or below --depth, has that ancestor's. The caller frees it.
+ */
+char *member_name(const struct report_request *request, struct cgroup *cgroup);
+
+/* Whether all of its descendants have that name too. */
+bool member_passes_name_down(const struct report_request *request, struct cgroup *cgroup);

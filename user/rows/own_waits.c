@@ -18,6 +18,8 @@ bool cause_is_in_row(const struct report_request *request, struct cgroup *anchor
 	if (!cause->cgroup || cause->kind > CAUSE_OTHERS ||
 	    !row_covers(request, anchor, cause->cgroup))
 		return false;
+	if (shape->by_name)
+		return cause->kind == CAUSE_RAN || member_passes_name_down(request, cause->cgroup);
 	return cause->kind == CAUSE_RAN || (!shape->grouped && !shape->own) ||
 	       (label != LABEL_KIND && member_labels(request, cause->cgroup)->value[label]);
 }

@@ -146,6 +146,7 @@ static void name_cgroups(const struct report_request *request, struct tally *tal
 void report_build(struct report *report, const struct report_request *request, struct tally *tally)
 {
 	unsigned int runs = request->runs ? request->runs : 1;
+	uint64_t wall_offset = feed_wall_offset(request->feed);
 	int key;
 
 	if (request->shape.culprits)
@@ -153,6 +154,8 @@ void report_build(struct report *report, const struct report_request *request, s
 	*report = (struct report){
 		.time = (double)(int64_t)(tally->end_ns - request->origin_ns) / NS_PER_SEC,
 		.seconds = (double)tally->elapsed_ns / NS_PER_SEC / runs,
+		.start_wall_ns = tally->start_ns + wall_offset,
+		.end_wall_ns = tally->end_ns + wall_offset,
 		.runs = runs,
 		.places = tally->places.kind,
 		.group_by = request->shape.grouped ? label_name(request->shape.group_by) : NULL,

@@ -89,6 +89,7 @@ struct group {
 struct shape {
 	bool grouped;
 	enum label group_by;
+	bool by_name; /* the groups are those of member_name(), and not of a label */
 	bool has_depth;
 	int depth;	  /* levels shown below the root, or below each chosen cgroup */
 	const char *sort; /* an event, a metric or "name"; NULL for the busiest first */
@@ -118,6 +119,7 @@ struct report_request {
 struct report {
 	double time;	/* seconds from the start of the run to the end of this report */
 	double seconds; /* that were counted */
+	uint64_t start_wall_ns, end_wall_ns;
 	unsigned int runs;
 	enum place_kind places;
 	const char *group_by; /* the label's name, or NULL */

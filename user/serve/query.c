@@ -28,13 +28,14 @@ struct query_server {
 	int epoll;
 	struct history *history;
 	uint64_t interval_ns;
+	struct data_dir_notice data_dir;
 	struct client *clients[QUERY_CLIENTS_MAX];
 };
 
 /* In an epoll event, in place of a client's slot. */
 enum { LISTENER = QUERY_CLIENTS_MAX };
 
-static int find_group(const char *name, gid_t *gid, struct error *err)
+int query_find_group(const char *name, gid_t *gid, struct error *err)
 {
 	const struct group *group = getgrnam(name ?: QUERY_DEFAULT_GROUP);
 	uint64_t number;
@@ -55,7 +56,8 @@ int query_check(const struct query_setup *setup, struct error *err)
 	struct sockaddr_un address;
 	gid_t gid;
 
-	return unix_address(&address, setup->path, err) ?: find_group(setup->group, &gid, err);
+	return unix_address(&address, setup->path, err)
+		       ?: query_find_group(setup->group, &gid, err);
 }
 
 static int watch(const struct query_server *server, int operation, int fd, uint32_t events,
@@ -74,7 +76,7 @@ int query_open(const struct query_setup *setup, struct query_server **out, struc
 	server->listener.fd = server->epoll = -1;
 	server->history = setup->history;
 	server->interval_ns = setup->interval_ns;
-	ret = find_group(setup->group, &gid, err)
+	ret = query_find_group(setup->group, &gid, err)
 		      ?: unix_listen(&server->listener, setup->path, gid, err);
 	if (!ret) {
 		server->epoll = epoll_create1(EPOLL_CLOEXEC);
@@ -120,6 +122,11 @@ void query_switch(struct query_server *server, struct history *history, uint64_t
 			hang_up(server, slot);
 	server->history = history;
 	server->interval_ns = interval_ns;
+}
+
+void query_note_data_dir(struct query_server *server, const char *path, bool recording)
+{
+	server->data_dir = (struct data_dir_notice){ (char *)path, .recording = recording };
 }
 
 int query_fd(const struct query_server *server)
@@ -169,6 +176,7 @@ static void admit(struct query_server *server)
 	client->events = EPOLLIN;
 	client->responder.history = server->history;
 	client->responder.interval_ns = server->interval_ns;
+	client->responder.data_dir = &server->data_dir;
 	if (watch(server, EPOLL_CTL_ADD, fd, client->events, slot))
 		hang_up(server, slot);
 }

@@ -1,6 +1,8 @@
 /* The collector's Unix socket, which answers from its history. See docs/queries.md. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "history/recent.h"
 
 /* May query if it exists and no other group is named. */
@@ -23,6 +25,9 @@ struct query_server;
 /* Refuses a group that does not exist, without touching the socket. */
 int query_check(const struct query_setup *setup, struct error *err);
 
+/* The group that `name` stands for in a setup, or NO_GROUP. */
+int query_find_group(const char *name, gid_t *gid, struct error *err);
+
 /* Needs CAP_CHOWN unless the process is in the group. -EADDRINUSE if a collector answers there. */
 int query_open(const struct query_setup *setup, struct query_server **out, struct error *err);
 
@@ -31,6 +36,9 @@ void query_close(struct query_server *server);
 
 /* After a reload: keeps the socket, and hangs up on the clients if the history is another. */
 void query_switch(struct query_server *server, struct history *history, uint64_t interval_ns);
+
+/* What new clients are told. path is borrowed. */
+void query_note_data_dir(struct query_server *server, const char *path, bool recording);
 
 /* Readable when query_service() has work. */
 int query_fd(const struct query_server *server);

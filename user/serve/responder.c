@@ -21,6 +21,21 @@ static void send_buffer(struct responder *responder)
 		responder->output = (struct reader){ buffer->at, buffer->at + buffer->len, false };
 }
 
+static void tell_of_data_dir(struct responder *responder)
+{
+	struct history *history = responder->history;
+	struct data_dir_notice notice;
+	struct interval *oldest;
+
+	if (responder->version == 1 || !responder->data_dir || !responder->data_dir->path)
+		return;
+	notice = *responder->data_dir;
+	oldest = history_hold(history, history_range(history).first);
+	notice.memory_from_ns = oldest ? oldest->start_ns : now_ns();
+	history_release(history, oldest);
+	put_data_dir(&responder->buffer, &notice);
+}
+
 static enum responder_state begin(struct responder *responder, const struct request *request)
 {
 	struct history *history = responder->history;
@@ -39,6 +54,7 @@ static enum responder_state begin(struct responder *responder, const struct requ
 		responder->revisions = namer_revisions(history_feed(history)->namer);
 		put_hello(out, responder->version, history_feed(history), responder->interval_ns,
 			  history_end_ns(history));
+		tell_of_data_dir(responder);
 		return RESPONDER_CGROUPS;
 	} else if (responder->greeted && request->type == REQUEST_NEXT) {
 		return RESPONDER_WAITING;

@@ -21,6 +21,7 @@ enum responder_state {
 struct responder {
 	struct history *history;
 	uint64_t interval_ns;
+	const struct data_dir_notice *data_dir; /* may be NULL, as may its path */
 	enum responder_state state;
 	struct reader output; /* to be sent; move `at` along. It is in buffer or in held */
 

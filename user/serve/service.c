@@ -29,8 +29,9 @@ struct service {
 	struct history *history;
 	struct query_server *query;
 	struct http *http;
-	struct serve_health health; /* its collector figures are those of earlier feeds */
-	uint64_t tick_ns;	    /* when the next is due */
+	struct disk_recorder *recorder; /* borrowed; may be NULL */
+	struct serve_health health;	/* its collector figures are those of earlier feeds */
+	uint64_t tick_ns;		/* when the next is due */
 	uint64_t updated_ns, trimmed_ns;
 };
 
@@ -107,6 +108,29 @@ int service_start_http(struct service *service, int listener, struct error *err)
 	return ret;
 }
 
+static void tell_clients_of_recorder(const struct service *service)
+{
+	if (service->query)
+		query_note_data_dir(service->query, disk_recorder_path(service->recorder),
+				    disk_recorder_health(service->recorder).recording);
+}
+
+static void configure_recorder(const struct service *service)
+{
+	if (service->recorder)
+		disk_recorder_configure(service->recorder, service->feed,
+					service->setup.interval_ns, &service->setup.store);
+}
+
+int service_start_recording(struct service *service, struct disk_recorder *recorder,
+			    struct error *err)
+{
+	service->recorder = recorder;
+	configure_recorder(service);
+	tell_clients_of_recorder(service);
+	return disk_recorder_start(recorder, err);
+}
+
 /* The heap keeps what a burst of cgroups made it grow to, unless it is told to let go. */
 static void return_memory(struct service *service, uint64_t now)
 {
@@ -143,6 +167,34 @@ static int read_early(struct service *service, struct error *err)
 	return 0;
 }
 
+/* Keeps all that has been read since the last time, as one interval. */
+static void end_interval(struct service *service)
+{
+	if (service->interval->end_ns)
+		tally_merge(service->fresh, service->interval);
+	if (service->query || service->recorder)
+		wait_counts_trim(service->fresh);
+	if (service->recorder) {
+		disk_recorder_add(service->recorder, service->fresh, wall_offset_ns());
+		tell_clients_of_recorder(service);
+	}
+	if (service->query) {
+		history_add(service->history, service->fresh);
+		query_publish(service->query);
+	}
+	tally_clear(service->fresh);
+	tally_clear(service->interval);
+}
+
+int service_finish(struct service *service, struct error *err)
+{
+	int ret = service->recorder ? read_feed(service, err) : 0;
+
+	if (!ret && service->recorder)
+		end_interval(service);
+	return ret;
+}
+
 static int tick(struct service *service, uint64_t now, struct error *err)
 {
 	uint64_t step = service->setup.interval_ns;
@@ -150,15 +202,7 @@ static int tick(struct service *service, uint64_t now, struct error *err)
 
 	if (ret)
 		return ret;
-	if (service->interval->end_ns)
-		tally_merge(service->fresh, service->interval);
-	if (service->query) {
-		wait_counts_trim(service->fresh);
-		history_add(service->history, service->fresh);
-		query_publish(service->query);
-	}
-	tally_clear(service->fresh);
-	tally_clear(service->interval);
+	end_interval(service);
 	if (now >= service->updated_ns + UPDATE_EVERY_NS)
 		update_totals(service);
 	return_memory(service, now);
@@ -189,6 +233,9 @@ static int supply_page(struct service *service, struct error *err)
 	cgroup_each(cgroup, service->feed->tree)
 		health.cgroups += cgroup_is_real(cgroup);
 	health.history_bytes = history_usage(service->history).bytes;
+	health.records = service->recorder;
+	if (service->recorder)
+		health.recorder = disk_recorder_health(service->recorder);
 	health.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	health.resident_bytes = resident_bytes();
 	http_supply(service->http, exposition_write(&service->totals, &health));
@@ -241,6 +288,8 @@ static void replace_feed(struct service *service, const struct service_setup *se
 {
 	struct history *old = service->history;
 
+	if (service->recorder)
+		end_interval(service);
 	add_collector_health(&service->health.collector, service->feed);
 	tally_free(service->fresh);
 	tally_free(service->interval);
@@ -269,6 +318,7 @@ int service_switch(struct service *service, const struct service_setup *setup, s
 	if (setup->interval_ns != service->setup.interval_ns)
 		schedule(service, now_ns() + setup->interval_ns);
 	service->setup = *setup;
+	configure_recorder(service);
 	return 0;
 }
 

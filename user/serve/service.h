@@ -3,12 +3,14 @@
 
 #include "export/totals.h"
 #include "serve/query.h"
+#include "store/recorder.h"
 
 /* What a reload may change. Its feed came from collector_open(). */
 struct service_setup {
 	struct totals_setup totals;
 	uint64_t interval_ns;
 	struct history_limits history;
+	struct store_limits store;
 };
 
 struct service;
@@ -23,6 +25,13 @@ int service_open_socket(struct service *service, const char *path, const char *g
 
 /* Starts the HTTP thread, which takes over listener even if this fails. */
 int service_start_http(struct service *service, int listener, struct error *err);
+
+/* Starts the recorder's threads, and gives it every interval from now on. It is borrowed. */
+int service_start_recording(struct service *service, struct disk_recorder *recorder,
+			    struct error *err);
+
+/* Records the interval that is under way, before the collector stops. */
+int service_finish(struct service *service, struct error *err);
 
 /* Works until fd is readable. */
 int service_run(struct service *service, int fd, struct error *err);

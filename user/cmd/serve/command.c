@@ -30,6 +30,7 @@ struct server {
 	struct configuration *configuration;
 	struct counters *counters;
 	struct service *service;
+	struct disk_recorder *recorder; /* NULL without --data-dir */
 };
 
 static void configuration_free(struct configuration *configuration)
@@ -107,6 +108,7 @@ static int prepare(struct configuration *configuration, struct counters *counter
 			    .window_ns = options->window_ns },
 		.interval_ns = options->shared.interval_ns,
 		.history = options->history,
+		.store = options->store,
 	};
 	return ret;
 }
@@ -170,12 +172,27 @@ static int open_socket(struct server *server, struct error *err)
 	return 0;
 }
 
+/* Whoever may use the socket may read the files. */
+static int open_recorder(struct server *server, struct error *err)
+{
+	const struct serve_options *options = &server->configuration->options;
+	struct recorder_setup setup = { options->data_dir, .limits = options->store };
+
+	if (!options->data_dir)
+		return 0;
+	/* A limit on the size of files is one more way for a write to fail. */
+	signal(SIGXFSZ, SIG_IGN);
+	return query_find_group(options->socket_group, &setup.group, err)
+		       ?: disk_recorder_open(&setup, &server->recorder, err);
+}
+
 static int start(struct server *server, struct error *err)
 {
 	const struct serve_options *options = &server->configuration->options;
 	struct listen_address address = options->listen;
 	struct service_setup setup;
-	int listener, ret = counters_open(server->configuration, &server->counters, err);
+	int listener, ret = open_recorder(server, err)
+				    ?: counters_open(server->configuration, &server->counters, err);
 	char *where;
 
 	if (ret || (ret = prepare(server->configuration, server->counters, &setup, err)))
@@ -190,6 +207,8 @@ static int start(struct server *server, struct error *err)
 		return ret;
 	}
 	ret = service_start_http(server->service, listener, err);
+	if (!ret && server->recorder)
+		ret = service_start_recording(server->service, server->recorder, err);
 	if (ret)
 		return ret;
 	where = listen_format(&address);
@@ -212,6 +231,7 @@ static int run(struct server *server, struct error *err)
 	       signals_next(signals) == SIGHUP)
 		reload(server);
 	sd_notify(0, "STOPPING=1");
+	ret = ret ?: service_finish(server->service, err);
 	close(signals);
 	return ret;
 }
@@ -249,6 +269,7 @@ int cmd_serve(int argc, char **argv, struct error *err)
 	else if (!ret)
 		ret = run(&server, err);
 	service_close(server.service);
+	disk_recorder_close(server.recorder);
 	configuration_retire(server.configuration, server.counters);
 	counters_close(server.counters);
 	return ret == OPTIONS_DONE ? 0 : ret;

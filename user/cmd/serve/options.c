@@ -1,6 +1,7 @@
 #include "cmd/serve/options.h"
 
 #include "base/log.h"
+#include "base/text.h"
 #include "export/totals.h"
 #include "history/socket_feed.h"
 #include "serve/cadvisor.h"
@@ -14,6 +15,9 @@ enum {
 	KEY_SOCKET_GROUP,
 	KEY_HISTORY,
 	KEY_HISTORY_MEMORY,
+	KEY_DATA_DIR,
+	KEY_RETENTION,
+	KEY_MAX_DISK,
 	KEY_DEPTH,
 	KEY_MAX_SERIES,
 	KEY_LINGER,
@@ -38,6 +42,9 @@ static const struct argp_option own_options[] = {
 	OPTION("socket-group", KEY_SOCKET_GROUP, "GROUP", "Who may query (cgperf, if it exists)"),
 	OPTION("history", KEY_HISTORY, "TIME", "Keep this much of the past for queries (15m)"),
 	OPTION("history-memory", KEY_HISTORY_MEMORY, "MIB", "In at most this much memory (64)"),
+	OPTION("data-dir", KEY_DATA_DIR, "DIR", "Record history in DIR, or 'none' (none)"),
+	OPTION("retention", KEY_RETENTION, "TIME", "Keep this much recorded history (7d)"),
+	OPTION("max-disk", KEY_MAX_DISK, "SIZE", "In at most this much of the disk (1G)"),
 	OPTION("interval", 'I', "MS", "The time between readings (1000)"),
 	OPTION("depth", KEY_DEPTH, "N",
 	       "Export N levels below the root, or below each selected cgroup"),
@@ -84,6 +91,28 @@ static int parse_number(struct serve_options *options, int key, const char *arg,
 	}
 }
 
+static int parse_store(struct serve_options *options, int key, const char *arg, struct error *err)
+{
+	struct store_limits *limits = &options->store;
+
+	if (key == KEY_DATA_DIR && !*arg)
+		return error_usage(err, "--data-dir takes a directory, or 'none'");
+	if (key == KEY_DATA_DIR)
+		options->data_dir = strcasecmp(arg, "none") == 0 ? NULL : arg;
+	if (key == KEY_RETENTION && (parse_duration(arg, 0, &limits->retention_ns) ||
+				     limits->retention_ns < STORE_SHORTEST_RETENTION_NS))
+		return error_usage(
+			err,
+			"--retention takes a time of 10s or more, such as 12h or 30d, not '%s'",
+			arg);
+	if (key == KEY_MAX_DISK &&
+	    (parse_size(arg, &limits->bytes) || limits->bytes < STORE_FEWEST_BYTES))
+		return error_usage(
+			err, "--max-disk takes a size of 1M or more, such as 500M or 2G, not '%s'",
+			arg);
+	return 0;
+}
+
 static int parse_own(void *own, int key, const char *arg, struct error *err)
 {
 	static const char *const schemas[] = { "cgperf", "cadvisor", "both", NULL };
@@ -109,6 +138,10 @@ static int parse_own(void *own, int key, const char *arg, struct error *err)
 	case KEY_SOCKET_GROUP:
 		options->socket_group = arg;
 		return 0;
+	case KEY_DATA_DIR:
+	case KEY_RETENTION:
+	case KEY_MAX_DISK:
+		return parse_store(options, key, arg, err);
 	case KEY_CADVISOR:
 		options->cadvisor_config = arg;
 		return 0;
@@ -142,6 +175,8 @@ static int parse(struct serve_options *options, struct strings words, int argc, 
 
 	*options = (struct serve_options){ .socket = DEFAULT_SOCKET,
 					   .history = { HISTORY_DEFAULT_NS, HISTORY_DEFAULT_BYTES },
+					   .store = { STORE_DEFAULT_RETENTION_NS,
+						      STORE_DEFAULT_BYTES },
 					   .max_series = DEFAULT_MAX_SERIES,
 					   .linger_ns = DEFAULT_LINGER_SECONDS * NS_PER_SEC,
 					   .window_ns = DEFAULT_WINDOW_SECONDS * NS_PER_SEC,
@@ -359,5 +394,7 @@ int serve_options_check_reload(const struct serve_options *running,
 		changed = "--socket";
 	else if (!same_text(running->socket_group, next->socket_group))
 		changed = "--socket-group";
+	else if (!same_text(running->data_dir, next->data_dir))
+		changed = "--data-dir";
 	return changed ? error_usage(err, "changing %s takes a restart", changed) : 0;
 }

@@ -4,6 +4,7 @@
 #include "cmd/options.h"
 #include "history/recent.h"
 #include "serve/listen.h"
+#include "store/limits.h"
 
 /* Defaults are filled in. Strings are borrowed from argv or from `words`. */
 struct serve_options {
@@ -17,6 +18,8 @@ struct serve_options {
 	const char *socket_group;
 
 	struct history_limits history;
+	const char *data_dir; /* NULL for none */
+	struct store_limits store;
 	unsigned int schemas;
 	uint64_t max_series, linger_ns, window_ns;
 

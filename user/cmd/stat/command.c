@@ -58,7 +58,7 @@ static const struct syntax syntax = {
 	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT |
 		  OPTIONS_GROUP_BY | OPTIONS_SHAPE | OPTIONS_PLACES | OPTIONS_CPUS |
 		  OPTIONS_READING | OPTIONS_INTERVAL | OPTIONS_DURATION | OPTIONS_OUTPUT |
-		  OPTIONS_FROM,
+		  OPTIONS_FROM | OPTIONS_BASELINE,
 	.formats = formats,
 	.own = own_options,
 	.parse_own = parse_own,

@@ -8,6 +8,8 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cmd/signals.h"
+#include "cmd/stat/baseline.h"
+#include "cmd/stat/recall.h"
 #include "cmd/stat/wait.h"
 #include "rows/repeats.h"
 
@@ -28,13 +30,29 @@ static int render(struct run *run, struct report *report, struct error *err)
 	return output_flush(&run->output, err);
 }
 
-static int print_tally(struct run *run, struct error *err)
+static int print_report(struct run *run, struct tally *tally, struct error *err)
 {
+	struct report_request request = run->session.request;
+	struct options options = *run->job.options;
 	struct report report;
 	int ret;
 
-	report_build(&report, &run->session.request, run->tally);
-	ret = render(run, &report, err);
+	if (options.baseline)
+		changes_prepare_shape(&request.shape);
+	report_build(&report, &request, tally);
+	if (!options.baseline)
+		return render(run, &report, err);
+	options.shape = run->session.request.shape;
+	ret = baseline_print(&options, &report, run->job.with_causes, &run->output, &run->job.style,
+			     err);
+	report_free(&report);
+	return ret ?: output_flush(&run->output, err);
+}
+
+static int print_tally(struct run *run, struct error *err)
+{
+	int ret = print_report(run, run->tally, err);
+
 	tally_clear(run->tally);
 	return ret;
 }
@@ -135,37 +153,13 @@ static int count_repeatedly(struct run *run, struct error *err)
 	return ret;
 }
 
-/* With -I the past is replayed, interval by interval. */
-static int recall(struct run *run, struct error *err)
+/* Signals are blocked, so a long replay looks for them itself. */
+static int print_past(void *context, struct tally *tally, struct error *err)
 {
-	const struct options *options = run->job.options;
-	struct feed *feed = run->session.feed;
-	uint64_t now = now_ns(), from = now - MIN(now, options->last_ns), held = 0, slack;
-	uint64_t step = options->interval_ns ? options->interval_ns : options->last_ns;
-	/* Half an interval earlier, to take in the one that was under way at the start. */
-	int ret = feed->recall(feed, from - MIN(from, feed->interval_ns / 2), now, run->tally, err);
+	struct run *run = context;
+	int signal = signals_next(run->waiter.signals);
 
-	if (ret)
-		return ret;
-	held = run->tally->elapsed_ns;
-	if (!held)
-		return error_set(err, -ENODATA,
-				 "the collector holds nothing from the last %g s yet",
-				 (double)options->last_ns / NS_PER_SEC);
-	slack = now - MIN(now, run->tally->end_ns) + NS_PER_SEC;
-	if (held + slack < options->last_ns)
-		log_warn("asked for the last %g s, but the collector holds only %.1f s of it",
-			 (double)options->last_ns / NS_PER_SEC, (double)held / NS_PER_SEC);
-	from = run->session.request.origin_ns = run->tally->start_ns;
-	if (!options->interval_ns)
-		return print_tally(run, err);
-	for (now = run->tally->end_ns; !ret && from < now; from += step) {
-		tally_clear(run->tally);
-		ret = feed->recall(feed, from, MIN(from + step, now), run->tally, err);
-		if (!ret && run->tally->elapsed_ns)
-			ret = print_tally(run, err);
-	}
-	return ret;
+	return signal && signal != SIGCHLD ? 1 : print_report(run, tally, err);
 }
 
 static int select_own_cgroup(struct run *run, struct error *err)
@@ -224,8 +218,8 @@ static int count(struct run *run, struct error *err)
 	const struct options *options = run->job.options;
 	int ret;
 
-	if (options->last_ns)
-		return recall(run, err);
+	if (options_ask_about_past(options))
+		return recall_past(&run->session, options, print_past, run, err);
 	if (options->interval_ns)
 		return count_intervals(run, err);
 	if (run->job.runs)
@@ -234,6 +228,20 @@ static int count(struct run *run, struct error *err)
 		log_info("counting until Ctrl-C; --duration 5s stops by itself");
 	ret = count_once(run, err);
 	return ret ? ret : print_tally(run, err);
+}
+
+static int check_baseline(const struct stat_job *job, const struct options *options,
+			  struct error *err)
+{
+	if (options->interval_ns || job->runs)
+		return error_usage(err, "--baseline compares two sums, so it takes no -I or -r");
+	if (job->render == render_perf_csv || job->render == render_perf_json)
+		return error_usage(err,
+				   "perf's -x and -j have no room for --baseline; use --format");
+	if (job->style.one_command)
+		return error_usage(err, "with --baseline a command can only set the duration; add "
+					"-a or a selection");
+	return baseline_check(options, err);
 }
 
 static int check(const struct stat_job *job, const struct options *options, struct error *err)
@@ -248,14 +256,20 @@ static int check(const struct stat_job *job, const struct options *options, stru
 		return error_usage(err, "choose either -r or -I");
 	if (job->runs && !command && !options->duration_ns)
 		return error_usage(err, "-r needs a command or --duration, to end each run");
-	if (options->last_ns && (command || options->duration_ns || options->interval_count))
-		return error_usage(err, "--last asks about the past, so it takes no command, "
-					"--duration or --interval-count");
+	if (options_ask_about_past(options) &&
+	    (command || options->duration_ns || options->interval_count))
+		return error_usage(err,
+				   "%s asks about the past, so it takes no command, --duration or "
+				   "--interval-count; --since, --until and --last choose the time",
+				   options->last_ns ? "--last"
+				   : options->since ? "--since"
+				   : options->until ? "--until"
+						    : "--from with files");
 	if (options->from && job->style.one_command)
 		return error_usage(err,
 				   "with --from a command can only set the duration; add -a or "
 				   "a selection");
-	return 0;
+	return options->baseline ? check_baseline(job, options, err) : 0;
 }
 
 int stat_job_prepare(struct stat_job *job, const struct options *options, struct error *err)
@@ -263,6 +277,7 @@ int stat_job_prepare(struct stat_job *job, const struct options *options, struct
 	job->options = options;
 	job->style.first = true;
 	job->style.timed = options->interval_ns;
+	job->style.past = options_ask_about_past(options);
 	job->style.one_command = options->arguments[0] && !options->all &&
 				 selection_request_empty(&options->selection);
 	return check(job, options, err);

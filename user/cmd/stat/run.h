@@ -9,6 +9,7 @@ struct stat_job {
 	stat_renderer *render;
 	struct stat_style style;
 	unsigned int runs; /* -r, or 0 */
+	bool with_causes;  /* of waits, when comparing with a baseline */
 };
 
 /* Completes a job from the options, and checks that they go together. */

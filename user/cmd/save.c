@@ -1,0 +1,126 @@
+/* cgperf save: writes a window of history to one file. */
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "cmd/commands.h"
+#include "cmd/past.h"
+#include "render/number.h"
+#include "store/save.h"
+#include "store/store_feed.h"
+
+static int parse_own(void *path, int key, const char *arg, struct error *err)
+{
+	(void)key, (void)err;
+	*(const char **)path = arg;
+	return 0;
+}
+
+static const struct syntax syntax = {
+	.name = "save",
+	.help = "Write a window of history to one file, with its names and topology.\v"
+		"Without a window, all that is held is saved. 'cgperf stat', 'blame' and 'top' "
+		"read the file with --from, on any machine and without privilege.",
+	.groups = OPTIONS_FROM,
+	.own = (const struct argp_option[]){ { "output", 'o', "FILE", 0,
+					       "Write to FILE; - is standard output", 0 },
+					     { 0 } },
+	.parse_own = parse_own,
+};
+
+/* A plain file is replaced only once all is written. *temporary is then its name until that. */
+static int open_output(const char *path, char **temporary, struct error *err)
+{
+	struct stat status;
+	int fd;
+
+	if (strcmp(path, "-") == 0) {
+		fd = dup(STDOUT_FILENO);
+	} else if (!lstat(path, &status) && !S_ISREG(status.st_mode)) {
+		fd = open(path, O_WRONLY | O_TRUNC | O_CLOEXEC);
+	} else {
+		*temporary = xasprintf("%s.XXXXXX", path);
+		fd = mkostemp(*temporary, O_CLOEXEC);
+	}
+	if (fd < 0)
+		return error_errno(err, "cannot write %s", path);
+	if (!isatty(fd))
+		return fd;
+	close(fd);
+	return error_usage(err, "a saved file is not text; give -o a file, or use a pipe");
+}
+
+static int write_file(struct feed *feed, struct window window, struct save *save, struct error *err)
+{
+	char *temporary = NULL;
+	int ret = save->fd = open_output(save->name, &temporary, err);
+
+	if (ret >= 0) {
+		ret = feed->wall_times ? save_store(save, store_feed_store(feed), window, err)
+				       : save_feed(save, feed, window, err);
+		if (!ret && temporary && (fsync(save->fd) || rename(temporary, save->name)))
+			ret = error_errno(err, "cannot write %s", save->name);
+		if (ret && temporary)
+			unlink(temporary);
+		close(save->fd);
+	}
+	free(temporary);
+	return ret;
+}
+
+static int save_window(const struct past *past, const struct options *options, struct feed *feed,
+		       const char *path, struct error *err)
+{
+	uint64_t offset_ns = feed_wall_offset(feed);
+	struct save save = { .name = path };
+	struct window window = past->window;
+	struct held_times held = { 0 };
+	int ret = feed_survey(feed, window, &held, err)
+			  ?: past_explain(past, options, feed, &held, err);
+
+	if (!ret && held.len) {
+		struct held_time all = { held.at[0].start_ns, held.at[held.len - 1].end_ns, 0 };
+
+		window = (struct window){ MAX(window.from_ns, all.start_ns),
+					  MIN(window.to_ns, all.end_ns) };
+		ret = write_file(feed, window, &save, err);
+		if (!ret)
+			log_info("saved %s (%s)",
+				 time_local_range(all.start_ns + offset_ns, all.end_ns + offset_ns)
+					 .text,
+				 number_human((double)save.bytes, "B").text);
+	}
+	vec_free(&held);
+	return ret;
+}
+
+static int run(const struct options *options, const char *path, struct error *err)
+{
+	struct feed *feed = NULL;
+	struct past past;
+	int ret;
+
+	if (!path)
+		return error_usage(err, "save needs -o FILE");
+	ret = past_open(&past, options, &feed, err);
+	if (!ret)
+		ret = save_window(&past, options, feed, path, err);
+	if (feed)
+		feed->close(feed);
+	return ret;
+}
+
+int cmd_save(int argc, char **argv, struct error *err)
+{
+	const char *path = NULL;
+	struct options options;
+	int ret = options_parse(&options, &syntax, (void *)&path, argc, argv, err);
+
+	if (!ret)
+		ret = run(&options, path, err);
+	options_free(&options);
+	return MIN(ret, 0);
+}

@@ -1,0 +1,86 @@
+#include "store/appender.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+void appender_close(struct appender *appender)
+{
+	if (appender->fd >= 0)
+		close(appender->fd);
+	appender->fd = -1;
+}
+
+int appender_prepare(struct appender *appender, struct error *err)
+{
+	struct stretch *newest = NULL;
+	struct store store;
+	int ret = data_dir_acquire(appender->dir, err);
+
+	if (ret || appender->has_directory)
+		return ret;
+	ret = store_open(&store, appender->dir->path, err);
+	store.quiet = true;
+	stretch_each(stretch, &store) newest = stretch;
+	if (newest) {
+		appender->id.stretch = MAX(appender->id.stretch, newest->number);
+		ret = stretch_describe(&store, newest, err);
+	}
+	store_close(&store);
+	appender->has_directory = !ret;
+	return ret;
+}
+
+static int append(struct appender *appender, struct batch *batch, struct error *err)
+{
+	int ret = keeper_take_error(appender->keeper);
+
+	batch_seal(batch, TIER_INTERVALS, appender->id.stretch, appender->id.number);
+	ret = ret ?: write_all(appender->fd, &batch->bytes);
+	if (ret)
+		return error_set(err, ret, "cannot write to %s: %s", appender->dir->path,
+				 strerror(-ret));
+	keeper_note_bytes(appender->keeper, batch->bytes.len);
+	return 0;
+}
+
+/* The keeper is told of a failure too: it may be able to make room. */
+static int begin_segment(struct appender *appender, struct batch *batch, bool new_stretch,
+			 struct error *err)
+{
+	struct segment_id *id = &appender->id;
+	struct error ignored;
+	char *file;
+	int ret = appender_prepare(appender, err);
+
+	if (ret)
+		return ret;
+	*id = new_stretch ? (struct segment_id){ id->stretch + 1, 0 }
+			  : (struct segment_id){ id->stretch, id->number + 1 };
+	file = segment_file_name(TIER_INTERVALS, id->stretch, id->number,
+				 batch->records.at[0].span.first_ns);
+	appender->fd = data_dir_create(appender->dir, file, err);
+	ret = appender->fd < 0 ? appender->fd : append(appender, batch, err);
+	if (ret)
+		data_dir_remove(appender->dir, file, &ignored);
+	keeper_note_segment(appender->keeper, *id,
+			    ret ? -1 : fcntl(appender->fd, F_DUPFD_CLOEXEC, 0));
+	free(file);
+	return ret;
+}
+
+int appender_write(struct appender *appender, struct batch *batch, enum beginning begins,
+		   struct error *err)
+{
+	int ret;
+
+	if (begins)
+		appender_close(appender);
+	ret = begins ? begin_segment(appender, batch, begins == BEGINS_STRETCH, err)
+		     : append(appender, batch, err);
+	if (ret) {
+		appender_close(appender);
+		appender->has_directory = false;
+	}
+	return ret;
+}

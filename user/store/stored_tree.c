@@ -1,0 +1,209 @@
+#include "store/stored_tree.h"
+
+#include <limits.h>
+#include <sys/param.h>
+
+/* A container's name can be learnt a little after its first counts. */
+#define LOOK_AHEAD_NS (5 * NS_PER_SEC)
+
+/* What a cgroup takes here and in a report, beyond its texts and its counts. */
+enum { CGROUP_BYTES = 1024, DEPTH_MAX = PATH_MAX / 2 };
+
+/* Where an entry comes from. */
+struct origin {
+	const struct segment *segment;
+	uint64_t boot, time_ns;
+};
+
+void stored_tree_free(struct stored_tree *tree)
+{
+	hash_release(tree->ids, free);
+	HASH_CLEAR(hh, tree->by_name);
+	vec_each(stored, &tree->all)
+		free(*stored);
+	vec_free(&tree->all);
+	compressor_free(&tree->compressor);
+}
+
+static struct stored_id *find_id(const struct stored_tree *tree, uint64_t boot, uint64_t id)
+{
+	struct stored_id wanted = { .key = { boot, id } }, *found;
+
+	HASH_FIND_BYHASHVALUE(hh, tree->ids, &wanted.key, sizeof(wanted.key),
+			      hash_number(id + (boot << 40)), found);
+	return found;
+}
+
+struct cgroup *stored_tree_find(const struct stored_tree *tree, uint64_t boot, uint64_t id)
+{
+	const struct stored_id *found = find_id(tree, boot, id);
+
+	return found ? found->stored->cgroup : NULL;
+}
+
+static struct stored_id *add_id(struct stored_tree *tree, uint64_t boot, uint64_t id)
+{
+	struct stored_id *added = xcalloc(1, sizeof(*added));
+
+	added->key.boot = boot;
+	added->key.id = id;
+	HASH_ADD_BYHASHVALUE(hh, tree->ids, key, sizeof(added->key), hash_number(id + (boot << 40)),
+			     added);
+	return added;
+}
+
+/* A cgroup that a view has let go as removed cannot come back, so it is made anew. */
+static bool is_over(const struct stored_cgroup *stored, const struct origin *origin)
+{
+	return stored->missed && stored->cgroup->removed_ns < origin->time_ns;
+}
+
+static struct stored_cgroup *add_stored(struct stored_tree *tree, struct cgroup *cgroup)
+{
+	struct stored_cgroup *stored = xcalloc(1, sizeof(*stored));
+
+	stored->cgroup = cgroup;
+	if (!cgroup->labels)
+		cgroup->labels = xcalloc(1, sizeof(*cgroup->labels));
+	return vec_push(&tree->all, stored);
+}
+
+static struct stored_cgroup *child_for(struct stored_tree *tree, const struct name_entry *entry,
+				       struct cgroup *parent, const char *name,
+				       const struct origin *origin)
+{
+	struct stored_cgroup wanted = { .key = { parent, checksum(name, strlen(name)) } };
+	struct stored_cgroup *same_path, *stored;
+
+	HASH_FIND(hh, tree->by_name, &wanted.key, sizeof(wanted.key), same_path);
+	if (same_path && same_path->boot != origin->boot && !same_path->cgroup->removed_ns &&
+	    (!entry->removed_ns || same_path->named_ns < origin->time_ns) &&
+	    strcmp(same_path->cgroup->name, name) == 0)
+		return same_path;
+	stored = add_stored(tree, cgroup_tree_add_child(tree->tree, entry->id, parent, name));
+	stored->key = wanted.key;
+	if (same_path)
+		HASH_DEL(tree->by_name, same_path);
+	HASH_ADD(hh, tree->by_name, key, sizeof(stored->key), stored);
+	return stored;
+}
+
+/* NULL if the entry has no place in the tree. One that was renamed becomes another cgroup. */
+static struct stored_cgroup *place(struct stored_tree *tree, const struct name_entry *entry,
+				   struct stored_cgroup *known, const struct origin *origin)
+{
+	struct cgroup *parent = stored_tree_find(tree, origin->boot, entry->parent_id);
+	struct cgroup_tree *cgroups = tree->tree;
+	char *name;
+
+	if (entry->id >= CGROUP_ID_UNCORE)
+		return known ?: add_stored(tree, cgroup_tree_find(cgroups, entry->id));
+	if (!entry->parent_id)
+		return known ?: add_stored(tree, cgroups->root);
+	name = parent && parent->depth < DEPTH_MAX ? name_entry_name(entry) : NULL;
+	if (name && !(known && known->cgroup->parent == parent && !is_over(known, origin) &&
+		      strcmp(known->cgroup->name, name) == 0))
+		known = child_for(tree, entry, parent, name, origin);
+	free(name);
+	return known;
+}
+
+static void mark_removed(struct stored_tree *tree, struct cgroup *cgroup, uint64_t removed_ns)
+{
+	if (!cgroup->parent)
+		return;
+	if (!cgroup->removed_ns)
+		vec_push(&tree->tree->removed, cgroup);
+	cgroup->removed_ns = removed_ns;
+}
+
+static bool is_unchanged(const struct stored_tree *tree, const struct stored_id *id,
+			 const struct name_entry *entry, uint32_t crc, const struct origin *origin)
+{
+	return id && id->crc == crc && !is_over(id->stored, origin) &&
+	       id->stored->cgroup->parent == stored_tree_find(tree, origin->boot, entry->parent_id);
+}
+
+/* Returns how much memory it may have taken. */
+static size_t take_entry(struct stored_tree *tree, const struct name_entry *entry,
+			 const struct origin *origin)
+{
+	struct stored_id *id = find_id(tree, origin->boot, entry->id);
+	size_t len = entry->whole.end - entry->whole.at, bytes = 0;
+	uint32_t crc = checksum(entry->whole.at, len);
+	struct stored_cgroup *stored = id ? id->stored : NULL;
+
+	if (!is_unchanged(tree, id, entry, crc, origin)) {
+		stored = place(tree, entry, stored, origin);
+		if (!stored)
+			return 0;
+		id = id ?: add_id(tree, origin->boot, entry->id);
+		id->stored = stored;
+		id->crc = crc;
+		if (origin->time_ns >= stored->named_ns)
+			name_entry_labels(entry, stored->cgroup->labels);
+		if (entry->removed_ns)
+			mark_removed(tree, stored->cgroup, entry->removed_ns);
+		stored->missed &= !entry->removed_ns;
+		tree->changes++;
+		bytes = CGROUP_BYTES + strlen(stored->cgroup->path) + 16 * len;
+	}
+	stored->boot = origin->boot;
+	stored->named_in = origin->segment;
+	stored->named_ns = MAX(stored->named_ns, origin->time_ns);
+	return bytes;
+}
+
+static int read_names(struct stored_tree *tree, struct segment *segment, struct record *record,
+		      uint64_t boot, struct error *err)
+{
+	const struct origin origin = { segment, boot, record->span.start_ns };
+	struct bytes plain = { 0 };
+	struct reader in = names_read(tree->store, segment, record, &tree->compressor, &plain);
+	struct name_entry entry;
+	int ret = 0;
+
+	while (!ret && names_next(&in, &entry))
+		ret = store_take_room(tree->store, take_entry(tree, &entry, &origin), err);
+	if (in.failed)
+		record_lose(tree->store, segment, record);
+	vec_free(&plain);
+	return ret;
+}
+
+/* A segment begins by naming all that exist, so the others went while nothing was recorded. */
+static void remove_missing(struct stored_tree *tree, const struct segment *segment,
+			   uint64_t start_ns)
+{
+	for (size_t i = tree->all.len; i--;) {
+		struct stored_cgroup *stored = tree->all.at[i];
+
+		if (stored->named_in == segment || stored->named_ns >= start_ns ||
+		    stored->cgroup->removed_ns || !stored->cgroup->parent)
+			continue;
+		mark_removed(tree, stored->cgroup, MAX(start_ns - 1, 1));
+		stored->missed = true;
+	}
+}
+
+int stored_tree_read(struct stored_tree *tree, struct segment *segment, const struct record *block,
+		     uint64_t boot, struct error *err)
+{
+	uint64_t first_ns = 0;
+	bool fresh = !segment->names_read;
+	int ret = 0;
+
+	for (; !ret && segment->names_read < segment->records.len; segment->names_read++) {
+		struct record *record = &segment->records.at[segment->names_read];
+
+		if (record > block && record->span.start_ns > block->span.end_ns + LOOK_AHEAD_NS)
+			break;
+		if (record->type != RECORD_NAMES || record_is_spare(segment, record))
+			continue;
+		first_ns = first_ns ?: record->span.start_ns;
+		ret = read_names(tree, segment, record, boot, err);
+	}
+	if (!ret && fresh && !segment->damaged)
+		remove_missing(tree, segment, first_ns);
+	return ret;
+}
