@@ -11,7 +11,7 @@ BPFTOOL ?= $(firstword $(wildcard /usr/lib/linux-tools/*/bpftool /usr/sbin/bpfto
 JOBS ?= $(shell nproc)
 CACHE := $(shell scripts/cache-dir)
 
-LIBRARIES := libbpf jansson libmicrohttpd zlib ncursesw libdw libelf libprotobuf-c libcap \
+LIBRARIES := libbpf jansson libmicrohttpd zlib ncursesw libdw libelf liblzma libprotobuf-c libcap \
 	libsystemd libzstd
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
@@ -32,7 +32,7 @@ BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_$
 
 SOURCES := $(wildcard user/*/*.c user/cmd/*/*.c)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
-PROTOS := $(patsubst user/render/%.proto,$(BUILD)/gen/%.pb-c.c,$(wildcard user/render/*.proto))
+PROTOS := $(patsubst user/profile/%.proto,$(BUILD)/gen/%.pb-c.c,$(wildcard user/profile/*.proto))
 GENERATED := $(SKELETONS) $(PROTOS)
 MAIN := $(BUILD)/obj/user/cmd/main.o
 OBJECTS := $(filter-out $(MAIN),$(SOURCES:%.c=$(BUILD)/obj/%.o)) $(PROTOS:.c=.o)
@@ -83,7 +83,7 @@ $(BUILD)/gen/%.skel.h: $(BUILD)/obj/bpf/%.bpf.o
 		$(BPFTOOL) gen skeleton $< name $*_bpf && \
 		echo '/* NOLINTEND(clang-analyzer-unix.Malloc) */') >$@
 
-$(BUILD)/gen/%.pb-c.c: user/render/%.proto
+$(BUILD)/gen/%.pb-c.c: user/profile/%.proto
 	$(call say,PROTO,$<)
 	$(Q)protoc-c --proto_path=$(<D) --c_out=$(@D) $<
 

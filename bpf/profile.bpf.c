@@ -1,139 +1,110 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0
 /* Samples the stacks of tasks, and counts repeats. profile_abi.h explains how. */
-#include "hierarchy.bpf.h"
-#include "process.h"
-#include "profile_abi.h"
+#include "profile_off_cpu.bpf.h"
 
-#define HASHED_FROM __builtin_offsetof(struct profile_record, cgroup_id)
-#define FRAMES_FROM __builtin_offsetof(struct profile_record, frames)
+/* A longer gap between two ticks of a clock is no overrun: the event was throttled. */
+#define OVERRUN_MAX_NS 1000000
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
-/* The kernel attaches registers and stack to each record, so no two samples are alike. */
-const volatile bool copies_stack;
 const volatile __u64 tracepoint_period;
+const volatile bool precise;
 
-/* Raised by user space when an address changes its meaning, so that every stack is sent anew. */
-__u64 salt;
-
-/* Cgroups that user space has no use for. Any other is sampled, so no newcomer is missed. */
-__u64 ignored[PROFILE_IGNORED];
-
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(map_flags, BPF_F_MMAPABLE);
-	__type(key, __u32);
-	__type(value, struct profile_cpu);
-} cpus SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
-	__uint(max_entries, 1);
-	__type(key, __u32);
-	__type(value, struct profile_record);
-} scratch SEC(".maps");
-
-struct {
-	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-	__type(key, __u32);
-	__type(value, __u32);
-} rings SEC(".maps");
-
-static __always_inline struct profile_cpu *enabled_cpu(void)
-{
-	__u32 number = bpf_get_smp_processor_id();
-	struct profile_cpu *cpu = bpf_map_lookup_elem(&cpus, &number);
-
-	return cpu && cpu->enabled ? cpu : 0;
-}
+/* A timer that is due again before its handler has ended skips that tick, and reports nothing. */
+const volatile bool measures_period;
 
 /* The current task's cgroup, or 0 if it is idle or ignored. */
 static __always_inline __u64 wanted_cgroup(void)
 {
-	__u64 id;
-
 	if (!bpf_get_current_pid_tgid())
 		return 0;
-	id = probe_cgroup_of((void *)bpf_get_current_task());
-	return ignored[id % PROFILE_IGNORED] == id ? 0 : id;
+	return unless_ignored(probe_cgroup_of((void *)bpf_get_current_task()));
 }
 
-static __always_inline void describe_process(struct profile_record *record)
+/* The record of the current task, with its kernel frames. */
+static __always_inline void start_sample(void *ctx, struct profile_record *record, __u64 cgroup_id,
+					 __u64 period)
 {
 	struct task_struct___process *task = (void *)bpf_get_current_task();
 
+	start_record(record, PROFILE_SAMPLE, cgroup_id);
+	record->period = period;
 	record->tgid = bpf_get_current_pid_tgid() >> 32;
 	record->exec_id = BPF_CORE_READ(task, self_exec_id);
 	record->started_ns = BPF_CORE_READ(task, group_leader, start_time);
 	record->stack_start = BPF_CORE_READ(task, mm, start_stack);
 	record->mount_ns = BPF_CORE_READ(task, nsproxy, mnt_ns, ns.inum);
 	bpf_get_current_comm(record->comm, sizeof(record->comm));
+	record->kernel_depth = depth_of(
+		bpf_get_stack(ctx, record->frames, PROFILE_KERNEL_FRAMES * sizeof(__u64), 0),
+		PROFILE_KERNEL_FRAMES);
 }
 
-static __always_inline __u64 walk(void *ctx, __u64 *frames, __u64 room, __u64 flags)
+static __always_inline void read_current_regs(struct scratch *scratch)
 {
-	__u64 depth = (__u64)bpf_get_stack(ctx, frames, room * sizeof(*frames), flags) / 8;
-
-	return depth > room ? 0 : depth;
-}
-
-/* Not inlined, so that the verifier follows the loop once. */
-__noinline __u64 hash_scratch(__u64 size)
-{
-	__u32 zero = 0;
-	__u64 *words = bpf_map_lookup_elem(&scratch, &zero), hash = salt;
-
-	if (!words)
-		return 0;
-	for (__u64 at = HASHED_FROM; at < sizeof(struct profile_record) && at < size; at += 8) {
-		hash = (hash ^ words[at / 8]) * 0x9e3779b97f4a7c15;
-		hash ^= hash >> 32;
-	}
-	return hash;
-}
-
-static __always_inline void take_sample(void *ctx, struct profile_cpu *cpu, __u64 cgroup_id,
-					__u64 period)
-{
-	__u32 zero = 0;
-	struct profile_record *record = bpf_map_lookup_elem(&scratch, &zero);
-	__u64 kernel, user = 0, size, hash;
-	struct profile_slot *slot;
-
-	if (!record)
+	if (!walks_by_rules(&scratch->record))
 		return;
-	record->cgroup_id = cgroup_id;
-	describe_process(record);
-	kernel = walk(ctx, record->frames, PROFILE_KERNEL_FRAMES, 0);
-	if (!copies_stack)
-		user = walk(ctx, record->frames + kernel, PROFILE_USER_FRAMES, BPF_F_USER_STACK);
-	record->kernel_depth = kernel;
-	record->user_depth = user;
-	size = FRAMES_FROM + (kernel + user) * sizeof(__u64);
-	hash = hash_scratch(size);
-	slot = &cpu->slots[hash % PROFILE_SLOTS];
-	if (slot->hash == hash && !copies_stack) {
-		slot->samples++;
-		slot->period += period;
+	if (has_regs_helper())
+		read_user_regs(bpf_get_current_task_btf(), scratch->sleeper.regs);
+	else
+		read_user_regs((void *)bpf_get_current_task(), scratch->sleeper.regs);
+}
+
+/* Where the copy finds no room, the frames that were guessed are better than nothing. */
+static __always_inline void finish_sample(void *ctx, struct profile_cpu *cpu,
+					  struct scratch *scratch)
+{
+	struct profile_record *record = &scratch->record;
+	bool copied;
+
+	walk_user_stack(ctx, scratch);
+	copied = needs_copy(record);
+	if (copied && send_with_copy(ctx, record))
 		return;
-	}
-	record->evicted = *slot;
-	record->period = period;
-	record->slot = hash % PROFILE_SLOTS;
-	if (bpf_perf_event_output(ctx, &rings, BPF_F_CURRENT_CPU, record, size))
+	if (copied && unwinder == PROFILE_BY_COPY)
 		cpu->lost++;
 	else
-		*slot = (struct profile_slot){ .hash = hash };
+		count_or_send(ctx, cpu, record);
+}
+
+static __always_inline __u64 period_of(struct profile_cpu *cpu, __u64 nominal)
+{
+	__u64 now, gap;
+
+	if (!measures_period)
+		return nominal;
+	now = bpf_ktime_get_ns();
+	gap = now - cpu->last_tick_ns;
+	cpu->last_tick_ns = now;
+	return gap <= OVERRUN_MAX_NS ? gap : nominal;
 }
 
 SEC("perf_event")
 int on_overflow(struct bpf_perf_event_data *ctx)
 {
+	const volatile __u64 *regs = (void *)ctx; /* it starts with those of the event */
+	struct scratch *scratch = scratch_of(SCRATCH_HOOK);
 	struct profile_cpu *cpu = enabled_cpu();
-	__u64 cgroup_id = cpu ? wanted_cgroup() : 0;
+	__u64 period = ctx->sample_period, cgroup_id;
 
-	if (cgroup_id)
-		take_sample(ctx, cpu, cgroup_id, ctx->sample_period);
+	if (!cpu)
+		return 0;
+	period = period_of(cpu, period);
+	cgroup_id = wanted_cgroup();
+	if (!cgroup_id || !scratch)
+		return 0;
+	start_sample(ctx, &scratch->record, cgroup_id, period);
+	if (precise)
+		scratch->record.precise_address = regs[REG_PC];
+	if ((__s64)regs[REG_PC] > 0) {
+		scratch->sleeper.regs[REG_PC] = regs[REG_PC];
+		scratch->sleeper.regs[REG_SP] = regs[REG_SP];
+		scratch->sleeper.regs[REG_FP] = regs[REG_FP];
+		scratch->sleeper.regs[REG_LINK] = regs[REG_LINK];
+	} else {
+		read_current_regs(scratch);
+	}
+	finish_sample(ctx, cpu, scratch);
 	return 0;
 }
 
@@ -141,12 +112,15 @@ int on_overflow(struct bpf_perf_event_data *ctx)
 SEC("tracepoint")
 int on_tracepoint(void *ctx)
 {
+	struct scratch *scratch = scratch_of(SCRATCH_HOOK);
 	struct profile_cpu *cpu = enabled_cpu();
 	__u64 cgroup_id = cpu ? wanted_cgroup() : 0;
 
-	if (cgroup_id && ++cpu->hits >= tracepoint_period) {
+	if (cgroup_id && scratch && ++cpu->hits >= tracepoint_period) {
 		cpu->hits = 0;
-		take_sample(ctx, cpu, cgroup_id, tracepoint_period);
+		start_sample(ctx, &scratch->record, cgroup_id, tracepoint_period);
+		read_current_regs(scratch);
+		finish_sample(ctx, cpu, scratch);
 	}
 	return 1;
 }

@@ -21,6 +21,15 @@ struct mm_struct {
 	unsigned long start_stack;
 };
 
+struct upid {
+	int nr;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
 /* libbpf ignores what follows three underscores. */
 struct task_struct___process {
 	struct task_struct___process *group_leader;
@@ -28,6 +37,29 @@ struct task_struct___process {
 	__u64 self_exec_id;
 	struct mm_struct *mm;
 	struct nsproxy *nsproxy;
+	struct pid *thread_pid;
+	void *stack;
+	unsigned int __state;
+	int on_cpu;
+	char comm[16];
+};
+
+struct task_struct___before_5_14 {
+	long state;
+};
+
+/* Only its size is used. */
+struct pt_regs___size {
+	unsigned long sp;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 };
 
 /* A program's context. The registers before the period differ in size between architectures. */

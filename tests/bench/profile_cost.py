@@ -14,6 +14,7 @@ from harness import BUILD, CGPERF, MIB, Command, Process, Results
 
 HOTSPOTS = BUILD / "tests/workloads/hotspots-fp"
 ROUNDS = 5
+WAYS = ("auto", "fp", "dwarf")
 SAMPLING = ["-e", "cpu-clock", "-F", "99"]
 
 
@@ -33,15 +34,15 @@ def measure_slowdown(results: Results) -> None:
     """On one CPU, so that the workload pays for cgperf's own process too."""
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(allowed)})
-    rounds: dict[str, list[float]] = {"bare": [], "fp": [], "dwarf": []}
+    rounds: dict[str, list[float]] = {way: [] for way in ("bare", *WAYS)}
     for _ in range(ROUNDS):
         rounds["bare"].append(stolen())
-        for way in ("fp", "dwarf"):
+        for way in WAYS:
             with profiling(*SAMPLING, "--call-graph", way, "-C", str(max(allowed))):
                 rounds[way].append(stolen())
     os.sched_setaffinity(0, allowed)
     results.add("time lost with no profiler", min(rounds["bare"]), "%")
-    for way in ("fp", "dwarf"):
+    for way in WAYS:
         bare, sampled = 100 - min(rounds["bare"]), 100 - min(rounds[way])
         results.add(f"slowdown at 99 Hz, {way}", 100 * (bare / sampled - 1), "%", at_most=1)
 
@@ -54,7 +55,8 @@ def seconds_of(command: Command) -> float:
 
 def report_delay(way: str) -> float:
     """From Ctrl-C to the end of the report, for the same second of work as perf is given."""
-    command: Command = [CGPERF, "profile", *SAMPLING, "--call-graph", way, "-o", "-", "--"]
+    options = [*SAMPLING, "--call-graph", way, "--no-inline"]
+    command: Command = [CGPERF, "profile", *options, "-o", "-", "--"]
     script = '"$0" split 1; echo done >&2; exec cat'
     pipe = subprocess.PIPE
     with Process([*command, "sh", "-c", script, HOTSPOTS], stdout=pipe, stdin=pipe) as process:
@@ -68,7 +70,7 @@ def report_delay(way: str) -> float:
 
 
 def measure_report(results: Results, way: str, data: Path) -> None:
-    record = ["perf", "record", "-qNB", *SAMPLING, "--call-graph", way, "-o"]
+    record = ["perf", "record", "-qNB", *SAMPLING, "--call-graph", way.replace("auto", "dwarf"), "-o"]
     seconds_of([*record, data, HOTSPOTS, "split", "1"])
     # The same rows as ours: no call graphs, and no look-up of inlined functions.
     report = ["perf", "report", "--stdio", "--children", "-g", "none", "--no-inline", "-i"]
@@ -94,7 +96,7 @@ def main() -> int:
     results = Results()
     measure_slowdown(results)
     with tempfile.TemporaryDirectory() as directory:
-        for way in ("fp", "dwarf"):
+        for way in WAYS:
             measure_report(results, way, Path(directory) / "perf.data")
     measure_memory(results)
     return results.report()

@@ -1,10 +1,10 @@
-/* A container's ELF file: its identity, its symbols, and its unwinding tables at work. */
+/* A container's ELF file: its identity, every source of names in it, and its unwinding tables. */
 #include <assert.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "fuzz/fuzz.h"
-#include "symbol/elf_file.h"
+#include "symbol/binary_names.h"
 #include "symbol/unwind.h"
 
 /* The seed's code lies within these offsets. */
@@ -17,7 +17,7 @@ const char *__asan_default_options(void)
 	return "allocator_may_return_null=1";
 }
 
-static void unwind_by(Dwarf_Frame *rules)
+static void unwind_by(struct unwind_method method)
 {
 	uint64_t regs[UNWIND_REGS], stack[16];
 	struct unwinder unwinder;
@@ -27,27 +27,29 @@ static void unwind_by(Dwarf_Frame *rules)
 	for (size_t i = 0; i < ARRAY_SIZE(stack); i++)
 		stack[i] = STACK_AT + 8 * i;
 	unwind_start(&unwinder, regs, stack, sizeof(stack));
-	if (unwind_step(&unwinder, rules) == UNWIND_CALLER)
+	if (unwind_step(&unwinder, method) == UNWIND_CALLER)
 		assert(unwinder.regs[UNWIND_SP] >= STACK_AT);
 }
 
+/* Inlined functions are left out: libdw reads those in a child process, which may crash. */
 static void use(struct elf_file *file)
 {
-	const char *link = elf_file_debug_link(file);
-	struct lookup lookup = { 0 };
+	struct frame_table table = { 0 };
+	struct binary binary = { .file = file,
+				 .go = go_table_open(file),
+				 .module = frame_table_add_module(&table, MODULE_FILE, "/app") };
 
-	free(xstrdup(link ?: ""));
+	free(xstrdup(elf_file_debug_link(file).name ?: ""));
+	free(xstrdup(elf_file_shared_link(file).name ?: ""));
 	for (uint64_t offset = FIRST_OFFSET; offset < LAST_OFFSET; offset += STEP) {
-		lookup_add_address(&lookup, elf_file_address(file, offset));
-		unwind_by(elf_file_rules(file, offset));
+		frame_table_get(&table, binary.module, offset);
+		unwind_by(binary_unwind_method(&binary, offset, offset % 2));
 	}
-	elf_file_read_symbols(file, &lookup);
-	vec_each(address, &lookup.addresses) {
-		const struct symbol *symbol = lookup_find(&lookup, *address);
-
-		assert(!symbol || !symbol->name || strlen(symbol->name));
-	}
-	lookup_free(&lookup);
+	binary_name_frames(&table, &binary, false);
+	vec_each(frame, &binary.module->frames)
+		assert(strlen((*frame)->symbol) <= SYMBOL_NAME_MAX);
+	go_table_close(binary.go);
+	frame_table_free(&table);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -10,6 +10,8 @@ from support import Subtree, cgroup_mount
 
 # An installed catalogue must not change what the tests see.
 os.environ["CGPERF_CATALOG"] = ""
+# No test may ask a server for debug files, except one that it started itself.
+os.environ.pop("DEBUGINFOD_URLS", None)
 
 
 def pytest_runtest_setup():

@@ -1,17 +1,19 @@
 """Running `cgperf profile`, and reading what it prints."""
 
 import json
+import os
 import signal
 import subprocess
 import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from support import CGPERF, WORKLOADS, wait_for
+from support import BUILD, CGPERF, ROOT, WORKLOADS, wait_for
 
 STATIC, WITH_POINTERS, WITHOUT_POINTERS = (
     WORKLOADS / f"hotspots{kind}" for kind in ("", "-fp", "-nofp")
 )
+PROGRAMS = ROOT / "tests/system/programs"
 
 # Not the default event, so that a machine with a PMU gives the same figures.
 CLOCK = ("-e", "cpu-clock", "-F", "1999")
@@ -29,6 +31,14 @@ class Report:
     def percent(self, symbol, kind="children"):
         rows = (row for row in self.rows if row["symbol"] == symbol)
         return sum(100 * row[kind] / row["samples"] for row in rows)
+
+    def nanoseconds(self, symbol):
+        return sum(row["children_period"] for row in self.rows if row["symbol"] == symbol)
+
+    def percent_named(self):
+        """Of the samples, by their leaves."""
+        unnamed = {s for s in self.values("symbol") if s == "[unknown]" or "+0x" in s}
+        return 100 - sum(self.percent(symbol, "self") for symbol in unnamed)
 
     def values(self, key):
         return {row[key] for row in self.rows}
@@ -76,6 +86,24 @@ def sampling(*arguments):
 
 def in_cgroup(directory, *command):
     return ["sh", "-c", 'echo 0 >"$0/cgroup.procs" && exec "$@"', directory, *command]
+
+
+def tool(*command, **more):
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True, **more).stdout
+
+
+def build_c(output, *options, source="shop.c", compiler="gcc"):
+    tool(compiler, "-D_GNU_SOURCE", "-O2", "-o", output, PROGRAMS / source, *options)
+    return output
+
+
+def build_go(output, *options, go="go", cgo=False):
+    """Stripped, as most container images have it. Nothing is downloaded."""
+    sources = [PROGRAMS / name for name in ("shop.go", "with_cgo.go")[: 1 + cgo]]
+    env = {"PATH": os.environ["PATH"], "HOME": str(BUILD / "go"), "CGO_ENABLED": str(int(cgo)),
+           "GOPROXY": "off", "GOTOOLCHAIN": "local", "CC": "gcc"}  # fmt: skip
+    tool(go, "build", "-ldflags=-s -w", *options, "-o", output, *sources, env=env)
+    return output
 
 
 def with_symbol(name, directory, source=WITH_POINTERS, instead_of="rename_me"):

@@ -4,8 +4,11 @@ import os
 import pty
 import re
 import signal
+import socket
 import subprocess
+import time
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -15,6 +18,7 @@ from profiling import (
     STATIC,
     WITH_POINTERS,
     WITHOUT_POINTERS,
+    build_c,
     in_cgroup,
     report,
     run,
@@ -34,6 +38,8 @@ TRUTH = {
     "pong": (30, 0),
 }
 
+WAYS = [("fp", WITH_POINTERS), ("dwarf", WITHOUT_POINTERS), ("auto", WITHOUT_POINTERS)]
+
 
 def perf_report(data):
     command = ["perf", "report", "-i", data, "--children", "--sort", "sym", "--stdio", "-g", "none"]
@@ -42,14 +48,14 @@ def perf_report(data):
     return {symbol: (float(children), float(own)) for children, own, symbol in rows}
 
 
-@pytest.mark.parametrize(("way", "program"), [("fp", WITH_POINTERS), ("dwarf", WITHOUT_POINTERS)])
+@pytest.mark.parametrize(("way", "program"), WAYS)
 def test_self_and_children_match_the_truth_and_perf(way, program, subtree, tmp_path):
     data = tmp_path / "perf.data"
     perf = ["perf", "record", "-qNB", "--no-bpf-event", "-m", "16M", *CLOCK, "-o", data]
     workload = in_cgroup(subtree.directory, program, "split", "2")
     ours = report(
         *CLOCK, "--call-graph", way, "-G", subtree.path(), "--",
-        *perf, "--call-graph", way.replace("dwarf", "dwarf,2048"), *workload,
+        *perf, "--call-graph", "fp" if way == "fp" else "dwarf,2048", *workload,
     )  # fmt: skip
     theirs = perf_report(data)
     for symbol, truth in TRUTH.items():
@@ -62,16 +68,23 @@ def test_self_and_children_match_the_truth_and_perf(way, program, subtree, tmp_p
 
 
 def test_missing_frame_pointers_bring_a_suggestion():
-    ours = report(*CLOCK, "--", WITHOUT_POINTERS, "split", "0.1")
-    assert "try --call-graph dwarf" in ours.messages
+    ours = report(*CLOCK, "--call-graph", "fp", "--", WITHOUT_POINTERS, "split", "0.1")
+    assert "leave out --call-graph fp" in ours.messages
 
 
-def test_dwarf_unwinds_through_a_signal_handler():
-    ours = report(*CLOCK, "--call-graph", "dwarf", "--", WITHOUT_POINTERS, "signal", "0.1")
+def test_missing_frame_pointers_need_no_option():
+    ours = report(*CLOCK, "--", WITHOUT_POINTERS, "split", "0.2")
+    assert ours.percent("main") > 95
+    assert "cut short" not in ours.messages
+
+
+@pytest.mark.parametrize("way", ["auto", "dwarf"])
+def test_dwarf_unwinds_through_a_signal_handler(way):
+    ours = report(*CLOCK, "--call-graph", way, "--", WITHOUT_POINTERS, "signal", "0.1")
     assert min(ours.percent("on_signal"), ours.percent("main")) > 80
 
 
-@pytest.mark.parametrize("way", ["fp", "dwarf", "dwarf,64"])
+@pytest.mark.parametrize("way", ["auto", "fp", "dwarf", "dwarf,64"])
 def test_truncated_stacks_are_counted(way):
     ours = report(*CLOCK, "--call-graph", way, "--", WITH_POINTERS, "deep", "0.1")
     assert ours.rows[0]["truncated"] > 0.8 * ours.rows[0]["samples"]
@@ -202,6 +215,61 @@ def test_folded_stacks_and_svg(tmp_path):
     assert len(graph.findall(".//{*}script")) == 1
 
 
+def test_the_flame_graph_names_its_cgroup_host_and_time(subtree):
+    before = time.time()
+    workload = in_cgroup(subtree.directory, STATIC, "split", "0.1")
+    svg = run(*CLOCK, "-G", subtree.path(), "--format", "svg", "-o", "-", "--", *workload).stdout
+    title = ElementTree.fromstring(svg).find(".//{*}text[@id='title']").get("data-label")
+    place, when = title.split(", ")
+    assert place == f"{subtree.path()} on {socket.gethostname()}"
+    assert before - 1 <= datetime.fromisoformat(when).timestamp() <= time.time()
+
+
+def test_the_shortest_period_adds_up_to_the_time_that_ran():
+    """The timer skips the ticks that fall within its own handler, a tenth of them at this rate."""
+    ours = report("-e", "cpu-clock", "-c", "10000", "--", WITH_POINTERS, "split", "0.5")
+    if "totals are too low" not in ours.messages:
+        assert ours.rows[0]["period"] == pytest.approx(0.5e9, rel=0.04)
+    ours = report("-e", "cpu-clock:u", "-c", "10000", "--", WITH_POINTERS, "split", "0")
+    assert "totals may be too low" in ours.messages
+
+
+@pytest.fixture(scope="module")
+def maze(tmp_path_factory):
+    return build_c(tmp_path_factory.mktemp("maze") / "maze", source="maze.c")
+
+
+@pytest.mark.parametrize("tree", ["callers", "callees"])
+def test_a_tree_of_deep_and_distinct_stacks_takes_tens_of_mib(tree, maze, tmp_path):
+    def peak_kib(*workload):
+        command = [CGPERF, "profile", *CLOCK, "--tree", tree, "-o", tmp_path / "out", "--"]
+        return os.wait4(os.spawnv(os.P_NOWAIT, CGPERF, [*command, *workload]), 0)[2].ru_maxrss
+
+    idle, busy = peak_kib("true"), peak_kib(maze, "0.7")
+    assert int(re.search(r"(\d+) samples", (tmp_path / "out").read_text())[1]) > 1000
+    assert busy - idle < 40 << 10
+
+
+def test_past_the_memory_limit_stacks_are_merged_and_self_stays_right(maze):
+    ours = report(*CLOCK, "--max-memory", "256K", "--", maze, "0.3")
+    assert ours.percent("[merged stacks]") > 50
+    assert ours.percent("centre", "self") > 80
+    assert "raise --max-memory from 0.25M" in ours.messages
+
+
+@pytest.mark.parametrize("name", ["before.folded", "before.pb.gz"])
+def test_the_change_from_a_baseline(name, tmp_path):
+    run(*CLOCK, "-o", tmp_path / name, "--", WITH_POINTERS, "split", "0.3")
+    both = f"{WITH_POINTERS} split 0.3; {WITH_POINTERS} names 0.3"
+    ours = report(*CLOCK, "--baseline", tmp_path / name, "--", "sh", "-c", both)
+    rows = {row["symbol"]: row for row in ours.rows}
+    assert rows["heavy"]["self_baseline_percent"] == pytest.approx(30, abs=6)
+    assert rows["heavy"]["self_change"] == pytest.approx(-15, abs=7)
+    assert rows["rename_me"]["self_baseline_percent"] == 0
+    assert rows["rename_me"]["self_change"] == pytest.approx(100 / 6, abs=6)
+    assert rows["main"]["children_change"] == pytest.approx(0, abs=5)
+
+
 @pytest.mark.parametrize(
     ("arguments", "status", "message"),
     [
@@ -216,6 +284,13 @@ def test_folded_stacks_and_svg(tmp_path):
         ("--sort cgroup,symbl", 2, "symbol"),
         ("--min-percent 101", 2, "0 to 100"),
         ("--format svg --tree callers", 2, "whole stacks"),
+        ("--off-cpu -F 99", 2, "leave out -e, -F, -c and -C"),
+        ("--hide-idle", 2, "add --off-cpu"),
+        ("--hide (", 2, "not a regular expression"),
+        ("--max-memory 1K", 2, "64K or more"),
+        ("--baseline /no/such/file", 2, "as a baseline"),
+        ("--baseline /etc/passwd", 2, "-o NAME.folded"),
+        ("--baseline /dev/null --format folded", 2, "table, json or svg"),
         ("--format pprof -- true", 2, "-o"),
         ("-C 8000", 2, "not online"),
         ("--format svg -o /dev/full", 1, "No space left"),

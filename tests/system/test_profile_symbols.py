@@ -125,7 +125,7 @@ def test_hostile_debug_files_are_passed_over(subtree, tmp_path):
 
     files = {"/app": app, "/.debug/app.debug": WITH_POINTERS}
     ours = profile_container(subtree, tmp_path, files, "/app split 0.3", plant)
-    assert names_in(ours, "app") == {"[unknown]"}
+    assert {name[:6] for name in names_in(ours, "app")} == {"app+0x"}
 
 
 def test_the_functions_of_a_stripped_program_are_told_apart(tmp_path):

@@ -8,6 +8,7 @@ void stacks_init(struct stacks *stacks)
 		.tree = cgroup_tree_new(1),
 		.profile = { .event = "cycles", .unit = "", .duration_ns = 2000000000 },
 	};
+	profile_init(&stacks->profile, 1 << 30);
 }
 
 void stacks_free(struct stacks *stacks)
@@ -51,6 +52,7 @@ void stacks_add(struct stacks *stacks, const char *cgroup, const char *comm, con
 	}
 	stack = profile_stack(profile, cgroup_named(stacks->tree, cgroup), comm, STACK_WHOLE, leaf,
 			      frames + DEPTH_MAX - leaf);
-	profile_count(profile, stack, (struct weight){ samples, samples * period });
+	profile_count(profile, stack,
+		      (struct weight){ .samples = samples, .period = samples * period });
 	free(text);
 }

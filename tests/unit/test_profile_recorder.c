@@ -27,8 +27,12 @@ static void start(struct bench *bench, const char *procfs)
 
 	assert_int_equal(stat("/proc/self/ns/mnt", &ns), 0);
 	*bench = (struct bench){ .tree = cgroup_tree_new(1) };
-	recorder_init(&bench->recorder, &bench->profile, procfs, &bench->debug_dirs);
-	bench->processes = &bench->recorder.processes;
+	profile_init(&bench->profile, 1 << 30);
+	recorder_init(&bench->recorder, &bench->profile,
+		      &(struct symbolizer_options){ .procfs = procfs,
+						    .debug_dirs = &bench->debug_dirs,
+						    .no_inlines = true });
+	bench->processes = &bench->recorder.symbolizer.processes;
 	bench->sample = (struct sample){ .mount_ns = ns.st_ino,
 					 .stack_start = getauxval(AT_RANDOM),
 					 .taken_ns = clock_ns(CLOCK_REALTIME),
@@ -51,7 +55,7 @@ static const struct frame *sample_at(struct bench *bench, pid_t pid, uint64_t ad
 	sample.pid = sample.tid = pid;
 	sample.user = &address;
 	stack = recorder_add(&bench->recorder, bench->tree->root, &sample);
-	profile_count(&bench->profile, stack, (struct weight){ 1, 1 });
+	profile_count(&bench->profile, stack, (struct weight){ .samples = 1, .period = 1 });
 	return stack->frames[0];
 }
 
@@ -170,7 +174,7 @@ TEST(a_module_loaded_after_the_start_is_named)
 	scratch_write(procfs, BUILT_IN "ffffffffc0000000 t probe\t[late]\n", "kallsyms");
 	stack = recorder_add(&bench.recorder, bench.tree->root,
 			     &(struct sample){ .comm = "k", .kernel = frames, .kernel_depth = 2 });
-	profile_count(&bench.profile, stack, (struct weight){ 1, 1 });
+	profile_count(&bench.profile, stack, (struct weight){ .samples = 1, .period = 1 });
 	recorder_finish(&bench.recorder);
 	assert_string_equal(stack->frames[0]->symbol, "probe");
 	assert_string_equal(stack->frames[0]->dso, "[late]");
@@ -189,7 +193,7 @@ static void send_sample(struct sample_reader *reader, struct profile_record raw)
 		struct profile_record raw;
 	} record = { .header.type = PERF_RECORD_SAMPLE, .size = sizeof(raw), .raw = raw };
 
-	sample_reader_handle(reader, 0, &record.header);
+	sample_reader_handle(reader, &(struct sample_ring){ 0 }, &record.header);
 }
 
 TEST(counts_in_slots_reach_the_stack_that_held_the_slot)
@@ -197,7 +201,7 @@ TEST(counts_in_slots_reach_the_stack_that_held_the_slot)
 	struct profile_cpu *cpu = xcalloc(1, sizeof(*cpu));
 	__u64 salt = 0, *ignored = xcalloc(PROFILE_IGNORED, sizeof(*ignored));
 	struct selection_request request = { 0 };
-	struct stack *tenants[PROFILE_SLOTS] = { 0 };
+	struct stack *slot_stacks[PROFILE_SLOTS] = { 0 };
 	struct sample_reader reader;
 	struct scope scope = { 0 };
 	struct bench bench;
@@ -218,13 +222,15 @@ TEST(counts_in_slots_reach_the_stack_that_held_the_slot)
 					 .ignored = ignored,
 					 .cpus = cpu,
 					 .cpu_limit = 1,
-					 .tenants = tenants };
+					 .slot_stacks = slot_stacks };
 
 	send_sample(&reader, (struct profile_record){ .cgroup_id = 3, .period = 10, .comm = "a" });
-	send_sample(&reader, (struct profile_record){ .cgroup_id = 4, .evicted = { 0, 4, 40 } });
-	send_sample(&reader,
-		    (struct profile_record){
-			    .cgroup_id = 2, .period = 7, .comm = "b", .evicted = { 0, 99, 99 } });
+	send_sample(&reader, (struct profile_record){ .cgroup_id = 4,
+						      .evicted = { .samples = 4, .period = 40 } });
+	send_sample(&reader, (struct profile_record){ .cgroup_id = 2,
+						      .period = 7,
+						      .comm = "b",
+						      .evicted = { .samples = 99, .period = 99 } });
 	cpu->slots[0] = (struct profile_slot){ .samples = 2, .period = 14 };
 	cpu->lost = 6;
 	assert_int_equal(sample_reader_count(&reader), 8);
@@ -254,5 +260,6 @@ int main(void)
 		cmocka_unit_test(counts_in_slots_reach_the_stack_that_held_the_slot),
 	};
 
+	unsetenv("DEBUGINFOD_URLS");
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,4 +1,6 @@
 /* Scripted samples, through accumulation and the renderers. */
+#include "profile/baseline.h"
+#include "profile/hide.h"
 #include "render/profile.h"
 #include "unit/stacks.h"
 #include "unit/unit.h"
@@ -28,7 +30,6 @@ static void print_rows(FILE *file, const struct sections *sections)
 static char *show(struct stacks *stacks, enum view view, struct entries_request request)
 {
 	struct profile *profile = &stacks->profile;
-	struct call_tree tree = { 0 };
 	struct sections sections;
 	char *text;
 	size_t len;
@@ -36,7 +37,6 @@ static char *show(struct stacks *stacks, enum view view, struct entries_request 
 
 	profile_seal(profile);
 	sections = entries_build(profile, &request);
-	call_tree_of_profile(&tree, profile);
 	if (view == ROWS)
 		print_rows(file, &sections);
 	else if (view == TABLE)
@@ -45,11 +45,10 @@ static char *show(struct stacks *stacks, enum view view, struct entries_request 
 	else if (view == JSON)
 		render_profile_json(file, profile, &sections, &request);
 	else if (view == FOLDED)
-		render_profile_folded(file, profile, &tree);
+		render_profile_folded(file, profile);
 	else
-		render_profile_svg(file, profile, &tree);
+		render_profile_svg(file, profile);
 	fclose(file);
-	call_tree_free(&tree);
 	sections_free(&sections);
 	stacks_free(stacks);
 	return text;
@@ -119,7 +118,6 @@ TEST(under_any_keys_selves_add_up_and_children_stay_within_the_whole)
 		sections = entries_build(&stacks.profile, &request);
 		vec_each(entry, &sections.at[0].entries) {
 			assert_in_range((*entry)->children.samples, (*entry)->self.samples, 100);
-			assert_null((*entry)->tree);
 			selves += (*entry)->self.samples;
 		}
 		assert_int_equal(selves, 100);
@@ -181,6 +179,8 @@ TEST(callee_trees_fold_recursion_and_obey_the_cut_off)
 					 .limit = 1 },
 	       "/web\n"
 	       "100 samples, 100 of cycles in 2.00s\n\n"
+	       " HOTTEST    SELF  DSO  SYMBOL\n"
+	       "       1  30.00%  app  heavy\n\n"
 	       "CHILDREN    SELF  DSO  SYMBOL\n"
 	       " 100.00%   0.00%  app  main\n"
 	       "                         47.00% -> walk\n"
@@ -255,9 +255,123 @@ TEST(memory_follows_distinct_stacks)
 	for (int i = 0; i < 1000; i++)
 		stacks_add(&stacks, "a", "x", i % 2 ? "main f" : "main g", 1, 1);
 	assert_int_equal(stacks.profile.stacks.len, 2);
-	assert_int_equal(HASH_COUNT(stacks.profile.table.frames), 3);
+	assert_int_equal(HASH_COUNT(stacks.profile.table.frames), 3 + 1); /* and PROFILE_MERGED */
 	assert_int_equal(stacks.profile.total.samples, 1000);
 	stacks_free(&stacks);
+}
+
+TEST(a_caller_comes_first_even_if_its_callee_is_also_seen_alone)
+{
+	struct stacks stacks;
+
+	stacks_init(&stacks);
+	stacks_add(&stacks, "a", "x", "entry exec", 1, 1);
+	stacks_add(&stacks, "a", "x", "start main entry read", 98, 1);
+	stacks_add(&stacks, "a", "x", "start main", 1, 1);
+	expect(&stacks, ROWS, (struct entries_request){ .keys[SORT_SYMBOL] = true, .limit = 3 },
+	       "start 99 0\nmain 99 1\nentry 99 0\n");
+}
+
+TEST(past_the_memory_limit_no_sample_is_lost)
+{
+	struct stacks stacks;
+
+	stacks_init(&stacks);
+	stacks.profile.stack_bytes_max = 8192;
+	for (int i = 0; i < 1000; i++) {
+		char *chain = xasprintf("main caller%d leaf%d", i, i < 500 ? 0 : i);
+
+		stacks_add(&stacks, "a", "x", chain, 1, 1);
+		free(chain);
+	}
+	profile_seal(&stacks.profile);
+	assert_int_equal(stacks.profile.total.samples, 1000);
+	assert_in_range(stacks.profile.merged.samples, 950, 999);
+	assert_in_range(stacks.profile.stack_bytes, 4096, 8192 + 256);
+	expect(&stacks, ROWS,
+	       (struct entries_request){
+		       .keys[SORT_SYMBOL] = true, .no_children = true, .limit = 1 },
+	       "leaf0 50 50\n");
+}
+
+TEST(hiding_takes_whole_stacks_by_function_or_thread)
+{
+	struct hidden hidden = { 0 };
+	struct stacks stacks;
+	struct error err;
+
+	assert_int_equal(regex_new(vec_add(&hidden.patterns), "^walk$|^work", false, &err), 0);
+	assert_int_equal(profile_hide(&shop(&stacks)->profile, &hidden).samples, 60);
+	expect(&stacks, ROWS, (struct entries_request){ .keys[SORT_SYMBOL] = true },
+	       "main 100 0\nsplit 100 0\nheavy 75 75\nlight 25 25\n");
+	hidden_free(&hidden);
+}
+
+static struct stacks *compared(struct stacks *stacks, const char *folded)
+{
+	struct baseline baseline = { 0 };
+	char *text = xstrdup(folded);
+	struct error err;
+
+	stacks_init(stacks);
+	stacks_add(stacks, "web", "shop", "main same", 2, 1);
+	stacks_add(stacks, "web", "shop", "main a;b [kernel]:read", 8, 1);
+	assert_int_equal(baseline_parse(&baseline, text, strlen(text), &err), 0);
+	stacks->profile.baseline = "old";
+	baseline_add_to(&baseline, &stacks->profile, stacks->tree->root);
+	baseline_free(&baseline);
+	free(text);
+	return stacks;
+}
+
+TEST(a_baseline_is_matched_by_name_however_it_was_saved)
+{
+	static const char *const saved[] = {
+		"/old;shop;main;same 20\n/old;shop;main;a:b;read_[k] 50\n/old;shop;main;gone 30\n",
+		"\xef\xbb\xbf# saved\r\n main;same 2 \r\n\r\nmain;a:b;read_[k] 5\r\nmain;gone 3",
+	};
+	const struct entries_request request = { .keys[SORT_SYMBOL] = true,
+						 .by_change = true,
+						 .min_percent = 0.5 };
+	struct stacks stacks;
+	char *svg;
+
+	for (size_t i = 0; i < ARRAY_SIZE(saved); i++)
+		expect(compared(&stacks, saved[i]), TABLE, request,
+		       "All sampled cgroups\n"
+		       "10 samples, 10 of cycles in 2.00s; compared with old\n\n"
+		       "  --------- SELF --------  ------- CHILDREN ------\n"
+		       "   BEFORE     NOW  CHANGE   BEFORE     NOW  CHANGE  SYMBOL\n"
+		       "   50.00%  80.00%  +30.00   50.00%  80.00%  +30.00  read\n"
+		       "   30.00%   0.00%  -30.00   30.00%   0.00%  -30.00  gone\n"
+		       "    0.00%   0.00%   +0.00   50.00%  80.00%  +30.00  a;b\n"
+		       "(2 more below --min-percent)\n");
+	svg = show(compared(&stacks, saved[0]), SVG, request);
+	assert_non_null(strstr(svg, "read (8 samples, 8 of cycles, 80.00%; was 50.00%, +30.00)"));
+	free(svg);
+}
+
+static void expect_refusal(char *text, const char *reason)
+{
+	struct baseline baseline = { 0 };
+	struct error err;
+
+	assert_int_not_equal(baseline_parse(&baseline, text, strlen(text), &err), 0);
+	assert_non_null(strstr(err.text, reason));
+	baseline_free(&baseline);
+	free(text);
+}
+
+TEST(a_bad_baseline_gets_its_reason)
+{
+	char *deep = xasprintf("%*s 1", BASELINE_MAX_DEPTH, "");
+
+	memset(deep, ';', BASELINE_MAX_DEPTH);
+	expect_refusal(deep, "more than 8,192 frames");
+	expect_refusal(xstrdup(""), "no samples");
+	expect_refusal(xstrdup("a;b 1\nCHILDREN SELF\n"), "line 2");
+	expect_refusal(xstrdup("a 18446744073709551615\nb 1\n"), "64 bits");
+	expect_refusal(xstrdup("\x1f\x8b\x08"), "cut short");
 }
 
 int main(void)
@@ -273,6 +387,11 @@ int main(void)
 		cmocka_unit_test(folded_stacks_count_samples_only_if_all_weigh_the_same),
 		cmocka_unit_test(hostile_names_stay_text_in_every_format),
 		cmocka_unit_test(memory_follows_distinct_stacks),
+		cmocka_unit_test(a_caller_comes_first_even_if_its_callee_is_also_seen_alone),
+		cmocka_unit_test(past_the_memory_limit_no_sample_is_lost),
+		cmocka_unit_test(hiding_takes_whole_stacks_by_function_or_thread),
+		cmocka_unit_test(a_baseline_is_matched_by_name_however_it_was_saved),
+		cmocka_unit_test(a_bad_baseline_gets_its_reason),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

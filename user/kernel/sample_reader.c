@@ -29,11 +29,19 @@ struct sample_record {
 	char raw[];
 };
 
-static void count_slot(struct profile *profile, struct stack *stack,
+/* What the waits that bear this id were called by. */
+struct user_stack {
+	uint64_t id;
+	const struct stack *stack;
+	UT_hash_handle hh;
+};
+
+static void count_slot(struct sample_reader *reader, struct stack *stack,
 		       const struct profile_slot *slot)
 {
-	if (stack)
-		profile_count(profile, stack, (struct weight){ slot->samples, slot->period });
+	if (stack && slot->samples)
+		recorder_count(reader->recorder, stack, slot->samples, slot->period,
+			       slot->cpu_wait);
 }
 
 /* An ABI and registers, then the room for the stack, the stack, and how much of it was filled. */
@@ -57,47 +65,175 @@ static bool is_full(const struct sample_reader *reader, int depth, int room)
 	return depth && (depth >= room || depth >= reader->max_stack);
 }
 
-static struct stack *record_stack(struct sample_reader *reader, struct cgroup *owner,
-				  const struct sample_record *outer,
-				  const struct profile_record *raw)
+/* The chain of a precise event is the kernel's own, in which each part starts with a marker. */
+static void drop_marker(const uint64_t **frames, size_t *depth)
 {
-	struct sample sample = {
-		.pid = (pid_t)outer->pid > 0 ? (pid_t)outer->pid : 0,
-		.tid = (pid_t)outer->tid,
-		.mount_ns = raw->mount_ns,
-		.stack_start = raw->stack_start,
-		.started_ns = raw->started_ns + reader->epoch_ns,
-		.taken_ns = outer->time + reader->epoch_ns,
-		.comm = raw->comm,
-		.kernel = (const uint64_t *)raw->frames,
-		.kernel_depth = raw->kernel_depth,
-		.user = (const uint64_t *)raw->frames + raw->kernel_depth,
-		.user_depth = raw->user_depth,
-		.truncated = is_full(reader, raw->kernel_depth, PROFILE_KERNEL_FRAMES) ||
-			     is_full(reader, raw->user_depth, PROFILE_USER_FRAMES),
-	};
-
-	if (reader->copies_stack)
-		decode_user_state((const void *)(outer->raw + outer->raw_size), &sample);
-	return recorder_add(reader->recorder, owner, &sample);
+	while (*depth && **frames >= (uint64_t)PERF_CONTEXT_MAX) {
+		++*frames;
+		--*depth;
+	}
 }
 
-static void on_sample(struct sample_reader *reader, int cpu, const struct sample_record *outer)
+/* The chain starts where the interrupt came, which can be past the event, even in the kernel. */
+static void use_precise_address(struct profile_record *raw, struct sample *sample)
 {
-	struct profile *profile = reader->recorder->profile;
+	const uint64_t *frames = (const uint64_t *)raw->frames;
+
+	drop_marker(&sample->kernel, &sample->kernel_depth);
+	drop_marker(&sample->user, &sample->user_depth);
+	if ((int64_t)raw->precise_address > 0) {
+		sample->kernel_depth = 0;
+		if (sample->user_depth)
+			raw->frames[sample->user - frames] = raw->precise_address;
+	} else if (sample->kernel_depth) {
+		raw->frames[sample->kernel - frames] = raw->precise_address;
+	} else {
+		sample->kernel = (const uint64_t *)&raw->precise_address;
+		sample->kernel_depth = 1;
+	}
+}
+
+static void describe(const struct sample_reader *reader, struct profile_record *raw,
+		     struct sample *sample)
+{
+	sample->mount_ns = raw->mount_ns;
+	sample->stack_start = raw->stack_start;
+	sample->started_ns = raw->started_ns + reader->epoch_ns;
+	sample->comm = raw->comm;
+	sample->kernel = (const uint64_t *)raw->frames;
+	sample->kernel_depth = raw->kernel_depth;
+	sample->kernel_truncated = is_full(reader, raw->kernel_depth, PROFILE_KERNEL_FRAMES);
+	sample->user = sample->kernel + raw->kernel_depth;
+	sample->user_depth = raw->user_depth;
+	if (raw->walk == PROFILE_WALK_POINTERS) {
+		sample->truncated = is_full(reader, raw->user_depth, PROFILE_USER_FRAMES);
+	} else {
+		sample->walked_by =
+			raw->walk == PROFILE_WALK_GUESS ? WALKED_BY_GUESS : WALKED_BY_RULES;
+		sample->truncated =
+			raw->walk == PROFILE_WALK_STUCK || raw->user_depth >= PROFILE_USER_FRAMES;
+	}
+	if (raw->precise_address)
+		use_precise_address(raw, sample);
+}
+
+/* A new rule takes its key's own place, and moves the rule that was there to the one beside it. */
+static void store_rule(struct profile_rule *rules, uint64_t key, uint64_t rule)
+{
+	struct profile_rule *own = &rules[key % PROFILE_RULES];
+	struct profile_rule *beside = &rules[(key ^ 1) % PROFILE_RULES];
+
+	if ((own->check ^ own->rule) == key || (beside->check ^ beside->rule) == key)
+		return;
+	if (own->rule)
+		*beside = *own;
+	*own = (struct profile_rule){ .check = key ^ rule, .rule = rule };
+}
+
+static void store_rules(struct sample_reader *reader, const struct profile_record *raw)
+{
+	uint64_t process = profile_process_key(raw, *reader->salt);
+
+	vec_each(found, &reader->recorder->symbolizer.walked.rules)
+		if (reader->rules && found->rule.base != UNWIND_NO_RULE)
+			store_rule(reader->rules, profile_mix(process, found->address),
+				   found->rule.bits);
+}
+
+static void keep_user_stack(struct sample_reader *reader, uint64_t id, const struct stack *stack)
+{
+	struct user_stack *known;
+
+	HASH_FIND(hh, reader->user_stacks, &id, sizeof(id), known);
+	/* Those for a single use are no more than the threads. */
+	if (known || (!(id & PROFILE_SINGLE_USE) &&
+		      !profile_reserve(reader->recorder->profile, sizeof(*known))))
+		return;
+	known = xcalloc(1, sizeof(*known));
+	*known = (struct user_stack){ .id = id, .stack = stack };
+	HASH_ADD(hh, reader->user_stacks, id, sizeof(id), known);
+}
+
+static const struct stack *take_user_stack(struct sample_reader *reader, uint64_t id)
+{
+	const struct stack *stack;
+	struct user_stack *known;
+
+	HASH_FIND(hh, reader->user_stacks, &id, sizeof(id), known);
+	stack = known ? known->stack : NULL;
+	if (known && id & PROFILE_SINGLE_USE) {
+		HASH_DEL(reader->user_stacks, known);
+		free(known);
+	}
+	return stack;
+}
+
+struct cgroup *sample_reader_owner(struct sample_reader *reader, uint64_t cgroup_id)
+{
+	struct cgroup *owner = scope_owner(reader->scope, cgroup_id, reader->now);
+
+	if (!owner)
+		reader->ignored[cgroup_id % PROFILE_IGNORED] = cgroup_id;
+	return owner;
+}
+
+/* A wait can outlast its cgroup, so it goes to the owner that its user stack had. */
+static struct stack *stack_of_wait(struct sample_reader *reader, const struct profile_record *raw,
+				   const struct sample *sample)
+{
+	const struct stack *user = take_user_stack(reader, raw->stack_id);
+	struct cgroup *owner = user ? user->cgroup : sample_reader_owner(reader, raw->cgroup_id);
+
+	return owner ? recorder_add_wait(reader->recorder, owner, sample, user) : NULL;
+}
+
+/* Returns the stack that the record's repeats are to be counted for, if any. */
+static struct stack *add_record(struct sample_reader *reader, struct profile_record *raw,
+				struct sample sample)
+{
+	struct cgroup *owner =
+		raw->kind == PROFILE_WAIT ? NULL : sample_reader_owner(reader, raw->cgroup_id);
+	struct stack *stack = NULL;
+
+	describe(reader, raw, &sample);
+	if (raw->kind == PROFILE_WAIT)
+		stack = stack_of_wait(reader, raw, &sample);
+	else if (owner && raw->kind == PROFILE_SAMPLE)
+		stack = recorder_add(reader->recorder, owner, &sample);
+	else if (owner)
+		keep_user_stack(reader, raw->stack_id,
+				recorder_add_user_stack(reader->recorder, owner, &sample));
+	if (owner)
+		store_rules(reader, raw);
+	if (stack)
+		recorder_count(reader->recorder, stack, 1, raw->period, raw->cpu_wait);
+	return stack;
+}
+
+void sample_reader_add(struct sample_reader *reader, struct profile_record *raw,
+		       struct sample sample)
+{
+	add_record(reader, raw, sample);
+}
+
+static void on_sample(struct sample_reader *reader, const struct sample_ring *ring,
+		      const struct sample_record *outer)
+{
+	struct sample sample = { .pid = (pid_t)outer->pid > 0 ? (pid_t)outer->pid : 0,
+				 .tid = (pid_t)outer->tid,
+				 .taken_ns = outer->time + reader->epoch_ns };
+	struct stack *stack, **held;
 	struct profile_record raw;
-	struct stack **stack;
-	struct cgroup *owner;
 
 	memcpy(&raw, outer->raw, outer->raw_size < sizeof(raw) ? outer->raw_size : sizeof(raw));
-	stack = &reader->tenants[(size_t)cpu * PROFILE_SLOTS + raw.slot];
-	count_slot(profile, *stack, &raw.evicted);
-	owner = scope_owner(reader->scope, raw.cgroup_id, reader->now);
-	*stack = owner ? record_stack(reader, owner, outer, &raw) : NULL;
-	if (owner)
-		profile_count(profile, *stack, (struct weight){ 1, raw.period });
-	else
-		reader->ignored[raw.cgroup_id % PROFILE_IGNORED] = raw.cgroup_id;
+	if (ring->has_stacks)
+		decode_user_state((const void *)(outer->raw + outer->raw_size), &sample);
+	stack = add_record(reader, &raw, sample);
+	if (ring->has_stacks || raw.kind == PROFILE_USER_STACK)
+		return;
+	held = &reader->slot_stacks[(size_t)ring->cpu * PROFILE_SLOTS + raw.slot];
+	count_slot(reader, *held, &raw.evicted);
+	*held = stack;
 }
 
 static void on_mmap(struct sample_reader *reader, const struct mmap2_record *record)
@@ -109,13 +245,13 @@ static void on_mmap(struct sample_reader *reader, const struct mmap2_record *rec
 				 .inode = record->inode,
 				 .path = record->path };
 
-	if (processes_map(&reader->recorder->processes, (pid_t)record->pid, &mapped))
+	if (processes_map(&reader->recorder->symbolizer.processes, (pid_t)record->pid, &mapped))
 		++*reader->salt;
 }
 
 static void on_task(struct sample_reader *reader, const struct task_record *record)
 {
-	struct processes *processes = &reader->recorder->processes;
+	struct processes *processes = &reader->recorder->symbolizer.processes;
 	pid_t pid = (pid_t)record->pid;
 
 	if (record->header.type == PERF_RECORD_COMM) {
@@ -130,7 +266,14 @@ static void on_task(struct sample_reader *reader, const struct task_record *reco
 	}
 }
 
-void sample_reader_handle(void *context, int cpu, struct perf_event_header *record)
+void sample_reader_invalidate(struct sample_reader *reader)
+{
+	processes_invalidate(&reader->recorder->symbolizer.processes);
+	++*reader->salt;
+}
+
+void sample_reader_handle(void *context, const struct sample_ring *ring,
+			  struct perf_event_header *record)
 {
 	struct sample_reader *reader = context;
 	/* The records that have a pid start with it. It is 0 outside our namespace. */
@@ -138,7 +281,7 @@ void sample_reader_handle(void *context, int cpu, struct perf_event_header *reco
 
 	switch (record->type) {
 	case PERF_RECORD_SAMPLE:
-		on_sample(reader, cpu, (const void *)record);
+		on_sample(reader, ring, (const void *)record);
 		break;
 	case PERF_RECORD_MMAP2:
 		if (visible)
@@ -152,8 +295,8 @@ void sample_reader_handle(void *context, int cpu, struct perf_event_header *reco
 		break;
 	case PERF_RECORD_LOST:
 		/* BPF counts the samples among them. */
-		processes_invalidate(&reader->recorder->processes);
-		++*reader->salt;
+		if (!ring->has_stacks)
+			sample_reader_invalidate(reader);
 		break;
 	case PERF_RECORD_THROTTLE:
 		reader->recorder->profile->throttles++;
@@ -166,7 +309,7 @@ uint64_t sample_reader_count(const struct sample_reader *reader)
 	uint64_t count = reader->recorder->profile->total.samples;
 
 	for (size_t i = 0; i < (size_t)reader->cpu_limit * PROFILE_SLOTS; i++)
-		if (reader->tenants[i])
+		if (reader->slot_stacks[i])
 			count += reader->cpus[i / PROFILE_SLOTS].slots[i % PROFILE_SLOTS].samples;
 	return count;
 }
@@ -178,7 +321,12 @@ void sample_reader_finish(struct sample_reader *reader)
 	for (int cpu = 0; cpu < reader->cpu_limit; cpu++) {
 		profile->lost += reader->cpus[cpu].lost;
 		for (int slot = 0; slot < PROFILE_SLOTS; slot++)
-			count_slot(profile, reader->tenants[(size_t)cpu * PROFILE_SLOTS + slot],
+			count_slot(reader, reader->slot_stacks[(size_t)cpu * PROFILE_SLOTS + slot],
 				   &reader->cpus[cpu].slots[slot]);
 	}
+}
+
+void sample_reader_free(struct sample_reader *reader)
+{
+	hash_release(reader->user_stacks, free);
 }

@@ -31,11 +31,7 @@ static int open_output(int cpu, size_t size, uint32_t stack_size)
 		.config = PERF_COUNT_SW_BPF_OUTPUT,
 		.sample_period = 1,
 		.sample_type = PERF_SAMPLE_RAW,
-		.mmap = 1,
-		.mmap2 = 1,
-		.comm = 1,
-		.comm_exec = 1,
-		.task = 1,
+		.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED,
 		.watermark = 1,
 		.wakeup_watermark = size / 4,
 	};
@@ -44,6 +40,8 @@ static int open_output(int cpu, size_t size, uint32_t stack_size)
 		attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 		attr.sample_regs_user = UNWIND_PERF_REGS;
 		attr.sample_stack_user = stack_size;
+	} else {
+		attr.mmap = attr.mmap2 = attr.comm = attr.comm_exec = attr.task = 1;
 	}
 	sample_rings_prepare(&attr);
 	return perf_open(&attr, cpu, -1);
@@ -62,7 +60,9 @@ int sample_rings_add(struct sample_rings *rings, int cpu, const struct ring_opti
 		page = mmap(NULL, getpagesize() + size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 		code = errno;
 		if (page != MAP_FAILED) {
-			vec_push(&rings->all, (struct sample_ring){ cpu, fd, page, size, 0 });
+			vec_push(&rings->all,
+				 (struct sample_ring){ cpu, fd, options->stack_size != 0, page,
+						       size, 0 });
 			return fd;
 		}
 		close(fd);
@@ -72,6 +72,32 @@ int sample_rings_add(struct sample_rings *rings, int cpu, const struct ring_opti
 					 "kernel.perf_event_mlock_kb, or grant CAP_IPC_LOCK",
 					 cpu, strerror(code));
 	}
+}
+
+static void ring_close(const struct sample_ring *ring)
+{
+	munmap(ring->page, getpagesize() + ring->size);
+	close(ring->fd);
+}
+
+void sample_rings_remove(struct sample_rings *rings, int cpu)
+{
+	size_t kept = 0;
+
+	vec_each(ring, &rings->all) {
+		if (ring->cpu == cpu)
+			ring_close(ring);
+		else
+			rings->all.at[kept++] = *ring;
+	}
+	rings->all.len = kept;
+}
+
+uint64_t sample_ring_enabled_ns(int fd)
+{
+	uint64_t count_and_time[2];
+
+	return read(fd, count_and_time, sizeof(count_and_time)) > 0 ? count_and_time[1] : 0;
 }
 
 /* Records are multiples of 8 bytes long, so no word wraps around. */
@@ -122,7 +148,8 @@ void sample_rings_gather(struct sample_rings *rings)
 }
 
 void sample_rings_deliver(struct sample_rings *rings,
-			  void (*handle)(void *context, int cpu, struct perf_event_header *record),
+			  void (*handle)(void *context, const struct sample_ring *ring,
+					 struct perf_event_header *record),
 			  void *context)
 {
 	if (!rings->whole)
@@ -137,7 +164,7 @@ void sample_rings_deliver(struct sample_rings *rings,
 			       record->size - room);
 			record = rings->whole;
 		}
-		handle(context, ring->cpu, record);
+		handle(context, ring, record);
 	}
 	rings->gathered.len = 0;
 	vec_each(ring, &rings->all)
@@ -146,10 +173,8 @@ void sample_rings_deliver(struct sample_rings *rings,
 
 void sample_rings_free(struct sample_rings *rings)
 {
-	vec_each(ring, &rings->all) {
-		munmap(ring->page, getpagesize() + ring->size);
-		close(ring->fd);
-	}
+	vec_each(ring, &rings->all)
+		ring_close(ring);
 	vec_free(&rings->all);
 	vec_free(&rings->gathered);
 	free(rings->whole);

@@ -1,4 +1,4 @@
-/* A perf ring for each CPU, carrying BPF's records and the kernel's own, read in order of time. */
+/* Perf rings on each CPU, carrying BPF's records and the kernel's own, read in order of time. */
 #pragma once
 
 #include <linux/perf_event.h>
@@ -9,6 +9,7 @@
 
 struct sample_ring {
 	int cpu, fd;
+	bool has_stacks; /* its samples come with registers and a copy of the stack */
 	struct perf_event_mmap_page *page;
 	size_t size;   /* of the data */
 	uint64_t next; /* the first record that was not gathered */
@@ -23,7 +24,7 @@ struct sample_rings {
 
 struct ring_options {
 	size_t size;	     /* wished for; a power of two. Less is taken if less may be locked */
-	uint32_t stack_size; /* bytes of user stack that go with each sample, or 0 */
+	uint32_t stack_size; /* of each sample's copy. With 0, the kernel's records come here */
 };
 
 /* Every record starts or ends with pid, tid and time. Call this on any event that shares a ring. */
@@ -33,12 +34,19 @@ void sample_rings_prepare(struct perf_event_attr *attr);
 int sample_rings_add(struct sample_rings *rings, int cpu, const struct ring_options *options,
 		     struct error *err);
 
+/* Closes the rings of one CPU. Nothing may be gathered and not yet delivered. */
+void sample_rings_remove(struct sample_rings *rings, int cpu);
+
+/* For how long the ring with this descriptor has been taking records; 0 if that is unknown. */
+uint64_t sample_ring_enabled_ns(int fd);
+
 /* Decides which records the next sample_rings_deliver() hands over. */
 void sample_rings_gather(struct sample_rings *rings);
 
 /* No record comes before one that led to it, such as a sample before the mmap of its code. */
 void sample_rings_deliver(struct sample_rings *rings,
-			  void (*handle)(void *context, int cpu, struct perf_event_header *record),
+			  void (*handle)(void *context, const struct sample_ring *ring,
+					 struct perf_event_header *record),
 			  void *context);
 
 void sample_rings_free(struct sample_rings *rings);

@@ -1,29 +1,34 @@
 #include "profile/calltree.h"
 
-#include <stddef.h>
+enum { OWNER_LEVELS = 2, CALL_BUCKETS = 256 };
 
-static struct call_node *descend(struct call_tree *tree, struct call_node *parent, const char *name,
-				 bool kernel, struct weight weight)
+struct call_step call_path_step(const struct call_path *path, size_t level)
 {
-	const size_t key_size = offsetof(struct call_node, total);
-	struct call_node key = { .parent = parent, .name = name, .kernel = kernel }, *node;
+	const struct stack *stack = path->stack;
+	const struct frame *frame;
 
-	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot follow a key byte by byte */
-	HASH_FIND(hh, tree->nodes, &key, key_size, node);
-	if (!node) {
-		node = xcalloc(1, sizeof(*node));
-		*node = key;
-		HASH_ADD_KEYPTR(hh, tree->nodes, node, key_size, node);
-		vec_push(&parent->children, node);
-	}
-	weight_add(&node->total, weight);
-	return node;
+	if (level < path->owners)
+		return level ? (struct call_step){ .name = stack->comm }
+			     : (struct call_step){ .name = stack->cgroup->path,
+						   .cgroup = stack->cgroup };
+	frame = stack->frames[path->steps ? path->steps[level] : path->len - 1 - level];
+	return (struct call_step){ .name = frame->label,
+				   .kernel = frame->module->kind == MODULE_KERNEL };
 }
 
-static struct call_node *descend_to_frame(struct call_tree *tree, struct call_node *parent,
-					  const struct frame *frame, struct weight weight)
+static int compare_steps(struct call_step a, struct call_step b)
 {
-	return descend(tree, parent, frame->label, frame->module->kind == MODULE_KERNEL, weight);
+	return (a.name == b.name ? 0 : strcmp(a.name, b.name)) ?: (int)a.kernel - (int)b.kernel;
+}
+
+int call_path_compare(const void *left, const void *right)
+{
+	const struct call_path *a = left, *b = right;
+	int order = 0;
+
+	for (size_t level = 0; !order && level < a->len && level < b->len; level++)
+		order = compare_steps(call_path_step(a, level), call_path_step(b, level));
+	return order ?: (a->len > b->len) - (a->len < b->len);
 }
 
 static bool same_function(const struct frame *a, const struct frame *b)
@@ -31,95 +36,140 @@ static bool same_function(const struct frame *a, const struct frame *b)
 	return a->label == b->label && a->dso == b->dso;
 }
 
-/* Returns the new length. A call that is on the path already takes us back to there. */
-static size_t extend_path(const struct frame **path, size_t len, const struct frame *next)
+/* A path in the making, with a hash table of its calls. Call i is from steps[i - 1] to steps[i]. */
+struct folding {
+	struct frame *const *frames;
+	uint32_t *steps, *older; /* older[i] is the call before i in the same bucket, or 0 */
+	uint32_t newest[CALL_BUCKETS];
+	uint32_t len;
+};
+
+static uint32_t *bucket_of(struct folding *path, uint32_t from, uint32_t to)
 {
-	if (same_function(path[len - 1], next))
-		return len;
-	for (size_t i = 1; i < len; i++)
-		if (same_function(path[i], next) && same_function(path[i - 1], path[len - 1]))
-			return i + 1;
-	path[len] = next;
-	return len + 1;
+	uintptr_t key =
+		(uintptr_t)path->frames[from]->label * 3 + (uintptr_t)path->frames[to]->label;
+
+	return &path->newest[hash_number(key) % CALL_BUCKETS];
 }
 
-void call_tree_add(struct call_tree *tree, const struct stack *stack, size_t from, size_t to)
+/* A call that is on the path already takes us back to there. */
+static void extend(struct folding *path, uint32_t next)
 {
-	const struct frame **path = xcalloc(stack->depth, sizeof(*path));
-	struct call_node *node = &tree->root;
-	size_t len = 1;
+	struct frame *const *frames = path->frames;
+	uint32_t *steps = path->steps, last = steps[path->len - 1];
+	uint32_t *bucket = bucket_of(path, last, next), call = *bucket;
 
-	path[0] = stack->frames[from];
+	if (same_function(frames[last], frames[next]))
+		return;
+	while (call && !(same_function(frames[steps[call]], frames[next]) &&
+			 same_function(frames[steps[call - 1]], frames[last])))
+		call = path->older[call];
+	if (!call) {
+		path->older[path->len] = *bucket;
+		*bucket = path->len;
+		steps[path->len++] = next;
+	}
+	while (call && path->len > call + 1) {
+		path->len--;
+		*bucket_of(path, steps[path->len - 1], steps[path->len]) = path->older[path->len];
+	}
+}
+
+void call_paths_add(struct call_paths *paths, const struct stack *stack, size_t from, size_t to)
+{
+	size_t most = (from < to ? to - from : from - to) + 1;
+	struct folding path = { .frames = stack->frames,
+				.steps = xcalloc(most, sizeof(uint32_t)),
+				.older = xcalloc(most, sizeof(uint32_t)),
+				.len = 1 };
+
+	path.steps[0] = from;
 	for (size_t at = from; at != to;) {
 		at = at < to ? at + 1 : at - 1;
-		len = extend_path(path, len, stack->frames[at]);
+		extend(&path, at);
 	}
-	weight_add(&node->total, stack->weight);
-	for (size_t i = 1; i < len; i++)
-		node = descend_to_frame(tree, node, path[i], stack->weight);
-	weight_add(&node->self, stack->weight);
-	free(path);
+	free(path.older);
+	memmove(path.steps, path.steps + 1, --path.len * sizeof(*path.steps));
+	vec_push(paths, (struct call_path){ .stack = stack, .steps = path.steps, .len = path.len });
 }
 
-static int by_name(const void *left, const void *right)
+struct call_paths call_paths_of_profile(const struct profile *profile)
 {
-	const struct call_node *a = *(void *const *)left, *b = *(void *const *)right;
+	uint32_t owners = profile->baseline ? 0 : OWNER_LEVELS;
+	struct call_paths paths = { 0 };
 
-	return strcmp(a->name, b->name) ?: (int)a->kernel - (int)b->kernel;
+	vec_each(stack, &profile->stacks)
+		vec_push(&paths, (struct call_path){ .stack = *stack,
+						     .len = owners + (*stack)->depth,
+						     .owners = owners });
+	vec_sort(&paths, call_path_compare);
+	return paths;
+}
+
+void call_paths_free(struct call_paths *paths)
+{
+	vec_each(path, paths)
+		free(path->steps);
+	vec_free(paths);
+}
+
+/* The paths are sorted, and alike before this level. */
+static void add_children(struct call_node *node, const struct call_path *paths, size_t count,
+			 size_t level, double least)
+{
+	size_t end = 0;
+
+	while (end < count && paths[end].len == level)
+		end++;
+	for (size_t first = end; first < count; first = end) {
+		struct call_node child = { .step = call_path_step(&paths[first], level) };
+
+		while (end < count &&
+		       !compare_steps(child.step, call_path_step(&paths[end], level)))
+			weight_add(&child.total, paths[end++].stack->weight);
+		if ((double)child.total.period < least)
+			continue;
+		add_children(&child, paths + first, end - first, level + 1, least);
+		/* Most nodes have one child, and a vector would start with room for many. */
+		if (!node->children.cap) {
+			node->children.at = xcalloc(1, sizeof(child));
+			node->children.cap = 1;
+		}
+		vec_push(&node->children, child);
+	}
+}
+
+struct call_node call_tree_build(struct call_paths paths, double least)
+{
+	struct call_node root = { .step.name = "all" };
+
+	vec_sort(&paths, call_path_compare);
+	vec_each(path, &paths)
+		weight_add(&root.total, path->stack->weight);
+	add_children(&root, paths.at, paths.len, 0, least);
+	call_paths_free(&paths);
+	return root;
 }
 
 static int by_weight(const void *left, const void *right)
 {
-	const struct call_node *a = *(void *const *)left, *b = *(void *const *)right;
+	const struct call_node *a = left, *b = right;
 
 	if (a->total.period != b->total.period)
 		return a->total.period > b->total.period ? -1 : 1;
-	return by_name(left, right);
+	return compare_steps(a->step, b->step);
 }
 
-static void arrange(struct call_node *node, int (*compare)(const void *, const void *),
-		    double least)
+void call_tree_rank(struct call_node *node)
 {
-	vec_sort(&node->children, compare);
-	while (node->children.len &&
-	       (double)node->children.at[node->children.len - 1]->total.period < least)
-		node->children.len--;
+	vec_sort(&node->children, by_weight);
 	vec_each(child, &node->children)
-		arrange(*child, compare, least);
+		call_tree_rank(child);
 }
 
-void call_tree_rank(struct call_tree *tree, double least)
+void call_tree_free(struct call_node *node)
 {
-	arrange(&tree->root, by_weight, least);
-}
-
-void call_tree_of_profile(struct call_tree *tree, const struct profile *profile)
-{
-	tree->root.name = "all";
-	tree->root.total = profile->total;
-	vec_each(each, &profile->stacks) {
-		const struct stack *stack = *each;
-		struct call_node *node;
-
-		node = descend(tree, &tree->root, stack->cgroup->path, false, stack->weight);
-		node = descend(tree, node, stack->comm, false, stack->weight);
-		for (size_t i = stack->depth; i--;)
-			node = descend_to_frame(tree, node, stack->frames[i], stack->weight);
-		weight_add(&node->self, stack->weight);
-	}
-	arrange(&tree->root, by_name, 0);
-}
-
-static void node_free(struct call_node *node)
-{
+	vec_each(child, &node->children)
+		call_tree_free(child);
 	vec_free(&node->children);
-	free(node);
-}
-
-void call_tree_free(struct call_tree *tree)
-{
-	if (!tree)
-		return;
-	hash_release(tree->nodes, node_free);
-	vec_free(&tree->root.children);
 }

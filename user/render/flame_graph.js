@@ -4,7 +4,8 @@
 
 const frames = Array.from(document.querySelectorAll("svg.frame"), (node) => ({
   node,
-  name: node.querySelector("text").textContent,
+  text: node.querySelector("text"),
+  name: node.querySelector("text").dataset.label,
   x: parseFloat(node.getAttribute("x")),
   width: parseFloat(node.getAttribute("width")),
   y: parseFloat(node.getAttribute("y")),
@@ -12,6 +13,34 @@ const frames = Array.from(document.querySelectorAll("svg.frame"), (node) => ({
 const search = document.getElementById("search");
 const details = document.getElementById("details");
 const matched = document.getElementById("matched");
+const ruler = document.createElementNS("http://www.w3.org/1999/xhtml", "canvas").getContext("2d");
+
+// Shows as much of both ends of a label as fits in so many pixels, with ".." between them.
+function fit(text, pixels, font = "12px monospace") {
+  const letters = pixels > 0 ? Array.from(text.dataset.label ?? text.textContent) : [];
+  let shown = letters.join("");
+  if (shown) ruler.font = font;
+  for (let keep = letters.length, width; shown && (width = ruler.measureText(shown).width) > pixels; ) {
+    keep = Math.min(keep - 1, Math.floor(((keep + 2) * pixels) / width) - 2);
+    const tail = Math.floor(keep / 2);
+    shown = keep < 2 ? "" : `${letters.slice(0, keep - tail).join("")}..${letters.slice(-tail).join("")}`;
+  }
+  text.textContent = shown;
+}
+
+function pageWidth() {
+  return document.documentElement.getBoundingClientRect().width;
+}
+
+function fitAll() {
+  const page = pageWidth();
+  for (const { node, text } of frames) {
+    const hidden = node.classList.contains("hidden");
+    fit(text, hidden ? 0 : (parseFloat(node.getAttribute("width")) * page) / 100 - 6);
+  }
+  fit(document.getElementById("title"), 0.75 * page - 12, "bold 15px monospace");
+  fit(document.getElementById("heading"), page - 6);
+}
 
 const path = [];
 for (const frame of frames) {
@@ -20,7 +49,8 @@ for (const frame of frames) {
   path.push(frame);
   frame.node.addEventListener("click", () => zoom(frame));
   frame.node.addEventListener("mouseenter", () => {
-    details.textContent = frame.node.querySelector("title").textContent;
+    details.dataset.label = frame.node.querySelector("title").textContent;
+    fit(details, pageWidth() - 130);
   });
 }
 
@@ -36,6 +66,7 @@ function zoom(target) {
     frame.node.setAttribute("x", `${inside ? (100 * (frame.x - target.x)) / target.width : 0}%`);
     frame.node.setAttribute("width", `${inside ? (100 * frame.width) / target.width : 100}%`);
   }
+  fitAll();
 }
 
 // A frame matches if its name holds the text as typed, or fits it as a regular expression.
@@ -58,6 +89,8 @@ function highlight() {
   matched.textContent = typed && `${share.toFixed(2)}% matched`;
 }
 
+fitAll();
+window.addEventListener("resize", fitAll);
 search.addEventListener("input", highlight);
 document.addEventListener("keydown", (event) => {
   if (event.key === "Escape") {

@@ -4,43 +4,32 @@
 #include "base/escape.h"
 #include "render/profile.h"
 
-struct writer {
-	FILE *file;
-	bool by_samples;
-	struct strings path;
-};
-
-static char *folded_name(const struct call_node *node)
+static void put_step(FILE *file, struct call_step step)
 {
-	char *text = escape_controls(node->name), *marked;
+	char *text = escape_controls(step.name);
 
 	/* The format has no escapes. */
 	for (char *at = text; (at = strchr(at, ';'));)
 		*at = ':';
-	marked = xasprintf("%s%s", text, node->kernel ? "_[k]" : "");
+	fprintf(file, "%s%s", text, step.kernel ? "_[k]" : "");
 	free(text);
-	return marked;
 }
 
-static void fold(struct writer *writer, const struct call_node *node)
+void render_profile_folded(FILE *file, const struct profile *profile)
 {
-	if (node->self.samples) {
-		vec_each(name, &writer->path)
-			fprintf(writer->file, "%s%s", name == writer->path.at ? "" : ";", *name);
-		fprintf(writer->file, " %" PRIu64 "\n",
-			writer->by_samples ? node->self.samples : node->self.period);
-	}
-	vec_each(child, &node->children) {
-		vec_push(&writer->path, folded_name(*child));
-		fold(writer, *child);
-		free(writer->path.at[--writer->path.len]);
-	}
-}
+	struct call_paths paths = call_paths_of_profile(profile);
+	struct weight sum = { 0 };
 
-void render_profile_folded(FILE *file, const struct profile *profile, const struct call_tree *tree)
-{
-	struct writer writer = { .file = file, .by_samples = profile->fixed_period };
-
-	fold(&writer, &tree->root);
-	strings_free(&writer.path);
+	vec_each(path, &paths) {
+		weight_add(&sum, path->stack->weight);
+		if (path + 1 < paths.at + paths.len && call_path_compare(path, path + 1) == 0)
+			continue;
+		for (size_t level = 0; level < path->len; level++) {
+			fputs(level ? ";" : "", file);
+			put_step(file, call_path_step(path, level));
+		}
+		fprintf(file, " %" PRIu64 "\n", profile->fixed_period ? sum.samples : sum.period);
+		sum = (struct weight){ 0 };
+	}
+	call_paths_free(&paths);
 }

@@ -180,7 +180,7 @@ static void encoder_free(struct encoder *encoder)
 void render_profile_pprof(FILE *file, const struct profile *profile)
 {
 	char *comment = xasprintf("%" PRIu64 " samples lost, %" PRIu64 " stacks truncated",
-				  profile->lost, profile->truncated);
+				  profile->lost, profile->truncated.samples);
 	Pprof__Profile message = PPROF__PROFILE__INIT;
 	struct encoder encoder = { 0 };
 	Pprof__Unit *units[2];

@@ -23,24 +23,30 @@ static const char *name_of(const struct entry *entry, int column)
 	return column == COMM ? entry->comm : column == DSO ? entry->dso : entry->symbol;
 }
 
+static void widen(size_t *width, const char *name)
+{
+	char *text = escape_terminal(name);
+	size_t needed = text_width(text);
+
+	if (needed > *width)
+		*width = needed < COLUMN_WIDTH_MAX ? needed : COLUMN_WIDTH_MAX;
+	free(text);
+}
+
 static void measure(struct table *table)
 {
+	const struct section *section = table->section;
+
 	table->last = -1;
 	for (int column = 0; column < NAMES; column++) {
 		if (!table->request->keys[SORT_COMM + column])
 			continue;
 		table->last = column;
-		table->widths[column] = strlen(headings[column]);
-		for (size_t i = 0; i < table->section->shown; i++) {
-			char *text =
-				escape_terminal(name_of(table->section->entries.at[i], column));
-			size_t width = text_width(text);
-
-			if (width > table->widths[column])
-				table->widths[column] =
-					width < COLUMN_WIDTH_MAX ? width : COLUMN_WIDTH_MAX;
-			free(text);
-		}
+		widen(&table->widths[column], headings[column]);
+		for (size_t i = 0; i < section->shown; i++)
+			widen(&table->widths[column], name_of(section->entries.at[i], column));
+		for (int i = 0; i < SECTION_HOTTEST && section->hottest[i]; i++)
+			widen(&table->widths[column], name_of(section->hottest[i], column));
 	}
 }
 
@@ -65,16 +71,12 @@ static void end_line(const struct output *output, const char *name, size_t used)
 	free(text);
 }
 
-/* Returns the column at which the last name starts. */
-static size_t print_line(const struct table *table, const char *children, const char *self,
-			 const char *const *names)
+/* Returns the column at which the last name starts. `used` columns hold the figures already. */
+static size_t print_names(const struct table *table, size_t used, const char *const *names)
 {
 	FILE *file = table->output->file;
-	size_t used = 0;
 
-	if (!table->request->no_children)
-		used += fprintf(file, "%*s", PERCENT_WIDTH, children);
-	used += fprintf(file, "%*s%*s", PERCENT_WIDTH, self, table->last < 0 ? 0 : GAP, "");
+	used += fprintf(file, "%*s", table->last < 0 ? 0 : GAP, "");
 	for (int column = 0; column < table->last; column++)
 		if (table->widths[column]) {
 			print_padded(file, names[column], table->widths[column]);
@@ -82,6 +84,17 @@ static size_t print_line(const struct table *table, const char *children, const 
 		}
 	end_line(table->output, table->last < 0 ? "" : names[table->last], used);
 	return used;
+}
+
+static size_t print_line(const struct table *table, const char *children, const char *self,
+			 const char *const *names)
+{
+	size_t used = 0;
+
+	if (!table->request->no_children)
+		used += fprintf(table->output->file, "%*s", PERCENT_WIDTH, children);
+	return print_names(table, used + fprintf(table->output->file, "%*s", PERCENT_WIDTH, self),
+			   names);
 }
 
 static struct number_text percent(const struct table *table, struct weight weight)
@@ -99,8 +112,7 @@ static void print_branches(const struct table *table, const struct call_node *no
 {
 	const char *arrow = table->request->tree == TREE_CALLERS ? "<-" : "->";
 
-	vec_each(each, &node->children) {
-		const struct call_node *child = *each;
+	vec_each(child, &node->children) {
 		bool same = level && child->total.samples == node->total.samples;
 		size_t deeper = level + !same;
 		size_t indent = margin + GAP * (deeper < LEVELS_MAX ? deeper : LEVELS_MAX);
@@ -108,36 +120,119 @@ static void print_branches(const struct table *table, const struct call_node *no
 			fprintf(table->output->file, "%*s %s ", (int)indent + PERCENT_WIDTH - GAP,
 				same ? "" : percent(table, child->total).text, arrow);
 
-		end_line(table->output, child->name, used);
+		end_line(table->output, child->step.name, used);
 		print_branches(table, child, margin, deeper);
 	}
+}
+
+char *profile_amount(const struct profile *profile, struct weight weight)
+{
+	struct number_text events = *profile->unit
+					    ? number_human((double)weight.period, profile->unit)
+					    : number_count(weight.period);
+	const char *plural = weight.samples == 1 ? "" : "s";
+
+	if (profile->off_cpu)
+		return xasprintf("%" PRIu64 " wait%s, %s %s", weight.samples, plural, events.text,
+				 profile->stacks_of_cpu_waits ? "off the CPU" : "blocked");
+	return xasprintf("%" PRIu64 " sample%s, %s of %s", weight.samples, plural, events.text,
+			 profile->event);
+}
+
+static void print_escaped(FILE *file, const char *format, const char *raw)
+{
+	char *text = escape_terminal(raw);
+
+	fprintf(file, format, text);
+	free(text);
 }
 
 static void print_title(const struct table *table, const struct profile *profile)
 {
 	const struct section *section = table->section;
 	const struct cgroup *cgroup = section->cgroup;
-	char *path = escape_terminal(cgroup ? cgroup->path : "All sampled cgroups");
-	char *title = cgroup && cgroup->labels && cgroup->labels->title
-			      ? escape_terminal(cgroup->labels->title)
-			      : NULL;
-	char *event = escape_terminal(profile->event);
-	struct number_text events =
-		*profile->unit ? number_human((double)section->total.period, profile->unit)
-			       : number_count(section->total.period);
+	const char *path = cgroup ? cgroup->path : "All sampled cgroups";
+	const char *title = cgroup && cgroup->labels ? cgroup->labels->title : NULL;
+	char *amount = profile_amount(profile, section->total);
 	FILE *file = table->output->file;
 
-	fprintf(file, "%s%s%s%s%s\n", table->output->colour ? "\033[1m" : "", title ?: path,
-		table->output->colour ? "\033[0m" : "", title ? "  " : "", title ? path : "");
-	fprintf(file, "%" PRIu64 " sample%s, %s of %s in %s", section->total.samples,
-		section->total.samples == 1 ? "" : "s", events.text, event,
-		number_human((double)profile->duration_ns, "ns").text);
+	print_escaped(file, table->output->colour ? "\033[1m%s\033[0m" : "%s", title ?: path);
+	if (title)
+		print_escaped(file, "  %s", path);
+	print_escaped(file, "\n%s", amount);
+	fprintf(file, " in %s", number_human((double)profile->duration_ns, "ns").text);
+	if (profile->off_cpu)
+		fprintf(file, "; %s%s waiting for a CPU",
+			number_human((double)profile_cpu_wait(profile, cgroup), "ns").text,
+			profile->stacks_of_cpu_waits ? " of that" : " more");
 	if (section->truncated)
 		fprintf(file, "; %" PRIu64 " truncated", section->truncated);
+	if (profile->baseline)
+		print_escaped(file, "; compared with %s", profile->baseline);
 	fputs("\n\n", file);
-	free(event);
-	free(title);
-	free(path);
+	free(amount);
+}
+
+#define NAMES_OF(entry) ((const char *[]){ (entry)->comm, (entry)->dso, (entry)->symbol })
+
+static void print_hottest(const struct table *table)
+{
+	const struct entry *const *hottest = table->section->hottest;
+
+	if (!hottest[0] || !table->request->keys[SORT_SYMBOL])
+		return;
+	print_line(table, "HOTTEST", "SELF", headings);
+	for (int i = 0; i < SECTION_HOTTEST && hottest[i]; i++)
+		print_line(table, (char[]){ (char)('1' + i), '\0' },
+			   percent(table, hottest[i]->self).text, NAMES_OF(hottest[i]));
+	fputc('\n', table->output->file);
+}
+
+static void print_rows(const struct table *table)
+{
+	const struct section *section = table->section;
+
+	print_hottest(table);
+	print_line(table, "CHILDREN", "SELF", headings);
+	for (size_t i = 0; i < section->shown; i++) {
+		const struct entry *entry = section->entries.at[i];
+		struct call_node tree = entry_tree(section, entry, table->request);
+		size_t margin = print_line(table, percent(table, entry->children).text,
+					   percent(table, entry->self).text, NAMES_OF(entry));
+
+		print_branches(table, &tree, margin, 0);
+		call_tree_free(&tree);
+	}
+}
+
+static size_t print_change(const struct table *table, struct weight weight)
+{
+	struct weight whole = table->section->total;
+
+	return fprintf(table->output->file, "%8.2f%%%7.2f%%%+8.2f",
+		       weight_baseline_percent(weight, whole), weight_percent(weight, whole),
+		       weight_change(weight, whole));
+}
+
+static void print_changes(const struct table *table)
+{
+	bool children = !table->request->no_children;
+	FILE *file = table->output->file;
+	size_t used = 0;
+
+	fprintf(file, "%25s%s\n", "--------- SELF --------",
+		children ? "  ------- CHILDREN ------" : "");
+	for (int group = 0; group <= children; group++)
+		used += fprintf(file, "%9s%8s%8s", "BEFORE", "NOW", "CHANGE");
+	print_names(table, used, headings);
+	for (size_t i = 0; i < table->section->shown; i++) {
+		const struct entry *entry = table->section->entries.at[i];
+
+		print_change(table, entry->self);
+		if (children)
+			print_change(table, entry->children);
+		print_names(table, used, NAMES_OF(entry));
+	}
 }
 
 static void print_section(struct table *table, const struct profile *profile)
@@ -146,17 +241,10 @@ static void print_section(struct table *table, const struct profile *profile)
 
 	measure(table);
 	print_title(table, profile);
-	print_line(table, "CHILDREN", "SELF", headings);
-	for (size_t i = 0; i < section->shown; i++) {
-		const struct entry *entry = section->entries.at[i];
-		size_t margin =
-			print_line(table, percent(table, entry->children).text,
-				   percent(table, entry->self).text,
-				   (const char *[]){ entry->comm, entry->dso, entry->symbol });
-
-		if (entry->tree)
-			print_branches(table, &entry->tree->root, margin, 0);
-	}
+	if (profile->baseline)
+		print_changes(table);
+	else
+		print_rows(table);
 	if (section->hidden)
 		fprintf(table->output->file, "(%zu more %s)\n", section->hidden,
 			section->shown == table->request->limit && section->shown

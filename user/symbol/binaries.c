@@ -13,7 +13,6 @@
 
 #include "symbol/confined.h"
 
-#define DEBUG_DIR "/usr/lib/debug"
 #define VDSO "[vdso]"
 
 /* An inode outlives its contents, and its number is reused unless we hold it open. */
@@ -98,48 +97,6 @@ static int open_mapped(const struct binaries *binaries, const struct binary *bin
 	return root < 0 ? root : if_same_file(confined_open(root, binary->key.path), &binary->key);
 }
 
-/* Takes fd. */
-static void try_debug_file(struct binary *binary, int fd)
-{
-	struct elf_file *debug = fd < 0 ? NULL : elf_file_open(fd);
-	const char *id = debug ? elf_file_build_id(debug) : NULL;
-
-	if (id && !binary->debug && !elf_file_is_stripped(debug) &&
-	    strcmp(id, binary->module->build_id) == 0)
-		binary->debug = debug;
-	else
-		elf_file_close(debug);
-}
-
-/* The places where gdb looks: first in the container, then, by build id only, in our own. */
-static void find_debug_file(const struct binaries *binaries, struct binary *binary, int root)
-{
-	const char *id = binary->module->build_id, *path = binary->key.path;
-	const char *link = elf_file_debug_link(binary->file);
-	char *by_id = xasprintf(".build-id/%.2s/%s.debug", id, id + 2);
-	int dir = (int)((strrchr(path, '/') ?: path) - path);
-	struct strings theirs = { 0 }, ours = { 0 };
-
-	vec_push(&theirs, xasprintf(DEBUG_DIR "/%s", by_id));
-	if (link) {
-		vec_push(&theirs, xasprintf("%.*s/%.255s", dir, path, link));
-		vec_push(&theirs, xasprintf("%.*s/.debug/%.255s", dir, path, link));
-		vec_push(&theirs, xasprintf(DEBUG_DIR "%.*s/%.255s", dir, path, link));
-	}
-	vec_each(each, binaries->debug_dirs)
-		vec_push(&ours, xasprintf("%s/%s", *each, by_id));
-	strings_add(&ours, theirs.at[0]);
-	vec_each(each, &theirs)
-		if (!binary->debug && root >= 0)
-			try_debug_file(binary, confined_open(root, *each));
-	vec_each(each, &ours)
-		if (!binary->debug)
-			try_debug_file(binary, confined_open_link(*each));
-	strings_free(&theirs);
-	strings_free(&ours);
-	free(by_id);
-}
-
 int binaries_root(struct binaries *binaries, const struct sample *sample)
 {
 	int root = confined_root_of(binaries->procfs, sample->pid, sample->mount_ns);
@@ -215,76 +172,57 @@ void binaries_open(struct binaries *binaries, struct binary *binary, const struc
 	fd = open_mapped(binaries, binary, sample->pid, start, end, root);
 	ret = fd < 0 ? fd : attach_file(binary, fd);
 	binary->module->problem = ret ? frame_table_intern(table, explain(ret)) : NULL;
-	if (binary->file && elf_file_build_id(binary->file)) {
+	if (binary->file) {
 		binary->module->build_id =
-			frame_table_intern(table, elf_file_build_id(binary->file));
-		if (elf_file_is_stripped(binary->file))
-			find_debug_file(binaries, binary, root);
+			elf_file_build_id(binary->file)
+				? frame_table_intern(table, elf_file_build_id(binary->file))
+				: NULL;
+		binary->go = go_table_open(binary->file);
+		debug_files_find(&binary->debug_files, binary->file, binary->key.path, root,
+				 binaries->debug_dirs);
 	}
 	if (root >= 0)
 		close(root);
 }
 
-static void name_frame(struct frame_table *table, struct frame *frame, const struct symbol *symbol)
+static Dwarf_Frame *table_at(struct binary *binary, uint64_t address)
 {
-	char *name;
-
-	if (!symbol)
-		return;
-	if (symbol->name) {
-		name = xstrndup(symbol->name, SYMBOL_NAME_MAX);
-		/* What follows is a version, as in memcpy@@GLIBC_2.14. */
-		if (strstr(name, "@GLIBC") || strstr(name, "@@"))
-			name[strcspn(name, "@")] = '\0';
-	} else {
-		name = xasprintf("%s+0x%" PRIx64, frame->dso, symbol->start);
-	}
-	frame_table_set_name(table, frame, name, NULL);
-	free(name);
+	return cfi_rules(elf_file_cfi(binary->file, CFI_EH_FRAME), address)    ?:
+	       cfi_rules(elf_file_cfi(binary->file, CFI_DEBUG_FRAME), address) ?:
+	       cfi_rules(elf_file_cfi(binary->debug_files.debug, CFI_DEBUG_FRAME), address);
 }
 
-static void name_frames(struct frame_table *table, const struct binary *binary)
+struct unwind_method binary_unwind_method(struct binary *binary, uint64_t offset, bool interrupted)
 {
-	struct module *module = binary->module;
-	struct lookup lookup = { 0 };
+	uint64_t address = binary->file ? elf_file_address(binary->file, offset) : 0;
+	struct unwind_method method = { .rule = UNWIND_BY_FRAME_POINTER };
 
-	vec_each(frame, &module->frames)
-		lookup_add_address(&lookup, elf_file_address(binary->file, (*frame)->address));
-	elf_file_read_symbols(binary->file, &lookup);
-	if (binary->debug && !elf_file_changed(binary->debug))
-		elf_file_read_symbols(binary->debug, &lookup);
-	if (elf_file_changed(binary->file))
-		module->problem = "it was overwritten during the profile";
-	vec_each(frame, &module->frames) {
-		uint64_t address = elf_file_address(binary->file, (*frame)->address);
-
-		if (address && !module->problem)
-			name_frame(table, *frame, lookup_find(&lookup, address));
+	if (!address)
+		return method;
+	if (go_table_covers(binary->go, address)) {
+		method.rule = go_table_unwind_rule(binary->go, address, interrupted);
+		return method;
 	}
-	lookup_free(&lookup);
+	method.table = table_at(binary, address);
+	if (method.table)
+		method.rule = unwind_rule_of(method.table);
+	return method;
 }
 
-static void close_files(struct binary *binary)
+void binary_close(struct binary *binary)
 {
+	go_table_close(binary->go);
+	debug_files_close(&binary->debug_files);
 	elf_file_close(binary->file);
-	elf_file_close(binary->debug);
-	binary->file = binary->debug = NULL;
-}
-
-void binaries_name_frames(struct binaries *binaries)
-{
-	vec_each(binary, &binaries->all) {
-		if ((*binary)->file && (*binary)->module->samples)
-			name_frames(binaries->table, *binary);
-		close_files(*binary);
-	}
+	binary->go = NULL;
+	binary->file = NULL;
 }
 
 void binaries_free(struct binaries *binaries)
 {
 	HASH_CLEAR(hh, binaries->index);
 	vec_each(binary, &binaries->all) {
-		close_files(*binary);
+		binary_close(*binary);
 		free(*binary);
 	}
 	vec_free(&binaries->all);

@@ -5,9 +5,11 @@
  */
 #pragma once
 
-#include "symbol/elf_file.h"
+#include "symbol/debug_files.h"
 #include "symbol/frame_table.h"
+#include "symbol/go_table.h"
 #include "symbol/records.h"
+#include "symbol/unwind.h"
 
 struct binary {
 	struct binary_key {
@@ -16,7 +18,9 @@ struct binary {
 		const char *path;
 	} key;
 	struct module *module; /* NULL until it is sampled */
-	struct elf_file *file, *debug;
+	struct elf_file *file;
+	struct debug_files debug_files;
+	struct go_table *go;
 	uint64_t first_sample_ns;
 	bool not_elf;
 	UT_hash_handle hh;
@@ -44,6 +48,9 @@ void binaries_open(struct binaries *binaries, struct binary *binary, const struc
 /* The root of the sampled process or, if that is gone, of one that shares its mounts; or -errno. */
 int binaries_root(struct binaries *binaries, const struct sample *sample);
 
-/* Names their frames, and closes them. */
-void binaries_name_frames(struct binaries *binaries);
+/* For the code at this offset in the file. `interrupted` is false at a return address. */
+struct unwind_method binary_unwind_method(struct binary *binary, uint64_t offset, bool interrupted);
+
+/* Closes its files. */
+void binary_close(struct binary *binary);
 void binaries_free(struct binaries *binaries);

@@ -4,21 +4,22 @@
  */
 #include "symbol/demangle.h"
 
-#include <fcntl.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/time.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/clock.h"
 #include "base/log.h"
+#include "symbol/resource_limits.h"
 
 /* Keeps out libiberty.h, which has an xcalloc() of its own. */
 #define LIBIBERTY_H
 #include <libiberty/demangle.h>
 
-enum { CHILDREN = 4, BASE_US = 200000, US_PER_NAME = 100, US_PER_SEC = 1000000 };
+enum { CHILDREN = 4, BASE_MS = 200, NS_PER_NAME = 100000, MEMORY_BYTES = 256 << 20 };
+
+struct batch {
+	struct frame *const *frames;
+	size_t count;
+};
 
 static bool is_mangled(const char *name)
 {
@@ -26,15 +27,12 @@ static bool is_mangled(const char *name)
 }
 
 /* Writes one string for each frame, which is empty if there is no better name. */
-static _Noreturn void serve(struct frame *const *frames, size_t count, int out)
+static void write_names(const void *context, int out)
 {
-	long budget = BASE_US + US_PER_NAME * (long)count;
-	struct itimerval timer = { .it_value = { budget / US_PER_SEC, budget % US_PER_SEC } };
+	const struct batch *batch = context;
+	struct frame *const *frames = batch->frames;
 
-	prctl(PR_SET_DUMPABLE, 0);
-	signal(SIGPROF, SIG_DFL);
-	setitimer(ITIMER_PROF, &timer, NULL);
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < batch->count; i++) {
 		/* Rust first, since its older names are valid C++ too. */
 		char *name = rust_demangle(frames[i]->symbol, DMGL_NO_OPTS)
 				     ?: cplus_demangle_v3(frames[i]->symbol, DMGL_NO_OPTS);
@@ -44,28 +42,19 @@ static _Noreturn void serve(struct frame *const *frames, size_t count, int out)
 			break;
 		free(name);
 	}
-	_exit(0);
 }
 
 /* Returns how many frames were dealt with. */
 static size_t ask_child(struct frame_table *table, struct frame *const *frames, size_t count)
 {
-	size_t len = 0, done = 0;
-	char *answers;
-	int ends[2];
-	pid_t child;
+	const struct child_limits limits = { .cpu_ns = BASE_MS * NS_PER_MS + NS_PER_NAME * count,
+					     .memory_bytes = MEMORY_BYTES,
+					     .output_bytes = count * SYMBOL_NAME_MAX };
+	size_t len, done = 0;
+	char *answers = run_in_child(write_names, &(struct batch){ frames, count }, &limits, &len);
 
-	if (pipe2(ends, O_CLOEXEC))
-		return 0;
-	child = fork();
-	if (child == 0)
-		serve(frames, count, ends[1]);
-	close(ends[1]);
-	answers = file_read_fd(ends[0], count * SYMBOL_NAME_MAX, &len);
-	close(ends[0]);
-	if (child > 0)
-		waitpid(child, NULL, 0);
-	for (size_t at = 0; at < len && done < count; at += strlen(answers + at) + 1, done++)
+	for (size_t at = 0; answers && at < len && done < count;
+	     at += strlen(answers + at) + 1, done++)
 		if (answers[at])
 			frame_table_set_name(table, frames[done], answers + at, NULL);
 	free(answers);

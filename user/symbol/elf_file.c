@@ -1,26 +1,24 @@
 #include "symbol/elf_file.h"
 
-#include <dwarf.h>
 #include <elfutils/libdwelf.h>
-#include <gelf.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { BUILD_ID_MAX = 64, SECTION_NAMES_MAX = 1 << 20 };
+#include "base/vec.h"
+#include "symbol/dwarf_file.h"
 
-/* The top bits of a rank. */
-enum tier { TIER_UNWIND_ENTRY = 1, TIER_UNSIZED, TIER_SIZED };
+enum { SECTION_NAMES_MAX = 1 << 20 };
 
 struct elf_file {
 	int fd;
 	struct stat opened;
 	Elf *elf;
-	VEC(GElf_Phdr) code;
-	Elf_Scn *symtab, *dynsym, *eh_frame, *eh_frame_hdr;
-	char build_id[2 * BUILD_ID_MAX + 1];
-	const char *debug_link;
-	struct cfi *cfi;
+	VEC(GElf_Phdr) segments;
+	Elf_Scn *symtab, *dynsym;
+	struct elf_link debug_link; /* with this file's own build id */
+	struct cfi *cfi[CFI_KINDS];
+	bool cfi_opened[CFI_KINDS];
 };
 
 /* libelf allocates for every section that a header claims, and a sparse file can claim billions. */
@@ -51,9 +49,8 @@ static bool read_segments(struct elf_file *file)
 	if (elf_getphdrnum(file->elf, &count))
 		return false;
 	for (size_t i = 0; i < count; i++)
-		if (gelf_getphdr(file->elf, (int)i, &segment) && segment.p_type == PT_LOAD &&
-		    (segment.p_flags & PF_X))
-			vec_push(&file->code, segment);
+		if (gelf_getphdr(file->elf, (int)i, &segment) && segment.p_type == PT_LOAD)
+			vec_push(&file->segments, segment);
 	return true;
 }
 
@@ -61,17 +58,14 @@ static bool read_segments(struct elf_file *file)
 static bool note_section(struct elf_file *file, Elf_Scn *section, const GElf_Shdr *header,
 			 const char *name)
 {
-	if (strcmp(name, ".eh_frame") == 0)
-		file->eh_frame = section;
-	else if (strcmp(name, ".eh_frame_hdr") == 0)
-		file->eh_frame_hdr = section;
-	else if (header->sh_type == SHT_SYMTAB)
+	if (header->sh_type == SHT_SYMTAB)
 		file->symtab = section;
 	else if (header->sh_type == SHT_DYNSYM)
 		file->dynsym = section;
 	else
 		return header->sh_type == SHT_STRTAB || header->sh_type == SHT_NOTE ||
-		       strcmp(name, ".gnu_debuglink") == 0;
+		       strstr(name, "eh_frame") || strstr(name, "gnu_debuglink") ||
+		       strstr(name, "gnu_debugaltlink");
 	return true;
 }
 
@@ -101,15 +95,19 @@ static bool read_sections(struct elf_file *file)
 	return true;
 }
 
+static void set_build_id(struct elf_link *link, const unsigned char *id, ssize_t len)
+{
+	for (ssize_t i = 0; len > 1 && len <= ELF_MAX_BUILD_ID && i < len; i++)
+		snprintf(link->build_id + 2 * i, 3, "%02x", id[i]);
+}
+
 static void read_identity(struct elf_file *file)
 {
-	const unsigned char *id;
-	ssize_t len = dwelf_elf_gnu_build_id(file->elf, (const void **)&id);
-	GElf_Word checksum;
+	const void *id = NULL;
+	ssize_t len = dwelf_elf_gnu_build_id(file->elf, &id);
 
-	for (ssize_t i = 0; len > 1 && len <= BUILD_ID_MAX && i < len; i++)
-		snprintf(file->build_id + 2 * i, 3, "%02x", id[i]);
-	file->debug_link = dwelf_elf_gnu_debuglink(file->elf, &checksum);
+	set_build_id(&file->debug_link, id, len);
+	file->debug_link.name = dwelf_elf_gnu_debuglink(file->elf, &file->debug_link.checksum);
 }
 
 struct elf_file *elf_file_open(int fd)
@@ -132,21 +130,56 @@ void elf_file_close(struct elf_file *file)
 {
 	if (!file)
 		return;
-	cfi_close(file->cfi);
+	for (int kind = 0; kind < CFI_KINDS; kind++)
+		cfi_close(file->cfi[kind]);
 	elf_end(file->elf);
 	close(file->fd);
-	vec_free(&file->code);
+	vec_free(&file->segments);
 	free(file);
+}
+
+int elf_file_fd(const struct elf_file *file)
+{
+	return file->fd;
+}
+
+Elf *elf_file_elf(const struct elf_file *file)
+{
+	return file->elf;
 }
 
 const char *elf_file_build_id(const struct elf_file *file)
 {
-	return file->build_id[0] ? file->build_id : NULL;
+	return file->debug_link.build_id[0] ? file->debug_link.build_id : NULL;
 }
 
-const char *elf_file_debug_link(const struct elf_file *file)
+struct elf_link elf_file_debug_link(const struct elf_file *file)
 {
 	return file->debug_link;
+}
+
+/* The section holds a path, a NUL and a build id. */
+struct elf_link elf_file_shared_link(const struct elf_file *file)
+{
+	Elf_Data *data = elf_rawdata(section_named(file->elf, ".gnu_debugaltlink"), NULL);
+	const char *end = data && data->d_buf ? memchr(data->d_buf, 0, data->d_size) : NULL;
+	struct elf_link link = { 0 };
+
+	if (end)
+		set_build_id(&link, (const unsigned char *)end + 1,
+			     (char *)data->d_buf + data->d_size - end - 1);
+	link.name = end && link.build_id[0] ? data->d_buf : NULL;
+	return link;
+}
+
+bool elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	return gelf_getshdr(section_named(file->elf, name), header);
+}
+
+Elf_Scn *elf_file_symbol_table(const struct elf_file *file, unsigned int type)
+{
+	return type == SHT_SYMTAB ? file->symtab : file->dynsym;
 }
 
 bool elf_file_is_stripped(const struct elf_file *file)
@@ -163,123 +196,32 @@ bool elf_file_changed(const struct elf_file *file)
 	       now.st_mtim.tv_nsec != file->opened.st_mtim.tv_nsec;
 }
 
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, size_t index)
+{
+	return index < file->segments.len ? &file->segments.at[index] : NULL;
+}
+
 uint64_t elf_file_address(const struct elf_file *file, uint64_t offset)
 {
-	vec_each(segment, &file->code)
-		if (offset >= segment->p_offset && offset - segment->p_offset < segment->p_filesz)
+	vec_each(segment, &file->segments)
+		if ((segment->p_flags & PF_X) && offset - segment->p_offset < segment->p_filesz)
 			return offset - segment->p_offset + segment->p_vaddr;
 	return 0;
 }
 
-static uint64_t rank_of(enum tier tier, uint64_t priority)
+uint64_t elf_file_offset(const struct elf_file *file, uint64_t address)
 {
-	return (uint64_t)tier << 62 | (priority & (UINT64_MAX >> 2));
+	vec_each(segment, &file->segments)
+		if ((segment->p_flags & PF_X) && address - segment->p_vaddr < segment->p_filesz)
+			return address - segment->p_vaddr + segment->p_offset;
+	return 0;
 }
 
-/* Among aliases, "read" beats "__read", and then a global name beats a weak or local one. */
-static unsigned int preference(const GElf_Sym *entry, const char *name)
+struct cfi *elf_file_cfi(struct elf_file *file, enum cfi_kind kind)
 {
-	unsigned int underscores = name[0] != '_' ? 0 : name[1] != '_' ? 1 : 2;
-	int binding = GELF_ST_BIND(entry->st_info);
-
-	return (2 - underscores) << 2 | (binding == STB_GLOBAL ? 2 : binding != STB_LOCAL);
-}
-
-/* Assembly labels have no type. Those such as $x and .L1 are the assembler's own. */
-static bool is_function(const GElf_Sym *entry, const char *name)
-{
-	int type = GELF_ST_TYPE(entry->st_info);
-
-	if (entry->st_shndx == SHN_UNDEF || !name[0])
-		return false;
-	return type == STT_FUNC || type == STT_GNU_IFUNC ||
-	       (type == STT_NOTYPE && !strchr("$.", name[0]));
-}
-
-static void add_function(struct elf_file *file, const GElf_Sym *entry, const char *name,
-			 struct lookup *lookup)
-{
-	struct symbol symbol = { .start = entry->st_value, .name = name };
-	GElf_Shdr home;
-
-	if (entry->st_size) {
-		/* The smallest wins, should one function lie within another. */
-		symbol.end = symbol.start + entry->st_size;
-		symbol.rank = rank_of(TIER_SIZED, ~entry->st_size << 4 | preference(entry, name));
-	} else if (file->symtab && gelf_getshdr(elf_getscn(file->elf, entry->st_shndx), &home) &&
-		   (home.sh_flags & SHF_EXECINSTR)) {
-		/* Assembly often states no size. In a full table, the next function ends it. */
-		symbol.end = home.sh_addr + home.sh_size;
-		symbol.rank = rank_of(TIER_UNSIZED, symbol.start << 4 | preference(entry, name));
+	if (file && !file->cfi_opened[kind]) {
+		file->cfi[kind] = cfi_open(file->elf, file->fd, kind);
+		file->cfi_opened[kind] = true;
 	}
-	lookup_add(lookup, &symbol);
-}
-
-/* A string table that ends in a NUL, or NULL. */
-static Elf_Data *strings_of(struct elf_file *file, Elf_Scn *table)
-{
-	Elf_Scn *section;
-	GElf_Shdr header;
-	Elf_Data *data;
-
-	if (!gelf_getshdr(table, &header))
-		return NULL;
-	section = elf_getscn(file->elf, header.sh_link);
-	if (!gelf_getshdr(section, &header) || header.sh_type != SHT_STRTAB)
-		return NULL;
-	data = elf_rawdata(section, NULL);
-	return data && data->d_size && !((char *)data->d_buf)[data->d_size - 1] ? data : NULL;
-}
-
-static void read_table(struct elf_file *file, Elf_Scn *table, struct lookup *lookup)
-{
-	Elf_Data *names = strings_of(file, table);
-	Elf_Data *entries = names ? elf_getdata(table, NULL) : NULL;
-	GElf_Sym entry;
-
-	for (int i = 0; entries && gelf_getsym(entries, i, &entry); i++) {
-		const char *name =
-			entry.st_name < names->d_size ? (char *)names->d_buf + entry.st_name : "";
-
-		if (is_function(&entry, name))
-			add_function(file, &entry, name, lookup);
-	}
-}
-
-/* Even a stripped file lists where its functions start, for the sake of exceptions. */
-static void read_unwind_entries(struct elf_file *file, struct lookup *lookup)
-{
-	static const unsigned char usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
-					       DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	enum { HEADER_BYTES = 12, ENTRY_BYTES = 8 };
-	Elf_Data *data = elf_rawdata(file->eh_frame_hdr, NULL);
-	GElf_Shdr header;
-
-	if (!data || data->d_size < HEADER_BYTES ||
-	    memcmp(data->d_buf, usual, sizeof(usual)) != 0 ||
-	    !gelf_getshdr(file->eh_frame_hdr, &header))
-		return;
-	for (size_t at = HEADER_BYTES; at + ENTRY_BYTES <= data->d_size; at += ENTRY_BYTES) {
-		struct symbol symbol = { .end = UINT64_MAX };
-		int32_t relative;
-
-		memcpy(&relative, (char *)data->d_buf + at, sizeof(relative));
-		symbol.start = header.sh_addr + relative;
-		symbol.rank = rank_of(TIER_UNWIND_ENTRY, symbol.start);
-		lookup_add(lookup, &symbol);
-	}
-}
-
-void elf_file_read_symbols(struct elf_file *file, struct lookup *lookup)
-{
-	read_table(file, file->symtab ?: file->dynsym, lookup);
-	if (!file->symtab)
-		read_unwind_entries(file, lookup);
-}
-
-Dwarf_Frame *elf_file_rules(struct elf_file *file, uint64_t offset)
-{
-	if (file->eh_frame && !file->cfi)
-		file->cfi = cfi_open(file->elf);
-	return cfi_rules(file->cfi, elf_file_address(file, offset));
+	return file ? file->cfi[kind] : NULL;
 }

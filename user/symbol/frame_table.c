@@ -13,12 +13,18 @@ static void module_free(struct module *module)
 	free(module);
 }
 
+static void frame_free(struct frame *frame)
+{
+	vec_free(&frame->inlined);
+	free(frame);
+}
+
 void frame_table_free(struct frame_table *table)
 {
 	vec_each(module, &table->modules)
 		module_free(*module);
 	vec_free(&table->modules);
-	hash_release(table->frames, free);
+	hash_release(table->frames, frame_free);
 	hash_release(table->names, free);
 }
 
@@ -60,21 +66,40 @@ static void name_unknown(struct frame_table *table, struct frame *frame)
 	free(label);
 }
 
-struct frame *frame_table_get(struct frame_table *table, struct module *module, uint64_t address)
+static struct frame *find_or_add(struct frame_table *table, const struct frame *key, bool limited)
 {
 	const size_t key_size = offsetof(struct frame, dso);
-	struct frame key = { .module = module, .address = address }, *frame;
+	unsigned int hash = hash_number((uintptr_t)key->module * 31 + key->address +
+					(uintptr_t)key->inlined_name);
+	struct frame *frame;
 
-	/* NOLINTNEXTLINE(clang-analyzer-core.Undefined*): it cannot follow a key byte by byte */
-	HASH_FIND(hh, table->frames, &key, key_size, frame);
+	HASH_FIND_BYHASHVALUE(hh, table->frames, key, key_size, hash, frame);
 	if (frame)
 		return frame;
+	if (limited && HASH_COUNT(table->frames) >= table->frames_max)
+		return table->overflow;
 	frame = xcalloc(1, sizeof(*frame));
-	*frame = key;
+	*frame = *key;
 	frame->index = HASH_COUNT(table->frames);
 	name_unknown(table, frame);
-	HASH_ADD_KEYPTR(hh, table->frames, frame, key_size, frame);
-	vec_push(&module->frames, frame);
+	HASH_ADD_KEYPTR_BYHASHVALUE(hh, table->frames, frame, key_size, hash, frame);
+	vec_push(&key->module->frames, frame);
+	return frame;
+}
+
+struct frame *frame_table_get(struct frame_table *table, struct module *module, uint64_t address)
+{
+	return find_or_add(table, &(struct frame){ .module = module, .address = address },
+			   table->frames_max != 0);
+}
+
+struct frame *frame_table_get_inlined(struct frame_table *table, struct module *module,
+				      const char *name)
+{
+	struct frame key = { .module = module, .inlined_name = frame_table_intern(table, name) };
+	struct frame *frame = find_or_add(table, &key, false);
+
+	frame_table_set_name(table, frame, name, NULL);
 	return frame;
 }
 
@@ -82,6 +107,7 @@ void frame_table_set_name(struct frame_table *table, struct frame *frame, const 
 			  const char *dso)
 {
 	frame->label = frame->symbol = frame_table_intern(table, symbol);
+	frame->named = true;
 	if (dso)
 		frame->dso = frame_table_intern(table, dso);
 }

@@ -17,6 +17,7 @@ struct module {
 	const char *path;
 	const char *build_id; /* in hex, or NULL */
 	const char *problem;  /* why its frames have no names, or NULL */
+	const char *cure;     /* what gives names to those that lack one, or NULL */
 	uint64_t samples;     /* with a frame in it; set by profile_seal() */
 	size_t index;
 	VEC(struct frame *) frames;
@@ -24,11 +25,20 @@ struct module {
 
 struct frame {
 	struct module *module;
-	uint64_t address; /* for MODULE_FILE, an offset in the file */
+	uint64_t address;	  /* for MODULE_FILE, an offset in the file */
+	const char *inlined_name; /* in place of an address; with the two above, it is the key */
 	const char *dso, *symbol;
 	const char *label; /* the symbol or, if that is unknown, "[dso]" */
+	bool named;	   /* the symbol is a function's name, not just a place */
 	size_t index;
+	VEC(struct frame *) inlined; /* at this address, the innermost first */
 	UT_hash_handle hh;
+};
+
+enum stack_end {
+	STACK_WHOLE,
+	STACK_TRUNCATED, /* it is known to go on */
+	STACK_SHALLOW,	 /* frame pointers were followed through code that seems to have none */
 };
 
 /* A zeroed one is empty. It owns all that these functions return. */
@@ -36,6 +46,8 @@ struct frame_table {
 	VEC(struct module *) modules;
 	struct frame *frames;
 	struct interned *names;
+	size_t frames_max;	/* 0 for no limit */
+	struct frame *overflow; /* stands for each new address past that limit */
 };
 
 void frame_table_free(struct frame_table *table);
@@ -46,6 +58,10 @@ struct module *frame_table_add_module(struct frame_table *table, enum module_kin
 
 /* A new frame's symbol is "[unknown]", and its dso the last part of the module's path. */
 struct frame *frame_table_get(struct frame_table *table, struct module *module, uint64_t address);
+
+/* A frame that stands for a function wherever in the module it was inlined. Its address is 0. */
+struct frame *frame_table_get_inlined(struct frame_table *table, struct module *module,
+				      const char *name);
 
 /* A NULL dso leaves that as it is. */
 void frame_table_set_name(struct frame_table *table, struct frame *frame, const char *symbol,

@@ -1,12 +1,9 @@
 #include "symbol/processes.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "symbol/proc_maps.h"
 
 #define LINGER_NS NS_PER_SEC
 
@@ -106,11 +103,12 @@ static bool overlay(struct process *process, const struct mapping *fresh)
 }
 
 static bool add_mapped(struct processes *processes, struct process *process,
-		       const struct mapped *mapped)
+		       const struct mapped *mapped, bool beside_file)
 {
 	struct mapping mapping = { .start = mapped->start,
 				   .end = mapped->end,
 				   .offset = mapped->offset,
+				   .beside_file = beside_file,
 				   .binary = binaries_find(processes->binaries, mapped) };
 
 	return overlay(process, &mapping);
@@ -119,8 +117,10 @@ static bool add_mapped(struct processes *processes, struct process *process,
 bool processes_map(struct processes *processes, pid_t pid, const struct mapped *mapped)
 {
 	struct process *process = find_or_add(processes, pid);
+	const struct mapping *old = process_mapping(process, mapped->start);
 
-	return add_mapped(processes, process, mapped) && process->sampled;
+	return add_mapped(processes, process, mapped, old && (old->binary || old->beside_file)) &&
+	       process->sampled;
 }
 
 void processes_fork(struct processes *processes, pid_t pid, pid_t parent)
@@ -189,48 +189,29 @@ void processes_invalidate(struct processes *processes)
 	}
 }
 
-/* Returns whether the memory is executable. */
-static bool parse_maps_line(char *line, struct mapped *mapped)
+static bool touches_a_file(const struct proc_maps *maps, size_t i)
 {
-	unsigned int major, minor;
-	char access[5];
-	int path = 0;
+	const struct proc_map *map = &maps->all.at[i];
 
-	if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %x:%x %lu %n", &mapped->start,
-		   &mapped->end, access, &mapped->offset, &major, &minor, &mapped->inode,
-		   &path) != 7) {
-		*mapped = (struct mapped){ .path = "" };
-		return false;
-	}
-	mapped->device = makedev(major, minor);
-	mapped->path = line + path;
-	return strchr(access, 'x');
+	return (i > 0 && map[-1].mapped.inode && map[-1].mapped.end == map->mapped.start) ||
+	       (i + 1 < maps->all.len && map[1].mapped.inode &&
+		map[1].mapped.start == map->mapped.end);
 }
 
-/*
- * Puts what pid maps now beneath what the records told. Refuses if its stack is not the sampled
- * one, which means that it has called exec since, or that its pid was reused.
- */
+/* Puts what pid maps now beneath what the records told, unless proc_maps_read() refuses. */
 static bool read_maps(struct processes *processes, struct process *process, pid_t pid,
 		      uint64_t stack_start)
 {
-	char *text = file_read("%s/%d/maps", processes->binaries->procfs, pid), *rest = text;
+	struct proc_maps maps = proc_maps_read(processes->binaries->procfs, pid, stack_start);
 	struct process seen = { 0 };
-	bool same = false;
 
-	for (char *line; (line = strsep(&rest, "\n"));) {
-		struct mapped mapped;
-
-		if (parse_maps_line(line, &mapped))
-			add_mapped(processes, &seen, &mapped);
-		same |= strcmp(mapped.path, "[stack]") == 0 && mapped.start <= stack_start &&
-			stack_start <= mapped.end;
-	}
-	free(text);
-	if (!same) {
-		vec_free(&seen.mappings);
+	if (!maps.all.len)
 		return false;
-	}
+	for (size_t i = 0; i < maps.all.len; i++)
+		if (maps.all.at[i].executable)
+			add_mapped(processes, &seen, &maps.all.at[i].mapped,
+				   touches_a_file(&maps, i));
+	proc_maps_free(&maps);
 	vec_each(mapping, &process->mappings)
 		overlay(&seen, mapping);
 	free(process->mappings.at);

@@ -7,7 +7,8 @@
 struct mapping {
 	uint64_t start, end, offset;
 	struct binary *binary; /* NULL if anonymous */
-	bool tried;	       /* this process has had its turn at opening the binary */
+	bool beside_file; /* it touches or replaced a file's mapping, so it may be moved text */
+	bool tried;	  /* this process has had its turn at opening the binary */
 };
 
 struct process {

@@ -13,6 +13,13 @@ struct mapped {
 	const char *path;
 };
 
+/* How the addresses of a user stack were found. */
+enum walked_by {
+	WALKED_BY_POINTERS,
+	WALKED_BY_RULES,
+	WALKED_BY_GUESS, /* by rules, and by frame pointers where BPF had none yet */
+};
+
 struct sample {
 	pid_t pid, tid;	      /* 0 if it is outside our pid namespace */
 	ino_t mount_ns;	      /* 0 late in an exit */
@@ -23,9 +30,10 @@ struct sample {
 	/* Addresses, the leaf first. */
 	const uint64_t *kernel, *user;
 	size_t kernel_depth, user_depth;
-	bool truncated;
+	enum walked_by walked_by;
+	bool kernel_truncated, truncated; /* the second is about `user` */
 
-	/* In place of `user`, for unwind_start(). regs is NULL if there is nothing to unwind. */
+	/* Better than `user`, for unwind_start(). regs is NULL if there is nothing to unwind. */
 	const uint64_t *regs;
 	const void *stack;
 	size_t stack_size;

@@ -3,13 +3,6 @@
 #include <dwarf.h>
 #include <string.h>
 
-#ifdef __aarch64__
-/* Above these bits, a return address may carry a signature. */
-#define CODE_ADDRESS_MASK ((UINT64_C(1) << 48) - 1)
-#else
-#define CODE_ADDRESS_MASK UINT64_MAX
-#endif
-
 enum { OPS_MAX = 32 };
 
 /* Evaluates those DWARF expressions that compilers and libcs write in unwinding tables. */
@@ -173,25 +166,37 @@ static enum unwind_result step_by_table(const struct unwinder *callee, Dwarf_Fra
 	return result;
 }
 
-static enum unwind_result step_by_pointer(const struct unwinder *callee, struct unwinder *caller)
+/* `words` is a distance below the CFA. At 0, the register stays as it is. */
+static bool restore_by_rule(const struct unwinder *callee, uint64_t cfa, uint64_t words,
+			    uint64_t *value)
 {
-	uint64_t record = callee->regs[UNWIND_FP];
+	return !words || read_stack(callee, cfa - words * sizeof(*value), value);
+}
 
-	if (!record)
+static enum unwind_result step_by_rule(const struct unwinder *callee, union unwind_rule rule,
+				       struct unwinder *caller)
+{
+	uint64_t base = callee->regs[rule.base == UNWIND_FROM_FP ? UNWIND_FP : UNWIND_SP];
+	uint64_t cfa = base + rule.cfa * sizeof(base);
+
+	if (rule.base == UNWIND_NO_CALLER)
+		return UNWIND_OUTERMOST;
+	if (!base)
 		return callee->interrupted ? UNWIND_STUCK : UNWIND_OUTERMOST;
 	caller->interrupted = false;
-	caller->regs[UNWIND_SP] = record + 2 * sizeof(record);
-	if (!read_stack(callee, record, &caller->regs[UNWIND_FP]) ||
-	    !read_stack(callee, record + sizeof(record), &caller->regs[UNWIND_PC]))
+	caller->regs[UNWIND_SP] = cfa;
+	caller->regs[UNWIND_PC] = callee->regs[UNWIND_LINK];
+	if (!restore_by_rule(callee, cfa, rule.frame_pointer, &caller->regs[UNWIND_FP]) ||
+	    !restore_by_rule(callee, cfa, rule.return_address, &caller->regs[UNWIND_PC]))
 		return UNWIND_STUCK;
 	return UNWIND_CALLER;
 }
 
-enum unwind_result unwind_step(struct unwinder *unwinder, Dwarf_Frame *rules)
+enum unwind_result unwind_step(struct unwinder *unwinder, struct unwind_method method)
 {
 	struct unwinder caller = *unwinder;
-	enum unwind_result result = rules ? step_by_table(unwinder, rules, &caller)
-					  : step_by_pointer(unwinder, &caller);
+	enum unwind_result result = method.table ? step_by_table(unwinder, method.table, &caller)
+						 : step_by_rule(unwinder, method.rule, &caller);
 
 	if (result != UNWIND_CALLER)
 		return result;
@@ -203,4 +208,60 @@ enum unwind_result unwind_step(struct unwinder *unwinder, Dwarf_Frame *rules)
 		return UNWIND_STUCK;
 	*unwinder = caller;
 	return UNWIND_CALLER;
+}
+
+/* Returns whether the distance is a number of words that a rule can hold. */
+static bool to_words(uint64_t bytes, __u16 *words)
+{
+	*words = bytes / sizeof(bytes);
+	return *words * sizeof(bytes) == bytes;
+}
+
+/* Returns whether the register is unchanged, or saved at a fixed distance below the CFA. */
+static bool find_saved(Dwarf_Frame *table, int number, __u16 *words, bool *undefined)
+{
+	Dwarf_Op room[3], *ops;
+	size_t count;
+
+	if (dwarf_frame_register(table, number, room, &ops, &count))
+		return false;
+	*undefined = !count && ops;
+	return !count || (count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
+			  ops[1].atom == DW_OP_plus_uconst && to_words(-ops[1].number, words));
+}
+
+union unwind_rule unwind_rule_of(Dwarf_Frame *table)
+{
+	union unwind_rule rule = { 0 };
+	bool signal_frame, undefined;
+	int link = dwarf_frame_info(table, NULL, NULL, &signal_frame);
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (link != UNWIND_LINK || signal_frame ||
+	    !find_saved(table, link, &rule.return_address, &undefined))
+		return rule;
+	if (undefined)
+		return (union unwind_rule){ .base = UNWIND_NO_CALLER };
+	if (!find_saved(table, UNWIND_FP, &rule.frame_pointer, &undefined) ||
+	    dwarf_frame_cfa(table, &ops, &count) || count != 1 || ops->atom != DW_OP_bregx ||
+	    !to_words(ops->number2, &rule.cfa))
+		return rule;
+	if (ops->number == UNWIND_SP || ops->number == UNWIND_FP)
+		rule.base = ops->number == UNWIND_SP ? UNWIND_FROM_SP : UNWIND_FROM_FP;
+	return rule;
+}
+
+void unwind_regs_of_task(uint64_t *perf_regs, const uint64_t *task_regs)
+{
+#ifdef __x86_64__
+	/* ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15. */
+	static const unsigned char places[UNWIND_REGS] = { 10, 5, 11, 12, 13, 14, 4, 19, 16,
+							   9,  8, 7,  6,  3,  2,  1, 0 };
+
+	for (size_t i = 0; i < UNWIND_REGS; i++)
+		perf_regs[i] = task_regs[places[i]];
+#else
+	memcpy(perf_regs, task_regs, UNWIND_REGS * sizeof(*perf_regs));
+#endif
 }

@@ -1,22 +1,17 @@
 /* cgperf profile: sampled call chains, self and children. */
 #include <errno.h>
-#include <inttypes.h>
 
 #include "base/log.h"
 #include "cmd/commands.h"
 #include "cmd/profile/run.h"
+#include "cmd/profile/warnings.h"
+#include "profile/baseline.h"
 #include "render/profile.h"
-
-enum { MODULE_WARNINGS_MAX = 5 };
-
-/* With fewer samples, or a smaller share, start-up code alone could explain shallow stacks. */
-enum { SHALLOW_SAMPLES_MIN = 5, SHALLOW_PERCENT_MIN = 25 };
 
 static void render(const struct output *output, const struct profile *profile,
 		   const struct profile_options *options)
 {
 	struct sections sections = { 0 };
-	struct call_tree tree = { 0 };
 
 	switch (options->format) {
 	case PROFILE_TABLE:
@@ -28,76 +23,48 @@ static void render(const struct output *output, const struct profile *profile,
 		render_profile_json(output->file, profile, &sections, &options->rows);
 		break;
 	case PROFILE_FOLDED:
-		call_tree_of_profile(&tree, profile);
-		render_profile_folded(output->file, profile, &tree);
+		render_profile_folded(output->file, profile);
 		break;
 	case PROFILE_SVG:
-		call_tree_of_profile(&tree, profile);
-		render_profile_svg(output->file, profile, &tree);
+		render_profile_svg(output->file, profile);
 		break;
 	case PROFILE_PPROF:
 		render_profile_pprof(output->file, profile);
 		break;
 	}
 	sections_free(&sections);
-	call_tree_free(&tree);
 }
 
-static int by_samples(const void *left, const void *right)
+static void compare(struct profile_run *run, const struct baseline *baseline)
 {
-	const struct module *a = *(void *const *)left, *b = *(void *const *)right;
+	struct profile *profile = &run->profile;
 
-	return (a->samples < b->samples) - (a->samples > b->samples);
+	/* With nothing on one side, every share would seem to have fallen to 0. */
+	if (!run->options->baseline || !profile->total.period)
+		return;
+	if (baseline->event && strcmp(baseline->event, profile->event) != 0)
+		log_warn("the baseline is a profile of %s, and this is one of %s", baseline->event,
+			 profile->event);
+	profile->baseline = run->options->baseline;
+	baseline_add_to(baseline, profile, run->scope.tree->root);
 }
 
-static void warn_of_missing_symbols(const struct profile *profile)
+static void report_hidden(const struct profile *profile, struct weight hidden)
 {
-	VEC(struct module *) failed = { 0 };
-	size_t shown = 0;
+	char *amount = profile_amount(profile, hidden);
 
-	vec_each(module, &profile->table.modules)
-		if ((*module)->problem && (*module)->samples)
-			vec_push(&failed, *module);
-	vec_sort(&failed, by_samples);
-	for (; shown < failed.len && (shown < MODULE_WARNINGS_MAX || log_is_verbose()); shown++)
-		log_warn("no symbols for %s (%" PRIu64 " samples): %s", failed.at[shown]->path,
-			 failed.at[shown]->samples, failed.at[shown]->problem);
-	if (shown < failed.len)
-		log_warn("no symbols for %zu more files; -v lists them", failed.len - shown);
-	vec_free(&failed);
+	if (hidden.samples)
+		log_info("hidden: %s", amount);
+	free(amount);
 }
 
-static void warn_of_gaps(const struct profile *profile, const struct profile_options *options)
-{
-	uint64_t samples = profile->total.samples;
-
-	if (profile->lost)
-		log_warn("%" PRIu64 " samples were lost, as they came faster than they could be "
-			 "read; lower -F or raise -c",
-			 profile->lost);
-	if (profile->throttles)
-		log_warn("the kernel paused sampling %" PRIu64 " times, so the totals are too low; "
-			 "lower -F or raise -c",
-			 profile->throttles);
-	if (profile->truncated)
-		log_warn("%" PRIu64 " of %" PRIu64
-			 " stacks are truncated, so outer callers get too "
-			 "little; %s",
-			 profile->truncated, samples,
-			 options->stack_size ? "if they are deep, try --call-graph dwarf,65528"
-					     : "raise the sysctl kernel.perf_event_max_stack");
-	if (profile->shallow >= SHALLOW_SAMPLES_MIN &&
-	    100 * profile->shallow >= SHALLOW_PERCENT_MIN * samples)
-		log_warn("%" PRIu64 " of %" PRIu64 " stacks look cut short, as in programs built "
-			 "without frame pointers; try --call-graph dwarf",
-			 profile->shallow, samples);
-}
-
-static int run_and_report(struct profile_run *run, struct output *output, struct error *err)
+static int run_and_report(struct profile_run *run, const struct baseline *baseline,
+			  struct output *output, struct error *err)
 {
 	const struct profile_options *options = run->options;
 	const struct options *shared = &options->shared;
 	int ret = output_open(output, shared->output, shared->arguments[0] ? stderr : stdout, err);
+	struct weight hidden;
 	size_t unmatched = 0;
 
 	if (!ret && output->width && options->format == PROFILE_PPROF)
@@ -105,16 +72,16 @@ static int run_and_report(struct profile_run *run, struct output *output, struct
 	ret = ret ?: profile_run_sample(run, err);
 	if (ret)
 		return ret;
+	compare(run, baseline);
+	hidden = profile_hide(&run->profile, &options->hidden);
 	render(output, &run->profile, options);
 	ret = output_flush(output, err);
 	if (run->scope.selection)
 		unmatched = selection_warn_unmatched(run->scope.selection);
-	if (!run->profile.total.samples && !unmatched)
-		log_warn(
-			"no samples of %s: little or nothing ran; sample for longer, or more often",
-			run->profile.event);
-	warn_of_missing_symbols(&run->profile);
-	warn_of_gaps(&run->profile, options);
+	report_hidden(&run->profile, hidden);
+	if (!run->profile.total.samples && !unmatched && !hidden.samples)
+		profile_warn_of_nothing(&run->profile);
+	profile_warn(&run->profile, options);
 	return ret;
 }
 
@@ -122,15 +89,19 @@ int cmd_profile(int argc, char **argv, struct error *err)
 {
 	struct profile_options options;
 	struct profile_run run = { 0 };
+	struct baseline baseline = { 0 };
 	struct output output = { 0 };
 	struct error later;
 	int ret = profile_options_parse(&options, argc, argv, err), closed, status;
 
+	if (!ret && options.baseline)
+		ret = baseline_load(&baseline, options.baseline, err);
 	ret = ret ?: profile_run_open(&run, &options, err);
-	ret = ret ?: run_and_report(&run, &output, err);
+	ret = ret ?: run_and_report(&run, &baseline, &output, err);
 	closed = output_close(&output, ret ? &later : err);
 	status = run.workload.status;
 	profile_run_close(&run);
+	baseline_free(&baseline);
 	profile_options_free(&options);
 	ret = ret ?: closed;
 	/* A reader that has seen enough, as head does, is no failure. */

@@ -9,9 +9,19 @@
 /* The kernel's records have a 16-bit length. */
 enum { STACK_DEFAULT = 32768, STACK_MIN = 64, STACK_MAX = 65528 };
 
+enum { MEMORY_DEFAULT = 256 << 20, MEMORY_MIN = 64 << 10 };
+
 enum {
 	KEY_DEBUG_DIR = OPTION_KEY_OWN,
 	KEY_CALL_GRAPH,
+	KEY_OFF_CPU,
+	KEY_CPU_WAIT,
+	KEY_HIDE,
+	KEY_HIDE_IDLE,
+	KEY_NO_INLINE,
+	KEY_INLINE,
+	KEY_BASELINE,
+	KEY_MAX_MEMORY,
 	KEY_SORT,
 	KEY_NO_CHILDREN,
 	KEY_CHILDREN,
@@ -27,7 +37,23 @@ static const struct argp_option own_options[] = {
 	{ "freq", 'F', "HZ", 0, "Samples a second on each CPU; 99 by default", 0 },
 	{ "count", 'c', "N", 0, "Take one sample every N events instead", 0 },
 	{ "call-graph", KEY_CALL_GRAPH, "HOW", 0,
-	  "fp follows frame pointers (the default); dwarf[,BYTES] unwinds a copy of the stack", 0 },
+	  "auto (the default) uses unwinding tables and frame pointers; fp only frame pointers; "
+	  "dwarf[,BYTES] a copy of every stack",
+	  0 },
+	{ "off-cpu", KEY_OFF_CPU, NULL, 0, "Weigh stacks by the time that threads were blocked",
+	  0 },
+	{ "cpu-wait", KEY_CPU_WAIT, NULL, 0,
+	  "With --off-cpu, show waiting for a CPU in the stacks too", 0 },
+	{ "hide-idle", KEY_HIDE_IDLE, NULL, 0,
+	  "With --off-cpu, leave out threads that are waiting for work", 0 },
+	{ "hide", KEY_HIDE, "REGEX", 0, "Leave out stacks with a matching function or thread name",
+	  0 },
+	{ "baseline", KEY_BASELINE, "FILE", 0,
+	  "Show the change from a profile saved as pprof or folded stacks", 0 },
+	{ "no-inline", KEY_NO_INLINE, NULL, 0, "Count inlined functions as their callers", 0 },
+	{ "inline", KEY_INLINE, NULL, OPTION_HIDDEN, NULL, 0 },
+	{ "max-memory", KEY_MAX_MEMORY, "SIZE", 0,
+	  "Merge stacks once they take this much; 256M by default", 0 },
 	{ "debug-dir", KEY_DEBUG_DIR, "DIR", 0, "Look for debug files in DIR/.build-id too", 0 },
 	{ "sort", KEY_SORT, "KEYS", 0,
 	  "What makes a row, from cgroup, comm, dso and symbol; by default all but comm", 0 },
@@ -43,13 +69,17 @@ static const struct argp_option own_options[] = {
 
 static int parse_call_graph(struct profile_options *options, char *text, struct error *err)
 {
-	static const char *const ways[] = { "fp", "dwarf", NULL };
+	static const char *const ways[] = { [PROFILE_BY_RULES] = "auto",
+					    [PROFILE_BY_POINTERS] = "fp",
+					    [PROFILE_BY_COPY] = "dwarf",
+					    NULL };
 	int way = option_choice("--call-graph", strsep(&text, ","), ways, err), ret = 0;
-	uint64_t size = way == 1 ? STACK_DEFAULT : 0;
+	uint64_t size = STACK_DEFAULT;
 
 	if (way < 0)
 		return way;
-	if (text && !size)
+	options->unwinder = way;
+	if (text && way == PROFILE_BY_POINTERS)
 		return error_usage(err, "--call-graph fp takes no size; its depth is the sysctl "
 					"kernel.perf_event_max_stack");
 	if (text)
@@ -63,6 +93,7 @@ static int parse_sort(struct profile_options *options, char *text, struct error 
 {
 	static const char *const keys[] = { "cgroup", "comm", "dso", "symbol", NULL };
 
+	options->has_sort = true;
 	memset(options->rows.keys, 0, sizeof(options->rows.keys));
 	for (char *word; (word = strsep(&text, ","));) {
 		int key = strcasecmp(text_trim(word), "sym") == 0
@@ -113,6 +144,35 @@ static int parse_row_option(struct profile_options *options, int key, char *text
 	}
 }
 
+static int parse_hide(struct profile_options *options, const char *text, struct error *err)
+{
+	struct regex *pattern;
+	struct error why;
+
+	if (!text[0])
+		return error_usage(err,
+				   "--hide needs an expression; an empty one matches everything");
+	if (regex_new(&pattern, text, false, &why))
+		return error_usage(err, "--hide '%.200s' %s", text, why.text);
+	vec_push(&options->hidden.patterns, pattern);
+	return 0;
+}
+
+static bool parse_flag(struct profile_options *options, int key)
+{
+	if (key == KEY_OFF_CPU)
+		options->off_cpu = true;
+	else if (key == KEY_CPU_WAIT)
+		options->cpu_wait = true;
+	else if (key == KEY_HIDE_IDLE)
+		options->hidden.idle = true;
+	else if (key == KEY_NO_INLINE || key == KEY_INLINE)
+		options->no_inlines = key == KEY_NO_INLINE;
+	else
+		return false;
+	return true;
+}
+
 static int parse_text(struct profile_options *options, int key, char *text, struct error *err)
 {
 	struct stat st;
@@ -133,8 +193,21 @@ static int parse_text(struct profile_options *options, int key, char *text, stru
 					   text);
 		strings_add(&options->debug_dirs, text);
 		return 0;
+	case KEY_HIDE:
+		return parse_hide(options, text, err);
+	case KEY_BASELINE:
+		free(options->baseline);
+		options->baseline = xstrdup(text);
+		return 0;
+	case KEY_MAX_MEMORY:
+		if (parse_size(text, &options->max_memory) || options->max_memory < MEMORY_MIN)
+			return error_usage(
+				err,
+				"--max-memory takes a size of 64K or more, such as 1G, not '%s'",
+				text);
+		return 0;
 	default:
-		return parse_row_option(options, key, text, err);
+		return parse_flag(options, key) ? 0 : parse_row_option(options, key, text, err);
 	}
 }
 
@@ -165,6 +238,42 @@ static enum profile_format format_of_name(const char *path)
 	return PROFILE_TABLE;
 }
 
+static int check_off_cpu(const struct profile_options *options, struct error *err)
+{
+	const struct options *shared = &options->shared;
+
+	if (!options->off_cpu && (options->cpu_wait || options->hidden.idle))
+		return error_usage(err, "%s is about threads that are not running; add --off-cpu",
+				   options->cpu_wait ? "--cpu-wait" : "--hide-idle");
+	if (options->off_cpu &&
+	    (shared->plan.events.len || options->frequency || options->period || shared->has_cpus))
+		return error_usage(
+			err,
+			"--off-cpu times every wait on every CPU; leave out -e, -F, -c and -C");
+	return 0;
+}
+
+/* Cgroups and libraries are not those of the baseline, or it does not name them. */
+static int settle_baseline(struct profile_options *options, struct error *err)
+{
+	bool *keys = options->rows.keys;
+
+	if (!options->baseline)
+		return 0;
+	if (options->format == PROFILE_FOLDED || options->format == PROFILE_PPROF)
+		return error_usage(
+			err, "%s cannot hold a change; with --baseline, choose table, json or svg",
+			formats[options->format]);
+	if (options->rows.tree != TREE_NONE)
+		return error_usage(err, "--tree shows no change; with --baseline, write a flame "
+					"graph with -o NAME.svg");
+	if (options->has_sort && (keys[SORT_CGROUP] || keys[SORT_DSO]))
+		return error_usage(err, "with --baseline, --sort takes only comm and symbol");
+	keys[SORT_CGROUP] = keys[SORT_DSO] = false;
+	options->rows.by_change = true;
+	return 0;
+}
+
 static int settle(struct profile_options *options, struct error *err)
 {
 	const struct options *shared = &options->shared;
@@ -185,7 +294,7 @@ static int settle(struct profile_options *options, struct error *err)
 				   "the command keeps standard output, so name a file for "
 				   "the %s with -o",
 				   formats[options->format]);
-	return 0;
+	return check_off_cpu(options, err) ?: settle_baseline(options, err);
 }
 
 int profile_options_parse(struct profile_options *options, int argc, char **argv, struct error *err)
@@ -199,7 +308,8 @@ int profile_options_parse(struct profile_options *options, int argc, char **argv
 			".svg.\n\n"
 			"Examples:\n"
 			"  cgperf profile --container web --duration 10s\n"
-			"  cgperf profile --unit nginx --call-graph dwarf -o nginx.svg\n"
+			"  cgperf profile --unit nginx -o nginx.svg\n"
+			"  cgperf profile --container web --off-cpu --hide-idle\n"
 			"  cgperf profile --no-children --tree callers -- make",
 		.runs_command = true,
 		.groups = OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT | OPTIONS_CPUS |
@@ -212,6 +322,8 @@ int profile_options_parse(struct profile_options *options, int argc, char **argv
 	*options = (struct profile_options){
 		.rows = { .keys = { [SORT_CGROUP] = true, [SORT_DSO] = true, [SORT_SYMBOL] = true },
 			  .min_percent = -1 },
+		.stack_size = STACK_DEFAULT,
+		.max_memory = MEMORY_DEFAULT,
 	};
 	return options_parse(&options->shared, &syntax, options, argc, argv, err)
 		       ?: settle(options, err);
@@ -221,4 +333,6 @@ void profile_options_free(struct profile_options *options)
 {
 	options_free(&options->shared);
 	strings_free(&options->debug_dirs);
+	hidden_free(&options->hidden);
+	free(options->baseline);
 }

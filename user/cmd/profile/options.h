@@ -3,6 +3,8 @@
 
 #include "cmd/options.h"
 #include "profile/entries.h"
+#include "profile/hide.h"
+#include "profile_abi.h"
 
 enum profile_format { PROFILE_TABLE, PROFILE_JSON, PROFILE_FOLDED, PROFILE_PPROF, PROFILE_SVG };
 
@@ -10,7 +12,12 @@ struct profile_options {
 	struct options shared;
 	enum profile_format format;
 	uint64_t frequency, period; /* as given; 0 if not */
-	uint32_t stack_size;	    /* 0 unless --call-graph dwarf */
+	enum profile_unwinder unwinder;
+	uint32_t stack_size;
+	bool off_cpu, cpu_wait, no_inlines, has_sort;
+	uint64_t max_memory; /* bytes */
+	char *baseline;	     /* its path, or NULL */
+	struct hidden hidden;
 	struct strings debug_dirs;
 	struct entries_request rows;
 	const char *row_option; /* the last one given of those that shape rows, or NULL */

@@ -22,6 +22,9 @@ enum { DEFAULT_FREQUENCY = 99 };
 /* The kernel's timers fire no more often, whatever period they report. */
 enum { CLOCK_PERIOD_MIN_NS = 10000 };
 
+/* Below this period, handling one tick can take long enough for the next to be skipped. */
+enum { CLOCK_OVERRUN_NS = 100000 };
+
 static int choose_cpus(struct profile_run *run, struct error *err)
 {
 	const struct options *shared = &run->options->shared;
@@ -61,6 +64,20 @@ static int plan_event(struct profile_run *run, const struct plan_request *reques
 	return 0;
 }
 
+static bool measures_period(const struct profile_run *run, const struct sampler_request *request)
+{
+	const struct plan_counter *counter = sampler_counter_on(&run->plan, -1);
+
+	if (!counter || (request->period ?: NS_PER_SEC / request->frequency) >= CLOCK_OVERRUN_NS)
+		return false;
+	if (!counter->attr.exclude_kernel && !counter->attr.exclude_user)
+		return true;
+	/* BPF does not see the ticks that are excluded, so it cannot tell those from overruns. */
+	log_warn("at this rate the kernel's timer skips ticks, so totals may be too low; lower -F, "
+		 "raise -c, or sample user and kernel code together");
+	return false;
+}
+
 static int choose_rate(struct profile_run *run, struct sampler_request *request, struct error *err)
 {
 	const struct profile_options *options = run->options;
@@ -85,26 +102,45 @@ static int choose_rate(struct profile_run *run, struct sampler_request *request,
 				   column->name, CLOCK_PERIOD_MIN_NS);
 	run->profile.event = column->name;
 	run->profile.unit = clock ? "ns" : "";
-	run->profile.fixed_period = clock || request->period;
+	request->measures_period = clock && measures_period(run, request);
+	run->profile.fixed_period = (clock || request->period) && !request->measures_period;
 	return 0;
+}
+
+static struct sampler_request request_of(struct profile_run *run)
+{
+	const struct options *shared = &run->options->shared;
+
+	return (struct sampler_request){ .topology = &run->topology,
+					 .sysfs = shared->paths.sysfs,
+					 .cpus = shared->has_cpus ? &run->cpus : NULL,
+					 .unwinder = run->options->unwinder,
+					 .stack_size = run->options->stack_size,
+					 .mount = &run->mount,
+					 .scope = &run->scope,
+					 .watch = run->watch,
+					 .recorder = &run->recorder };
 }
 
 static int open_sampler(struct profile_run *run, const struct plan_request *event,
 			struct error *err)
 {
-	struct sampler_request request = { .plan = &run->plan,
-					   .topology = &run->topology,
-					   .cpus = &run->cpus,
-					   .stack_size = run->options->stack_size,
-					   .mount = &run->mount,
-					   .scope = &run->scope,
-					   .watch = run->watch,
-					   .recorder = &run->recorder };
+	struct sampler_request request = request_of(run);
 	int ret = plan_event(run, event, err);
 
+	request.plan = &run->plan;
 	if (!ret)
 		ret = choose_rate(run, &request, err);
 	return ret ?: sampler_open(&request, &run->sampler, err);
+}
+
+static int open_off_cpu_sampler(struct profile_run *run, struct error *err)
+{
+	struct sampler_request request = request_of(run);
+
+	run->profile.event = "off-cpu";
+	run->profile.unit = "ns";
+	return sampler_open(&request, &run->sampler, err);
 }
 
 static int open_default_sampler(struct profile_run *run, struct error *err)
@@ -145,6 +181,23 @@ static int select_cgroups(struct profile_run *run, struct error *err)
 	return ret;
 }
 
+static void start_profile(struct profile_run *run)
+{
+	const struct profile_options *options = run->options;
+	const struct symbolizer_options symbols = {
+		.procfs = options->shared.paths.procfs,
+		.debug_dirs = &options->debug_dirs,
+		.frame_pointers_only = options->unwinder == PROFILE_BY_POINTERS,
+		.no_inlines = options->no_inlines,
+	};
+
+	profile_init(&run->profile, options->max_memory);
+	run->profile.host = uname(&run->machine) ? NULL : run->machine.nodename;
+	run->profile.off_cpu = options->off_cpu;
+	run->profile.stacks_of_cpu_waits = options->cpu_wait;
+	recorder_init(&run->recorder, &run->profile, &symbols);
+}
+
 int profile_run_open(struct profile_run *run, const struct profile_options *options,
 		     struct error *err)
 {
@@ -167,32 +220,33 @@ int profile_run_open(struct profile_run *run, const struct profile_options *opti
 		return ret;
 	run->scope.tree = cgroup_tree_new(run->mount.root_id);
 	run->scope.namer = namer_new(&shared->paths);
-	recorder_init(&run->recorder, &run->profile, shared->paths.procfs, &options->debug_dirs);
+	start_profile(run);
 	ret = cgroup_watch_open(&run->mount, run->scope.tree, &run->watch, err);
 	ret = ret ?: select_cgroups(run, err);
 	if (ret)
 		return ret;
+	if (options->off_cpu)
+		return open_off_cpu_sampler(run, err);
 	return shared->plan.events.len ? open_sampler(run, &shared->plan, err)
 				       : open_default_sampler(run, err);
 }
 
-/* Every binary that is sampled stays open until the report. */
-static void allow_many_files(void)
+/* Every binary that is sampled stays open until the report. Returns the limit as it was. */
+static struct rlimit allow_many_files(void)
 {
-	struct rlimit limit;
+	struct rlimit usual = { 0 };
 
-	if (getrlimit(RLIMIT_NOFILE, &limit))
-		return;
-	limit.rlim_cur = limit.rlim_max;
-	setrlimit(RLIMIT_NOFILE, &limit);
+	if (!getrlimit(RLIMIT_NOFILE, &usual))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ usual.rlim_max, usual.rlim_max });
+	return usual;
 }
 
 static void show_progress(const struct profile_run *run, uint64_t elapsed_ns)
 {
 	uint64_t duration_ns = run->options->shared.duration_ns;
 
-	fprintf(stderr, "\r\033[K%" PRIu64 " samples in %.1fs", sampler_count(run->sampler),
-		(double)elapsed_ns / NS_PER_SEC);
+	fprintf(stderr, "\r\033[K%" PRIu64 " %s in %.1fs", sampler_count(run->sampler),
+		run->profile.off_cpu ? "waits" : "samples", (double)elapsed_ns / NS_PER_SEC);
 	if (duration_ns)
 		fprintf(stderr, " of %gs", (double)duration_ns / NS_PER_SEC);
 	fputs("; Ctrl-C reports now", stderr);
@@ -231,22 +285,15 @@ static int keep_sampling(struct profile_run *run, struct error *err)
 	return ret;
 }
 
-static void warn_of_hotplug(struct profile_run *run)
-{
-	struct cpuset before = run->topology.online;
-	struct error ignored;
-
-	if (!topology_refresh(&run->topology, run->options->shared.paths.sysfs, &ignored) &&
-	    !cpuset_equal(&before, &run->topology.online))
-		log_warn(
-			"CPUs came or went; only those that stayed online were sampled throughout");
-}
-
 int profile_run_sample(struct profile_run *run, struct error *err)
 {
 	char **command = run->options->shared.arguments;
-	int ret = sampler_start(run->sampler, err), signal;
+	struct rlimit usual = allow_many_files();
+	int ret, signal;
 
+	ret = sampler_start(run->sampler, err);
+	/* The command must not inherit our limit. */
+	setrlimit(RLIMIT_NOFILE, &usual);
 	if (!ret && command[0])
 		ret = workload_start(&run->workload, command, err);
 	if (ret)
@@ -258,7 +305,6 @@ int profile_run_sample(struct profile_run *run, struct error *err)
 	workload_stop(&run->workload, signal == SIGINT ? SIGINT : SIGTERM);
 	if (ret)
 		return ret;
-	warn_of_hotplug(run);
 	scope_settle(&run->scope, &run->profile, now_ns());
 	recorder_finish(&run->recorder);
 	return 0;

@@ -1,6 +1,8 @@
 /* One run of `cgperf profile`, from its options to a named profile. */
 #pragma once
 
+#include <sys/utsname.h>
+
 #include "cgroup/workload.h"
 #include "cmd/profile/options.h"
 #include "kernel/sampler.h"
@@ -9,6 +11,7 @@
 struct profile_run {
 	const struct profile_options *options;
 	int signals;
+	struct utsname machine;
 	struct topology topology;
 	struct cpuset cpus;
 	struct plan plan;
