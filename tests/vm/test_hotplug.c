@@ -243,6 +243,40 @@ LIVE_TEST(a_cpu_left_out_is_untouched)
 	assert_int_equal(calls, 0);
 }
 
+static double samples_of(const json_t *rows, const char *path)
+{
+	json_t *row;
+	size_t i;
+
+	json_array_foreach(rows, i, row)
+		if (!strcmp(row_text(row, "cgroup"), path))
+			return json_number_value(json_object_get(row, "samples"));
+	return 0;
+}
+
+LIVE_TEST(profile_samples_cpus_that_come_online)
+{
+	struct run *profile;
+	json_t *rows;
+
+	make_sparse(t);
+	profile = start(
+		t, "cgperf profile -v -e faults -c 1 --call-graph fp --sort cgroup --format json");
+	await_text(profile, &profile->err, "cgperf: sampling");
+	set_online(t, 1, false);
+	set_online(t, 1, true);
+	set_online(t, 2, true);
+	await_text(profile, &profile->err, "CPU 1 is online");
+	await_text(profile, &profile->err, "CPU 2 is online");
+	take_faults(t, 1, "again");
+	take_faults(t, 2, "late");
+	kill(profile->pid, SIGINT);
+	finish(profile, 0);
+	rows = rows_of(profile, profile->out);
+	assert_faults(samples_of(rows, text(t, "%s/again", t->tree)), PAGES, 1);
+	assert_faults(samples_of(rows, text(t, "%s/late", t->tree)), PAGES, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -253,6 +287,7 @@ int main(void)
 		live_test(a_cpu_that_stays_down_keeps_its_counts),
 		live_test(serve_reopens_counters_at_either_paranoid_level),
 		live_test(a_cpu_left_out_is_untouched),
+		live_test(profile_samples_cpus_that_come_online),
 	};
 
 	return guest_main(tests);

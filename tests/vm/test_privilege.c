@@ -76,6 +76,7 @@ LIVE_TEST(they_are_enough_for_every_program)
 		STAT " --read-via helper",
 		"cgperf profile -a --duration 10ms",
 		"cgperf profile -a --duration 10ms --call-graph dwarf",
+		"cgperf profile -a --duration 10ms --off-cpu",
 		"cgperf doctor",
 	};
 

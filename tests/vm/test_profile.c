@@ -3,7 +3,7 @@
 
 #include "vm/guest.h"
 
-/* kind is "self" or "children". */
+/* kind is a field, such as "self" or "children". */
 static double samples(const json_t *rows, const char *symbol, const char *kind)
 {
 	json_t *row;
@@ -42,6 +42,7 @@ LIVE_TEST(samples_land_in_the_busy_function)
 	json_t *rows = profile(t, "");
 
 	assert_near(samples(rows, "heavy", "self") / at_work(rows), 0.3, 0.15);
+	assert_true(samples(rows, "main", "children") >= 0.95 * at_work(rows));
 }
 
 LIVE_TEST(copied_stacks_unwind_to_main)
@@ -54,11 +55,29 @@ LIVE_TEST(copied_stacks_unwind_to_main)
 	assert_near(split / (split + rest), 0.4, 0.15);
 }
 
+/* The threads of "hung" are asleep from before the start until after the end. */
+LIVE_TEST(blocked_threads_are_timed)
+{
+	struct run *hung = start(t, "sh -c 'echo 0 >$DIR/cgroup.procs; exec cgblock hung'"), *run;
+	json_t *rows;
+
+	await_text(hung, &hung->out, "started");
+	run = run_ok(t, "cgperf profile --off-cpu -G $TREE --format json -o - -- "
+			"sh -c 'echo 0 >$DIR/cgroup.procs; exec cgblock known'");
+	rows = rows_of(run, run->out);
+	fprintf(stderr, "%s%s", run->out, run->err);
+	assert_true(samples(rows, "wait_for_lock", "children_period") >= 0.9e9);
+	assert_true(samples(rows, "short_naps", "children") == 10);
+	assert_near(samples(rows, "long_nap", "children_period"), 0.6e9, 0.03e9);
+	assert_near(samples(rows, "hrtimer_nanosleep", "children_period"), 1.8e9, 0.09e9);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		live_test(samples_land_in_the_busy_function),
 		live_test(copied_stacks_unwind_to_main),
+		live_test(blocked_threads_are_timed),
 	};
 
 	return guest_main(tests);

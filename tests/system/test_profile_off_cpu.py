@@ -1,0 +1,104 @@
+"""`cgperf profile --off-cpu` against threads that block for known times."""
+
+import gzip
+import re
+import subprocess
+from collections import Counter
+from pathlib import Path
+from xml.etree import ElementTree
+
+import pytest
+from profiling import build_c, in_cgroup, report, run, sampling
+from support import WORKLOADS, wait_for
+
+CGBLOCK = WORKLOADS / "cgblock"
+MS = 10**6
+KNOWN = {"short_naps": 300 * MS, "long_nap": 600 * MS, "other_thread": 900 * MS}
+
+
+@pytest.mark.parametrize("way", ["auto", "dwarf"])
+def test_known_times_are_right_within_2_percent(way):
+    ours = report("--off-cpu", "--call-graph", way, "--", CGBLOCK, "known")
+    assert {name: ours.nanoseconds(name) for name in KNOWN} == pytest.approx(KNOWN, rel=0.02)
+    assert [row["children"] for row in ours.rows if row["symbol"] == "short_naps"] == [10]
+    assert ours.nanoseconds("hrtimer_nanosleep") == pytest.approx(sum(KNOWN.values()), rel=0.02)
+    assert ours.values("lost") == {0}
+
+
+def test_frame_pointers_give_the_same_time(tmp_path):
+    """libc has none, so the caller of its usleep is not among the frames."""
+    app = build_c(tmp_path / "app", "-fno-omit-frame-pointer", source="../../workloads/cgblock.c")
+    ours = report("--off-cpu", "--call-graph", "fp", "--", app, "known")
+    assert ours.nanoseconds("clock_nanosleep") == pytest.approx(sum(KNOWN.values()), rel=0.02)
+
+
+def all_asleep(pid):
+    tasks = Path(f"/proc/{pid}/task").iterdir()
+    return all("\nState:\tS" in (task / "status").read_text() for task in tasks)
+
+
+def start_hung(subtree):
+    with subprocess.Popen(in_cgroup(subtree.directory, "setsid", "sh", "-c", '"$0" hung & echo $!', CGBLOCK),
+                          stdout=subprocess.PIPE, text=True) as shell:  # fmt: skip
+        pid, _ = sorted([shell.stdout.readline(), shell.stdout.readline()])
+    wait_for(lambda: all_asleep(int(pid)), "the threads to block")
+
+
+@pytest.fixture
+def hung(subtree):
+    """The options that profile five threads, which never run. The subtree's removal ends them."""
+    start_hung(subtree)
+    return "--off-cpu", "-G", subtree.path(), "--duration", "200ms"
+
+
+def test_threads_that_never_run_are_blocked_for_the_whole_profile(hung):
+    ours = report(*hung)
+    whole = ours.nanoseconds("wait_for_lock")
+    assert whole >= 200 * MS
+    assert ours.nanoseconds("wait_for_work") == 3 * whole
+    assert ours.nanoseconds("wait_for_signal") == ours.nanoseconds("main") == whole
+    assert ours.values("period") == {5 * whole}
+
+
+def test_a_wait_that_is_not_over_at_the_end_counts(subtree):
+    with sampling("--off-cpu", "-G", subtree.path()) as ours:
+        start_hung(subtree)
+        subprocess.run(["sleep", "0.2"], check=True)
+    assert ours.nanoseconds("wait_for_lock") >= 200 * MS
+
+
+def test_idle_threads_can_be_hidden(hung):
+    ours = report(*hung, "--hide-idle")
+    assert ours.percent("wait_for_lock") == 100
+    assert "hidden: 4 waits" in ours.messages
+    ours = report(*hung, "--hide", "^pool$", "--hide", "for_lock")
+    assert ours.percent("wait_for_signal") == 100
+
+
+def test_every_format_has_the_waits(hung, tmp_path):
+    weights = Counter()
+    for line in run(*hung, "--format", "folded").stdout.splitlines():
+        weights[re.search(r"wait_for_(lock|work|signal)", line)[1]] += int(line.split()[-1])
+    assert weights["work"] == 3 * weights["lock"] >= 600 * MS
+    graph = ElementTree.fromstring(run(*hung, "--format", "svg").stdout)
+    titles = "\n".join(title.text for title in graph.iterfind(".//{*}title"))
+    assert re.search(r"wait_for_work \(3 waits, \S+ blocked, 60.00%\)", titles)
+    run(*hung, "-o", tmp_path / "waits.pb.gz")
+    pprof = gzip.decompress((tmp_path / "waits.pb.gz").read_bytes())
+    assert all(text in pprof for text in (b"off-cpu", b"nanoseconds", b"wait_for_lock"))
+
+
+@pytest.mark.parametrize("shown", [False, True])
+def test_waiting_for_a_cpu_is_not_blocking(shown, tmp_path):
+    delays = tmp_path / "delays"
+    options = ["--cpu-wait"] if shown else []
+    ours = report("--off-cpu", *options, "--", "sh", "-c", f"exec {CGBLOCK} queued >{delays}")
+    by_kernel = sum(map(int, delays.read_text().split()))
+    assert by_kernel > 400 * MS
+    # The rest is the main thread's, and what came before and after the spinning.
+    assert ours.rows[0]["cpu_wait"] >= 0.98 * by_kernel
+    if shown:
+        assert ours.nanoseconds("[waiting for a CPU]") == ours.rows[0]["cpu_wait"]
+        assert ours.nanoseconds("spin") == pytest.approx(by_kernel, rel=0.05)
+    else:
+        assert ours.nanoseconds("spin") < 0.02 * by_kernel
