@@ -1,6 +1,6 @@
 # A benchmark is a target in BENCHES. It prints its figures beside their targets, and fails if it
 # misses one.
-BENCHES := bench-plan bench-profile bench-query bench-scale bench-serve bench-switch bench-top
+BENCHES := bench-off-cpu bench-plan bench-profile bench-query bench-scale bench-serve bench-switch bench-top
 
 # Starts a driver that uses harness.py; its target should depend on $(BENCH_NEEDS).
 BENCH_PYTHON = CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -B
@@ -19,6 +19,10 @@ bench: ## every benchmark, one at a time; needs root and an idle machine
 $(BUILD)/tests/bench/floor $(BUILD)/tests/bench/wide: $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
 	$(call say,LINK,$@)
 	$(Q)$(CC) $(ALL_CFLAGS) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(LIBRARY) $(LDLIBS)
+
+.PHONY: bench-off-cpu
+bench-off-cpu: $(BENCH_NEEDS) $(BUILD)/tests/workloads/cgblock ## what profile --off-cpu adds to a context switch
+	@$(BENCH_PYTHON) tests/bench/off_cpu.py $(BENCH_FLAGS)
 
 .PHONY: bench-plan
 bench-plan: $(BUILD)/cgperf ## the time that planning top-down takes
