@@ -1,5 +1,8 @@
 # Tests that put cgperf together with other programs: runc, Prometheus, tmux, pprof, a browser.
 
+# No test or benchmark may download debug files from the user's servers.
+unexport DEBUGINFOD_URLS
+
 .PHONY: test-system
 test-system: $(BUILD)/cgperf ## tests with other programs; they need root
 	CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -rs -p no:cacheprovider \
@@ -29,3 +32,9 @@ test-release: $(BUILD)/tests/workloads/cgload ## install from a fresh clone, rem
 	@scripts/install-packages build install $(TEST_PACKAGES)
 	CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -rs -p no:cacheprovider \
 		tests/system/release.py
+
+.PHONY: test-languages
+test-languages: $(BUILD)/cgperf ## profile Go, Rust, C++, musl, Python, Node and Java in containers; needs root
+	@scripts/install-packages test-containers test-profile languages
+	CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -rP -p no:cacheprovider \
+		tests/system/languages.py $(PYTEST_FLAGS)

@@ -1,0 +1,140 @@
+"""Each runtime in a container, by the recipe that the manual and the warning give for it.
+
+`make test-languages` runs this. Python 3.12 and a recent Go come from fetch-languages.
+"""
+
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+from containers import Container
+from profiling import PROGRAMS, build_c, build_go, sampling, tool
+from support import ROOT
+
+MANUAL = " ".join((ROOT / "docs/profile.md").read_text().split())
+HOST_DIRECTORIES = ("/usr", "/lib", "/lib64", "/etc", "/sys/kernel/mm")
+
+
+class ContainerWithMounts(Container):
+    """Has some of the host's directories, read-only, in place of an image's."""
+
+    def __init__(self, *arguments, mounts, **more):
+        self.mounts = mounts
+        super().__init__(*arguments, **more)
+
+    def _spec(self, annotations):
+        spec = super()._spec(annotations)
+        spec["mounts"] += [
+            {"destination": inside, "source": str(outside), "options": ["bind", "ro"]}
+            for inside, outside in self.mounts
+        ]
+        return spec
+
+
+@pytest.fixture(scope="module")
+def conda():
+    return Path(tool(ROOT / "tests/system/fetch-languages").strip())
+
+
+@pytest.fixture
+def profile(subtree, tmp_path_factory, conda):
+    """Profiles a shell command in a new container, with no option but the rate."""
+
+    def run(command, app=None):
+        directory = tmp_path_factory.mktemp("container")
+        (directory / "host").mkdir()
+        hosts = [(path, Path(path).resolve()) for path in HOST_DIRECTORIES if Path(path).exists()]
+        mounts = [*hosts, ("/opt/conda", conda), ("/src", PROGRAMS)]
+        files = {"/app": app} if app else {}
+        with sampling("-F", "999", "--container", "web", "--host-root", directory / "host") as ours:
+            with ContainerWithMounts(subtree, directory, "web", files=files, mounts=mounts) as web:
+                (web.rootfs / "tmp").mkdir(exist_ok=True)
+                web.run(f"PATH=/bin:/usr/bin; {command}")
+        print(f"{ours.percent_named():.1f}% named: {command}")
+        return ours
+
+    return run
+
+
+def assert_named(ours, leaf, *callers, share=50):
+    """The names are regular expressions. `share` leaves room for the runtime's start."""
+    assert ours.percent_named() >= 95
+    assert "no name" not in ours.messages
+    assert ours.rows[0]["truncated"] < 0.05 * ours.rows[0]["samples"]
+    for pattern in leaf, *callers:
+        names = [name for name in ours.values("symbol") if re.search(pattern, name)]
+        assert max(map(ours.percent, names), default=0) > share, pattern
+
+
+def assert_recipe(ours, *parts):
+    for part in parts:
+        assert part in ours.messages
+        assert part in MANUAL
+
+
+@pytest.mark.parametrize(("cgo", "mode"), [(False, "exe"), (True, "exe"), (True, "pie")])
+@pytest.mark.parametrize("source", ["debian", "conda"])
+def test_go(source, cgo, mode, profile, conda, tmp_path):
+    go = conda / "bin/go" if source == "conda" else "/usr/bin/go"
+    app = build_go(tmp_path / "app", f"-buildmode={mode}", go=go, cgo=cgo)
+    assert_named(profile("/app 2", app), r"^main\.total$", r"^main\.checkout$", r"^main\.main$")
+
+
+def check_stripped_and_not(profile, app, *names):
+    assert_named(profile("/app 1", app), *names)
+    tool("strip", app)
+    assert_recipe(profile("/app 0.5", app), "debug package", "DEBUGINFOD_URLS", "--debug-dir")
+
+
+def test_rust(profile, tmp_path):
+    tool("/usr/bin/rustc", "-O", "-o", tmp_path / "app", PROGRAMS / "shop.rs")
+    names = "^shop::Basket::total$", "^shop::checkout$", "^shop::main$"
+    check_stripped_and_not(profile, tmp_path / "app", *names)
+
+
+def test_cxx(profile, tmp_path):
+    app = build_c(tmp_path / "app", "-g", source="shop.cc", compiler="g++")
+    names = "^shop::Basket::total$", "^shop::checkout$", "^main$", "^std::sort<|^sort<"
+    check_stripped_and_not(profile, app, *names)
+
+
+@pytest.mark.parametrize("linking", ["-static", "-pie"])
+def test_musl(linking, profile, tmp_path):
+    app = build_c(tmp_path / "app", linking, compiler="musl-gcc")
+    check_stripped_and_not(profile, app, "^total$", "^checkout$", "^main$")
+
+
+@pytest.mark.parametrize("recipe", ["{} -X perf", "PYTHONPERFSUPPORT=1 {}"])
+def test_python(recipe, profile):
+    python = "/opt/conda/bin/python3"
+    assert_recipe(profile(f"{python} /src/shop.py 0.5"), recipe.format("").strip())
+    ours = profile(f"{recipe.format(python)} /src/shop.py 2")
+    assert_named(ours, "^py::total:", "^py::checkout:", "^Py_BytesMain$")
+    assert "only the interpreter" not in ours.messages
+
+
+@pytest.mark.parametrize("more", ["", "--use-largepages=on"])
+def test_node(more, profile):
+    maps = "console.log(fs.readFileSync('/proc/self/maps', 'utf8').split('[heap]')[0])"
+    if more and not re.search(r"r-xp \S+ 00:00 0 ", tool("node", more, "-e", maps)):
+        pytest.skip("this node, or this kernel, does not move text to huge pages")
+    recipe = "--perf-basic-prof --interpreted-frames-native-stack"
+    assert_recipe(profile(f"node {more} /src/shop.js 1"), recipe)
+    ours = profile(f"node {more} {recipe} /src/shop.js 3")
+    assert_named(ours, r"total /src/shop\.js", r"checkout /src/shop\.js", "^node::Start$")
+
+
+def test_java(profile, tmp_path):
+    flag, dump = "-XX:+PreserveFramePointer", "jcmd PID Compiler.perfmap"
+    tool("javac", "-d", tmp_path, PROGRAMS / "Shop.java")
+    jar = shutil.make_archive(tmp_path / "shop", "zip", tmp_path, "Shop.class")
+
+    def run(flags, last):
+        started = f"java {flags} -cp /app Shop & until [ -e /tmp/ready ]; do sleep 0.1; done"
+        return profile(f"{started}; sleep {last}; kill $!; wait; true", jar)
+
+    assert_recipe(run("", "1"), flag, dump)
+    ours = run(flag, f"20; {dump.replace('PID', '$!')}")
+    assert_named(ours, r"Shop\.total", "^JavaMain$")
+    assert flag not in ours.messages
