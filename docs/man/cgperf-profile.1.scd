@@ -14,7 +14,11 @@ shows where each cgroup spends its time. _Self_ is the share of samples that
 were in a function itself, and _children_ the share that had it anywhere in
 their chain.
 
-Programs built without frame pointers need *--call-graph dwarf*. Without
+With *--off-cpu*, stacks are weighed by the time that threads were blocked in
+them. With *--baseline*, the report shows the change from an earlier profile.
+
+Stacks are unwound by the program's unwinding tables, or by frame pointers where
+it has none. If many samples have no name, a warning gives the cure. Without
 *--format*, the name given to *-o* decides: _.json_, _.folded_, _.pb.gz_ or
 _.svg_.
 
@@ -25,8 +29,15 @@ _.svg_.
 
 ```
 cgperf profile --container web --duration 10s
-cgperf profile --unit nginx --call-graph dwarf -o nginx.svg
+cgperf profile --unit nginx -o nginx.svg
+cgperf profile --container web --off-cpu --hide-idle
+cgperf profile --container web --baseline before.pb.gz
 ```
+
+# ENVIRONMENT
+
+*DEBUGINFOD_URLS*
+	Servers to ask for missing debug files. Without it, nothing is downloaded.
 
 # SEE ALSO
 
