@@ -18,7 +18,7 @@ int cgperf_switch(__u64 *args)
 	struct task_struct *prev = (void *)args[1], *next = (void *)args[2];
 	__u32 cpu = bpf_get_smp_processor_id(), tgid = next->tgid, ticks = TICKS_AT_SWITCH;
 	struct cpu_state *state = active_state(cpu);
-	__u64 owner = tgid ? cgroup_of(next) : OWNER_IDLE;
+	__u64 owner = tgid ? cgroup_of(next) : OWNER_IDLE, key;
 	bool is_suspect = tgid == suspect_tgid;
 
 	if (!state) {
@@ -33,11 +33,13 @@ int cgperf_switch(__u64 *args)
 	state->task = (__u64)next;
 	state->tgid = tgid;
 	state->switches++;
-	if (owner != state->owner || is_suspect) {
+	key = key_of(next, owner);
+	if (owner != state->owner || is_suspect || (layout.tasks && key != state->task_key)) {
 		if (layout.any_cgroup_switches && perf_css(prev) != perf_css(next))
 			ticks |= TICKS_AT_CGROUP_SWITCH;
-		credit(state, cpu, ticks, true);
+		name_leaving_task(state, credit(state, cpu, ticks, true), prev);
 		state->owner = owner ? owner : OWNER_LOST;
+		set_task_key(state, cpu, key);
 	}
 	note_switch(state, cpu, prev, next);
 	if (is_suspect)
@@ -59,6 +61,7 @@ static __always_inline void flush(struct cpu_state *state, __u32 cpu, struct tas
 	state->task = (__u64)task;
 	state->tgid = BPF_CORE_READ(task, tgid);
 	state->owner = probe_owner_of(task);
+	state->task_key = probe_task_key(cpu, (__u64)task, state->owner);
 	note_flush(state, cpu, task, is_first);
 }
 

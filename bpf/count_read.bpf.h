@@ -105,10 +105,12 @@ static __always_inline void read_counters(struct cpu_state *state, __u32 cpu, st
 }
 
 /* Gives the owner all that was counted since it got the CPU, or since the last flush. */
-static __always_inline void credit(struct cpu_state *state, __u32 cpu, __u32 ticks, bool may_cast)
+static __always_inline struct row_head *credit(struct cpu_state *state, __u32 cpu, __u32 ticks,
+					       bool may_cast)
 {
-	struct row_head *row = find_row(state, cpu, state->owner);
+	struct row_head *row = find_row(state, cpu, row_owner(state));
 
 	if (row)
 		read_counters(state, cpu, row, ticks, may_cast);
+	return row;
 }

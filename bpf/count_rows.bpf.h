@@ -47,6 +47,17 @@ static __always_inline __u64 probe_owner_of(struct task_struct *task)
 	return BPF_CORE_READ(task, tgid) ? probe_cgroup_of(task) ?: OWNER_LOST : OWNER_IDLE;
 }
 
+static __always_inline bool has_task_key(const struct cpu_state *state)
+{
+	return layout.tasks && state->task_key;
+}
+
+/* Whose row takes the counts of the running task. */
+static __always_inline __u64 row_owner(const struct cpu_state *state)
+{
+	return has_task_key(state) ? state->task_key : state->owner;
+}
+
 static __always_inline __u32 table_start(const struct cpu_state *state, __u32 cpu)
 {
 	return (cpu * 2 + state->table) * ((1U << layout.table_bits) + EXTRA_ROWS);
@@ -62,14 +73,17 @@ static __always_inline void add_row(struct cpu_state *state, struct row_head *ro
 		wake_reader(WAKE_TABLE_FILLING, 0);
 }
 
-/*
- * The row of this owner, or that of [lost] if there is no room. Ids come in sequence, and
- * multiplying by the golden ratio spreads a sequence almost evenly.
- */
+/* Ids come in sequence, and multiplying by the golden ratio spreads a sequence almost evenly. */
+static __always_inline __u32 row_hash(__u64 owner)
+{
+	return owner * 0x9e3779b97f4a7c15ULL >> (64 - layout.table_bits);
+}
+
+/* The row of this owner, or that of [lost] if there is no room. */
 static __always_inline struct row_head *find_row(struct cpu_state *state, __u32 cpu, __u64 owner)
 {
 	__u32 size = 1U << layout.table_bits, base = table_start(state, cpu), index;
-	__u32 hash = owner * 0x9e3779b97f4a7c15ULL >> (64 - layout.table_bits);
+	__u32 hash = row_hash(owner);
 	struct row_head *row;
 
 #pragma nounroll

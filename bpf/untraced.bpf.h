@@ -168,7 +168,7 @@ __noinline int catch_up(__u32 cpu, __u32 is_leaving)
 {
 	struct task_struct *second = (struct task_struct *)bpf_get_current_task();
 	struct cpu_state *state = active_state(cpu);
-	__u64 owner;
+	__u64 owner, first;
 
 	if (!state)
 		return 0;
@@ -179,16 +179,19 @@ __noinline int catch_up(__u32 cpu, __u32 is_leaving)
 	state->switches += state->evidence.missed;
 	state->untraced += state->evidence.missed;
 	read_into_scratch(cpu);
-	add_part(cpu, PART_FIRST, state->owner);
+	first = row_owner(state);
+	add_part(cpu, PART_FIRST, first);
+	state->owner = owner;
+	state->task_key = probe_task_key(cpu, (__u64)second, owner);
+	owner = row_owner(state);
 	add_part(cpu, PART_SECOND, owner);
-	if (owner != state->owner) {
-		add_part(cpu, PART_DOUBT, state->owner);
+	if (owner != first) {
+		add_part(cpu, PART_DOUBT, first);
 		add_part(cpu, PART_DOUBT, owner);
 	}
 	if (state->tgid)
 		suspect_tgid = state->tgid;
 	state->suspect.task = 0;
-	state->owner = owner;
 	note_untraced_arrival(cpu, (__u64)second, state->evidence.second_time.likely);
 	return 0;
 }

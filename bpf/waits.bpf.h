@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "tasks.bpf.h"
 #include "throttling.bpf.h"
 
 /* What is remembered of a task. Only the CPU that holds the task's run queue locked writes it. */
@@ -127,16 +128,17 @@ static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
 	if (line && !line->began)
 		return;
 	if (line) {
-		wait.victim = state->owner;
+		wait.victim = victim_of(state);
 		wait.task = state->task;
 		if (has_limits() && prev->se.cfs_rq->throttle_count)
 			note_throttled(cpu, state->previous_task, wait.now);
 	}
 	if (next->pid)
 		end_wait(cpu, line, next, &wait);
-	if (line && wait.victim != state->previous_owner) {
+	/* Crediting the counters has cleared the count of switches. */
+	if (line && !state->switches) {
 		line->offset = wait.now - state->last_ns;
-		begin_slice(line, wait.now, wait.victim);
+		begin_slice(line, wait.now, culprit_of(state));
 	}
 }
 
@@ -153,7 +155,7 @@ static __always_inline void note_flush(struct cpu_state *state, __u32 cpu, struc
 		line->began = probe_clock(task);
 		line->offset = line->began - state->last_ns;
 	}
-	begin_slice(line, state->last_ns + line->offset, state->owner);
+	begin_slice(line, state->last_ns + line->offset, culprit_of(state));
 }
 
 /* The running task arrived untraced, `ran` ns ago. The kernel has added its wait to run_delay. */
@@ -175,7 +177,7 @@ __noinline int note_untraced_arrival(__u32 cpu, __u64 address, __u64 ran)
 	}
 	delay = BPF_CORE_READ(task, sched_info.run_delay);
 	waiter = probe_waiter(task, delay);
-	wait.victim = state->owner;
+	wait.victim = victim_of(state);
 	wait.now = BPF_CORE_READ(task, sched_info.last_arrival);
 	if (waiter) {
 		wait.earlier = waiter->earlier;
@@ -183,7 +185,7 @@ __noinline int note_untraced_arrival(__u32 cpu, __u64 address, __u64 ran)
 		add_length(cpu, wait.victim, charge(cpu, line, waiter, &wait), 1);
 		begin_next_wait(waiter, delay);
 	}
-	begin_slice(line, wait.now, wait.victim);
+	begin_slice(line, wait.now, culprit_of(state));
 	return 0;
 }
 
@@ -242,7 +244,7 @@ __noinline int charge_long_wait(__u32 cpu, __u64 address)
 	wait.earlier = delay - waiter->delay;
 	if (wait.earlier + wait.now - wait.queued < WAIT_CLASS_3_NS)
 		return 0;
-	wait.victim = probe_owner_of(task);
+	wait.victim = probe_victim(cpu, task);
 	waiter->charged = charge(cpu, line, waiter, &wait);
 	add_length(cpu, wait.victim, waiter->charged, 0);
 	return 0;

@@ -62,7 +62,8 @@ struct evidence {
 
 /* Tasks are told apart by address, since a thread that calls exec changes its id. */
 struct cpu_state {
-	__u64 owner; /* of the time since last_ns */
+	__u64 owner;	/* of the time since last_ns */
+	__u64 task_key; /* stands for the owner, unless it is 0; see task_maps.h */
 	__u64 last_ns;
 	__u64 switches;	     /* since then */
 	__u64 task;	     /* that we saw arrive; 0 before the first flush */
@@ -103,6 +104,7 @@ struct count_layout {
 	__u32 needs_clock; /* 0 if a word has the time already */
 	__u32 helper_has_times;
 	__u32 any_cgroup_switches;
+	__u32 tasks; /* each row has room for a struct task_note after its words */
 };
 
 /* Why user space is woken. */

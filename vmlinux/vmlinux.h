@@ -62,6 +62,9 @@ struct files_struct {
 struct task_struct {
 	int pid;
 	int tgid;
+	struct task_struct *group_leader;
+	__u64 start_time;
+	char comm[16];
 	struct sched_entity se;
 	struct sched_rt_entity rt;
 	struct sched_info sched_info;

@@ -26,6 +26,7 @@
 #define bpf_core_field_exists(field) (sizeof(field) > 0)
 #define bpf_core_enum_value(type, value) (value)
 #define bpf_probe_read_kernel(to, size, from) memcpy(to, from, size)
+#define bpf_core_read bpf_probe_read_kernel
 #define __builtin_preserve_field_info(field, what) ((size_t) & (field))
 /* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
 

@@ -41,7 +41,7 @@ static const struct syntax syntax = {
 	.takes_containers = true,
 	.groups = OPTIONS_HOST | OPTIONS_SELECT | OPTIONS_GROUP_BY | OPTIONS_SHAPE |
 		  OPTIONS_PLACES | OPTIONS_CPUS | OPTIONS_INTERVAL | OPTIONS_DURATION |
-		  OPTIONS_OUTPUT | OPTIONS_FROM | OPTIONS_BASELINE,
+		  OPTIONS_OUTPUT | OPTIONS_FROM | OPTIONS_BASELINE | OPTIONS_TASKS,
 	.formats = formats,
 	.own = own_options,
 	.parse_own = parse_own,
@@ -65,8 +65,10 @@ static void choose_shape(struct stat_job *job, struct options *options, bool cul
 static int run(struct options *options, bool culprits, struct error *err)
 {
 	struct stat_job job = { .with_causes = true };
-	int ret = stat_job_prepare(&job, options, err);
+	int ret;
 
+	options->shape.tasks.in_causes = true;
+	ret = stat_job_prepare(&job, options, err);
 	if (ret)
 		return ret;
 	for (const struct wait_event *event = wait_events(); event->name; event++)

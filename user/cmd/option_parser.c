@@ -88,8 +88,10 @@ static int explain(const struct parser *parser, const char *word)
 	if (strlen(word) > 3)
 		return explain_long(parser, word);
 	if ((*letter == 'p' || *letter == 't') && find_key(parser, 'G'))
-		return error_usage(parser->err, "cgperf counts cgroups, not processes; give -G the "
-						"path in /proc/PID/cgroup");
+		return error_usage(parser->err,
+				   "%s takes cgroups, not processes; give -G the "
+				   "path in /proc/PID/cgroup",
+				   parser->syntax->name);
 	option = find_key(parser, *letter ^ ('a' - 'A'));
 	if (option && isalpha((unsigned char)*letter))
 		return error_usage(parser->err, "%s has no option '-%c'; did you mean '-%c'?",
@@ -201,6 +203,7 @@ void options_free(struct options *options)
 {
 	plan_request_free(&options->plan);
 	selection_request_free(&options->selection);
+	vec_free(&options->listed);
 	free(options->arguments);
 	options->arguments = NULL;
 }

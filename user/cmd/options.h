@@ -21,6 +21,8 @@ enum option_group {
 	OPTIONS_FROM = 1 << 12,	    /* --from --last --since --until */
 	OPTIONS_DEFINE = 1 << 13,   /* --metric --metric-file */
 	OPTIONS_BASELINE = 1 << 20, /* --baseline */
+	OPTIONS_TASKS = 1 << 14,    /* --per-process --per-thread */
+	OPTIONS_PIDS = 1 << 15,	    /* -p -t */
 	OPTIONS_EVENTS = OPTIONS_COUNTED | OPTIONS_DEFINE,
 };
 
@@ -31,7 +33,9 @@ struct options {
 	bool other_machine; /* --sysfs or --cpuid */
 	bool all;
 	struct selection_request selection;
+	struct task_list listed; /* -p and -t */
 	struct shape shape;
+	bool splits_tasks; /* tasks may be counted apart, which takes counters of our own */
 	enum place_kind places;
 	bool has_cpus;
 	struct cpuset cpus;

@@ -60,12 +60,12 @@ static int count_here(struct session *session, const struct options *options, st
 		return ret;
 	session->tree = cgroup_tree_new(session->mount.root_id);
 	session->namer = namer_new(&options->paths);
-	ret = counting_open(&(struct counting_setup){ &session->plan, &options->paths,
-						      &session->mount, &session->topology,
-						      session->tree,
-						      options->has_cpus ? &options->cpus : NULL,
-						      options->force_helper },
-			    &session->source, err);
+	ret = counting_open(
+		&(struct counting_setup){ &session->plan, &options->paths, &session->mount,
+					  &session->topology, session->tree,
+					  options->has_cpus ? &options->cpus : NULL,
+					  options->force_helper, options->splits_tasks },
+		&session->source, err);
 	if (ret)
 		return ret;
 	session->request.origin_ns = session->source->start_ns;

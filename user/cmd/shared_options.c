@@ -23,6 +23,8 @@ enum {
 	KEY_DEPTH,
 	KEY_SORT,
 	KEY_LIMIT,
+	KEY_PER_PROCESS,
+	KEY_PER_THREAD,
 	KEY_READ_VIA,
 	KEY_NO_SCALE,
 	KEY_INTERVAL_COUNT,
@@ -70,6 +72,8 @@ static const struct shared_option table[] = {
 	       "The pods of a namespace"),
 	OPTION(SELECT, WHO, "unit", KEY_LABEL + LABEL_UNIT, "NAME", "systemd units"),
 	OPTION(SELECT, WHO, "image", KEY_LABEL + LABEL_IMAGE, "NAME", "The containers of an image"),
+	OPTION(PIDS, WHO, "pid", 'p', "PID,...", "Only these processes"),
+	OPTION(PIDS, WHO, "tid", 't', "TID,...", "Only these threads"),
 
 	OPTION(GROUP_BY, ROWS, "group-by", KEY_GROUP_BY, "LABEL",
 	       "Sum by a label, such as pod, namespace, unit or image"),
@@ -77,6 +81,10 @@ static const struct shared_option table[] = {
 	       "Go N levels below the root, or below each selected cgroup"),
 	OPTION(SHAPE, ROWS, "sort", KEY_SORT, "KEY", "Order by an event, a metric or 'name'"),
 	OPTION(SHAPE, ROWS, "limit", KEY_LIMIT, "N", "Keep the first N cgroups of each place"),
+	OPTION(TASKS, ROWS, "per-process", KEY_PER_PROCESS, NULL,
+	       "Show the processes inside each cgroup"),
+	OPTION(TASKS, ROWS, "per-thread", KEY_PER_THREAD, NULL,
+	       "Show the threads inside each cgroup"),
 
 	OPTION(PLACES, WHERE, "per-cpu", 'A', NULL, "Count each CPU apart"),
 	OPTION(PLACES, WHERE, "per-core", KEY_PLACE + PLACE_CORE, NULL, "Count each core apart"),
@@ -268,6 +276,20 @@ static int apply_shape(struct shape *shape, int key, const char *arg, struct err
 	}
 }
 
+static int apply_tasks(struct options *options, int key, const char *arg, struct error *err)
+{
+	enum task_level level = key == KEY_PER_THREAD ? TASKS_THREADS : TASKS_PROCESSES;
+
+	if (key == 'p' || key == 't')
+		return task_list_parse(&options->listed, arg, key == 't', err);
+	if (key != KEY_PER_PROCESS && key != KEY_PER_THREAD)
+		return NOT_MINE;
+	if (options->shape.tasks.level && options->shape.tasks.level != level)
+		return error_usage(err, "choose either --per-process or --per-thread");
+	options->shape.tasks.level = level;
+	return 0;
+}
+
 static int apply_places(struct options *options, int key, const char *arg, struct error *err)
 {
 	int kind = key == 'A' ? PLACE_CPU : key - KEY_PLACE;
@@ -365,6 +387,8 @@ int shared_option_apply(struct options *options, const struct syntax *syntax, in
 		ret = apply_selection(options, key, arg);
 	if (ret == NOT_MINE)
 		ret = apply_shape(&options->shape, key, arg, err);
+	if (ret == NOT_MINE)
+		ret = apply_tasks(options, key, arg, err);
 	if (ret == NOT_MINE)
 		ret = apply_places(options, key, arg, err);
 	if (ret == NOT_MINE)

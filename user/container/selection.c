@@ -411,6 +411,11 @@ void selection_update(struct selection *selection, uint64_t since_ns)
 	compact_chosen(selection);
 }
 
+void selection_catch_up(struct selection *selection)
+{
+	selection_update(selection, selection->since_ns);
+}
+
 const struct chosen *selection_chosen(const struct selection *selection, size_t *count)
 {
 	*count = selection->chosen.len;

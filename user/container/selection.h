@@ -35,6 +35,9 @@ void selection_free(struct selection *selection);
  */
 void selection_update(struct selection *selection, uint64_t since_ns);
 
+/* The same, with the since_ns of the last update. */
+void selection_catch_up(struct selection *selection);
+
 /* As of the last update, in the order in which they were found. */
 const struct chosen *selection_chosen(const struct selection *selection, size_t *count);
 

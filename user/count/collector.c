@@ -9,6 +9,7 @@
 #include "count/file_counts.h"
 #include "count/plausible.h"
 #include "count/scale.h"
+#include "count/task_tally.h"
 #include "count/wait_counts.h"
 
 /*
@@ -48,28 +49,36 @@ static void warn_of_loss(struct collector *self, uint64_t owner)
 			self->feed.mount ? self->feed.mount : "the mount");
 }
 
+static void add_counts(const struct collector *self, const struct slice *slice,
+		       const struct count *scaled, struct count *counts)
+{
+	for (size_t i = 0; i < self->snapshot.counters; i++) {
+		int column = self->column_of[i];
+
+		if (slice->doubt)
+			counts[column].doubt += scaled[i].value;
+		else
+			count_merge(&counts[column], &scaled[i],
+				    self->feed.columns->at[column].merge);
+	}
+}
+
 static void add_slice(struct collector *self, const struct slice *slice, const struct count *scaled,
 		      struct tally *tally)
 {
 	struct cgroup *owner = cgroup_tree_find(self->feed.tree, slice->owner);
-	struct count *counts;
 
 	if (!owner || owner == self->feed.tree->lost) {
 		warn_of_loss(self, slice->owner);
 		owner = self->feed.tree->lost;
 	}
-	counts = tally_counts(tally, owner, slice->cpu);
-	for (size_t i = 0; i < self->snapshot.counters; i++) {
-		int column = self->column_of[i];
-
-		if (slice->doubt) {
-			counts[column].doubt += scaled[i].value;
-			continue;
-		}
-		count_merge(&counts[column], &scaled[i], tally->columns->at[column].merge);
-		if (cgroup_is_real(owner))
-			count_add(&self->plausibility[column].busy, &scaled[i]);
-	}
+	add_counts(self, slice, scaled, tally_counts(tally, owner, slice->cpu));
+	if (slice->task)
+		add_counts(self, slice, scaled,
+			   task_tally_cell(tally, &slice->task->node, slice->cpu)->counts);
+	for (size_t i = 0; !slice->doubt && cgroup_is_real(owner) && i < self->snapshot.counters;
+	     i++)
+		count_add(&self->plausibility[self->column_of[i]].busy, &scaled[i]);
 	if (self->feed.namer)
 		namer_labels(self->feed.namer, owner, self->snapshot.end_ns);
 }
@@ -86,6 +95,7 @@ static void add_snapshot(struct collector *self, struct tally *tally)
 	wait_counts_add(tally, snapshot, self->feed.tree);
 	for (size_t i = 0; i < snapshot->counters; i++)
 		column_cpus_add(&tally->cpus[self->column_of[i]], &snapshot->cpus[i]);
+	tally->tasks_incomplete |= snapshot->tasks_incomplete;
 	tally_add_span(tally, self->taken_ns, snapshot->end_ns);
 }
 

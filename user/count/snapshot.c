@@ -19,6 +19,7 @@ void snapshot_clear(struct snapshot *snapshot)
 		vec_free(&snapshot->waits);
 	snapshot->slices.len = snapshot->readings.len = snapshot->waits.len = 0;
 	snapshot->wait_cpus = (struct column_cpus){ 0 };
+	snapshot->tasks_incomplete = false;
 	snapshot->read_errors = snapshot->unseen_switches = 0;
 	memset(snapshot->cpus, 0, snapshot->counters * sizeof(*snapshot->cpus));
 }

@@ -1,6 +1,7 @@
 /* Where raw counts come from: the kernel, or a script in a test. */
 #pragma once
 
+#include "cgroup/task.h"
 #include "count/tally.h"
 #include "plan/plan.h"
 
@@ -13,11 +14,13 @@ struct slice {
 	uint64_t owner; /* a cgroup id, or one of CGROUP_ID_* */
 	int cpu;
 	bool doubt; /* its values are not counts, but how far the owner's counts may be off */
+	struct task *task; /* which of the owner's tasks it was, if that is counted apart */
 };
 
 /* A part of one victim's waits on one CPU: one cause, or four buckets of the histogram. */
 struct wait_reading {
-	uint64_t victim, culprit; /* cgroup ids; the culprit is 0 if there is none */
+	uint64_t victim, culprit;		 /* cgroup ids; the culprit is 0 if there is none */
+	struct task *victim_task, *culprit_task; /* as in a slice */
 	int cpu;
 	enum cause_kind kind;
 	bool is_lengths;
@@ -37,6 +40,7 @@ struct snapshot {
 	uint64_t end_ns;
 	uint64_t read_errors;
 	uint64_t unseen_switches; /* that the kernel made without tracing them */
+	bool tasks_incomplete;	  /* some of a task's counts may have gone to its cgroup alone */
 };
 
 void snapshot_init(struct snapshot *snapshot, const struct plan *plan);

@@ -26,6 +26,9 @@ void tally_remove(struct tally *tally, struct cell *cell)
 
 void tally_clear(struct tally *tally)
 {
+	tally_free(tally->tasks);
+	tally->tasks = NULL;
+	tally->tasks_incomplete = false;
 	hash_release(tally->cells, cell_free);
 	memset(tally->cpus, 0, tally->columns->len * sizeof(*tally->cpus));
 	tally->start_ns = tally->end_ns = tally->elapsed_ns = 0;

@@ -43,6 +43,8 @@ struct tally {
 	struct column_cpus *cpus;  /* one per column */
 	uint64_t start_ns, end_ns; /* monotonic; both 0 while the tally is empty */
 	uint64_t elapsed_ns;	   /* the time counted: less than the span if it has gaps */
+	struct tally *tasks;	   /* owned, or NULL; see task_tally.h */
+	bool tasks_incomplete;	   /* any task's cells may lack some of its counts */
 };
 
 #define cell_each(each, tally) \

@@ -1,5 +1,7 @@
 #include "count/wait_counts.h"
 
+#include "count/task_tally.h"
+
 /* The columns say what holds for the victim alone. The rows layer knows what else is in a row. */
 static enum column_role role_of(const struct cause *cause, const struct cgroup *victim)
 {
@@ -19,6 +21,7 @@ static enum column_role role_of(const struct cause *cause, const struct cgroup *
 
 void wait_counts_add_cause(struct cell *cell, const struct columns *columns, struct cause cause)
 {
+	struct cgroup *victim = cgroup_of_node(cell->key.cgroup);
 	uint64_t ns = wait_sum(cause.by_length, 0);
 	enum column_role role;
 
@@ -26,8 +29,8 @@ void wait_counts_add_cause(struct cell *cell, const struct columns *columns, str
 		return;
 	if (!cause.cgroup && cause.kind == CAUSE_RAN)
 		cause.kind = CAUSE_UNKNOWN;
-	waits_add_cause(&cell->waits, cell->key.cgroup, &cause);
-	role = role_of(&cause, cell->key.cgroup);
+	waits_add_cause(&cell->waits, victim, &cause);
+	role = role_of(&cause, victim);
 	for (size_t i = 0; i < columns->len; i++)
 		if (columns->at[i].role == role || columns->at[i].role == ROLE_WAIT)
 			cell->counts[i].value += ns;
@@ -48,6 +51,30 @@ static void add_lengths(struct waits *waits, const struct wait_reading *reading)
 	waits->longest = MAX(waits->longest, reading->longest);
 }
 
+static void add_reading(struct cell *cell, const struct columns *columns,
+			const struct wait_reading *reading, const struct cgroup_tree *tree)
+{
+	if (reading->is_lengths)
+		add_lengths(&cell->waits, reading);
+	else
+		wait_counts_add_cause(cell, columns, cause_of(reading, tree));
+}
+
+static void add_to_tasks(struct tally *tally, struct cgroup *victim,
+			 const struct wait_reading *reading, const struct cgroup_tree *tree)
+{
+	if (reading->victim_task)
+		add_reading(task_tally_cell(tally, &reading->victim_task->node, reading->cpu),
+			    tally->columns, reading, tree);
+	if (reading->culprit_task) {
+		struct cause cause = cause_of(reading, tree);
+
+		cause.cgroup = &reading->culprit_task->node;
+		waits_add_cause(&task_tally_cell(tally, victim, reading->cpu)->waits, victim,
+				&cause);
+	}
+}
+
 void wait_counts_add(struct tally *tally, const struct snapshot *snapshot, struct cgroup_tree *tree)
 {
 	const struct wait_reading *last = NULL;
@@ -61,10 +88,8 @@ void wait_counts_add(struct tally *tally, const struct snapshot *snapshot, struc
 					  reading->cpu);
 		last = reading;
 		cell->active = true;
-		if (reading->is_lengths)
-			add_lengths(&cell->waits, reading);
-		else
-			wait_counts_add_cause(cell, tally->columns, cause_of(reading, tree));
+		add_reading(cell, tally->columns, reading, tree);
+		add_to_tasks(tally, cell->key.cgroup, reading, tree);
 	}
 	for (size_t i = 0; i < tally->columns->len; i++)
 		if (column_is_wait(&tally->columns->at[i]))

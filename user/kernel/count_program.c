@@ -10,6 +10,7 @@
 #include "kernel/libbpf_setup.h"
 #include "kernel/perf.h"
 #include "kernel/wait_table.h"
+#include "task_maps.h"
 
 #include "count.skel.h"
 #include "count_no_cast.skel.h"
@@ -112,7 +113,8 @@ static void size_mappings(struct count_program *program, size_t cpus, size_t cgr
 		roundup(sizeof(struct cpu_state) + layout->words * sizeof(struct word_state),
 			CACHE_LINE_PAIR);
 	program->states.size = program->states.stride * cpus;
-	program->rows.stride = sizeof(struct row_head) + layout->words * sizeof(uint64_t);
+	program->rows.stride = sizeof(struct row_head) + layout->words * sizeof(uint64_t) +
+			       (layout->tasks ? sizeof(struct task_note) : 0);
 	layout->table_bits = choose_table_bits(program->rows.stride, cpus, cgroups);
 	program->rows.size =
 		program->rows.stride * ((1UL << layout->table_bits) + EXTRA_ROWS) * 2 * cpus;
@@ -138,6 +140,7 @@ static void lay_out(struct count_program *program, const struct count_program_se
 	layout->plain = assign_words(program, set, WORD_PLAIN);
 	layout->timed = assign_words(program, set, WORD_TIMED);
 	layout->needs_clock = program->clock_word < 0 || setup->waits;
+	layout->tasks = setup->tasks;
 	layout->helper_has_times = program->path.helper_has_times;
 	size_mappings(program, set->cpu_limit, setup->cgroups);
 }

@@ -30,6 +30,7 @@ struct count_program_setup {
 	size_t cgroups; /* how many exist, for the size of the tables */
 	struct read_path path;
 	bool waits; /* measure them too */
+	bool tasks; /* make room to count tasks apart */
 };
 
 /* Loads the programs and attaches none. Free it whether or not this succeeds. */

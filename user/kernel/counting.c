@@ -21,6 +21,7 @@ struct counting {
 	struct counter_set set;
 	struct count_program program;
 	struct drain drain;
+	struct task_split tasks;
 	struct ring_buffer *wakeups;
 	struct cpuset live;    /* being counted */
 	struct cpuset missing; /* were once, or should be, and are not */
@@ -46,7 +47,7 @@ static int start_cpu(struct counting *self, int cpu, struct error *err)
 	int list;
 
 	state->owner = OWNER_LOST;
-	state->task = state->suspect.task = 0;
+	state->task = state->task_key = state->suspect.task = 0;
 	publish(&state->active, 1);
 	list = count_program_flush(&self->program, cpu, FLUSH_AND_SWAP);
 	if (list < 0) {
@@ -167,6 +168,8 @@ static int take(struct source *source, struct snapshot *snapshot, struct error *
 	cpuset_each(cpu, &returning)
 		restart_cpu(self, cpu, snapshot);
 	ret = ret ?: cgroup_watch_update(self->watch, err);
+	if (!ret && self->setup.splits_tasks)
+		task_split_resolve(&self->tasks, snapshot);
 	if (!ret)
 		adopt_unknown_owners(self, snapshot);
 	return ret;
@@ -218,6 +221,7 @@ static void close_source(struct source *source)
 		close(source->fd);
 	ring_buffer__free(self->wakeups);
 	drain_free(&self->drain);
+	task_split_free(&self->tasks);
 	count_program_free(&self->program);
 	counter_set_free(&self->set);
 	cgroup_watch_close(self->watch);
@@ -246,9 +250,12 @@ static int open_counters(struct counting *self, struct cpuset *cpus, struct erro
 static int try_path(struct counting *self, struct read_path path, const struct cpuset *cpus,
 		    struct error *err)
 {
-	const struct count_program_setup setup = { &self->set, self->setup.mount->hierarchy,
-						   HASH_COUNT(self->setup.tree->by_id), path,
-						   columns_have_waits(&self->setup.plan->columns) };
+	const struct count_program_setup setup = { &self->set,
+						   self->setup.mount->hierarchy,
+						   HASH_COUNT(self->setup.tree->by_id),
+						   path,
+						   columns_have_waits(&self->setup.plan->columns),
+						   self->setup.splits_tasks };
 	int ret = count_program_load(&self->program, &setup, err);
 
 	for (int cpu = cpuset_next(cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1))
@@ -331,7 +338,8 @@ static int start(struct counting *self, struct error *err)
 		ret = count_program_attach(&self->program, err);
 	if (ret)
 		return ret;
-	drain_init(&self->drain, &self->set, &self->program);
+	self->tasks = (struct task_split){ .program = &self->program, .tree = self->setup.tree };
+	drain_init(&self->drain, &self->set, &self->program, &self->tasks);
 	for (int cpu = cpuset_next(&cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(&cpus, cpu + 1))
 		ret = start_cpu(self, cpu, err);
 	self->source.start_ns = now_ns();
@@ -350,6 +358,11 @@ int counting_open(const struct counting_setup *setup, struct source **out, struc
 		close_source(&self->source);
 	*out = ret ? NULL : &self->source;
 	return ret;
+}
+
+void counting_split_tasks(struct source *source, const struct task_scope *scope)
+{
+	task_split_set_scope(&((struct counting *)source)->tasks, scope);
 }
 
 struct read_path counting_read_path(const struct source *source)

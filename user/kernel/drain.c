@@ -7,9 +7,9 @@
 _Static_assert(OWNER_IDLE == CGROUP_ID_IDLE && OWNER_LOST == CGROUP_ID_LOST, "ids pass unchanged");
 
 void drain_init(struct drain *drain, const struct counter_set *set,
-		const struct count_program *program)
+		const struct count_program *program, struct task_split *tasks)
 {
-	*drain = (struct drain){ .set = set, .program = program };
+	*drain = (struct drain){ .set = set, .program = program, .tasks = tasks };
 	drain->history = xcalloc(set->cpu_limit * set->counters.len, sizeof(*drain->history));
 	drain->untraced = xcalloc(set->cpu_limit, sizeof(*drain->untraced));
 	drain->growth = xcalloc(set->counters.len, sizeof(*drain->growth));
@@ -149,6 +149,7 @@ void drain_cpu(struct drain *drain, int cpu, uint32_t list, struct snapshot *sna
 	while (list) {
 		struct row_head *row = count_program_row(drain->program, list);
 
+		task_split_read_note(drain->tasks, row);
 		if (snapshot)
 			add_row(drain, cpu, row, snapshot);
 		list = row->older;

@@ -1,11 +1,12 @@
 /* Turns what one CPU has counted into slices of a snapshot. */
 #pragma once
 
-#include "kernel/count_program.h"
+#include "kernel/task_split.h"
 
 struct drain {
 	const struct counter_set *set;
 	const struct count_program *program;
+	struct task_split *tasks;
 	struct counter_history {
 		struct reading total; /* at the last read(2) */
 		uint32_t errors;      /* BPF's count at the last drain */
@@ -15,7 +16,7 @@ struct drain {
 };
 
 void drain_init(struct drain *drain, const struct counter_set *set,
-		const struct count_program *program);
+		const struct count_program *program, struct task_split *tasks);
 void drain_free(struct drain *drain);
 
 /* Empties the list of rows that a swap returned. A NULL snapshot discards them, to make a start. */

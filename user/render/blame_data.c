@@ -4,6 +4,7 @@
 #include "render/blame.h"
 #include "render/csv.h"
 #include "render/json.h"
+#include "rows/cause_tasks.h"
 
 static void put(json_t *object, const char *key, json_t *value)
 {
@@ -21,22 +22,52 @@ static struct row_waits shown_waits(struct report *report, struct row *row,
 	return row_waits_cut(row_waits(report, row), style->causes ?: SIZE_MAX, false);
 }
 
-static json_t *cause_json(const struct row_cause *cause)
+static void put_wait(json_t *object, const uint64_t by_length[WAIT_CLASSES])
 {
-	json_t *object = json_object(), *by_length = json_array();
+	json_t *list = json_array();
 
 	for (int i = 0; i < WAIT_CLASSES; i++)
-		json_array_append_new(by_length, amount(true, cause->by_length[i]));
+		json_array_append_new(list, amount(true, by_length[i]));
+	put(object, "wait", amount(true, wait_sum(by_length, 0)));
+	put(object, "by_length", list);
+}
+
+static void put_tasks(json_t *object, struct cause_tasks tasks)
+{
+	json_t *list = tasks.len ? json_array() : NULL;
+
+	vec_each(task, &tasks) {
+		json_t *each = json_object();
+
+		json_put_task(each, &task->task);
+		put_wait(each, task->by_length);
+		json_array_append_new(list, each);
+	}
+	if (list)
+		put(object, "tasks", list);
+	vec_free(&tasks);
+}
+
+static struct cause_tasks shown_tasks(struct report *report, const struct row *row,
+				      const struct row_cause *cause)
+{
+	return cause_tasks_of(report, row, cause, report->request.shape.tasks.limit ?: SIZE_MAX);
+}
+
+static json_t *cause_json(struct report *report, const struct row *row,
+			  const struct row_cause *cause)
+{
+	json_t *object = json_object();
+
 	put(object, "kind", json_string_nocheck(blame_kind_name(cause->kind)));
 	put(object, "cgroup", json_text(cause->name));
 	put(object, "labels", cause->labels ? json_labels(cause->labels) : json_object());
-	put(object, "wait", amount(true, cause->wait));
-	put(object, "by_length", by_length);
+	put_wait(object, cause->by_length);
+	put_tasks(object, shown_tasks(report, row, cause));
 	return object;
 }
 
-static json_t *row_json(const struct report *report, const struct row *row,
-			const struct row_waits *waits)
+static json_t *row_json(struct report *report, const struct row *row, const struct row_waits *waits)
 {
 	bool known = status_has_value(waits->status), culprits = report->request.shape.culprits;
 	json_t *line = json_row_head(report, row), *causes = json_array();
@@ -50,7 +81,7 @@ static json_t *row_json(const struct report *report, const struct row *row,
 	}
 	put(line, "status", json_string_nocheck(status_name(waits->status)));
 	for (size_t i = 0; i < waits->len; i++)
-		json_array_append_new(causes, cause_json(&waits->causes[i]));
+		json_array_append_new(causes, cause_json(report, row, &waits->causes[i]));
 	put(line, culprits ? "victims" : "causes", causes);
 	return line;
 }
@@ -80,10 +111,12 @@ static void write_amount(FILE *file, bool known, uint64_t value)
 		fprintf(file, "%" PRIu64, value);
 }
 
-/* cause is NULL for a row that has none. */
+/* cause is NULL for a row that has none, and task for a cause that has none. */
 static void write_line(FILE *file, const struct report *report, const struct row *row,
-		       const struct row_waits *waits, const struct row_cause *cause)
+		       const struct row_waits *waits, const struct row_cause *cause,
+		       const struct cause_task *task)
 {
+	const uint64_t *by_length = task ? task->by_length : cause ? cause->by_length : NULL;
 	bool known = status_has_value(waits->status), victim = !report->request.shape.culprits;
 
 	fprintf(file, "%.9f", report->time);
@@ -98,10 +131,24 @@ static void write_line(FILE *file, const struct report *report, const struct row
 	write_text(file, cause ? blame_kind_name(cause->kind) : NULL);
 	write_text(file, cause ? cause->name : NULL);
 	write_text(file, cause && cause->labels ? cause->labels->value[LABEL_CONTAINER] : NULL);
-	write_amount(file, cause, cause ? cause->wait : 0);
+	write_amount(file, cause, cause ? wait_sum(by_length, 0) : 0);
 	for (int i = 0; i < WAIT_CLASSES; i++)
-		write_amount(file, cause, cause ? cause->by_length[i] : 0);
-	fprintf(file, ",%s\n", time_rfc3339(report->end_wall_ns).text);
+		write_amount(file, cause, cause ? by_length[i] : 0);
+	fprintf(file, ",%s", time_rfc3339(report->end_wall_ns).text);
+	if (report->request.shape.tasks.level)
+		csv_put_task(file, task ? &task->task : NULL);
+	fputc('\n', file);
+}
+
+static void write_cause(FILE *file, struct report *report, const struct row *row,
+			const struct row_waits *waits, const struct row_cause *cause)
+{
+	struct cause_tasks tasks =
+		cause ? shown_tasks(report, row, cause) : (struct cause_tasks){ 0 };
+
+	for (size_t i = 0; i < MAX(tasks.len, 1); i++)
+		write_line(file, report, row, waits, cause, tasks.len ? &tasks.at[i] : NULL);
+	vec_free(&tasks);
 }
 
 void render_blame_csv(const struct output *output, struct report *report,
@@ -112,14 +159,15 @@ void render_blame_csv(const struct output *output, struct report *report,
 	if (style->first)
 		fprintf(output->file,
 			"time,cgroup,container,place,status,wait,waits,p50,p99,max,kind,%s_cgroup,"
-			"%s_container,%s_wait,under_1ms,under_10ms,under_100ms,longer,timestamp\n",
-			other, other, other);
+			"%s_container,%s_wait,under_1ms,under_10ms,under_100ms,longer,timestamp%"
+			"s\n",
+			other, other, other, csv_task_titles(report));
 	vec_each(row, &report->rows) {
 		struct row_waits waits = shown_waits(report, row, style);
 
 		for (size_t i = 0; blame_shows(report, row) && i < MAX(waits.len, 1); i++)
-			write_line(output->file, report, row, &waits,
-				   waits.len ? &waits.causes[i] : NULL);
+			write_cause(output->file, report, row, &waits,
+				    waits.len ? &waits.causes[i] : NULL);
 		free(waits.causes);
 	}
 }

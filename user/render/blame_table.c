@@ -3,9 +3,11 @@
 #include "base/escape.h"
 #include "render/blame.h"
 #include "render/figure.h"
+#include "rows/cause_tasks.h"
+#include "rows/task_rows.h"
 
 enum { WAIT, OF_TIME, SHARE, IN_LONG, COUNT, P50, P99, LONGEST, FIELDS };
-enum { GAP = 2, USUAL_CAUSES = 4, MOST_SENTENCES = 3, NARROWEST_NAME = 16 };
+enum { GAP = 2, USUAL_CAUSES = 4, USUAL_TASKS = 3, MOST_SENTENCES = 3, NARROWEST_NAME = 16 };
 
 struct line {
 	char *name; /* safe for a terminal */
@@ -46,7 +48,30 @@ static void add_titles(struct table *table)
 		snprintf(line->fields[i].text, sizeof(line->fields[i].text), "%s", titles[i]);
 }
 
-static void add_causes(struct table *table, const struct row_waits *waits, size_t limit)
+static void set_part(struct line *line, const uint64_t by_length[WAIT_CLASSES], uint64_t whole)
+{
+	line->fields[WAIT] = duration(wait_sum(by_length, 0));
+	line->fields[SHARE] = blame_percent(wait_sum(by_length, 0), (double)whole);
+	line->fields[IN_LONG] = duration(wait_sum(by_length, FIRST_LONG_WAIT_CLASS));
+}
+
+static void add_tasks(struct table *table, const struct row *row, const struct row_cause *cause,
+		      uint64_t whole)
+{
+	struct cause_tasks tasks = cause_tasks_of(
+		table->report, row, cause, table->report->request.shape.tasks.limit ?: USUAL_TASKS);
+
+	vec_each(task, &tasks) {
+		char *title = row_task_title(&task->task);
+
+		set_part(add_line(table, "    ", title), task->by_length, whole);
+		free(title);
+	}
+	vec_free(&tasks);
+}
+
+static void add_causes(struct table *table, const struct row *row, const struct row_waits *waits,
+		       size_t limit)
 {
 	struct row_waits cut;
 
@@ -60,9 +85,8 @@ static void add_causes(struct table *table, const struct row_waits *waits, size_
 		bool limited = cause->kind == BLAME_THROTTLED && cause->name;
 		struct line *line = add_line(table, limited ? "  limit of " : "  ", cause->title);
 
-		line->fields[WAIT] = duration(cause->wait);
-		line->fields[SHARE] = blame_percent(cause->wait, (double)waits->wait);
-		line->fields[IN_LONG] = duration(wait_sum(cause->by_length, FIRST_LONG_WAIT_CLASS));
+		set_part(line, cause->by_length, waits->wait);
+		add_tasks(table, row, cause, waits->wait);
 	}
 	free(cut.causes);
 }
@@ -92,7 +116,7 @@ static void add_row(struct table *table, struct row *row, size_t limit)
 			waits->count ? duration(waits->p99) : (struct number_text){ "-" };
 		line->fields[LONGEST] = duration(waits->longest);
 	}
-	add_causes(table, waits, limit);
+	add_causes(table, row, waits, limit);
 }
 
 static void put_line(const struct output *output, const struct line *line, size_t name_width,

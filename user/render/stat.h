@@ -30,3 +30,8 @@ void put_report_time(FILE *file, const struct report *report, const struct stat_
 
 /* The fields that say which row a line of JSON is about. */
 json_t *json_row_head(const struct report *report, const struct row *row);
+
+/* The fields that say which process or thread. In CSV, task may be NULL to leave them empty. */
+void json_put_task(json_t *object, const struct row_task *task);
+void csv_put_task(FILE *file, const struct row_task *task);
+const char *csv_task_titles(const struct report *report); /* "" if it has no tasks */

@@ -21,6 +21,20 @@ static void write_amount(FILE *file, bool known, bool integral, uint64_t count, 
 		fprintf(file, "%.12g", value);
 }
 
+const char *csv_task_titles(const struct report *report)
+{
+	return report->request.shape.tasks.level ? ",pid,tid,comm" : "";
+}
+
+void csv_put_task(FILE *file, const struct row_task *task)
+{
+	const struct row_task none = { 0 }, *shown = task ?: &none;
+
+	write_amount(file, shown->id.pid, true, shown->id.pid, 0);
+	write_amount(file, shown->id.tid, true, shown->id.tid, 0);
+	write_text(file, shown->comm);
+}
+
 static void write_line(FILE *file, const struct report *report, const struct row *row, size_t index)
 {
 	const struct heading *heading = &report->headings[index];
@@ -43,7 +57,10 @@ static void write_line(FILE *file, const struct report *report, const struct row
 	for (size_t i = 0; i < ARRAY_SIZE(shown_labels); i++)
 		write_text(file, row->labels.value[shown_labels[i]]);
 	write_amount(file, known, heading->integral, (uint64_t)figure->doubt, figure->doubt);
-	fprintf(file, ",%s\n", time_rfc3339(report->end_wall_ns).text);
+	fprintf(file, ",%s", time_rfc3339(report->end_wall_ns).text);
+	if (report->request.shape.tasks.level)
+		csv_put_task(file, row->task);
+	fputc('\n', file);
 }
 
 void render_stat_csv(const struct output *output, struct report *report,
@@ -55,7 +72,7 @@ void render_stat_csv(const struct output *output, struct report *report,
 		      output->file);
 		for (size_t i = 0; i < ARRAY_SIZE(shown_labels); i++)
 			write_text(output->file, label_name(shown_labels[i]));
-		fputs(",doubt,timestamp\n", output->file);
+		fprintf(output->file, ",doubt,timestamp%s\n", csv_task_titles(report));
 	}
 	vec_each(row, &report->rows)
 		for (size_t i = style->metrics_only ? report->events : 0;

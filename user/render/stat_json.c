@@ -1,4 +1,5 @@
 /* --format json: one line for each interval, cgroup and place. */
+#include "base/clock.h"
 #include "render/json.h"
 #include "render/stat.h"
 
@@ -56,6 +57,16 @@ static json_t *metric_json(const struct heading *heading, const struct figure *f
 	return metric;
 }
 
+void json_put_task(json_t *object, const struct row_task *task)
+{
+	uint64_t started = task->id.tid ? task->id.thread_start : task->id.process_start;
+
+	put(object, "pid", task->id.pid ? json_integer(task->id.pid) : json_null());
+	put(object, "tid", task->id.tid ? json_integer(task->id.tid) : json_null());
+	put(object, "comm", json_text(task->comm));
+	put(object, "started", started ? json_number((double)started / NS_PER_SEC) : json_null());
+}
+
 json_t *json_row_head(const struct report *report, const struct row *row)
 {
 	json_t *line = json_object();
@@ -76,6 +87,8 @@ json_t *json_row_head(const struct report *report, const struct row *row)
 	if (report->runs > 1)
 		put(line, "runs", json_integer(report->runs));
 	put(line, "labels", json_labels(&row->labels));
+	if (row->task)
+		json_put_task(line, row->task);
 	return line;
 }
 

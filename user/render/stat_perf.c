@@ -82,6 +82,26 @@ static bool counts_cpus(const struct place *place)
 	return place->kind != PLACE_ALL && place->kind != PLACE_CPU;
 }
 
+static bool names_tasks(const struct report *report)
+{
+	return report->request.shape.tasks.level && !report->request.shape.tasks.summed;
+}
+
+/* With -p or -t, perf has no field for the cgroup either. */
+static bool names_cgroups(const struct line *line)
+{
+	return !line->style->one_command && !line->report->request.shape.tasks.listed;
+}
+
+static void write_task(struct line *line, const struct row_task *task)
+{
+	char *name = task->id.pid ? xasprintf("%s-%u", task->comm, task->id.tid ?: task->id.pid)
+				  : xstrdup(task->comm);
+
+	text_field(line, "thread", name);
+	free(name);
+}
+
 /* An [uncore] row is of one socket even when the others are of all CPUs, which have no field. */
 static void write_when_and_where(struct line *line, const struct row *row)
 {
@@ -89,6 +109,8 @@ static void write_when_and_where(struct line *line, const struct row *row)
 
 	if (line->style->timed)
 		number_field(line, "interval", "%.9f", line->report->time);
+	if (names_tasks(line->report))
+		write_task(line, row->task ?: &(struct row_task){ .comm = row->name });
 	if (kind == PLACE_ALL)
 		return;
 	text_field(line, place_kind_name(row->place->kind),
@@ -102,7 +124,7 @@ static void write_cgroup(struct line *line, const struct row *row)
 	bool trim = row->cgroup && row->cgroup->parent;
 	char *name;
 
-	if (line->style->one_command)
+	if (!names_cgroups(line))
 		return;
 	if (line->report->places != PLACE_ALL || row->place->kind == PLACE_ALL) {
 		text_field(line, "cgroup", row->name + trim);
@@ -183,11 +205,13 @@ static void write_metric_header(struct line *line)
 
 	if (line->style->timed)
 		text_field(line, "", "time");
+	if (names_tasks(report))
+		text_field(line, "", "thread");
 	if (report->places != PLACE_ALL)
 		text_field(line, "", place_kind_name(report->places));
 	if (report->places != PLACE_ALL && report->places != PLACE_CPU)
 		text_field(line, "", "cpus");
-	if (!line->style->one_command)
+	if (names_cgroups(line))
 		text_field(line, "", "cgroup");
 	for (size_t i = 0; i < report->metrics; i++)
 		text_field(line, "", report->headings[report->events + i].name);

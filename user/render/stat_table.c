@@ -189,11 +189,20 @@ static size_t choose_columns(struct table *table, bool rates)
 	return width;
 }
 
+static const char *first_title(const struct report *report)
+{
+	const struct task_shape *tasks = &report->request.shape.tasks;
+
+	if (tasks->listed)
+		return tasks->level == TASKS_THREADS ? "thread" : "process";
+	return report->group_by ?: "cgroup";
+}
+
 static void measure_names(struct table *table)
 {
 	const struct report *report = table->report;
 
-	table->name_width = strlen(report->group_by ? report->group_by : "cgroup");
+	table->name_width = strlen(first_title(report));
 	for (size_t i = 0; i < report->rows.len; i++) {
 		const struct place *place = report->rows.at[i].place;
 
@@ -226,7 +235,7 @@ static void fit(struct table *table)
 
 static void put_titles(const struct table *table, size_t first, size_t end)
 {
-	char *title = xstrdup(table->report->group_by ? table->report->group_by : "cgroup");
+	char *title = xstrdup(first_title(table->report));
 
 	for (char *at = title; *at; at++)
 		*at = (char)toupper(*at);

@@ -22,7 +22,7 @@ static char *spell_name(const struct row *row)
 {
 	char *safe = escape_terminal(row->title), *text;
 
-	if (!row->cgroup || !row->cgroup->removed_ns)
+	if (row->task || !row->cgroup || !row->cgroup->removed_ns)
 		return safe;
 	text = xasprintf("%s (gone)", safe);
 	free(safe);

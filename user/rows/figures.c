@@ -60,6 +60,8 @@ struct figure_source figure_source_of(const struct report *report, const struct 
 		.elapsed_ns = report->tally->elapsed_ns,
 		.runs = report->runs,
 		.uncore = row->cgroup == report->request.feed->tree->uncore,
+		.task = row->task,
+		.incomplete = row->task && report->tally->tasks_incomplete,
 	};
 }
 
@@ -72,9 +74,11 @@ static struct aggregate aggregate_of(const struct figure_source *source, size_t 
 
 	if (column->kind == COLUMN_DURATION)
 		return (struct aggregate){ { ns, ns, ns, 0, 0 }, .cpus = 1 };
-	if (column->unsupported || source->uncore != (column->kind == COLUMN_UNCORE))
+	if (column->unsupported || source->uncore != (column->kind == COLUMN_UNCORE) ||
+	    (source->task && column->kind == COLUMN_CGROUP_FILE))
 		return (struct aggregate){ 0 };
 	aggregate.count = source->counts[index];
+	aggregate.failed |= source->incomplete && aggregate.cpus;
 	/* A cgroup can be stalled without running, so a file that was not read is no 0. */
 	if (column->kind == COLUMN_CGROUP_FILE && aggregate.cpus && !aggregate.count.enabled)
 		return (struct aggregate){ .failed = true };

@@ -12,6 +12,8 @@ struct figure_source {
 	uint64_t elapsed_ns;
 	unsigned int runs;
 	bool uncore; /* the counts are those of [uncore] */
+	bool task;   /* or those of a task, which has no cgroup files */
+	bool incomplete;
 };
 
 struct figure_source figure_source_of(const struct report *report, const struct row *row);

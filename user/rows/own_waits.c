@@ -4,8 +4,9 @@
 
 static bool is_behind_another(const struct cause *cause, const struct cell *cell)
 {
-	return cause->cgroup && (cause->kind == CAUSE_OTHERS ||
-				 (cause->kind == CAUSE_RAN && cause->cgroup != cell->key.cgroup));
+	return cause->cgroup &&
+	       (cause->kind == CAUSE_OTHERS ||
+		(cause->kind == CAUSE_RAN && cause->cgroup != cgroup_of_node(cell->key.cgroup)));
 }
 
 /* CAUSE_OTHERS names an ancestor. A flat row has all below it only by a label that they inherit. */

@@ -1,6 +1,9 @@
 #include "rows/repeats.h"
 
+#include <inttypes.h>
 #include <math.h>
+
+#include "count/task_tally.h"
 
 /* One path in one place, over all runs. */
 struct series {
@@ -40,9 +43,23 @@ void repeats_free(struct repeats *repeats)
 	free(repeats);
 }
 
+/* A listed task has one row, whichever cgroups it has been in. */
+static char *key_of(const struct repeats *repeats, const struct row *row)
+{
+	const char *name = row->cgroup ? row->name : row->group->title;
+	const struct row_task *task = row->task;
+
+	if (!task)
+		return xasprintf("%s %s", row->place->name, name);
+	if (repeats->request.shape.tasks.listed)
+		return xasprintf("%s:%u/%u", row->place->name, task->id.pid, task->id.tid);
+	return xasprintf("%s:%u/%u/%" PRIu64 " %s", row->place->name, task->id.pid, task->id.tid,
+			 task->id.thread_start ?: task->id.process_start, name);
+}
+
 static struct series *series_of(struct repeats *repeats, const struct row *row, size_t events)
 {
-	char *key = xasprintf("%s %s", row->place->name, row->cgroup ? row->name : row->title);
+	char *key = key_of(repeats, row);
 	struct series *series;
 
 	HASH_FIND_STR(repeats->series, key, series);
@@ -67,6 +84,7 @@ void repeats_add(struct repeats *repeats, struct tally *run)
 	run->start_ns = repeats->sum->start_ns ?: run->start_ns;
 	report_build(&report, &request, run);
 	tally_merge(repeats->sum, run);
+	task_tally_merge(repeats->sum, run);
 	vec_each(row, &report.rows) {
 		struct series *series = series_of(repeats, row, report.events);
 

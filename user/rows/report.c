@@ -11,6 +11,7 @@
 #include "rows/members.h"
 #include "rows/order.h"
 #include "rows/subtrees.h"
+#include "rows/task_rows.h"
 
 int report_check(const struct report_request *request, struct error *err)
 {
@@ -146,6 +147,7 @@ static void name_cgroups(const struct report_request *request, struct tally *tal
 void report_build(struct report *report, const struct report_request *request, struct tally *tally)
 {
 	unsigned int runs = request->runs ? request->runs : 1;
+	struct tally *tasks = tally->tasks;
 	uint64_t wall_offset = feed_wall_offset(request->feed);
 	int key;
 
@@ -162,6 +164,7 @@ void report_build(struct report *report, const struct report_request *request, s
 		.place_cpus = survey_places(tally),
 		.request = *request,
 		.tally = tally,
+		.tasks = tasks,
 	};
 	for (size_t place = 0; place < tally->places.list.len; place++)
 		report->cpus += cpus_of_place(report, place, COLUMN_COUNTER);
@@ -174,6 +177,7 @@ void report_build(struct report *report, const struct report_request *request, s
 	vec_each(row, &report->rows)
 		prepare_row(report, row, key);
 	order_rows(report);
+	task_rows_add(report, prepare_row);
 	for (size_t i = 0; !request->lazy && i < report->rows.len; i++)
 		report_fill(report, &report->rows.at[i]);
 }

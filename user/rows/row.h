@@ -1,6 +1,7 @@
 /* The types of the rows layer: what is asked for, and the rows and figures that answer it. */
 #pragma once
 
+#include "cgroup/task_list.h"
 #include "container/selection.h"
 #include "count/feed.h"
 #include "count/rollup.h"
@@ -48,12 +49,19 @@ static inline bool figure_is_doubtful(const struct figure *figure)
 	       figure->doubt > figure->value / NEGLIGIBLE_ONE_IN;
 }
 
+/* The pid is 0 if it stands for several. */
+struct row_task {
+	struct task_id id;
+	const char *comm; /* borrowed and untrusted */
+};
+
 struct row {
-	struct cgroup *cgroup; /* NULL for a group */
-	struct cgroup *anchor; /* the same, or for a group any one member; see members.h */
-	const char *name;      /* the path, or the label's value for a group; untrusted */
-	const char *title;     /* what to show in a tree; untrusted */
-	struct labels labels;  /* its strings are borrowed */
+	const struct row_task *task; /* if not NULL, the row has only that task of its cgroup */
+	struct cgroup *cgroup;	     /* NULL for a group */
+	struct cgroup *anchor;	     /* the same, or for a group any one member; see members.h */
+	const char *name;	     /* the path, or the label's value for a group; untrusted */
+	const char *title;	     /* what to show in a tree; untrusted */
+	struct labels labels;	     /* its strings are borrowed */
 	const struct place *place;
 	int cpus;
 	int level;	   /* how many ancestors stand above it as rows */
@@ -85,6 +93,16 @@ struct group {
 	UT_hash_handle hh;
 };
 
+/* Which processes or threads have rows. With a zeroed one, none has. */
+struct task_shape {
+	enum task_level level;
+	bool in_causes; /* they have no rows, and are named as culprits; see cause_tasks.h */
+	bool alone;	/* cgroups have no rows */
+	size_t limit;	/* of the tasks below one row, before the one for the rest; 0 for all */
+	struct task_list *listed; /* only these have rows, and no cgroup has; may be NULL */
+	bool summed;		  /* the listed ones have one row together */
+};
+
 /* How rows are chosen and ordered. A zeroed one gives the whole tree, busiest first. */
 struct shape {
 	bool grouped;
@@ -102,6 +120,7 @@ struct shape {
 			 */
 	bool culprits;	/* the waits that each row caused, in place of those that it had */
 	size_t limit;	/* keep this many rows in each place, the highest by the key; 0 for all */
+	struct task_shape tasks;
 };
 
 struct report_request {
@@ -133,6 +152,7 @@ struct report {
 	/* Private to rows/. */
 	struct report_request request;
 	struct tally *tally;
+	struct tally *tasks; /* of the tally that was given; may be NULL */
 	struct rollup rollup;
 	struct group *groups;
 	bool has_waiting; /* the rows have their `waiting` */

@@ -58,7 +58,7 @@ static const struct syntax syntax = {
 	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT |
 		  OPTIONS_GROUP_BY | OPTIONS_SHAPE | OPTIONS_PLACES | OPTIONS_CPUS |
 		  OPTIONS_READING | OPTIONS_INTERVAL | OPTIONS_DURATION | OPTIONS_OUTPUT |
-		  OPTIONS_FROM | OPTIONS_BASELINE,
+		  OPTIONS_FROM | OPTIONS_BASELINE | OPTIONS_TASKS | OPTIONS_PIDS,
 	.formats = formats,
 	.own = own_options,
 	.parse_own = parse_own,
@@ -83,8 +83,8 @@ static int run(struct stat_job *job, struct options *options, struct error *err)
 
 	if (ret)
 		return ret;
-	if (!job->render && !job->style.one_command && options->places == PLACE_ALL &&
-	    plan_request_wants_defaults(&options->plan))
+	if (!job->render && !job->style.one_command && !options->listed.len &&
+	    options->places == PLACE_ALL && plan_request_wants_defaults(&options->plan))
 		add_cgroup_figures(&options->plan);
 	if (job->render)
 		options->shape.as_listed = true;

@@ -10,6 +10,7 @@
 #include "cmd/signals.h"
 #include "cmd/stat/baseline.h"
 #include "cmd/stat/recall.h"
+#include "cmd/stat/tasks.h"
 #include "cmd/stat/wait.h"
 #include "rows/repeats.h"
 
@@ -181,13 +182,18 @@ static int select_own_cgroup(struct run *run, struct error *err)
 /* The busiest rows come first, so on a terminal they would be the ones to scroll away. */
 static void fit_to_screen(struct run *run)
 {
-	enum { OTHER_LINES = 5, FEWEST_ROWS = 10 };
+	enum { OTHER_LINES = 5, FEWEST_ROWS = 10, USUAL_TASKS = 3 };
 	struct report_request *request = &run->session.request;
 
-	if (run->job.render == render_stat_table && run->output.height && !request->shape.limit &&
-	    !request->selection && run->job.options->places == PLACE_ALL)
-		request->shape.limit =
-			MAX(run->output.height, FEWEST_ROWS + OTHER_LINES) - OTHER_LINES;
+	if (run->job.render != render_stat_table || !run->output.height || request->shape.limit ||
+	    request->selection || request->shape.tasks.listed ||
+	    run->job.options->places != PLACE_ALL)
+		return;
+	request->shape.limit = MAX(run->output.height, FEWEST_ROWS + OTHER_LINES) - OTHER_LINES;
+	if (request->shape.tasks.level && !run->job.runs) {
+		request->shape.tasks.limit = USUAL_TASKS;
+		request->shape.limit /= USUAL_TASKS;
+	}
 }
 
 static int prepare(struct run *run, struct error *err)
@@ -198,16 +204,21 @@ static int prepare(struct run *run, struct error *err)
 
 	workload_init(&run->workload);
 	if (ret >= 0)
-		ret = session_open(&run->session, options, !run->job.style.one_command, err);
+		ret = session_open(&run->session, options,
+				   !run->job.style.one_command && !options->splits_tasks, err);
 	if (!ret)
 		ret = output_open(&run->output, options->output,
 				  *options->arguments ? stderr : stdout, err);
 	if (!ret && run->job.style.one_command)
 		ret = select_own_cgroup(run, err);
+	if (!ret)
+		ret = stat_tasks_start(&run->session, options, err);
 	if (ret)
 		return ret;
 	feed = run->waiter.feed = run->session.feed;
 	run->waiter.workload = &run->workload;
+	run->waiter.listed = *options->arguments ? NULL : options->shape.tasks.listed;
+	run->waiter.paths = &options->paths;
 	run->tally = tally_new(feed->columns, options->places, feed->topology);
 	fit_to_screen(run);
 	return 0;
@@ -272,15 +283,15 @@ static int check(const struct stat_job *job, const struct options *options, stru
 	return options->baseline ? check_baseline(job, options, err) : 0;
 }
 
-int stat_job_prepare(struct stat_job *job, const struct options *options, struct error *err)
+int stat_job_prepare(struct stat_job *job, struct options *options, struct error *err)
 {
 	job->options = options;
 	job->style.first = true;
 	job->style.timed = options->interval_ns;
 	job->style.past = options_ask_about_past(options);
-	job->style.one_command = options->arguments[0] && !options->all &&
+	job->style.one_command = options->arguments[0] && !options->all && !options->listed.len &&
 				 selection_request_empty(&options->selection);
-	return check(job, options, err);
+	return stat_tasks_choose(options, job->render, job->runs, err) ?: check(job, options, err);
 }
 
 int stat_run(const struct stat_job *job, struct error *err)

@@ -13,7 +13,7 @@ struct stat_job {
 };
 
 /* Completes a job from the options, and checks that they go together. */
-int stat_job_prepare(struct stat_job *job, const struct options *options, struct error *err);
+int stat_job_prepare(struct stat_job *job, struct options *options, struct error *err);
 
 /* Returns the command's exit status, 0 if there is none, or a negative errno. */
 int stat_run(const struct stat_job *job, struct error *err);

@@ -9,6 +9,9 @@
 #include "base/clock.h"
 #include "cmd/signals.h"
 
+/* Before Linux 6.9 no descriptor tells of a thread's exit, so procfs is looked at this often. */
+enum { EXIT_CHECK_MS = 100 };
+
 static bool should_end(struct waiter *waiter)
 {
 	bool ended = false;
@@ -34,13 +37,16 @@ static int serve_until_readable(struct waiter *waiter, struct tally *tally, int 
 	while (!fds[TIMER].revents) {
 		int ret = 0;
 
-		if (poll(fds, ARRAY_SIZE(fds), -1) < 0 && errno != EINTR)
+		if (poll(fds, ARRAY_SIZE(fds), waiter->listed ? EXIT_CHECK_MS : -1) < 0 &&
+		    errno != EINTR)
 			return error_errno(err, "cannot wait for the counters");
 		if (fds[FEED].revents)
 			ret = waiter->feed->service(waiter->feed, tally, err);
 		if (ret)
 			return ret;
 		if (fds[SIGNALS].revents && should_end(waiter))
+			return WAIT_ENDED;
+		if (waiter->listed && task_list_has_ended(waiter->listed, waiter->paths))
 			return WAIT_ENDED;
 	}
 	return WAIT_DEADLINE;
