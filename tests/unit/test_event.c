@@ -166,11 +166,11 @@ TEST(roles_follow_meaning)
 {
 	struct bench b = bench_on(MODEL_SAPPHIRE);
 
-	assert_int_equal(first(&b, "r3c")->role, EVENT_ROLE_CYCLES);
-	assert_int_equal(first(&b, "inst_retired.any")->role, EVENT_ROLE_INSTRUCTIONS);
-	assert_int_equal(first(&b, "software/config=1/")->role, EVENT_ROLE_CLOCK);
-	assert_int_equal(first(&b, "cycles:u")->role, EVENT_ROLE_OTHER);
-	assert_int_equal(first(&b, "cpu/event=0x3c,cmask=1/")->role, EVENT_ROLE_OTHER);
+	assert_int_equal(first(&b, "r3c")->role, ROLE_CYCLES);
+	assert_int_equal(first(&b, "inst_retired.any")->role, ROLE_INSTRUCTIONS);
+	assert_int_equal(first(&b, "software/config=1/")->role, ROLE_CLOCK);
+	assert_int_equal(first(&b, "cycles:u")->role, ROLE_OTHER);
+	assert_int_equal(first(&b, "cpu/event=0x3c,cmask=1/")->role, ROLE_OTHER);
 	bench_free(&b);
 }
 
@@ -304,7 +304,7 @@ TEST(hybrid_cpus_encode_for_each_core)
 	       "cycles=0:a00000000=0:400000000 loads.near=10:234=4:1d1 big.only=4:77 "
 	       "cpu_atom/branches/=0:a00000004");
 	assert_int_equal(needs(&b, "topdown-retiring").topdown, TOPDOWN_NONE);
-	assert_int_equal(first(&b, "cpu_atom/cycles/")->role, EVENT_ROLE_OTHER);
+	assert_int_equal(first(&b, "cpu_atom/cycles/")->role, ROLE_OTHER);
 	assert_int_equal(
 		resolve_event(b.resolver, "loads.near@cmask=1@u", "cpu_core", &event, &b.err), 0);
 	assert_int_equal(event.encodings.len, 1);

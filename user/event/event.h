@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "cgroup/files.h"
+#include "event/role.h"
 #include "host/pmu.h"
 
 enum event_kind {
@@ -12,20 +13,6 @@ enum event_kind {
 	EVENT_DURATION,	   /* duration_time; it has no encodings */
 	EVENT_CGROUP_FILE, /* nor have these */
 	EVENT_WAIT,	   /* nor cpu-wait and its parts, which their roles tell apart */
-};
-
-/* What an event means, however it was spelled. Only a count of everything has one: not cycles:u. */
-enum event_role {
-	EVENT_ROLE_OTHER,
-	EVENT_ROLE_CLOCK,
-	EVENT_ROLE_CYCLES,
-	EVENT_ROLE_INSTRUCTIONS,
-	EVENT_ROLE_WAIT,
-	EVENT_ROLE_WAIT_NEIGHBOURS,
-	EVENT_ROLE_WAIT_SELF,
-	EVENT_ROLE_WAIT_THROTTLED,
-	EVENT_ROLE_WAIT_IDLE,
-	EVENT_ROLE_WAIT_UNKNOWN,
 };
 
 /* Intel's PERF_METRICS. The same names on cpu_atom are ordinary events. */
@@ -75,7 +62,7 @@ struct event {
 	char *unit;   /* "ns" for clocks, "" for plain counts, or what sysfs says */
 	double scale; /* count * scale is in unit */
 	enum event_kind kind;
-	enum event_role role;
+	enum column_role role;
 	enum cgroup_stat stat; /* for EVENT_CGROUP_FILE */
 	double mean_latency;   /* the catalogue's mean retire latency, in cycles; or 0 */
 	char *unsupported;  /* why it cannot be counted here, or NULL; then it has no encodings */

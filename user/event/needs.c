@@ -39,7 +39,7 @@ static bool is_hardware(const struct perf_event_attr *attr, enum perf_hw_id id)
 	return attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == id;
 }
 
-enum event_role core_role(const struct core_pmu *core, const struct perf_event_attr *attr)
+enum column_role core_role(const struct core_pmu *core, const struct perf_event_attr *attr)
 {
 	static const struct {
 		uint64_t cycles, instructions;
@@ -51,16 +51,15 @@ enum event_role core_role(const struct core_pmu *core, const struct perf_event_a
 	enum cpu_vendor vendor;
 
 	if (is_hardware(attr, PERF_COUNT_HW_CPU_CYCLES))
-		return EVENT_ROLE_CYCLES;
+		return ROLE_CYCLES;
 	if (is_hardware(attr, PERF_COUNT_HW_INSTRUCTIONS))
-		return EVENT_ROLE_INSTRUCTIONS;
+		return ROLE_INSTRUCTIONS;
 	if (is_generic(attr) || !attr->config)
-		return EVENT_ROLE_OTHER;
+		return ROLE_OTHER;
 	vendor = vendor_of(core);
 	if (attr->config == codes[vendor].cycles)
-		return EVENT_ROLE_CYCLES;
-	return attr->config == codes[vendor].instructions ? EVENT_ROLE_INSTRUCTIONS
-							  : EVENT_ROLE_OTHER;
+		return ROLE_CYCLES;
+	return attr->config == codes[vendor].instructions ? ROLE_INSTRUCTIONS : ROLE_OTHER;
 }
 
 static void intel_generic_needs(const struct perf_event_attr *attr, struct counter_needs *needs)
@@ -182,7 +181,7 @@ int core_needs(const struct core_pmu *core, const struct perf_event_attr *attr,
 			      (attr->config & AMD_EVENT_BITS) == AMD_PAIRED;
 		return 0;
 	case CPU_ARM:
-		needs->fixed = core_role(core, attr) == EVENT_ROLE_CYCLES;
+		needs->fixed = core_role(core, attr) == ROLE_CYCLES;
 		return 0;
 	default:
 		needs->guessed = true;

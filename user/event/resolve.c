@@ -53,35 +53,34 @@ static bool is_clock(const struct perf_event_attr *attr)
 }
 
 /* Cycles on one core type of a hybrid CPU are not the cycles. */
-static enum event_role role_on_cores(const struct resolver *resolver, const struct event *event)
+static enum column_role role_on_cores(const struct resolver *resolver, const struct event *event)
 {
-	enum event_role role = EVENT_ROLE_OTHER;
+	enum column_role role = ROLE_OTHER;
 
 	if (event->encodings.len != resolver->pmus.core_count)
-		return EVENT_ROLE_OTHER;
+		return ROLE_OTHER;
 	vec_each(encoding, &event->encodings) {
-		enum event_role here =
+		enum column_role here =
 			core_role(resolver_core(resolver, encoding->pmu), &encoding->attr);
 
 		if (encoding != event->encodings.at && here != role)
-			return EVENT_ROLE_OTHER;
+			return ROLE_OTHER;
 		role = here;
 	}
 	return role;
 }
 
 /* Metrics that follow from cycles and instructions are shown, as unsupported, with no PMU too. */
-static enum event_role role_of_name(const struct event_syntax *syntax, struct modifiers modifiers)
+static enum column_role role_of_name(const struct event_syntax *syntax, struct modifiers modifiers)
 {
 	struct generic_code code;
 
 	if (modifiers.flags || !generic_find(syntax->head, &code) ||
 	    code.type != PERF_TYPE_HARDWARE)
-		return EVENT_ROLE_OTHER;
+		return ROLE_OTHER;
 	if (code.config == PERF_COUNT_HW_CPU_CYCLES)
-		return EVENT_ROLE_CYCLES;
-	return code.config == PERF_COUNT_HW_INSTRUCTIONS ? EVENT_ROLE_INSTRUCTIONS
-							 : EVENT_ROLE_OTHER;
+		return ROLE_CYCLES;
+	return code.config == PERF_COUNT_HW_INSTRUCTIONS ? ROLE_INSTRUCTIONS : ROLE_OTHER;
 }
 
 static void interpret(const struct resolver *resolver, struct event *event)
@@ -92,7 +91,7 @@ static void interpret(const struct resolver *resolver, struct event *event)
 	if (is_clock(&first->attr)) {
 		free(event->unit);
 		event->unit = xstrdup("ns");
-		event->role = whole && everywhere ? EVENT_ROLE_CLOCK : EVENT_ROLE_OTHER;
+		event->role = whole && everywhere ? ROLE_CLOCK : ROLE_OTHER;
 		if (!whole)
 			event->caveat =
 				"the kernel's clocks ignore modifiers, so it counts all CPU time";

@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 #include "cgroup/files.h"
+#include "event/role.h"
 
 enum column_kind {
 	COLUMN_COUNTER,	    /* charged to cgroups */
@@ -18,23 +19,6 @@ enum merge_rule {
 	MERGE_SUBTREE, /* add over time; a cgroup's count already includes its descendants */
 	MERGE_LEVEL,   /* keep the later; it includes descendants too */
 	MERGE_RULES
-};
-
-/*
- * What an event means, however it was spelled. Only a count of everything has a role: not cycles:u.
- */
-enum column_role {
-	ROLE_OTHER,
-	ROLE_CLOCK,
-	ROLE_CYCLES,
-	ROLE_INSTRUCTIONS,
-	/* cpu-wait, and its five parts. They are charged to cgroups, and have no counter. */
-	ROLE_WAIT,
-	ROLE_WAIT_NEIGHBOURS,
-	ROLE_WAIT_SELF,
-	ROLE_WAIT_THROTTLED,
-	ROLE_WAIT_IDLE,
-	ROLE_WAIT_UNKNOWN,
 };
 
 /*

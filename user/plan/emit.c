@@ -23,25 +23,12 @@ static struct column column_of(const struct event *event)
 		[EVENT_DURATION] = COLUMN_DURATION, [EVENT_CGROUP_FILE] = COLUMN_CGROUP_FILE,
 		[EVENT_WAIT] = COLUMN_COUNTER,
 	};
-	static const enum column_role roles[] = {
-		[EVENT_ROLE_OTHER] = ROLE_OTHER,
-		[EVENT_ROLE_CLOCK] = ROLE_CLOCK,
-		[EVENT_ROLE_CYCLES] = ROLE_CYCLES,
-		[EVENT_ROLE_INSTRUCTIONS] = ROLE_INSTRUCTIONS,
-		[EVENT_ROLE_WAIT] = ROLE_WAIT,
-		[EVENT_ROLE_WAIT_NEIGHBOURS] = ROLE_WAIT_NEIGHBOURS,
-		[EVENT_ROLE_WAIT_SELF] = ROLE_WAIT_SELF,
-		[EVENT_ROLE_WAIT_THROTTLED] = ROLE_WAIT_THROTTLED,
-		[EVENT_ROLE_WAIT_IDLE] = ROLE_WAIT_IDLE,
-		[EVENT_ROLE_WAIT_UNKNOWN] = ROLE_WAIT_UNKNOWN,
-	};
-
 	struct column column = {
 		.name = xstrdup(event->name),
 		.unit = xstrdup(event->unit),
 		.scale = event->scale,
 		.kind = kinds[event->kind],
-		.role = roles[event->role],
+		.role = event->role,
 		.stat = event->stat,
 		.unsupported = event->unsupported ? xstrdup(event->unsupported) : NULL,
 	};

@@ -9,19 +9,6 @@
 
 enum { NAMES_SHOWN = 24 };
 
-static const enum event_role roles[] = {
-	[ROLE_OTHER] = EVENT_ROLE_OTHER,
-	[ROLE_CLOCK] = EVENT_ROLE_CLOCK,
-	[ROLE_CYCLES] = EVENT_ROLE_CYCLES,
-	[ROLE_INSTRUCTIONS] = EVENT_ROLE_INSTRUCTIONS,
-	[ROLE_WAIT] = EVENT_ROLE_WAIT,
-	[ROLE_WAIT_NEIGHBOURS] = EVENT_ROLE_WAIT_NEIGHBOURS,
-	[ROLE_WAIT_SELF] = EVENT_ROLE_WAIT_SELF,
-	[ROLE_WAIT_THROTTLED] = EVENT_ROLE_WAIT_THROTTLED,
-	[ROLE_WAIT_IDLE] = EVENT_ROLE_WAIT_IDLE,
-	[ROLE_WAIT_UNKNOWN] = EVENT_ROLE_WAIT_UNKNOWN,
-};
-
 /* Column N becomes event N. Its name is resolved so that other spellings find it too. */
 static void copy_column(struct plan *plan, struct requested *asked, const struct column *column)
 {
@@ -45,7 +32,7 @@ static void copy_column(struct plan *plan, struct requested *asked, const struct
 	event.name = xstrdup(column->name);
 	event.unit = xstrdup(column->unit);
 	event.unsupported = column->unsupported ? xstrdup(column->unsupported) : NULL;
-	event.role = roles[column->role];
+	event.role = column->role;
 	requested_append(asked, &event);
 }
 

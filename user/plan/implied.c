@@ -8,15 +8,15 @@ static const struct event *event_at(const struct requested *asked, int index)
 }
 
 /* The role that the event would have without its modifiers. */
-static enum event_role plain_role(struct requested *asked, const struct event *event)
+static enum column_role plain_role(struct requested *asked, const struct event *event)
 {
 	const char *modifiers = modifiers_of(event->name);
-	enum event_role role = event->role;
+	enum column_role role = event->role;
 	struct event plain = { 0 };
 	struct error unused;
 	char *name;
 
-	if (!*modifiers || role != EVENT_ROLE_OTHER ||
+	if (!*modifiers || role != ROLE_OTHER ||
 	    (event->encodings.len && event->encodings.at[0].pmu->kind != PMU_CORE))
 		return role;
 	name = xstrndup(event->name, modifiers - event->name);
@@ -32,7 +32,7 @@ static const char *narrowing(const struct event *event)
 {
 	const char *modifiers = modifiers_of(event->name);
 
-	return event->role != EVENT_ROLE_OTHER ? "" : modifiers + (*modifiers == ':');
+	return event->role != ROLE_OTHER ? "" : modifiers + (*modifiers == ':');
 }
 
 static bool same_pmus(const struct event *a, const struct event *b)
@@ -44,7 +44,7 @@ static bool same_pmus(const struct event *a, const struct event *b)
 }
 
 /* The first listed event of a role. With `like`, it has the same modifiers and PMUs. Or -1. */
-static int find_role(struct requested *asked, enum event_role role, const struct event *like)
+static int find_role(struct requested *asked, enum column_role role, const struct event *like)
 {
 	vec_each(index, &asked->listed) {
 		const struct event *event = event_at(asked, *index);
@@ -64,10 +64,10 @@ void add_ipc_groups(struct requested *asked)
 		struct requested_group *pair;
 		int instructions;
 
-		if (plain_role(asked, event) != EVENT_ROLE_CYCLES ||
-		    find_role(asked, EVENT_ROLE_CYCLES, event) != *index)
+		if (plain_role(asked, event) != ROLE_CYCLES ||
+		    find_role(asked, ROLE_CYCLES, event) != *index)
 			continue;
-		instructions = find_role(asked, EVENT_ROLE_INSTRUCTIONS, event);
+		instructions = find_role(asked, ROLE_INSTRUCTIONS, event);
 		if (instructions < 0)
 			continue;
 		pair = vec_add(&asked->groups);
@@ -161,8 +161,8 @@ static int imply_rate(struct requested *asked, int index, struct error *err)
 
 int add_implied_metrics(struct requested *asked, struct error *err)
 {
-	int clock = find_role(asked, EVENT_ROLE_CLOCK, NULL);
-	int cycles = find_role(asked, EVENT_ROLE_CYCLES, NULL);
+	int clock = find_role(asked, ROLE_CLOCK, NULL);
+	int cycles = find_role(asked, ROLE_CYCLES, NULL);
 	int ret = clock < 0 ? 0 : imply(asked, built_in(asked, "cpus"), "cpus", clock, -1, err);
 
 	if (!ret)

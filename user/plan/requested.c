@@ -74,7 +74,7 @@ int requested_find_name(const struct requested *asked, const char *name)
 /* Whether the two would count the same, whatever they are called. */
 static bool same_count(const struct event *a, const struct event *b)
 {
-	bool same_role = a->role != EVENT_ROLE_OTHER && a->role == b->role;
+	bool same_role = a->role != ROLE_OTHER && a->role == b->role;
 
 	if (a->kind != b->kind || a->scale != b->scale || !event_same_cpus(a, b))
 		return false;
