@@ -1,11 +1,11 @@
 #include "serve/page.h"
 
+#include <libdeflate.h>
 #include <strings.h>
-#include <zlib.h>
 
 #include "base/text.h"
 
-enum { GZIP_WINDOW = 15 + 16, GZIP_MEMORY = 8, GZIP_STEP = 64 << 10 };
+enum { FASTEST = 1 };
 
 struct page *page_new(struct prometheus_text text, uint64_t now)
 {
@@ -30,23 +30,18 @@ void page_release(struct page *page)
 	free(page);
 }
 
+/* libdeflate takes a third of zlib's time, which would be most of a scrape's. */
 static void compress_page(struct page *page)
 {
-	z_stream stream = { .next_in = (Bytef *)page->plain.at, .avail_in = page->plain.len };
+	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST);
 	struct prometheus_text *gzip = &page->gzip;
-	int status = Z_OK;
 
-	if (deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW, GZIP_MEMORY,
-			 Z_DEFAULT_STRATEGY) != Z_OK)
+	if (!compressor)
 		out_of_memory();
-	while (status == Z_OK) {
-		vec_reserve(gzip, gzip->len + GZIP_STEP);
-		stream.next_out = (Bytef *)gzip->at + gzip->len;
-		stream.avail_out = gzip->cap - gzip->len;
-		status = deflate(&stream, Z_FINISH);
-		gzip->len = stream.total_out;
-	}
-	deflateEnd(&stream);
+	vec_reserve(gzip, libdeflate_gzip_compress_bound(compressor, page->plain.len));
+	gzip->len = libdeflate_gzip_compress(compressor, page->plain.at, page->plain.len, gzip->at,
+					     gzip->cap);
+	libdeflate_free_compressor(compressor);
 }
 
 const struct prometheus_text *page_body(struct page *page, bool gzip)
