@@ -54,7 +54,7 @@ static __always_inline void flush(struct cpu_state *state, __u32 cpu, struct tas
 
 	if (!is_first && state->task != (__u64)task)
 		catch_up(cpu, false);
-	credit(state, cpu, 0, false);
+	name_running_task(state, credit(state, cpu, 0, false), task);
 	state->suspect.migrated = 0;
 	state->previous_task = 0;
 	state->previous_tgid = NO_TGID;

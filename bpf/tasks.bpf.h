@@ -89,6 +89,19 @@ static __always_inline void name_leaving_task(const struct cpu_state *state, str
 		write_names(row, task, leader);
 }
 
+/* The same at a flush, after which a task that was moved has another row. */
+static __always_inline void name_running_task(const struct cpu_state *state, struct row_head *row,
+					      struct task_struct *task)
+{
+	struct task_struct *leader;
+
+	if (!has_task_key(state) || !row)
+		return;
+	leader = BPF_CORE_READ(task, group_leader);
+	if (BPF_CORE_READ(leader, pid) == BPF_CORE_READ(task, tgid))
+		write_names(row, task, leader);
+}
+
 static __always_inline void write_note(struct row_head *row, struct task_struct *task, __u64 cgroup)
 {
 	struct task_struct *leader = BPF_CORE_READ(task, group_leader);
@@ -136,7 +149,7 @@ static __always_inline struct row_head *find_task_row(struct cpu_state *state, _
  * Returns the key, or 0 if there is no room. A key is used only once it has a row, because it is
  * from the row's note that user space learns whose it is.
  */
-__noinline __u64 admit_task(__u32 cpu, __u64 key, __u64 address, __u64 cgroup, __u32 rename)
+__noinline __u64 admit_task(__u32 cpu, __u64 key, __u64 address, __u64 cgroup)
 {
 	struct cpu_state *state = active_state(cpu);
 	struct row_head *row;
@@ -148,7 +161,7 @@ __noinline __u64 admit_task(__u32 cpu, __u64 key, __u64 address, __u64 cgroup, _
 		__sync_fetch_and_add(&tasks_refused, 1);
 		return 0;
 	}
-	if (rename || !note_of(row)->cgroup)
+	if (!note_of(row)->cgroup)
 		write_note(row, (struct task_struct *)address, cgroup);
 	return key;
 }
@@ -158,9 +171,9 @@ static __always_inline void set_task_key(struct cpu_state *state, __u32 cpu, __u
 {
 	/* Read back from the map, the address is a plain number to the verifier. */
 	if (layout.tasks)
-		state->task_key = key ? admit_task(cpu, key, *(volatile __u64 *)&state->task,
-						   state->owner, false)
-				      : 0;
+		state->task_key =
+			key ? admit_task(cpu, key, *(volatile __u64 *)&state->task, state->owner)
+			    : 0;
 }
 
 /* key_of() and admit_task(), for a task that the verifier does not know the type of. */
@@ -179,7 +192,7 @@ __noinline __u64 probe_task_key(__u32 cpu, __u64 address, __u64 cgroup)
 		return 0;
 	key = split.threads ? make_key(cgroup, tid, BPF_CORE_READ(task, start_time))
 			    : make_key(cgroup, pid, BPF_CORE_READ(leader, start_time));
-	return admit_task(cpu, key, address, cgroup, true);
+	return admit_task(cpu, key, address, cgroup);
 }
 
 /* Only one side of a wait is a task, or the pairs would grow with the square of the tasks. */

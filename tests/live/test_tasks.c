@@ -350,7 +350,6 @@ LIVE_TEST(tasks_without_room_cost_their_cgroup_nothing)
 	count_crowd(t, 4000, true);
 }
 
-/* The wait that is under way as a task reads its total, and those at its exit, are ours alone. */
 LIVE_TEST(waits_of_a_process_are_the_kernels)
 {
 	struct run *stat = stat_start(t, "-G $TREE --per-process -e " WAITS);
@@ -358,9 +357,9 @@ LIVE_TEST(waits_of_a_process_are_the_kernels)
 	struct truth big = truth_of(t, load, "big"), small = truth_of(t, load, "small");
 	json_t *rows = stop_and_add_up(stat);
 
-	assert_count(find_task(rows, &big), "cpu-wait", big.number * 98 / 100, 2 * big.number);
-	assert_count(find_task(rows, &small), "cpu-wait", small.number * 98 / 100,
-		     2 * small.number);
+	assert_near(value_of(find_task(rows, &big), "cpu-wait"), big.number, big.number * 0.02);
+	assert_near(value_of(find_task(rows, &small), "cpu-wait"), small.number,
+		    small.number * 0.02);
 	assert_true(value_of(find_task(rows, &small), "cpu-wait-self") > 40000000);
 }
 

@@ -182,6 +182,8 @@ static void *spinner(void *context)
 	prctl(PR_SET_NAME, job->name);
 	while (ms_of(CLOCK_THREAD_CPUTIME_ID) < job->number)
 		;
+	/* From here on nothing preempts it, so it has no wait that the total would lack. */
+	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 });
 	if (!file || !fgets(line, sizeof(line), file))
 		err(1, "schedstat");
 	say(job->name, strtol(line + strcspn(line, " "), NULL, 10));
@@ -259,6 +261,8 @@ int main(int argc, char **argv)
 	}
 	if (argc < 4)
 		errx(2, "usage: cgtasks MODE CGROUP NUMBER [MORE]; see cgtasks.c");
+	/* Otherwise two tasks that write to a file at once can overwrite each other. */
+	fcntl(STDOUT_FILENO, F_SETFL, fcntl(STDOUT_FILENO, F_GETFL) | O_APPEND);
 	pid = fork_into(argv[2]);
 	if (!pid) {
 		prctl(PR_SET_NAME, "parent");
