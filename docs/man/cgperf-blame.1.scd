@@ -14,6 +14,9 @@ of it a cause: a neighbour, the cgroup itself, a cgroup's CPU limit, a CPU that
 was waking from idle, or unknown. Each cause is split by the length of the
 waits, so that a rare long stall does not hide behind a steady neighbour.
 
+With *--per-process* or *--per-thread*, each cause lists the tasks that had the
+CPU.
+
 With no options it measures for five seconds and lists the worst victims. With
 *--last*, or for a user without privilege, the answer comes from a running
 *cgperf-serve*(1).
@@ -26,6 +29,7 @@ With no options it measures for five seconds and lists the worst victims. With
 ```
 cgperf blame
 cgperf blame api
+cgperf blame api --per-process
 cgperf blame --culprits reindex
 cgperf blame --group-by pod --format json
 cgperf blame -- make -j8

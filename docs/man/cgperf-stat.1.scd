@@ -17,6 +17,10 @@ COMMAND runs in a cgroup of its own, and that is what is counted. With *-a* or a
 selection it only sets the duration. With a command the report goes to standard
 error, and otherwise to standard output.
 
+With *--per-process* or *--per-thread*, each cgroup is followed by its processes
+or threads, which add up to its own count. *-p* and *-t* count only the named
+ones, until they exit; children are not followed. Ids are the host's.
+
 With *--from* or *--last*, or for a user without privilege, the counts come from
 a running *cgperf-serve*(1).
 
@@ -28,10 +32,11 @@ a running *cgperf-serve*(1).
 ```
 cgperf stat --duration 3s --limit 20
 cgperf stat --namespace shop --group-by pod -I 1000 --format json
+cgperf stat --container web --per-process --duration 5s
 cgperf stat -e cycles,instructions --per-socket -- make
 cgperf stat --last 5m --sort page-faults
 ```
 
 # SEE ALSO
 
-*cgperf*(1), and _stat.md_ and _formats.md_ in the manual that it names.
+*cgperf*(1), and _stat.md_, _processes.md_ and _formats.md_ in the manual that it names.
