@@ -338,10 +338,6 @@ static void count_crowd(struct live *t, long threads, bool stopped)
 
 LIVE_TEST(past_the_limit_the_rest_is_one_row)
 {
-	if (slowdown() > 1) {
-		print_message("too many threads for an emulator\n");
-		skip();
-	}
 	count_crowd(t, MAX_TASK_CELLS + 1000, false);
 }
 
@@ -411,13 +407,15 @@ LIVE_TEST(blame_names_the_culprits_processes)
 
 int main(void)
 {
+	const struct CMUnitTest on_every_kernel[] = {
+		live_test(threads_have_their_own_counts),
+		live_test(a_moved_process_has_a_row_in_each_cgroup),
+	};
 	const struct CMUnitTest tests[] = {
 		live_test(processes_have_their_own_counts),
-		live_test(threads_have_their_own_counts),
 		live_test(tasks_add_up_in_every_place_interval_and_group),
 		live_test(a_brief_process_has_its_row_and_its_last_name),
 		live_test(a_reused_pid_is_a_new_row),
-		live_test(a_moved_process_has_a_row_in_each_cgroup),
 		live_test(listed_tasks_are_counted_until_they_end),
 		live_test(a_listed_task_that_sleeps_has_a_row_of_zeros),
 		live_test(bad_calls_name_their_cure),
@@ -428,6 +426,8 @@ int main(void)
 		live_test(waits_of_a_process_are_the_kernels),
 		live_test(blame_names_the_culprits_processes),
 	};
+	int failed = live_main(on_every_kernel);
 
-	return live_main(tests);
+	/* In an emulator each start of cgperf takes seconds. */
+	return slowdown() > 1 ? failed : failed + live_main(tests);
 }
