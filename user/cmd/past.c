@@ -77,6 +77,7 @@ static int open_files(struct past *past, const char *path, const struct options 
 	struct store store;
 	int ret = store_open(&store, path, err) ?: store_span(&store, &past->stored, err);
 
+	past->is_file = store.is_file;
 	if (!ret && !past->stored.end_ns)
 		ret = error_set(err, -ENODATA,
 				"%s holds no history; 'cgperf serve --data-dir DIR' records it",

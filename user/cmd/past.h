@@ -11,6 +11,7 @@ struct past {
 	/* In the feed's times. An end that was left open is 0 or WALL_TIME_LIMIT. */
 	struct window window;
 	struct block_span stored; /* all that the files hold; zeroed for a collector's memory */
+	bool is_file;
 };
 
 /* Opens a feed that has the past. A collector with a data directory is only asked where that is. */

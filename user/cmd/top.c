@@ -11,21 +11,30 @@
 #include "cmd/commands.h"
 #include "cmd/session.h"
 #include "cmd/signals.h"
+#include "history/socket_feed.h"
 #include "rows/members.h"
 #include "tui/draw.h"
+#include "tui/handover.h"
 #include "tui/job.h"
 #include "tui/keys.h"
 #include "tui/terminal.h"
 
 #define PROFILE_DURATION "3s"
+#define RECONNECT_NS (500 * NS_PER_MS)
 #define FIRST_READ_NS (250 * NS_PER_MS)
 
 enum { KEY_TREE = OPTION_KEY_OWN };
 
+/* A session, with the options that it borrows. */
+struct connection {
+	struct options options;
+	struct session session;
+};
+
 struct top {
 	struct options options;
 	bool tree;
-	struct session session;
+	struct connection *connection;
 	struct utsname host;
 	struct view view;
 	struct terminal *terminal;
@@ -82,7 +91,9 @@ static void start_profile(struct top *top)
 		add_option(&arguments, "runtime-dir", *folder);
 	vec_each(path, &paths)
 		add_option(&arguments, "cgroup", *path);
-	if (!paths.len)
+	if (top->connection->session.past.is_file)
+		view_notice(view, "a saved file cannot be profiled");
+	else if (!paths.len)
 		view_notice(view, "this row has no cgroup left to profile");
 	else if (job_start(&top->profile, &arguments, &err))
 		view_notice(view, err.text);
@@ -103,22 +114,6 @@ static void take_profile(struct top *top)
 	pager_open(&top->view.pager, top->view.pager.title, text, "cgperf: ");
 	free(text);
 	top->redraw = true;
-}
-
-static void take_keys(struct top *top)
-{
-	int input;
-
-	while (!top->done && (input = terminal_input())) {
-		enum action action = keys_press(&top->view, input);
-
-		if (!top->view.pager.title)
-			job_cancel(&top->profile);
-		if (action == ACTION_PROFILE)
-			start_profile(top);
-		top->done = action == ACTION_QUIT;
-		top->redraw = true;
-	}
 }
 
 static void take_signals(struct top *top)
@@ -160,19 +155,205 @@ static void show(struct top *top)
 	top->redraw = false;
 }
 
+static void keep_line(void *lines, const char *line)
+{
+	strings_add(lines, line);
+}
+
+static void close_connection(struct connection *connection)
+{
+	if (connection)
+		session_close(&connection->session);
+	free(connection);
+}
+
+/* The time to show first, in wall times; zeroed for the present. A saved file has no present. */
+static struct window first_window(const struct connection *connection, uint64_t step_ns)
+{
+	const struct options *options = &connection->options;
+	const struct past *past = &connection->session.past;
+	uint64_t offset_ns = feed_wall_offset(connection->session.feed);
+	struct window wall = { past->window.from_ns + offset_ns, past->window.to_ns + offset_ns };
+
+	if (options->window.to_ns)
+		return options->window;
+	if (options->since && !options->until)
+		return (struct window){ wall.from_ns, wall.from_ns + step_ns };
+	if (options->until && !options->since && !options->last_ns)
+		return (struct window){ wall.to_ns - step_ns, wall.to_ns };
+	if (options->until || (options->last_ns && past->stored.end_ns))
+		return wall;
+	return past->is_file ? (struct window){ past->stored.start_ns, past->stored.end_ns }
+			     : (struct window){ 0 };
+}
+
+static int start_view(struct top *top, struct connection *connection, struct error *err)
+{
+	const struct options *options = &connection->options;
+	const struct session *session = &connection->session;
+	struct timeline *timeline = &top->view.timeline;
+	struct window window;
+	int ret;
+
+	view_init(&top->view, &(struct view_setup){
+				      .request = session->request,
+				      .asked = &top->options.plan,
+				      .places = options->places,
+				      .interval_ns = options->interval_ns ?: NS_PER_SEC,
+				      .tree = top->tree || options->shape.has_depth ||
+					      session->request.selection,
+				      .host = session->feed->host ?: top->host.nodename,
+			      });
+	timeline->defers = session->has_data_dir;
+	window = first_window(connection, timeline->window_ns);
+	ret = timeline_start(timeline, window.to_ns ? 0 : options->last_ns,
+			     session->past.stored.end_ns ?: now_ns(), err);
+	if (!ret && window.to_ns)
+		ret = timeline_go(timeline, window, err);
+	if (ret)
+		view_free(&top->view);
+	return ret;
+}
+
+/* Takes over the lines. Every session warns of the same things, so those are said once. */
+static void show_new_lines(struct view *view, struct strings *lines)
+{
+	vec_each(line, lines) {
+		bool known = false;
+
+		vec_each(message, &view->messages)
+			known |= strcmp(*message, *line) == 0;
+		if (!known)
+			view_message(view, *line);
+	}
+	strings_free(lines);
+}
+
+/* Goes on with a new feed, at these wall times or, if they are zeroed, in the present. */
+static int reopen(struct top *top, struct window window, struct error *err)
+{
+	struct connection *connection = xcalloc(1, sizeof(*connection));
+	struct strings said = { 0 };
+	struct view old = top->view;
+	int ret;
+
+	connection->options = top->options;
+	connection->options.since = connection->options.until = NULL;
+	connection->options.last_ns = 0;
+	connection->options.window = window;
+	/* Without --from the present would be counted here, by whoever has the privilege. */
+	if (!window.to_ns && !connection->options.from)
+		connection->options.from = DEFAULT_SOCKET;
+	log_redirect(keep_line, &said);
+	ret = session_open(&connection->session, &connection->options, true, err)
+		      ?: start_view(top, connection, err);
+	log_redirect(view_message, &top->view);
+	if (ret) {
+		top->view = old;
+		strings_free(&said);
+		close_connection(connection);
+		return ret;
+	}
+	view_take_over(&top->view, &old);
+	view_free(&old);
+	close_connection(top->connection);
+	top->connection = connection;
+	show_new_lines(&top->view, &said);
+	top->redraw = true;
+	return 0;
+}
+
+/* Another process may come back. Our own counters do not. */
+static int note_failure(struct top *top, int ret, const struct error *err)
+{
+	if (ret >= 0 || !top->connection->session.feed->recall)
+		return MIN(ret, 0);
+	if (ret != -ESTALE)
+		log_warn("%s; trying again", err->text);
+	top->view.disconnected = top->redraw = true;
+	top->next_read_ns = now_ns();
+	return 0;
+}
+
+static void reconnect(struct top *top)
+{
+	const struct timeline *timeline = &top->view.timeline;
+	struct error err = { 0 };
+
+	top->next_read_ns = now_ns() + RECONNECT_NS;
+	/* A paused interval may be gone with its collector, so the screen keeps it. */
+	if (timeline->held && !timeline->feed->wall_times)
+		return;
+	if (reopen(top, timeline->held ? timeline_wall_window(timeline) : (struct window){ 0 },
+		   &err)) {
+		view_notice(&top->view, err.text);
+		top->redraw = true;
+	}
+}
+
+/* A collector's present comes from its socket, and its past from its data directory. */
+static void follow_time(struct top *top)
+{
+	struct timeline *timeline = &top->view.timeline;
+	struct window wanted = timeline->wanted;
+	bool resumed = !timeline->held && timeline->feed->wall_times && !top->options.from_files;
+	struct error err = { 0 };
+
+	timeline->wanted = (struct window){ 0 };
+	if (wanted.to_ns && reopen(top, wanted, &err))
+		view_notice(&top->view, err.text);
+	else if (resumed && !top->view.disconnected)
+		top->view.disconnected = reopen(top, (struct window){ 0 }, &err);
+}
+
+static void take_keys(struct top *top)
+{
+	int input;
+
+	while (!top->done && (input = terminal_input())) {
+		enum action action = keys_press(&top->view, input);
+
+		if (!top->view.pager.title)
+			job_cancel(&top->profile);
+		if (action == ACTION_PROFILE)
+			start_profile(top);
+		follow_time(top);
+		top->done = action == ACTION_QUIT;
+		top->redraw = true;
+	}
+}
+
+static int use_feed(struct top *top, bool readable, struct error *err)
+{
+	struct feed *feed = top->connection->session.feed;
+	int ret = 0;
+
+	if (top->view.disconnected) {
+		if (now_ns() >= top->next_read_ns)
+			reconnect(top);
+		return 0;
+	}
+	if (readable) {
+		ret = feed->service(feed, top->view.timeline.pending, err);
+		top->view.stale = true;
+	}
+	if (ret >= 0 && now_ns() >= top->next_read_ns)
+		ret = read_feed(top, err);
+	return note_failure(top, ret, err);
+}
+
 static int wait_and_act(struct top *top, struct error *err)
 {
 	enum { KEYS, SIGNALS, FEED, PROFILE };
-	struct feed *feed = top->session.feed;
 	struct pollfd fds[] = {
 		[KEYS] = { STDIN_FILENO, POLLIN, 0 },
 		[SIGNALS] = { top->signals, POLLIN, 0 },
-		[FEED] = { feed->fd, POLLIN, 0 },
+		[FEED] = { top->view.disconnected ? -1 : top->connection->session.feed->fd, POLLIN,
+			   0 },
 		[PROFILE] = { top->profile.pid ? top->profile.fd : -1, POLLIN, 0 },
 	};
 	uint64_t now = now_ns();
 	struct timespec wait = timespec_of(MAX(top->next_read_ns, now) - now);
-	int ret = 0;
 
 	if (ppoll(fds, ARRAY_SIZE(fds), &wait, NULL) < 0 && errno != EINTR)
 		return error_errno(err, "cannot wait for input");
@@ -184,23 +365,14 @@ static int wait_and_act(struct top *top, struct error *err)
 		top->done = true;
 	else if (fds[KEYS].revents)
 		take_keys(top);
-	if (fds[FEED].revents) {
-		ret = feed->service(feed, top->view.timeline.pending, err);
-		top->view.stale = true;
-	}
-	if (ret >= 0 && now_ns() >= top->next_read_ns)
-		ret = read_feed(top, err);
-	return MIN(ret, 0);
+	return use_feed(top, fds[FEED].revents, err);
 }
 
 static int run_view(struct top *top, struct error *err)
 {
-	struct timeline *timeline = &top->view.timeline;
-	int ret = timeline_start(timeline, top->options.last_ns, now_ns(), err);
+	int ret = terminal_open(&top->terminal, err);
 
-	if (!ret)
-		ret = terminal_open(&top->terminal, err);
-	top->next_read_ns = now_ns() + MIN(timeline->interval_ns, FIRST_READ_NS);
+	top->next_read_ns = now_ns() + MIN(top->view.timeline.interval_ns, FIRST_READ_NS);
 	top->redraw = true;
 	while (!ret && !top->done) {
 		if (top->redraw)
@@ -212,37 +384,21 @@ static int run_view(struct top *top, struct error *err)
 	return ret;
 }
 
-static void keep_line(void *lines, const char *line)
-{
-	strings_add(lines, line);
-}
-
 /*
  * The screen would wipe out what is logged, so it is kept for the view and said again at the end.
  */
 static int run(struct top *top, struct error *err)
 {
-	const struct options *options = &top->options;
+	struct connection *first = top->connection = xcalloc(1, sizeof(*top->connection));
 	struct strings said = { 0 };
 	int ret;
 
+	first->options = top->options;
 	log_redirect(keep_line, &said);
-	ret = session_open(&top->session, options, true, err);
+	ret = session_open(&first->session, &first->options, true, err)
+		      ?: start_view(top, first, err);
 	if (!ret) {
-		struct view_setup setup = {
-			.request = top->session.request,
-			.asked = &options->plan,
-			.places = options->places,
-			.interval_ns = options->interval_ns ? options->interval_ns : NS_PER_SEC,
-			.tree = top->tree || options->shape.has_depth ||
-				top->session.request.selection,
-			.host = top->host.nodename,
-		};
-
-		view_init(&top->view, &setup);
-		vec_each(line, &said)
-			view_message(&top->view, *line);
-		strings_free(&said);
+		show_new_lines(&top->view, &said);
 		log_redirect(view_message, &top->view);
 		ret = run_view(top, err);
 		vec_each(line, &top->view.messages)
@@ -253,7 +409,7 @@ static int run(struct top *top, struct error *err)
 	vec_each(line, &said)
 		log_info("%s", *line);
 	strings_free(&said);
-	session_close(&top->session);
+	close_connection(top->connection);
 	return ret;
 }
 

@@ -43,6 +43,7 @@ struct canvas {
 	int width, height;
 	const struct glyphs *glyphs;
 	VEC(struct span) spans;
+	uint64_t wall_offset_ns; /* for pen_clock() */
 };
 
 /* Where the next text goes. Writing moves it to the right. */
@@ -66,5 +67,5 @@ void pen_fit(struct pen *pen, enum style style, const char *text, int columns);
 /* Repeats a glyph up to column x. */
 void pen_fill(struct pen *pen, enum style style, const char *glyph, int x);
 
-/* Writes a monotonic time as the time of day. */
+/* Writes one of the feed's times as the time of day. */
 void pen_clock(struct pen *pen, enum style style, uint64_t time_ns);

@@ -13,6 +13,17 @@
 
 enum { HEADER_ROWS = 2, TALL = 36, TABLE_LEAST = 4, METER_WIDTH = 20, HOST_WIDTH = 24 };
 
+/* Recorded history may be of any day. */
+static void draw_time(const struct view *view, struct pen *pen)
+{
+	uint64_t end_ns = timeline_shown(&view->timeline)->end_ns;
+
+	if (view->request.feed->wall_times)
+		pen_text(pen, STYLE_PLAIN, time_local(end_ns).text);
+	else
+		pen_clock(pen, STYLE_PLAIN, end_ns);
+}
+
 static void draw_when(const struct view *view, struct pen *pen)
 {
 	const struct timeline *timeline = &view->timeline;
@@ -20,17 +31,23 @@ static void draw_when(const struct view *view, struct pen *pen)
 
 	pen_text(pen, STYLE_STRONG, "cgperf top  ");
 	pen_fit(pen, STYLE_PLAIN, view->host, MIN(HOST_WIDTH, pen->canvas->width / 5));
+	if (view->disconnected)
+		pen_text(pen, STYLE_ALERT, "  NO COLLECTOR");
 	if (!shown->elapsed_ns)
 		return;
 	pen_format(pen, STYLE_PLAIN, "  %s to ",
 		   number_human((double)shown->elapsed_ns, "ns").text);
-	pen_clock(pen, STYLE_PLAIN, shown->end_ns);
+	draw_time(view, pen);
 	pen->x += 2;
 	if (timeline->in_past) {
 		uint64_t newest_ns = MAX(timeline->latest->end_ns, shown->end_ns);
 		unsigned int ago = (newest_ns - shown->end_ns + NS_PER_SEC / 2) / NS_PER_SEC;
 
-		pen_format(pen, STYLE_CAUTION, "HISTORY -%u:%02u  ", ago / 60, ago % 60);
+		if (ago < 3600)
+			pen_format(pen, STYLE_CAUTION, "HISTORY -%u:%02u  ", ago / 60, ago % 60);
+		else
+			pen_format(pen, STYLE_CAUTION, "HISTORY -%s  ",
+				   time_length(ago * NS_PER_SEC).text);
 	} else if (timeline->held) {
 		pen_text(pen, STYLE_CAUTION, "PAUSED  ");
 	}
@@ -91,7 +108,9 @@ static void draw_layout(const struct view *view, struct pen *pen)
 	else
 		pen_text(pen, STYLE_ACCENT, view->tree ? "tree" : "list");
 	if (view->places != PLACE_ALL)
-		pen_format(pen, STYLE_ACCENT, " per %s", place_kind_name(view->places));
+		pen_format(pen, STYLE_ACCENT, " per %s", place_kind_name(view->report.places));
+	if (view->places != view->report.places)
+		pen_format(pen, STYLE_CAUTION, " (not held per %s)", place_kind_name(view->places));
 	pen_format(pen, STYLE_PLAIN, ", %zu row%s", view->lines.len,
 		   view->lines.len == 1 ? "" : "s");
 	if (view->report.hidden)
@@ -144,6 +163,10 @@ static void draw_footer(const struct view *view, struct pen *pen)
 
 	if (view->pager.title) {
 		draw_hints(pen, page, ARRAY_SIZE(page));
+	} else if (view->asking_time) {
+		pen_format(pen, STYLE_STRONG, "Go to: %s", view->typed_time);
+		pen_text(pen, STYLE_CURSOR, " ");
+		pen_text(pen, STYLE_FAINT, "  03:10, 2026-03-01 03:10, 2h ago");
 	} else if (view->editing) {
 		pen_format(pen, STYLE_STRONG, "Filter: %s", view->filter);
 		pen_text(pen, STYLE_CURSOR, " ");
@@ -180,6 +203,7 @@ static void draw_main(struct view *view, struct canvas *canvas)
 
 void draw_view(struct view *view, struct canvas *canvas)
 {
+	canvas->wall_offset_ns = feed_wall_offset(view->request.feed);
 	if (view->pager.title)
 		pager_draw(&view->pager, canvas);
 	else

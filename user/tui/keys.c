@@ -8,8 +8,6 @@
 
 enum { SCROLL_COLUMNS = 16, FAR = INT_MAX / 2 };
 
-#define LONG_STEP_NS (60 * NS_PER_SEC)
-
 static const char key_help[] =
 	"Up Down j k    move the selection; so do PgUp, PgDn, Home and End\n"
 	"Left Right     sort by the next column, hidden ones too; so do < and >\n"
@@ -23,7 +21,8 @@ static const char key_help[] =
 	"Enter          show or hide the details of the selected row\n"
 	"p              profile the selected row\n"
 	"Space          pause or resume\n"
-	"[ ]  { }       with --from: back and forward by an interval, or by a minute\n"
+	"[ ] { } ( )    with --from: back and forward by a step, a minute or an hour\n"
+	"@  z           with --from: go to a time; show and step by a longer time\n"
 	"w              warnings\n"
 	"q              quit, or leave a page such as this one\n"
 	"\n" MARK_SCALED " scaled from a part of the time   " MARK_PARTIAL
@@ -98,20 +97,47 @@ static void press_in_pager(struct pager *pager, int input)
 		pager_close(pager);
 }
 
-static void press_in_filter(struct view *view, int input)
+/* Returns false once the line is finished. Escape empties it. */
+static bool edit_line(char line[FILTER_SIZE], int input)
 {
-	size_t len = strlen(view->filter);
+	size_t len = strlen(line);
 
 	if (input == INPUT_ESCAPE) {
 		len = 0;
 	} else if (input == INPUT_BACKSPACE) {
-		while (len && (view->filter[--len] & 0xc0) == 0x80)
+		while (len && (line[--len] & 0xc0) == 0x80)
 			;
-	} else if (input >= ' ' && input < INPUT_UP && len + 1 < sizeof(view->filter)) {
-		view->filter[len++] = (char)input;
+	} else if (input >= ' ' && input < INPUT_UP && len + 1 < FILTER_SIZE) {
+		line[len++] = (char)input;
 	}
-	view->filter[len] = '\0';
-	view->editing = input != INPUT_ESCAPE && input != INPUT_ENTER;
+	line[len] = '\0';
+	return input != INPUT_ESCAPE && input != INPUT_ENTER;
+}
+
+static void press_in_filter(struct view *view, int input)
+{
+	view->editing = edit_line(view->filter, input);
+	view->stale = true;
+}
+
+/* A time of day is the latest such that the history can have. */
+static void press_in_time(struct view *view, int input)
+{
+	struct timeline *timeline = &view->timeline;
+	uint64_t now = clock_ns(CLOCK_REALTIME), from_ns;
+	uint64_t latest_ns = timeline->feed->wall_times ? timeline->latest->end_ns ?: now : now;
+	struct error err = { 0 };
+
+	view->asking_time = edit_line(view->typed_time, input);
+	if (view->asking_time || !view->typed_time[0])
+		return;
+	if (parse_wall_time(view->typed_time, now, latest_ns, &from_ns))
+		view_notice(view,
+			    "that is no time; type one such as 03:10, 2026-03-01 03:10 or 2h ago");
+	else if (timeline_go(timeline, (struct window){ from_ns, from_ns + timeline->window_ns },
+			     &err))
+		view_notice(view, err.text);
+	view->typed_time[0] = '\0';
 	view->stale = true;
 }
 
@@ -184,10 +210,11 @@ static void next_places(struct view *view)
 
 static void step(struct view *view, int input)
 {
+	uint64_t ns = strchr("()", input) ? NS_PER_HOUR : strchr("{}", input) ? NS_PER_MINUTE : 0;
 	struct error err = { 0 };
 
-	if (timeline_step(&view->timeline, input == '[' || input == '{',
-			  input == '{' || input == '}' ? LONG_STEP_NS : 0, &err))
+	if (input == 'z' ? timeline_widen(&view->timeline, &err)
+			 : timeline_step(&view->timeline, strchr("[{(", input), ns, &err))
 		view_notice(view, err.text);
 }
 
@@ -229,6 +256,9 @@ static bool press_to_reshape(struct view *view, int input)
 	case ']':
 	case '{':
 	case '}':
+	case '(':
+	case ')':
+	case 'z':
 		step(view, input);
 		return true;
 	default:
@@ -245,6 +275,9 @@ static enum action press_in_table(struct view *view, int input)
 		return view_line(view) ? ACTION_PROFILE : ACTION_NONE;
 	case '/':
 		view->editing = true;
+		break;
+	case '@':
+		view->asking_time = true;
 		break;
 	case '-':
 	case '+':
@@ -279,6 +312,10 @@ enum action keys_press(struct view *view, int input)
 	view_notice(view, NULL);
 	if (view->pager.title) {
 		press_in_pager(&view->pager, input);
+		return ACTION_NONE;
+	}
+	if (view->asking_time) {
+		press_in_time(view, input);
 		return ACTION_NONE;
 	}
 	if (view->editing && !(lines && input >= INPUT_UP)) {

@@ -29,7 +29,8 @@ struct loads loads_of(const struct tally *tally, enum place_kind kind,
 	if (clock < 0 || !tally->elapsed_ns)
 		return loads;
 	vec_reserve(&loads, 1);
-	places_init(&places, kind, topology);
+	/* Thinned history has nothing finer than sockets. */
+	places_init(&places, tally->places.kind == PLACE_SOCKET ? PLACE_SOCKET : kind, topology);
 	cpuset_each(cpu, &tally->cpus[clock].counted) {
 		size_t place = places_of_cpu(&places, cpu);
 

@@ -5,6 +5,9 @@
 
 #include "base/log.h"
 
+/* Of the sparklines of stored history. */
+enum { STEPS_BEFORE = 45, STEPS_AFTER = 12 };
+
 static struct tally *new_tally(const struct timeline *timeline)
 {
 	return tally_new(timeline->feed->columns, PLACE_CPU, timeline->feed->topology);
@@ -50,9 +53,9 @@ int timeline_read(struct timeline *timeline, struct error *err)
 	sum = new_sum(timeline);
 	tally_merge(sum, done);
 	sparklines_take(&timeline->recent, sum);
-	timeline->pending = timeline->latest;
+	tally_free(timeline->latest);
 	timeline->latest = done;
-	tally_clear(timeline->pending);
+	timeline->pending = new_tally(timeline);
 	return 0;
 }
 
@@ -61,7 +64,8 @@ void timeline_pause(struct timeline *timeline)
 	if (timeline->held)
 		return;
 	feed_read_files(timeline->feed, timeline->latest, NULL);
-	timeline->held = new_tally(timeline);
+	timeline->held = tally_new(timeline->feed->columns, timeline->latest->places.kind,
+				   timeline->feed->topology);
 	tally_merge(timeline->held, timeline->latest);
 }
 
@@ -84,6 +88,14 @@ static int recall(const struct timeline *timeline, uint64_t from_ns, uint64_t to
 	return timeline->feed->recall(timeline->feed, from_ns, to_ns, tally, err);
 }
 
+static bool has_steps_for(const struct sparklines *sparklines, const struct tally *tally)
+{
+	const struct sparkline_step *steps = sparklines->steps.at;
+
+	return sparklines->steps.len && steps[0].tally->start_ns <= tally->start_ns &&
+	       steps[sparklines->steps.len - 1].tally->end_ns >= tally->end_ns;
+}
+
 /* Returns 1 if the history has something there, 0 if not, or a negative errno. */
 static int hold(struct timeline *timeline, uint64_t from_ns, uint64_t to_ns, struct error *err)
 {
@@ -97,19 +109,20 @@ static int hold(struct timeline *timeline, uint64_t from_ns, uint64_t to_ns, str
 	tally_free(timeline->held);
 	timeline->held = tally;
 	timeline->in_past = true;
+	timeline->has_past &= !timeline->feed->wall_times || has_steps_for(&timeline->past, tally);
 	return 1;
 }
 
 int timeline_start(struct timeline *timeline, uint64_t last_ns, uint64_t now_ns, struct error *err)
 {
-	uint64_t end_ns;
+	uint64_t end_ns,
+		under_way_ns = timeline->feed->wall_times ? 0 : timeline->feed->interval_ns / 2;
 	int ret;
 
 	if (!timeline->feed->recall)
 		return 0;
 	/* An interval is recalled by its middle, and the one under way is not there yet. */
-	ret = recall(timeline,
-		     earlier(now_ns, timeline->window_ns + timeline->feed->interval_ns / 2), now_ns,
+	ret = recall(timeline, earlier(now_ns, timeline->window_ns + under_way_ns), now_ns,
 		     timeline->latest, err);
 	if (ret < 0 || !last_ns)
 		return MIN(ret, 0);
@@ -119,69 +132,184 @@ int timeline_start(struct timeline *timeline, uint64_t last_ns, uint64_t now_ns,
 	return MIN(ret, 0);
 }
 
-/* When the history before to_ns begins; to_ns if there is none. */
-static int find_oldest(const struct timeline *timeline, uint64_t to_ns, uint64_t *oldest_ns,
-		       struct error *err)
+static int survey(const struct timeline *timeline, uint64_t from_ns, uint64_t to_ns,
+		  struct held_times *held, struct error *err)
 {
-	struct tally *all = new_sum(timeline);
-	int ret = recall(timeline, 0, to_ns, all, err);
+	return feed_survey(timeline->feed, (struct window){ from_ns, to_ns }, held, err);
+}
 
-	*oldest_ns = all->elapsed_ns ? all->start_ns : to_ns;
-	tally_free(all);
+/* Holds the latest that ends by to_ns, or else the oldest before limit_ns. Returns as hold() does.
+ */
+static int hold_nearest(struct timeline *timeline, uint64_t to_ns, uint64_t limit_ns,
+			struct error *err)
+{
+	struct held_times held = { 0 };
+	int ret = survey(timeline, 0, limit_ns, &held, err);
+	uint64_t end_ns = held.len ? held.at[0].start_ns + timeline->window_ns : 0;
+
+	vec_each(each, &held)
+		if (each->end_ns <= to_ns + timeline->window_ns)
+			end_ns = MAX(end_ns, each->end_ns);
+	vec_free(&held);
+	if (ret || !end_ns)
+		return ret ?: error_set(err, -ERANGE, "the history holds nothing older than this");
+	return hold(timeline, earlier(end_ns, timeline->window_ns), end_ns, err);
+}
+
+struct window timeline_wall_window(const struct timeline *timeline)
+{
+	uint64_t offset_ns = feed_wall_offset(timeline->feed);
+	const struct tally *shown = timeline_shown(timeline);
+
+	if (!shown->end_ns)
+		return (struct window){ clock_ns(CLOCK_REALTIME), clock_ns(CLOCK_REALTIME) };
+	return (struct window){ shown->start_ns + offset_ns, shown->end_ns + offset_ns };
+}
+
+static int require_history(const struct timeline *timeline, struct error *err)
+{
+	return timeline->feed->recall ? 0
+				      : error_usage(err, "only a collector has a history: run "
+							 "'cgperf serve', and use --from");
+}
+
+int timeline_go(struct timeline *timeline, struct window wall, struct error *err)
+{
+	uint64_t length_ns = MAX(wall.to_ns - wall.from_ns, timeline->feed->interval_ns);
+	uint64_t to_ns = MAX((int64_t)(wall.to_ns - feed_wall_offset(timeline->feed)), 0);
+	int ret = require_history(timeline, err);
+
+	if (ret || timeline->defers) {
+		timeline->wanted = ret ? timeline->wanted : wall;
+		return ret;
+	}
+	timeline->has_past &= length_ns == timeline->window_ns;
+	timeline->window_ns = length_ns;
+	ret = hold(timeline, earlier(to_ns, length_ns), to_ns, err);
+	if (!ret && (ret = hold_nearest(timeline, to_ns, WALL_TIME_LIMIT, err)) > 0)
+		log_info("nothing is held from %s; this is the nearest",
+			 time_local(wall.from_ns).text);
+	return MIN(ret, 0);
+}
+
+int timeline_widen(struct timeline *timeline, struct error *err)
+{
+	static const uint64_t lengths[] = { 10 * NS_PER_SEC, NS_PER_MINUTE, 10 * NS_PER_MINUTE,
+					    NS_PER_HOUR };
+	uint64_t end_ns = timeline_wall_window(timeline).to_ns;
+	uint64_t length_ns = MAX(timeline->interval_ns, timeline->feed->interval_ns);
+
+	for (size_t i = ARRAY_SIZE(lengths); i--;)
+		if (lengths[i] > timeline->window_ns)
+			length_ns = lengths[i];
+	return timeline_go(timeline, (struct window){ earlier(end_ns, length_ns), end_ns }, err);
+}
+
+static int step_back(struct timeline *timeline, uint64_t skip_ns, struct error *err)
+{
+	uint64_t start_ns = timeline_shown(timeline)->start_ns, to_ns = earlier(start_ns, skip_ns);
+	uint64_t wall_ns = timeline_wall_window(timeline).from_ns - skip_ns;
+
+	if (timeline->defers)
+		return timeline_go(timeline,
+				   (struct window){ wall_ns - timeline->window_ns, wall_ns }, err);
+	return hold(timeline, earlier(to_ns, timeline->window_ns), to_ns, err)
+		       ?: hold_nearest(timeline, to_ns, start_ns, err);
+}
+
+/* Returns as hold() does. A gap is stepped over. */
+static int step_forward(struct timeline *timeline, uint64_t skip_ns, struct error *err)
+{
+	uint64_t from_ns = timeline_shown(timeline)->end_ns + skip_ns;
+	struct held_times held = { 0 };
+	int ret;
+
+	if (from_ns + timeline->window_ns / 2 >= timeline->latest->end_ns)
+		return 0;
+	ret = hold(timeline, from_ns, from_ns + timeline->window_ns, err)
+		      ?: survey(timeline, from_ns, WALL_TIME_LIMIT, &held, err);
+	if (!ret && held.len)
+		ret = hold(timeline, held.at[0].start_ns, held.at[0].start_ns + timeline->window_ns,
+			   err);
+	vec_free(&held);
 	return ret;
 }
 
-/* Returns as hold() does. */
-static int step_back(struct timeline *timeline, uint64_t skip_ns, struct error *err)
+static void tell_of_gap(const struct timeline *timeline, struct window before, uint64_t skip_ns)
 {
-	uint64_t start_ns = timeline_shown(timeline)->start_ns, oldest_ns;
-	uint64_t to_ns = earlier(start_ns, skip_ns);
-	int ret = hold(timeline, earlier(to_ns, timeline->window_ns), to_ns, err);
+	struct window now = timeline_wall_window(timeline);
+	uint64_t from_ns = MIN(before.to_ns, now.to_ns), to_ns = MAX(before.from_ns, now.from_ns);
 
-	if (ret)
-		return ret;
-	ret = find_oldest(timeline, start_ns, &oldest_ns, err);
-	if (ret)
-		return ret;
-	if (oldest_ns >= start_ns)
-		return error_set(err, -ERANGE, "the collector holds nothing older than this");
-	return hold(timeline, oldest_ns, oldest_ns + timeline->window_ns, err);
+	if (to_ns > from_ns + skip_ns + timeline->window_ns)
+		log_info("stepped over a gap, %s", time_local_range(from_ns, to_ns).text);
 }
 
 int timeline_step(struct timeline *timeline, bool back, uint64_t ns, struct error *err)
 {
 	uint64_t skip_ns = earlier(ns, timeline->window_ns);
-	uint64_t from_ns = timeline_shown(timeline)->end_ns + skip_ns;
-	int ret = 0;
+	struct window before = timeline_wall_window(timeline);
+	int ret = require_history(timeline, err);
 
-	if (!timeline->feed->recall)
-		return error_usage(
-			err, "only a collector has a history: run 'cgperf serve', and use --from");
-	if (back)
-		ret = step_back(timeline, skip_ns, err);
-	else if (from_ns + timeline->window_ns / 2 < timeline->latest->end_ns)
-		ret = hold(timeline, from_ns, from_ns + timeline->window_ns, err);
+	if (ret)
+		return ret;
+	ret = back ? step_back(timeline, skip_ns, err) : step_forward(timeline, skip_ns, err);
+	if (ret > 0)
+		tell_of_gap(timeline, before, skip_ns);
 	if (!back && ret == 0)
 		timeline_resume(timeline);
 	return MIN(ret, 0);
 }
 
-/* The past goes into as few steps as sparklines hold, and the recent into one for each interval. */
+/* A collector's memory goes into as few steps as sparklines hold. */
+static int choose_memory_steps(const struct timeline *timeline, struct window *window,
+			       uint64_t *stride_ns, struct error *err)
+{
+	uint64_t unit = timeline->feed->interval_ns;
+	struct held_times held = { 0 };
+	int ret = survey(timeline, 0, window->to_ns, &held, err);
+
+	window->from_ns = held.len ? held.at[0].start_ns : window->to_ns;
+	*stride_ns = ((window->to_ns - window->from_ns) / SPARKLINE_STEPS / unit + 1) * unit;
+	vec_free(&held);
+	return ret;
+}
+
+/* Files may hold weeks, so these are the steps around what is shown, as stored sums have them. */
+static void choose_stored_steps(const struct timeline *timeline, struct window *window,
+				uint64_t *stride_ns)
+{
+	const struct tally *shown = timeline_shown(timeline);
+	uint64_t length_ns = MAX(timeline->window_ns, shown->end_ns - shown->start_ns);
+	uint64_t unit = length_ns > 30 * NS_PER_MINUTE ? NS_PER_HOUR
+			: length_ns > 10 * NS_PER_SEC + timeline->feed->interval_ns
+				? NS_PER_MINUTE
+				: timeline->feed->interval_ns;
+
+	*stride_ns = MAX((length_ns + unit / 2) / unit, 1) * unit;
+	window->from_ns = earlier(shown->start_ns, STEPS_BEFORE * *stride_ns);
+	if (unit != timeline->feed->interval_ns)
+		window->from_ns -= window->from_ns % unit;
+	window->to_ns = MIN(window->to_ns, shown->end_ns + STEPS_AFTER * *stride_ns);
+}
+
 static int fill(struct timeline *timeline, struct sparklines *sparklines, struct error *err)
 {
 	uint64_t to_ns = MAX(timeline->latest->end_ns, timeline_shown(timeline)->end_ns);
 	uint64_t unit = timeline->feed->interval_ns, stride = MAX(timeline->interval_ns, unit);
-	uint64_t from_ns = earlier(to_ns, SPARKLINE_STEPS * stride);
-	int ret = timeline->in_past ? find_oldest(timeline, to_ns, &from_ns, err) : 0;
+	struct window window = { earlier(to_ns, SPARKLINE_STEPS * stride), to_ns };
+	int ret = 0;
 
-	if (timeline->in_past)
-		stride = ((to_ns - from_ns) / SPARKLINE_STEPS / unit + 1) * unit;
+	if (timeline->in_past && timeline->feed->wall_times)
+		choose_stored_steps(timeline, &window, &stride);
+	else if (timeline->in_past)
+		ret = choose_memory_steps(timeline, &window, &stride, err);
 	sparklines_free(sparklines);
-	while (!ret && from_ns + unit / 2 < to_ns) {
+	while (!ret && window.from_ns + unit / 2 < window.to_ns) {
 		struct tally *sum = new_sum(timeline);
 
-		ret = recall(timeline, from_ns, MIN(from_ns + stride, to_ns), sum, err);
-		from_ns += stride;
+		to_ns = MIN(window.from_ns + stride, window.to_ns);
+		ret = recall(timeline, window.from_ns, to_ns, sum, err);
+		window.from_ns = feed_recalled_to(timeline->feed, sum, to_ns);
 		if (!ret && sum->elapsed_ns)
 			sparklines_take(sparklines, sum);
 		else

@@ -6,14 +6,18 @@
 struct timeline {
 	struct feed *feed;
 	uint64_t interval_ns;
-	struct tally *pending; /* for feed->service(); all three are per CPU */
+	struct tally *pending; /* for feed->service(); all three are per CPU, unless thinned */
 	struct tally *latest;
 	struct tally *held;	  /* shown in place of the latest; NULL while live */
 	uint64_t window_ns;	  /* the length of what a step through the history shows */
 	bool in_past;		  /* held came from the history */
 	struct sparklines recent; /* the latest intervals */
-	struct sparklines past;	  /* all of the history, once it has been needed */
+	struct sparklines past;	  /* the history around held, once it has been needed */
 	bool has_recent, has_past;
+
+	/* If set, a move into the past is left to the caller, who has a feed with more of it. */
+	bool defers;
+	struct window wanted; /* the wall times of such a move; zeroed if there was none */
 };
 
 void timeline_init(struct timeline *timeline, struct feed *feed, uint64_t interval_ns);
@@ -41,6 +45,23 @@ int timeline_start(struct timeline *timeline, uint64_t last_ns, uint64_t now_ns,
  * that is held, and going forward past the newest resumes. A failure changes nothing.
  */
 int timeline_step(struct timeline *timeline, bool back, uint64_t ns, struct error *err);
+
+/* Shows these wall times, or the nearest that are held. Later steps are as long as they are. */
+int timeline_go(struct timeline *timeline, struct window wall, struct error *err);
+
+/* Makes what is shown the next longer: 10 seconds, a minute, and so on, and then one interval. */
+int timeline_widen(struct timeline *timeline, struct error *err);
+
+/* The wall times that are shown. */
+struct window timeline_wall_window(const struct timeline *timeline);
+
+/* The kind of place that can be shown when this one is asked for. */
+static inline enum place_kind timeline_places(const struct timeline *timeline, enum place_kind kind)
+{
+	return kind == PLACE_ALL || timeline_shown(timeline)->places.kind == PLACE_CPU
+		       ? kind
+		       : PLACE_SOCKET;
+}
 
 /* The sparklines that include the shown time. */
 struct sparklines *timeline_sparklines(struct timeline *timeline);

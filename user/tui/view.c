@@ -22,7 +22,8 @@ static void build_report(struct view *view)
 	drop_report(view);
 	shape->flat = shape->own = !view->tree && !shape->grouped;
 	shape->sort = view->sort ? view->sort->name : "name";
-	view->tally = tally_new(shown->columns, view->places, shown->places.topology);
+	view->tally = tally_new(shown->columns, timeline_places(&view->timeline, view->places),
+				shown->places.topology);
 	tally_merge(view->tally, shown);
 	if (view->selected && view->keep_selected)
 		tally_counts(view->tally, view->selected, view->selected_place.first_cpu);

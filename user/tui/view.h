@@ -31,6 +31,8 @@ struct view {
 	const struct field *sort; /* NULL for the name */
 	char filter[FILTER_SIZE];
 	bool editing;	  /* keys go to the filter */
+	bool asking_time; /* keys go to typed_time */
+	char typed_time[FILTER_SIZE];
 	bool flip_detail; /* the pane is shown in a tall window, unless this is set, and the reverse
 			   */
 	VEC(uint64_t) folded; /* cgroup ids */
@@ -38,6 +40,7 @@ struct view {
 	char *notice; /* in place of the hints, until the next key */
 	struct strings messages;
 	const char *host;
+	bool disconnected; /* the feed has failed, and what is shown is its last */
 
 	/* The selection is the first line until the user moves it, and then a cgroup in a place. */
 	struct cgroup *selected; /* held */

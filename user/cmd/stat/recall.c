@@ -129,8 +129,7 @@ int recall_past(struct session *session, const struct options *options, recall_v
 	int ret;
 
 	/* The interval that is under way is missing, so the one under way at the start is taken. */
-	if (options->last_ns && !options->until && !options->window.to_ns &&
-	    recall.window.to_ns != session->past.stored.end_ns)
+	if (options->last_ns && !options->until && !options->window.to_ns && !session->past.is_file)
 		recall.window.from_ns -= MIN(recall.window.from_ns, half_ns);
 	session_narrow(session);
 	ret = options->interval_ns ? replay(&recall) : recall_sum(&recall);
