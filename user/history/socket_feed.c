@@ -136,7 +136,8 @@ static int explain_refusal(const char *path, int code, struct error *err)
 
 	if (code == ENOENT || code == ECONNREFUSED)
 		return error_set(err, -code,
-				 "no collector answers at %s; start one with `cgperf serve`", path);
+				 "no collector answers at %s%s; start one with `cgperf serve`",
+				 path, code == ENOENT ? ", and there is no such file" : "");
 	if (code != EACCES || stat(path, &status))
 		return error_set(err, -code, "cannot reach the collector at %s: %s", path,
 				 strerror(code));

@@ -367,6 +367,39 @@ static void add_column(const struct table *table, size_t index, const struct blo
 	}
 }
 
+/* The time for which the row's cgroup had its CPU. */
+static uint64_t time_run(const struct table *table, const struct columns *columns, size_t row)
+{
+	uint64_t ns = 0;
+
+	for (size_t i = 0; i < columns->len; i++)
+		if (columns->at[i].kind == COLUMN_COUNTER)
+			ns = MAX(ns, table->fields[i * COUNT_FIELDS + ENABLED][row]);
+	return ns;
+}
+
+/* A cgroup that ran only while an event was not counted has no figure for it, and not a 0. */
+static void add_blind_time(const struct table *table, const struct block_target *target,
+			   const struct row_cells *rows)
+{
+	const struct columns *columns = target->tally->columns;
+
+	for (size_t row = 0; row < rows->len; row++) {
+		uint64_t ns = 0;
+
+		for (size_t i = 0; rows->of_cpu[row] && i < columns->len; i++) {
+			const struct column *column = &columns->at[i];
+
+			if (target->counted[i] || column->kind != COLUMN_COUNTER ||
+			    column_is_wait(column))
+				continue;
+			ns = ns ?: time_run(table, &target->stretch->columns, row);
+			rows->of_cpu[row]->counts[i].enabled += ns;
+			rows->of_cpu[row]->counts[i].blind += ns;
+		}
+	}
+}
+
 static int add_counts(const struct table *table, const struct block_target *target,
 		      const struct row_cells *rows)
 {
@@ -376,6 +409,8 @@ static int add_counts(const struct table *table, const struct block_target *targ
 		return -EBADMSG;
 	for (size_t i = 0; i < columns && *target->room; i++)
 		add_column(table, i, target, rows);
+	if (target->counted && columns < target->tally->columns->len)
+		add_blind_time(table, target, rows);
 	return 0;
 }
 
@@ -420,25 +455,38 @@ static int add_causes(const struct table *table, const struct block_target *targ
 	return 0;
 }
 
+/* Buckets come in order and most are there already, so *at moves along those of the cell. */
+static void add_bucket(const struct block_target *target, struct waits *waits, size_t *at,
+		       unsigned int bucket, uint64_t count)
+{
+	size_t cap = waits->buckets.cap;
+
+	while (*at < waits->buckets.len && waits->buckets.at[*at].index < bucket)
+		++*at;
+	if (*at < waits->buckets.len && waits->buckets.at[*at].index == bucket) {
+		waits->buckets.at[*at].count += count;
+		return;
+	}
+	waits_add_lengths(waits, bucket, count);
+	take_room(target, (waits->buckets.cap - cap) * sizeof(struct wait_bucket));
+}
+
 static int add_buckets(const struct table *table, const struct block_target *target,
 		       const struct row_cells *rows)
 {
+	const uint64_t *const *fields = table->fields;
+
 	if (table->width < BUCKET_FIELDS)
 		return -EBADMSG;
-	for (size_t row = 0; row < table->rows; row++) {
-		uint64_t index = table->fields[BUCKET_CELL][row];
-		uint64_t bucket = table->fields[BUCKET_INDEX][row];
-		struct waits *waits;
-		size_t cap;
+	for (size_t row = 0, at = 0; row < table->rows; row++) {
+		uint64_t index = fields[BUCKET_CELL][row], bucket = fields[BUCKET_INDEX][row];
 
 		if (index >= rows->len || bucket >= WAIT_BUCKETS)
 			return -EBADMSG;
-		if (!rows->of_cpu[index])
-			continue;
-		waits = &rows->of_cpu[index]->waits;
-		cap = waits->buckets.cap;
-		waits_add_lengths(waits, bucket, table->fields[BUCKET_COUNT][row]);
-		take_room(target, (waits->buckets.cap - cap) * sizeof(struct wait_bucket));
+		at = row && index == fields[BUCKET_CELL][row - 1] ? at : 0;
+		if (rows->of_cpu[index])
+			add_bucket(target, &rows->of_cpu[index]->waits, &at, bucket,
+				   fields[BUCKET_COUNT][row]);
 	}
 	return 0;
 }

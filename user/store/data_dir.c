@@ -91,12 +91,30 @@ static bool is_locked(const struct data_dir *dir)
 	return same;
 }
 
+/* The directories above it are open to all, so that the group can reach it. */
+static int make_directory(const char *path, mode_t mode)
+{
+	char *parent;
+
+	if (!mkdir(path, mode))
+		return chmod(path, mode);
+	if (errno != ENOENT)
+		return errno == EEXIST ? 0 : -1;
+	parent = xstrndup(path, (strrchr(path, '/') ?: path) - path);
+	if (*parent && !make_directory(parent, 0755) && !mkdir(path, mode)) {
+		free(parent);
+		return chmod(path, mode);
+	}
+	free(parent);
+	return -1;
+}
+
 int data_dir_acquire(struct data_dir *dir, struct error *err)
 {
 	if (is_locked(dir))
 		return 0;
 	data_dir_release(dir);
-	if (mkdir(dir->path, 0700) && errno != EEXIST)
+	if (make_directory(dir->path, 0700))
 		return error_errno(err, "cannot make the data directory %s", dir->path);
 	dir->lock = open_in(dir, LOCK_NAME, O_RDONLY | O_CREAT);
 	if (dir->lock < 0)

@@ -167,6 +167,7 @@ static int add_block(struct store_feed *self, struct query *query, const struct 
 							     self->feed.topology)
 						 : tally,
 		.column_of = layout->column_of,
+		.counted = layout->counted,
 		.cpus = self->has_cpus ? &self->cpus : NULL,
 		.level_offset_ns = layout->stretch->info->wall_offset_ns,
 		.without_causes = self->without_causes,

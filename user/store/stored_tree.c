@@ -38,7 +38,7 @@ struct cgroup *stored_tree_find(const struct stored_tree *tree, uint64_t boot, u
 {
 	const struct stored_id *found = find_id(tree, boot, id);
 
-	return found ? found->stored->cgroup : NULL;
+	return found ? found->cgroup : NULL;
 }
 
 static struct stored_id *add_id(struct stored_tree *tree, uint64_t boot, uint64_t id)
@@ -139,6 +139,7 @@ static size_t take_entry(struct stored_tree *tree, const struct name_entry *entr
 			return 0;
 		id = id ?: add_id(tree, origin->boot, entry->id);
 		id->stored = stored;
+		id->cgroup = stored->cgroup;
 		id->crc = crc;
 		if (origin->time_ns >= stored->named_ns)
 			name_entry_labels(entry, stored->cgroup->labels);

@@ -12,7 +12,8 @@ struct stored_id {
 		uint64_t boot, id;
 	} key;
 	struct stored_cgroup *stored;
-	uint32_t crc; /* of its last entry, which need not be read again */
+	struct cgroup *cgroup; /* stored->cgroup, which every cell and cause needs */
+	uint32_t crc;	       /* of its last entry, which need not be read again */
 	UT_hash_handle hh;
 };
 

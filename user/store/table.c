@@ -40,6 +40,12 @@ static inline unsigned int bit_length(uint64_t number)
 	return 64 - __builtin_clzll(number | 1) - !number;
 }
 
+/* Which numbers are 0 is as good as random, so the loops over them do without a branch. */
+static inline uint64_t mask_if(bool condition)
+{
+	return -(uint64_t)condition;
+}
+
 static inline uint64_t zigzag(uint64_t difference)
 {
 	return difference << 1 ^ -(difference >> 63);
@@ -68,7 +74,7 @@ static inline unsigned int put_lower_bits(struct bit_writer *out, uint64_t numbe
 {
 	unsigned int length = bit_length(number), count = length - !!length;
 
-	if (count > BITS_AT_ONCE) {
+	if (__builtin_expect(count > BITS_AT_ONCE, 0)) {
 		put_bits(out, number, BITS_AT_ONCE);
 		number >>= BITS_AT_ONCE;
 		count -= BITS_AT_ONCE;
@@ -135,9 +141,10 @@ static void put_field(struct table_coder *coder, struct bit_writer *writer, size
 		lengths[row] = put_lower_bits(&out, field[row]);
 	for (size_t row = 0; choice.form != FORM_PLAIN && row < rows; row++) {
 		uint64_t number = field[row], base = choice.distance ? other[row] : last;
+		uint64_t difference = (number - base) & mask_if(number);
 
-		lengths[row] = number ? 1 + put_lower_bits(&out, zigzag(number - base)) : 0;
-		last = number ?: last;
+		lengths[row] = !!number + put_lower_bits(&out, zigzag(difference));
+		last += difference;
 	}
 	coder->lengths.len += rows;
 	*writer = out;
@@ -211,10 +218,16 @@ static inline uint64_t get_of_length(struct bit_reader *in, unsigned int length)
 	unsigned int count = (length - !!length) % 64;
 	uint64_t number = (uint64_t) !!length << count;
 
-	if (count <= BITS_AT_ONCE)
+	if (__builtin_expect(count <= BITS_AT_ONCE, 1))
 		return number | get_bits(in, count);
 	number |= get_bits(in, BITS_AT_ONCE);
 	return number | get_bits(in, count - BITS_AT_ONCE) << BITS_AT_ONCE;
+}
+
+/* 0 for a number that is itself 0. */
+static inline uint64_t get_difference(struct bit_reader *in, unsigned int length)
+{
+	return unzigzag(get_of_length(in, length - !!length));
 }
 
 static void get_field_numbers(struct bit_reader *reader, const uint8_t *lengths, size_t rows,
@@ -225,12 +238,12 @@ static void get_field_numbers(struct bit_reader *reader, const uint8_t *lengths,
 
 	for (size_t row = 0; form == FORM_PLAIN && row < rows; row++)
 		field[row] = get_of_length(&in, lengths[row]);
-	for (size_t row = 0; form != FORM_PLAIN && row < rows; row++) {
-		uint64_t base = other ? other[row] : last;
-
-		field[row] = 0;
-		if (lengths[row])
-			last = field[row] = base + unzigzag(get_of_length(&in, lengths[row] - 1));
+	for (size_t row = 0; form == FORM_RELATIVE && row < rows; row++)
+		field[row] =
+			(other[row] + get_difference(&in, lengths[row])) & mask_if(lengths[row]);
+	for (size_t row = 0; form == FORM_RUNNING && row < rows; row++) {
+		last += get_difference(&in, lengths[row]);
+		field[row] = last & mask_if(lengths[row]);
 	}
 	*reader = in;
 }
