@@ -257,7 +257,7 @@ void recording_count(struct recording *recording, uint64_t ns)
 {
 	struct script *script = &recording->script;
 	struct tally *tally = recording->tally;
-	uint64_t seconds = MAX(ns / NS_PER_SEC, 1), cpus = script->topology.cpu_limit;
+	uint64_t seconds = MAX(ns / NS_PER_SEC, 1), cpus = cpuset_count(&script->topology.online);
 
 	tally_clear(tally);
 	cgroup_tree_prune(script->tree, script->now_ns - 5 * NS_PER_SEC);
