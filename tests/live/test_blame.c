@@ -16,7 +16,7 @@
 #define TOTAL_MARGIN 0.015
 #define SHARE_MARGIN 0.05
 
-enum { MOST_TASKS = 8, LONG_CLASS = 2 };
+enum { MOST_TASKS = 160, LONG_CLASS = 2 };
 
 /* A line of cgwait's output. */
 struct truth {
@@ -170,7 +170,7 @@ LIVE_TEST(a_woken_worker_thread_waits_behind_a_real_time_task_that_is_gone)
 	make_cgroups(t, "victim gone");
 	play(t, &scene, 1000,
 	     "in=$DIR/victim,cpu=$A,thread,work=100,every=2000 "
-	     "in=$DIR/gone,cpu=$A,fifo,work=30000,every=100000");
+	     "in=$DIR/gone,cpu=$A,fifo=1,work=30000,every=100000");
 	assert_int_equal(rmdir(text(t, "%s/gone", t->dir)), 0);
 	scene.rows = stat_stop(blame);
 
@@ -219,32 +219,91 @@ LIVE_TEST(a_sidecar_is_a_neighbour_and_both_are_self_in_their_pod)
 			 0);
 }
 
-/* After one turn, a task of the least weight waits for many seconds beside one of the most. */
-LIVE_TEST(a_starved_task_waits_in_every_interval_and_its_wait_is_whole)
+LIVE_TEST(the_idle_task_never_waits_and_a_task_that_wakes_it_does)
 {
-	struct run *blame = blame_start(t, ""), *series = blame_start(t, "-I 500");
-	const char *path = text(t, "%s/starved", t->tree);
+	struct run *stat = stat_start(t, "-e cpu-wait");
 	struct scene scene;
-	size_t i, full = 0;
 	json_t *row;
 
-	make_cgroups(t, "starved hog");
-	play(t, &scene, 2800, "in=$DIR/starved,cpu=$A,nice=19 in=$DIR/hog,cpu=$A,nice=-20");
-	scene.rows = stat_stop(blame);
-	row = victim(t, &scene, "starved", scene.tasks[0].waited);
-	assert_true(number(row, "max") > 2200 * (int64_t)NS_PER_MS);
-	assert_share(row, time_of(row, "neighbour", "hog"), scene.tasks[1].ran);
+	make_cgroups(t, "a b");
+	watch(t, &scene, 500,
+	      "in=$DIR/a,cpu=$A,work=50,every=3000 in=$DIR/b,cpu=$A,work=50,every=7000");
+	row = victim(t, &scene, "a", scene.tasks[0].waited);
+	assert_int_equal(value_of(row_at(stat_stop(stat), "[idle]", "all"), "cpu-wait"), 0);
+	assert_share(row, time_of(row, "unknown", NULL), 0);
 
-	scene.rows = stat_stop(series);
-	json_array_foreach(scene.rows, i, row) {
+	/* On a busy machine the CPU is never idle. */
+	assert_true(time_of(row, "idle", NULL) ||
+		    time_of(row, "neighbour", NULL) > 0.9 * number(row, "wait"));
+}
+
+/* Returns in how many of its intervals the cgroup waited nearly all the time. */
+static int starved_intervals(struct live *t, json_t *rows, const char *name)
+{
+	const char *path = text(t, "%s/%s", t->tree, name);
+	json_t *row;
+	int full = 0;
+	size_t i;
+
+	json_array_foreach(rows, i, row) {
 		double seconds = json_number_value(json_object_get(row, "seconds"));
 
 		if (strcmp(row_text(row, "cgroup"), path) != 0)
 			continue;
+		/* A wait is charged as it goes only once it has lasted 100 ms. */
 		assert_true(number(row, "wait") / 1e9 < seconds + 0.2);
-		full += number(row, "wait") / 1e9 > 0.9 * seconds;
+		full += number(row, "wait") / 1e9 > 0.7 * seconds;
 	}
-	assert_true(full >= 3);
+	return full;
+}
+
+/* Both victims are preempted and never woken. The real-time one gets no turn until the end. */
+LIVE_TEST(a_starved_task_waits_in_every_interval_and_its_wait_is_whole)
+{
+	struct run *blame = blame_start(t, ""), *series = blame_start(t, "-I 500");
+	struct scene scene;
+	json_t *row, *intervals;
+
+	make_cgroups(t, "starved hog light heavy");
+	play(t, &scene, 2600,
+	     "in=$DIR/light,cpu=$B,nice=19 in=$DIR/heavy,cpu=$B,nice=-5 "
+	     "in=$DIR/starved,cpu=$A,fifo=1 in=$DIR/hog,cpu=$A,fifo=2");
+	scene.rows = stat_stop(blame);
+	intervals = stat_stop(series);
+	victim(t, &scene, "light", scene.tasks[0].waited);
+	row = victim(t, &scene, "starved", scene.tasks[2].waited);
+	assert_true(number(row, "max") > 2200 * (int64_t)NS_PER_MS);
+	assert_share(row, time_of(row, "neighbour", "hog"), scene.tasks[3].ran);
+	assert_true(starved_intervals(t, intervals, "light") >= 3);
+	assert_true(starved_intervals(t, intervals, "starved") >= 3);
+}
+
+/* 160 cgroups that all wait for each other are more pairs than a CPU's table has rows. */
+LIVE_TEST(what_does_not_fit_while_cgperf_is_stopped_is_unknown)
+{
+	const char *tasks = "";
+	int64_t waited = 0;
+	struct scene scene;
+	struct run *blame;
+
+	if (slowdown() > 1) {
+		print_message("too slow under emulation\n");
+		skip();
+	}
+	for (int i = 0; i < MOST_TASKS; i++)
+		tasks = text(t, "%s in=%s,cpu=$A,fifo=1,work=10,every=%d", tasks,
+			     make_cgroup(t, "crowd/%d", i), 2000 + 7 * i);
+	blame = blame_start(t, "");
+	kill(blame->pid, SIGSTOP);
+	play(t, &scene, 1000, tasks);
+	kill(blame->pid, SIGCONT);
+	scene.rows = stat_stop(blame);
+	for (int i = 0; i < MOST_TASKS; i++) {
+		assert_near(number(row_in(t, scene.rows, text(t, "crowd/%d", i)), "wait"),
+			    scene.tasks[i].waited, TOTAL_MARGIN * scene.tasks[i].waited);
+		waited += scene.tasks[i].waited;
+	}
+	assert_true(time_of(victim(t, &scene, "crowd", waited), "unknown", NULL) > 0);
 }
 
 /* The cpu controller's directory for the subtree, if that is not the subtree's own. */
@@ -347,7 +406,7 @@ LIVE_TEST(the_sentence_names_the_cause_of_slow_requests)
 	make_cgroups(t, "api steady bursty innocent");
 	play(t, &scene, 1500,
 	     "in=$DIR/api,cpu=$A,nice=-15,work=1000,every=4000 in=$DIR/steady,cpu=$A,nice=-15 "
-	     "in=$DIR/bursty,cpu=$A,fifo,work=40000,every=300000 in=$DIR/innocent,cpu=$B");
+	     "in=$DIR/bursty,cpu=$A,fifo=1,work=40000,every=300000 in=$DIR/innocent,cpu=$B");
 	scene.rows = stat_stop(blame);
 	kill(table->pid, SIGINT);
 	finish(table, 0);
@@ -364,6 +423,16 @@ LIVE_TEST(the_sentence_names_the_cause_of_slow_requests)
 	/* On a busy machine, other work can truly be the larger cause. */
 	if (stalled > 0.55 * time_from_class(t, row, "neighbour", NULL, LONG_CLASS))
 		assert_says(table, out, "/bursty");
+
+	stalled = scene.tasks[0].p99;
+	watch(t, &scene, 1000,
+	      "in=$DIR/api,cpu=$A,nice=-15,work=1000,every=4000 in=$DIR/steady,cpu=$A,nice=-15");
+	row = victim(t, &scene, "api", scene.tasks[0].waited);
+	print_message("p99 of requests: %" PRId64 " ns, and %" PRId64 " without the bursts\n",
+		      stalled, scene.tasks[0].p99);
+	/* Stopping the cause cures them, unless other work or an emulator holds the requests up. */
+	if (slowdown() == 1 && time_of(row, "neighbour", "steady") > 0.9 * number(row, "wait"))
+		assert_true(scene.tasks[0].p99 < stalled / 2);
 }
 
 int main(void)
@@ -373,6 +442,8 @@ int main(void)
 		live_test(two_hogs_get_their_own_parts_and_a_cgroup_elsewhere_gets_none),
 		live_test(a_woken_worker_thread_waits_behind_a_real_time_task_that_is_gone),
 		live_test(a_sidecar_is_a_neighbour_and_both_are_self_in_their_pod),
+		live_test(the_idle_task_never_waits_and_a_task_that_wakes_it_does),
+		live_test(what_does_not_fit_while_cgperf_is_stopped_is_unknown),
 		live_test(a_starved_task_waits_in_every_interval_and_its_wait_is_whole),
 		cmocka_unit_test_setup_teardown(
 			a_parents_limit_is_not_taken_for_the_hog_that_ran_meanwhile, live_setup,

@@ -7,11 +7,12 @@
  * spins.
  *
  *   in=DIR       its cgroup
- *   limit=DIR    its cgroup in cgroup v1's cpu hierarchy
+ *   limit=DIR    its cgroup in cgroup v1's cpu hierarchy; it comes last, since DIR may have commas
  *   cpu=N        the one CPU that it may use
  *   work=T       the CPU time that one request takes
  *   every=T      the time between two requests; those that are overdue are served at once
- *   nice=N, fifo its priority
+ *   nice=N       its weight
+ *   fifo=N       its real-time priority, below 9
  *   thread       a second thread does the work, while the first sleeps
  */
 #include <pthread.h>
@@ -25,14 +26,14 @@
 
 #include "spawn.h"
 
-enum { NS_PER_SEC = 1000000000, MAX_REQUESTS = 1 << 16 };
+enum { NS_PER_SEC = 1000000000, MAX_REQUESTS = 1 << 16, TOP_PRIORITY = 9 };
 
 /* Shared with the parent. */
 struct task {
 	const char *cgroup, *limit;
-	int cpu, nice;
+	int cpu, nice, fifo;
 	int64_t work_ns, every_ns, end_ns;
-	bool fifo, thread;
+	bool thread;
 	pid_t pid;
 	int64_t born_ns, ended_ns, waited_ns, runs, requests;
 	int64_t latencies[MAX_REQUESTS];
@@ -48,25 +49,30 @@ static int64_t clock_ns(clockid_t clock)
 
 static void parse(struct task *task, char *list)
 {
-	enum { IN, LIMIT, CPU, WORK, EVERY, NICE, FIFO, THREAD };
-	static char *const keys[] = { "in",   "limit", "cpu",	 "work", "every",
-				      "nice", "fifo",  "thread", NULL };
+	enum { IN, CPU, WORK, EVERY, NICE, FIFO, THREAD };
+	static char *const keys[] = {
+		"in", "cpu", "work", "every", "nice", "fifo", "thread", NULL
+	};
+	char *limit = strstr(list, ",limit=");
 
+	if (limit) {
+		*limit = '\0';
+		task->limit = limit + strlen(",limit=");
+	}
 	task->cgroup = "-";
 	task->cpu = -1;
 	while (*list) {
 		char *value;
 		int key = getsubopt(&list, keys, &value);
 
-		if (key < 0 || (key < FIFO && !value))
+		if (key < 0 || (key < THREAD && !value))
 			errx(2, "bad task near '%s'", list);
 		task->cgroup = key == IN ? value : task->cgroup;
-		task->limit = key == LIMIT ? value : task->limit;
 		task->cpu = key == CPU ? atoi(value) : task->cpu;
 		task->work_ns = key == WORK ? atol(value) * 1000 : task->work_ns;
 		task->every_ns = key == EVERY ? atol(value) * 1000 : task->every_ns;
 		task->nice = key == NICE ? atoi(value) : task->nice;
-		task->fifo |= key == FIFO;
+		task->fifo = key == FIFO ? atoi(value) : task->fifo;
 		task->thread |= key == THREAD;
 	}
 }
@@ -113,7 +119,7 @@ static void *work(void *shared)
 	if (task->thread) {
 		/* A thread leaves no zombie to ask, so it must not wait again after this reading.
 		 */
-		sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 2 });
+		sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ TOP_PRIORITY });
 		add_waits(task, "/proc/thread-self/schedstat");
 	}
 	return NULL;
@@ -128,7 +134,7 @@ static void live(struct task *task)
 	if (task->limit)
 		move_process(open_cgroup(task->limit), 0);
 	if (setpriority(PRIO_PROCESS, 0, task->nice) ||
-	    (task->fifo && sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 })))
+	    (task->fifo && sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ task->fifo })))
 		err(1, "cannot set the priority");
 	if (!task->thread)
 		work(task);
@@ -142,6 +148,9 @@ static void start(struct task *task, const cpu_set_t *all)
 {
 	pid_t pid;
 
+	/* The tasks that have started must not hold up the start of the others. */
+	sched_setscheduler(0, SCHED_FIFO | (task->fifo ? 0 : SCHED_RESET_ON_FORK),
+			   &(struct sched_param){ TOP_PRIORITY });
 	if (task->cpu >= 0)
 		pin_to(task->cpu);
 	task->born_ns = clock_ns(CLOCK_MONOTONIC);
@@ -189,8 +198,6 @@ int main(int argc, char **argv)
 		     MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 	if (tasks == MAP_FAILED || sched_getaffinity(0, sizeof(all), &all))
 		err(1, "cannot set up");
-	/* The tasks that have started must not hold up the start of the others. */
-	sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK, &(struct sched_param){ 2 });
 	end_ns = clock_ns(CLOCK_MONOTONIC) + atol(argv[1]) * 1000000;
 	for (int i = 0; i < count; i++) {
 		parse(&tasks[i], argv[2 + i]);
