@@ -20,5 +20,9 @@ static inline bool blame_shows(struct report *report, struct row *row)
 /* "42%", or "0.3%" below ten. */
 struct number_text blame_percent(uint64_t part, double whole);
 
+/* What people call a cause of the row: "reindex", "limit of shop". Untrusted; the caller frees it.
+ */
+char *blame_cause_text(const struct row *row, const struct row_cause *cause);
+
 /* One plain sentence on the row, safe for a terminal. The caller frees it. */
 char *blame_sentence(struct report *report, struct row *row);

@@ -17,6 +17,20 @@ struct number_text blame_percent(uint64_t part, double whole)
 	return text;
 }
 
+char *blame_cause_text(const struct row *row, const struct row_cause *cause)
+{
+	if (cause->kind != BLAME_THROTTLED || !cause->name)
+		return xstrdup(cause->title);
+	return cause->identity == row->cgroup ? xstrdup("own limit")
+					      : xasprintf("limit of %s", cause->title);
+}
+
+/* A slash alone does not read as a name. */
+static const char *in_words(const char *title)
+{
+	return strcmp(title, "/") == 0 ? "the root cgroup" : title;
+}
+
 static struct number_text duration(uint64_t ns)
 {
 	return number_human((double)ns, "ns");
@@ -31,7 +45,7 @@ static uint64_t long_part(const uint64_t by_length[WAIT_CLASSES])
 static void put_place(FILE *file, const struct row *row, const struct row_cause *cause)
 {
 	if (cause->kind == BLAME_NEIGHBOUR)
-		fprintf(file, "behind %s", cause->title);
+		fprintf(file, "behind %s", in_words(cause->title));
 	else if (cause->kind == BLAME_SELF)
 		fputs("behind its own tasks", file);
 	else if (cause->kind == BLAME_THROTTLED && cause->name && cause->identity != row->cgroup)
@@ -108,7 +122,8 @@ static void put_culprit(FILE *file, const struct row_waits *waits)
 	}
 	fprintf(file, "kept others waiting for %s; %s of that fell on %s",
 		duration(waits->wait).text,
-		blame_percent(waits->causes->wait, (double)waits->wait).text, waits->causes->title);
+		blame_percent(waits->causes->wait, (double)waits->wait).text,
+		in_words(waits->causes->title));
 	if (long_part(waits->by_length))
 		fprintf(file, ", and %s was in waits over 10 ms",
 			blame_percent(long_part(waits->by_length), (double)waits->wait).text);
@@ -124,7 +139,7 @@ char *blame_sentence(struct report *report, struct row *row)
 
 	if (!file)
 		out_of_memory();
-	fprintf(file, "%s ", row_short_name(report, row));
+	fprintf(file, "%s ", in_words(row_short_name(report, row)));
 	if (!status_has_value(waits->status))
 		fputs("has no figures: its waits could not be measured.", file);
 	else if (report->request.shape.culprits)

@@ -70,23 +70,29 @@ static void add_tasks(struct table *table, const struct row *row, const struct r
 	vec_free(&tasks);
 }
 
+/* Those under 1% go too, unless only one would: that takes a line either way. */
+static size_t usual_causes(const struct row_waits *waits)
+{
+	size_t count = 1;
+
+	while (count < MIN(waits->len, USUAL_CAUSES) &&
+	       waits->causes[count].wait >= waits->wait / 100)
+		count++;
+	return count + 1 == waits->len ? waits->len : count;
+}
+
 static void add_causes(struct table *table, const struct row *row, const struct row_waits *waits,
 		       size_t limit)
 {
-	struct row_waits cut;
+	struct row_waits cut = row_waits_cut(waits, limit ?: usual_causes(waits), true);
 
-	/* Unless a limit says how many, those under 1% go too. */
-	for (size_t i = 0; !limit && i < waits->len; i++)
-		if (i + 1 == USUAL_CAUSES || i + 1 == waits->len ||
-		    waits->causes[i + 1].wait < waits->wait / 100)
-			limit = i + 1;
-	cut = row_waits_cut(waits, limit, true);
 	for (const struct row_cause *cause = cut.causes; cause < cut.causes + cut.len; cause++) {
-		bool limited = cause->kind == BLAME_THROTTLED && cause->name;
-		struct line *line = add_line(table, limited ? "  limit of " : "  ", cause->title);
+		char *text = blame_cause_text(row, cause);
+		struct line *line = add_line(table, "  ", text);
 
 		set_part(line, cause->by_length, waits->wait);
 		add_tasks(table, row, cause, waits->wait);
+		free(text);
 	}
 	free(cut.causes);
 }

@@ -267,10 +267,10 @@ const struct row_cause *row_waits_leader(const struct row_waits *waits, int firs
 	return leader;
 }
 
-struct row_waits row_waits_cut(const struct row_waits *waits, size_t keep, bool spare_stalls)
+struct row_waits row_waits_cut(const struct row_waits *waits, size_t keep, bool for_people)
 {
 	const struct row_cause *stalls =
-		spare_stalls ? row_waits_leader(waits, FIRST_LONG_WAIT_CLASS) : NULL;
+		for_people ? row_waits_leader(waits, FIRST_LONG_WAIT_CLASS) : NULL;
 	struct row_cause other = { .kind = BLAME_OTHER, .title = "others" };
 	struct row_waits cut = *waits;
 
@@ -287,5 +287,7 @@ struct row_waits row_waits_cut(const struct row_waits *waits, size_t keep, bool 
 	other.wait = wait_sum(other.by_length, 0);
 	if (other.wait)
 		cut.causes[cut.len++] = other;
+	if (!for_people)
+		qsort(cut.causes, cut.len, sizeof(*cut.causes), by_wait);
 	return cut;
 }

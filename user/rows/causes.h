@@ -43,7 +43,7 @@ const char *row_short_name(struct report *report, const struct row *row);
 const struct row_cause *row_waits_leader(const struct row_waits *waits, int first_class);
 
 /*
- * A copy with `keep` causes and then one BLAME_OTHER for the rest. With `spare_stalls`, the leading
- * cause of long waits stays too. The caller frees its causes.
+ * A copy with `keep` causes and one BLAME_OTHER for the rest. With `for_people`, that one comes
+ * last and the leading cause of long waits stays too. The caller frees its causes.
  */
-struct row_waits row_waits_cut(const struct row_waits *waits, size_t keep, bool spare_stalls);
+struct row_waits row_waits_cut(const struct row_waits *waits, size_t keep, bool for_people);
