@@ -4,10 +4,18 @@
 #include <sys/param.h>
 
 #include "base/escape.h"
+#include "tui/causes.h"
 #include "tui/load.h"
 
 /* The fixed rows are the rule, the path, the labels, the axis and the cores. */
-enum { FIXED_ROWS = 5, SPARKS_MOST = 8, TITLE_WIDTH = 10, MAX_WIDTH = 13, BAR_MOST = 60 };
+enum {
+	FIXED_ROWS = 5,
+	WAIT_ROWS = 2,
+	SPARKS_MOST = 8,
+	TITLE_WIDTH = 10,
+	MAX_WIDTH = 13,
+	BAR_MOST = 60
+};
 
 static const struct topdown_part {
 	const char *title;
@@ -54,10 +62,15 @@ static int choose_sparks(const struct view *view, int most, const struct field *
 	return count;
 }
 
+static int fixed_rows(const struct view *view)
+{
+	return FIXED_ROWS + has_topdown(view) + (causes_field(view) ? WAIT_ROWS : 0);
+}
+
 int detail_rows(const struct view *view, int most)
 {
 	const struct field *sparks[SPARKS_MOST];
-	int fixed = FIXED_ROWS + has_topdown(view);
+	int fixed = fixed_rows(view);
 
 	return most > fixed ? fixed + choose_sparks(view, most - fixed, sparks) : 0;
 }
@@ -257,11 +270,11 @@ static void draw_topdown(const struct view *view, const struct row *row, struct 
 
 void draw_detail(struct view *view, struct canvas *canvas, int y, int rows)
 {
-	const struct row *row = view_line(view)->row;
+	struct row *row = view_line(view)->row;
 	struct cgroup *anchor = view_anchor(view);
 	struct pen pen = { canvas, y, 0 };
 	const struct field *sparks[SPARKS_MOST];
-	int count = choose_sparks(view, rows - FIXED_ROWS - has_topdown(view), sparks);
+	int count = choose_sparks(view, rows - fixed_rows(view), sparks);
 	int x = TITLE_WIDTH;
 	struct sparklines *sparklines = timeline_sparklines(&view->timeline);
 	struct step_range range;
@@ -276,6 +289,12 @@ void draw_detail(struct view *view, struct canvas *canvas, int y, int rows)
 	for (int i = 0; i < count; i++)
 		draw_spark(view, sparks[i], &range, &pen);
 	draw_axis(view, &range, &pen);
+	if (causes_field(view)) {
+		new_row(&pen, "causes", TITLE_WIDTH);
+		draw_causes(view, row, &pen);
+		new_row(&pen, "waits", TITLE_WIDTH);
+		draw_wait_lengths(view, row, &pen);
+	}
 	draw_cores(view, anchor, &pen);
 	if (has_topdown(view))
 		draw_topdown(view, row, &pen);

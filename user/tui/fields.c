@@ -26,6 +26,8 @@ static const struct known {
 	{ "cache_mpki", "MPKI", "cache misses per thousand instructions", 16, 0 },
 	{ "branch_mpki", "BRMPKI", "mispredicted branches per thousand instructions", 23, 0 },
 	{ "throttled-time", "THROT%", "time held back by a CPU limit; 100 is one CPU", 11, 5 },
+	{ "cpu-wait", "WAIT%",
+	  "time runnable and not running, summed over tasks; CAUSE is why, mostly", 11, 20 },
 	{ "cpu-pressure", "CPUWAIT%", "time in which some task waited for a CPU", 12, 20 },
 	{ "memory-usage", "MEM", "memory in use, page cache included", 14, 0 },
 	{ "memory_limit_used", "MEM%", "the same against the lowest limit of it and its ancestors",
@@ -45,6 +47,7 @@ void fields_add_optional(struct plan_request *request)
 					       "cpu_limit_used", "memory_limit_used" };
 
 	request->with_defaults = true;
+	strings_add(&request->optional_events, "cpu-wait");
 	for (int stat = 0; stat <= CGROUP_IO_WRITE_BYTES; stat++) {
 		if (stat != CGROUP_THROTTLED_PERIODS && cgroup_stat_info(stat)->kind != STAT_LIMIT)
 			strings_add(&request->optional_events, cgroup_stat_info(stat)->name);

@@ -2,10 +2,13 @@
 
 static size_t tally_bytes(const struct tally *tally)
 {
-	size_t columns = tally->columns->len;
+	size_t columns = tally->columns->len, bytes = columns * sizeof(struct column_cpus);
 
-	return HASH_COUNT(tally->cells) * (sizeof(struct cell) + columns * sizeof(struct count)) +
-	       columns * sizeof(struct column_cpus);
+	cell_each(cell, tally)
+		bytes += sizeof(*cell) + columns * sizeof(struct count) +
+			 cell->waits.causes.cap * sizeof(struct cause) +
+			 cell->waits.buckets.cap * sizeof(struct wait_bucket);
+	return bytes;
 }
 
 static void step_free(struct sparkline_step *step)

@@ -5,12 +5,15 @@
 
 #include "base/escape.h"
 #include "render/figure.h"
+#include "tui/causes.h"
 
 enum { NAME_LEAST = 26, NAME_MOST = 60, NAMESPACE_WIDTH = 18, IMAGE_LEAST = 20, GAP = 2 };
+enum { CAUSE_LEAST = 12, CAUSE_MOST = 30 };
 
 /* Widths in columns; 0 for what is not shown. */
 struct layout {
-	int name, place, namespace, image;
+	int name, place, cause, namespace, image;
+	const struct field *before_cause;
 };
 
 static bool any_line_has(const struct view *view, enum label label)
@@ -20,6 +23,22 @@ static bool any_line_has(const struct view *view, enum label label)
 			return true;
 	}
 	return false;
+}
+
+/* The main cause stands after the wait, and goes if that goes. Returns the columns that are taken.
+ */
+static int fit_figures(struct view *view, struct layout *layout, int width, int room)
+{
+	const struct field *wait = causes_field(view);
+	int cause = MIN(MAX(width / 7, CAUSE_LEAST), CAUSE_MOST);
+	int used = fields_fit(&view->fields, view->places, view->sort, room - GAP - cause) + GAP +
+		   cause;
+
+	if (!wait || !wait->fits || used > room)
+		return fields_fit(&view->fields, view->places, view->sort, room);
+	layout->cause = cause;
+	layout->before_cause = wait;
+	return used;
 }
 
 static struct layout lay_out(struct view *view, int width)
@@ -33,8 +52,8 @@ static struct layout lay_out(struct view *view, int width)
 			layout.place = MAX(layout.place, 1 + (int)strlen(place->name));
 	}
 	spare = width - layout.place;
-	spare -= fields_fit(&view->fields, view->places, view->sort,
-			    spare - MAX(MIN(NAME_LEAST, width / 2), width / 4));
+	spare -= fit_figures(view, &layout, width,
+			     spare - MAX(MIN(NAME_LEAST, width / 2), width / 4));
 	layout.name = MAX(MIN(spare, MAX(MIN(NAME_MOST, width / 4), NAME_MOST * 2 / 3)), 0);
 	spare -= layout.name;
 	if (spare >= GAP + NAMESPACE_WIDTH && any_line_has(view, LABEL_NAMESPACE)) {
@@ -104,6 +123,8 @@ static void draw_titles(const struct view *view, struct pen *pen, const struct l
 		text = xasprintf("%s%s", sorted ? arrow : "", field->title);
 		put_right(pen, sorted ? STYLE_SORTED : STYLE_HEADING, text, field->width);
 		free(text);
+		if (field == layout->before_cause)
+			put_left(pen, STYLE_HEADING, "  CAUSE", GAP + layout->cause);
 	}
 	put_labels(pen, STYLE_HEADING, layout, "NAMESPACE", "IMAGE");
 }
@@ -167,7 +188,7 @@ static void draw_figure(const struct view *view, const struct row *row, const st
 	free(text);
 }
 
-static void draw_line(const struct view *view, const struct line *line, struct pen *pen,
+static void draw_line(struct view *view, const struct line *line, struct pen *pen,
 		      const struct layout *layout)
 {
 	const struct row *row = line->row;
@@ -179,6 +200,10 @@ static void draw_line(const struct view *view, const struct line *line, struct p
 	vec_each(field, &view->fields) {
 		if (field->fits)
 			draw_figure(view, row, field, pen, chosen);
+		if (field == layout->before_cause) {
+			pen_fill(pen, style, " ", pen->x + GAP);
+			draw_main_cause(view, line->row, pen, chosen, layout->cause);
+		}
 	}
 	put_labels(pen, chosen ? style : STYLE_FAINT, layout, row->labels.value[LABEL_NAMESPACE],
 		   row->labels.value[LABEL_IMAGE]);
