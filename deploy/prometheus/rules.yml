@@ -55,3 +55,13 @@ groups:
         labels: {severity: info}
         annotations:
           summary: "{{ $labels.event }} on {{ $labels.instance }} has a counter under 10% of the time."
+      - alert: CgperfNoisyNeighbour
+        expr: |
+          sum by (instance, namespace, pod, container) (rate(cgperf_cpu_wait_seconds_total{kind="container",cause="neighbour"}[5m])) > 0.25
+          or
+          sum by (instance, namespace, pod, container) (rate(cgperf_cpu_long_wait_seconds_total{kind="container",cause="neighbour"}[5m])) > 0.05
+        for: 10m
+        labels: {severity: warning}
+        annotations:
+          summary: "{{ $labels.container }} on {{ $labels.instance }} waits for a CPU behind its neighbours."
+          description: "On that host, `cgperf blame --last 15m {{ $labels.container }}` names them."

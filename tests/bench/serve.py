@@ -22,7 +22,7 @@ SCRAPE_SECONDS = 15
 CHURN = 100_000
 HISTORY_SECONDS = 900
 GZIP_US_PER_SERIES = 5
-ONLY_COUNTERS = ["--no-cgroup-files"]
+ONLY_COUNTERS = ["--no-cgroup-files", "--no-waits"]
 
 
 def make_containers(subtree: Subtree, host_root: Path) -> list[Path]:

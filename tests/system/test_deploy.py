@@ -16,7 +16,7 @@ from pathlib import Path
 import pytest
 import yaml
 from serving import OVERHEAD, cgload, serve
-from support import CGPERF, ROOT, cgroup_mount, wait_for
+from support import CGPERF, ROOT, WORKLOADS, cgroup_mount, wait_for
 
 DEPLOY = ROOT / "deploy"
 UNIT = DEPLOY / "systemd/cgperf.service"
@@ -94,7 +94,7 @@ def make_pod(subtree, host_root):
 def test_prometheus_scrapes_it_and_every_query_runs(tmp_path, subtree, tools):
     worker = make_pod(subtree, tmp_path)
     # A machine with no PMU has neither, so software events stand in under their names.
-    events = "cs,page-faults,context-switches,software/config=5,name=instructions/,software/config=2,name=cycles/"
+    events = "cs,cpu-wait,page-faults,context-switches,software/config=5,name=instructions/,software/config=2,name=cycles/"
     with serve(tmp_path, f"--host-root={tmp_path}", "-e", events) as collector:
         for name in [*HOSTILE, "db.service"]:
             cgload("faults", subtree.make(name), 10)
@@ -105,6 +105,10 @@ def test_prometheus_scrapes_it_and_every_query_runs(tmp_path, subtree, tools):
             assert 10000 <= int(first["value"][1]) <= 10000 + OVERHEAD
             cgload("faults", worker, 20000)
             wait_for(lambda: query(f"{faults} >= 30000 <= {30000 + 2 * OVERHEAD}"), "the new total")
+
+            # The panel of noisy neighbours needs one.
+            cpu = min(os.sched_getaffinity(0))
+            run(WORKLOADS / "cgwait", "1200", f"in={worker},cpu={cpu}", f"in={subtree.directory}/db.service,cpu={cpu}")
 
             children = f'cgperf_cpu_seconds_total{{cgroup=~"{subtree.path()}/[^/]*"}}'
             assert len(query(children)) == len(HOSTILE) + 2

@@ -142,7 +142,7 @@ def test_reloads_keep_totals_and_bad_ones_change_nothing(tmp_path, subtree):
             page = collector.scrape()
             assert about(page.faults(subtree.path()), 5000 * done, done)
             assert page.value("cgperf_config_last_reload_successful") == 1
-            assert page.value("cgperf_series_limit") == (777 if "777" in text else 100000)
+            assert page.value("cgperf_series_limit") == (777 if "777" in text else 200000)
             assert bool(page.find("cgperf_events_total", event="cs")) == ("cs" in text)
 
         query = [CGPERF, "stat", f"--from={tmp_path}/socket", "--duration=10ms", "--format=json"]

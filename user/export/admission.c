@@ -87,6 +87,9 @@ static void add_row(const struct admission *admission, struct series *series, st
 {
 	series_add(series, admission->places[row->place_index], row_counts(admission->report, row),
 		   &admission->request->plan->columns);
+	if (totals_have_waits(admission->totals))
+		series_add_waits(series, admission->places[row->place_index],
+				 row_waits(admission->report, row), admission->report->seconds);
 }
 
 static void offer(struct admission *admission, struct row *row)

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "export/wait_families.h"
+
 /* What a family holds for each series and place. */
 enum content { CPU_SECONDS, EVENTS, LEVELS, COVERAGE, METRICS, CPU_DOUBT, EVENT_DOUBT };
 
@@ -393,6 +395,7 @@ struct prometheus_text exposition_write(const struct totals *totals,
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
 		if (families[i].schemas & totals->setup.schemas)
 			write_family(&writer, totals, &families[i]);
+	wait_families_write(&writer, totals);
 	write_event_states(&writer, totals);
 	write_health(&writer, totals, health);
 	return writer.text;

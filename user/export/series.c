@@ -17,6 +17,12 @@ void series_free(struct series *series)
 	vec_each(counts, &series->places)
 		free(*counts);
 	vec_free(&series->places);
+	vec_each(waits, &series->waits) {
+		if (*waits)
+			wait_totals_free(*waits);
+		free(*waits);
+	}
+	vec_free(&series->waits);
 	free(series->labels);
 	free(series->cadvisor_labels);
 	free(series->name);
@@ -39,6 +45,25 @@ void series_add(struct series *series, size_t place, const struct count *counts,
 	}
 	counts_merge(series->places.at[place] + SINCE_START * columns->len, counts, columns);
 	counts_merge(series->places.at[place] + THIS_WINDOW * columns->len, counts, columns);
+}
+
+void series_add_waits(struct series *series, size_t place, const struct row_waits *waits,
+		      double seconds)
+{
+	if (!waits->wait)
+		return;
+	while (series->waits.len <= place)
+		vec_push(&series->waits, NULL);
+	if (!series->waits.at[place])
+		series->waits.at[place] = xcalloc(1, sizeof(struct wait_totals));
+	wait_totals_add(series->waits.at[place], waits, seconds);
+}
+
+void series_age_waits(struct series *series, double seconds)
+{
+	vec_each(waits, &series->waits)
+		if (*waits)
+			wait_totals_age(*waits, seconds);
 }
 
 static void add_label(char **piece, const char *name, const char *value)

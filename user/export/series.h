@@ -3,6 +3,7 @@
 
 #include "cgroup/tree.h"
 #include "count/aggregate.h"
+#include "export/wait_totals.h"
 
 /* Labels longer than this, as Prometheus is sent them, are not exported. */
 enum { SERIES_MAX_LABEL_BYTES = 2048 };
@@ -16,12 +17,13 @@ enum { SINCE_START, LAST_WINDOW, THIS_WINDOW, PERIODS };
  */
 struct series {
 	char *name;
-	char *labels, *cadvisor_labels; /* spelled for Prometheus; NULL if there are none */
-	uint64_t id;			/* a cgroup that has or had this name */
-	uint64_t named_id;		/* the last cgroup whose settled labels it took, or 0 */
-	unsigned int named_version;	/* one more than their version; 0 to take them again */
-	uint64_t gone_ns;		/* since when no cgroup has had the name; 0 if one has */
-	VEC(struct count *) places;	/* period by period; NULL where nothing ran */
+	char *labels, *cadvisor_labels;	 /* spelled for Prometheus; NULL if there are none */
+	uint64_t id;			 /* a cgroup that has or had this name */
+	uint64_t named_id;		 /* the last cgroup whose settled labels it took, or 0 */
+	unsigned int named_version;	 /* one more than their version; 0 to take them again */
+	uint64_t gone_ns;		 /* since when no cgroup has had the name; 0 if one has */
+	VEC(struct count *) places;	 /* period by period; NULL where nothing ran */
+	VEC(struct wait_totals *) waits; /* by place; NULL where nothing waited */
 	size_t open_places;
 	UT_hash_handle hh;
 };
@@ -33,6 +35,11 @@ void series_free(struct series *series);
 struct count *series_counts(const struct series *series, size_t place);
 void series_add(struct series *series, size_t place, const struct count *counts,
 		const struct columns *columns);
+void series_add_waits(struct series *series, size_t place, const struct row_waits *waits,
+		      double seconds);
+
+/* Before the waits of a span of this many seconds are added. */
+void series_age_waits(struct series *series, double seconds);
 
 /* Gives it the labels of the cgroup at its path. If they are too long, changes nothing. */
 void series_label_cgroup(struct series *series, const struct labels *labels);

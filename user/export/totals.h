@@ -15,6 +15,9 @@ struct totals_setup {
 	size_t max_series;
 	uint64_t linger_ns; /* how long a series outlives its cgroup */
 	uint64_t window_ns; /* gauges cover between one and two of these */
+
+	/* Without the default events, waits are exported only if one of theirs is named. */
+	bool default_events;
 };
 
 struct totals_place {
@@ -60,6 +63,9 @@ struct totals {
 /* Frees every series and place, and keeps the setup. */
 void totals_clear(struct totals *totals);
 void totals_free(struct totals *totals);
+
+/* Whether the families of waits are exported. */
+bool totals_have_waits(const struct totals *totals);
 
 /* The most Prometheus series that one name has in one place, and that all names under the cap have.
  */

@@ -32,6 +32,8 @@ static void describe_columns(struct totals *totals)
 
 		state->exported = !column->unsupported && column->kind != COLUMN_DURATION &&
 				  columns_find(columns, column->name) == (int)i;
+		/* Waits have families of their own, and are events too only if they were named. */
+		state->exported &= !(column_is_wait(column) && column->optional);
 		state->clock = state->exported && column->role == ROLE_CLOCK && !has_clock;
 		has_clock |= state->clock;
 	}
@@ -161,6 +163,9 @@ void totals_update(struct totals *totals, uint64_t now)
 	report_build(&report, &totals->setup.rows, totals->pending);
 	places = learn_places(totals, report.place_cpus);
 	learn_columns(totals, totals->pending);
+	series_each(series, totals)
+		series_age_waits(series, report.seconds);
+	series_age_waits(totals->fixed[TOTALS_FOLDED], report.seconds);
 	admission_run(totals, &report, places, now);
 	advance_window(totals);
 	free(places);

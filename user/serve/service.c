@@ -150,9 +150,11 @@ static int read_feed(struct service *service, struct error *err)
 {
 	int ret = service->feed->read(service->feed, FEED_NO_WAIT, service->fresh, err);
 
-	if (!ret)
-		totals_add(&service->totals, service->fresh);
-	return ret;
+	if (ret)
+		return ret;
+	wait_counts_trim(service->fresh);
+	totals_add(&service->totals, service->fresh);
+	return 0;
 }
 
 /* A read between two ticks. The history gets it with the next, so that its intervals are even. */
@@ -170,10 +172,10 @@ static int read_early(struct service *service, struct error *err)
 /* Keeps all that has been read since the last time, as one interval. */
 static void end_interval(struct service *service)
 {
-	if (service->interval->end_ns)
+	if (service->interval->end_ns) {
 		tally_merge(service->fresh, service->interval);
-	if (service->query || service->recorder)
 		wait_counts_trim(service->fresh);
+	}
 	if (service->recorder) {
 		disk_recorder_add(service->recorder, service->fresh, wall_offset_ns());
 		tell_clients_of_recorder(service);

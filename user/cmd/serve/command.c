@@ -103,6 +103,7 @@ static int prepare(struct configuration *configuration, struct counters *counter
 				      .shape = options->shared.shape },
 			    .places = options->shared.places,
 			    .schemas = options->schemas,
+			    .default_events = options->shared.plan.with_defaults,
 			    .max_series = options->max_series,
 			    .linger_ns = options->linger_ns,
 			    .window_ns = options->window_ns },

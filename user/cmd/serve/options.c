@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "event/waits.h"
 #include "export/totals.h"
 #include "history/socket_feed.h"
 #include "serve/cadvisor.h"
@@ -25,9 +26,10 @@ enum {
 	KEY_CADVISOR,
 	KEY_SCHEMA,
 	KEY_NO_CGROUP_FILES,
+	KEY_NO_WAITS,
 };
 
-enum { DEFAULT_MAX_SERIES = 100000, DEFAULT_LINGER_SECONDS = 120, DEFAULT_WINDOW_SECONDS = 15 };
+enum { DEFAULT_MAX_SERIES = 200000, DEFAULT_LINGER_SECONDS = 120, DEFAULT_WINDOW_SECONDS = 15 };
 
 #define OPTION(long_name, its_key, value, help)                                      \
 	{                                                                            \
@@ -48,11 +50,12 @@ static const struct argp_option own_options[] = {
 	OPTION("interval", 'I', "MS", "The time between readings (1000)"),
 	OPTION("depth", KEY_DEPTH, "N",
 	       "Export N levels below the root, or below each selected cgroup"),
-	OPTION("max-series", KEY_MAX_SERIES, "N", "Past this, fold cgroups into parents (100000)"),
+	OPTION("max-series", KEY_MAX_SERIES, "N", "Past this, fold cgroups into parents (200000)"),
 	OPTION("linger", KEY_LINGER, "TIME", "Export a removed cgroup for this long (2m)"),
 	OPTION("window", KEY_WINDOW, "TIME", "Work out gauges over at least this long (15s)"),
 	OPTION("no-cgroup-files", KEY_NO_CGROUP_FILES, NULL,
 	       "Leave limits, throttling, pressure, memory and I/O out of the default events"),
+	OPTION("no-waits", KEY_NO_WAITS, NULL, "Do not measure waits for a CPU"),
 	OPTION("cadvisor-config", KEY_CADVISOR, "FILE", "Count the events of cAdvisor's perf file"),
 	OPTION("schema", KEY_SCHEMA, "NAMES", "Whose metric names: cgperf, cadvisor or both"),
 	{ 0 },
@@ -128,6 +131,9 @@ static int parse_own(void *own, int key, const char *arg, struct error *err)
 		return 0;
 	case KEY_NO_CGROUP_FILES:
 		options->no_cgroup_files = true;
+		return 0;
+	case KEY_NO_WAITS:
+		options->no_waits = true;
 		return 0;
 	case KEY_LISTEN:
 		return listen_parse(&options->listen, arg, err);
@@ -313,6 +319,9 @@ static int complete(struct serve_options *options, struct error *err)
 	complete_request(&shared->plan);
 	if (shared->plan.with_defaults && !options->no_cgroup_files)
 		add_cgroup_figures(&shared->plan);
+	for (const struct wait_event *event = wait_events(); !options->no_waits && event->name;
+	     event++)
+		strings_add(&shared->plan.optional_events, event->name);
 	shared->continuous = true;
 	return ret;
 }

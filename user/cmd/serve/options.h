@@ -10,7 +10,7 @@
 struct serve_options {
 	struct options shared;
 	const char *config, *cadvisor_config;
-	bool check, no_cgroup_files;
+	bool check, no_cgroup_files, no_waits;
 
 	struct listen_address listen;
 	const char *socket; /* NULL for none */
