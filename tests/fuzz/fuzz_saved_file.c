@@ -1,18 +1,19 @@
 /* A saved file, read and reported as stat and blame would, and saved again. */
 #include <fcntl.h>
+#include <libdeflate.h>
 #include <sys/mman.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include "fuzz/fuzz.h"
 #include "render/blame.h"
 #include "store/save.h"
 #include "store/store_feed.h"
 
-/* In place of zlib's, so that a changed input passes every checksum. Those of the seeds are 0. */
-uLong crc32_z(uLong crc, const Bytef *buf, z_size_t len)
+/* In place of the library's, so that a changed input passes every checksum. Those of the seeds are
+ * 0. */
+uint32_t libdeflate_crc32(uint32_t crc, const void *buffer, size_t len)
 {
-	(void)crc, (void)buf, (void)len;
+	(void)crc, (void)buffer, (void)len;
 	return 0;
 }
 
