@@ -41,7 +41,7 @@ _cgperf() {
 	[[ $prev =~ ^--?[A-Za-z][-a-z]*$ ]] && line=$(grep -E -m1 "^ +($prev, --[-a-z]+|(-., )?$prev)=" <<<"$help")
 	case $line in
 	*=DIR\ *) _filedir -d ;;
-	*=FILE\ * | *=SOCKET\ * | *--socket=*) _filedir ;;
+	*[=\|]FILE\ * | *=SOURCE\ * | *--socket=*) _filedir ;;
 	?*)
 		[[ $cur == *,* ]] && head=${cur%,*},
 		mapfile -t COMPREPLY < <(compgen -P "$head" -W "$(_cgperf_values "$program" "$line")" -- "${cur##*,}")

@@ -36,6 +36,7 @@ spec:
           args:
             - serve
             - --listen=:9579
+            - --data-dir=/var/lib/cgperf/history
             - --host-root=/host
             - --cgroup-mount=/host/sys/fs/cgroup
           ports:
@@ -62,12 +63,16 @@ spec:
               add: [BPF, PERFMON]
           volumeMounts:
             - {name: socket, mountPath: /run/cgperf}
+            - {name: history, mountPath: /var/lib/cgperf/history}
             - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
             - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
       volumes:
         - name: socket
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
+        # Up to 1 GiB, which outlives the pod and the node's reboots.
+        - name: history
+          hostPath: {path: /var/lib/cgperf/history, type: DirectoryOrCreate}
         - name: cgroups
           hostPath: {path: /sys/fs/cgroup, type: Directory}
         # The names of the files in these two give pods, namespaces and containers theirs.

@@ -49,6 +49,12 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: cgperf on {{ $labels.instance }} refused its new configuration; its log says why.
+      - alert: CgperfNotRecording
+        expr: cgperf_recording == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: cgperf on {{ $labels.instance }} cannot write its history; its log says why.
       - alert: CgperfLowCoverage
         expr: min by (instance, event) (cgperf_event_coverage_ratio{cgroup="/"}) < 0.1
         for: 15m

@@ -16,6 +16,8 @@ tests:
       - {series: 'cgperf_folds_total{instance="well"}', values: 5x30}
       - {series: 'cgperf_config_last_reload_successful{instance="ill"}', values: 0x30}
       - {series: 'cgperf_config_last_reload_successful{instance="well"}', values: 1x30}
+      - {series: 'cgperf_recording{instance="ill"}', values: 0x30}
+      - {series: 'cgperf_recording{instance="well"}', values: 1x30}
       - {series: 'cgperf_event_coverage_ratio{cgroup="/",event="e",instance="ill"}', values: 0.05x30}
       - {series: 'cgperf_event_coverage_ratio{cgroup="/",event="e",instance="well"}', values: 0.5x30}
       - {series: 'cgperf_cpu_wait_seconds_total{kind="container",container="crowded",cause="neighbour",instance="ill"}', values: 0+20x30}
@@ -28,4 +30,4 @@ tests:
       - expr: count by (instance, alertstate) (ALERTS)
         eval_time: 30m
         exp_samples:
-          - {labels: '{instance="ill",alertstate="firing"}', value: 8}
+          - {labels: '{instance="ill",alertstate="firing"}', value: 9}

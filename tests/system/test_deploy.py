@@ -152,6 +152,7 @@ def test_systemd_accepts_the_unit_and_its_files(tmp_path):
 
     examples = re.sub(r"^#(?=\w)", "", (DEPLOY / "serve.conf").read_text(), flags=re.MULTILINE)
     (tmp_path / "serve.conf").write_text(examples)
+    assert f"data-dir = /var/lib/{setting('StateDirectory')[0]}\n" in examples
     for config in DEPLOY / "serve.conf", tmp_path / "serve.conf":
         run(CGPERF, "serve", "--check", f"--config={config}")
 
@@ -193,7 +194,7 @@ def test_the_units_capabilities_and_system_calls_are_enough(home, tmp_path, subt
         (home / "notify").chmod(0o666)
         environment = {"NOTIFY_SOCKET": str(home / "notify"), "ASAN_OPTIONS": "detect_leaks=0"}
         launch = {"wrapper": traced + user, "binary": home / "cgperf", "env": os.environ | environment}
-        with serve(home, f"--config={config}", **launch) as collector:
+        with serve(home, f"--config={config}", f"--data-dir={home}/history", **launch) as collector:
             assert systemd.recv(200).startswith(b"READY=1")
             assert capabilities(collector.process.pid) == {KEPT | PARANOID * SYS_ADMIN}
             config.write_text(f"host-root = {tmp_path}\nevent = minor-faults\n")
@@ -204,6 +205,7 @@ def test_the_units_capabilities_and_system_calls_are_enough(home, tmp_path, subt
             assert 5000 <= collector.scrape().value("cgperf_events_total", **labels) <= 5000 + OVERHEAD
             run(CGPERF, "stat", f"--from={home}/socket", "--duration=10ms")
         assert systemd.recv(200) == b"STOPPING=1"
+    assert "minor-faults" in run(CGPERF, "stat", f"--from={home}/history")
 
     ours = (tmp_path / "calls").read_text().split(f'execve("{home}/cgperf"')[1]
     made = set(re.findall(r"^\d+ +(\w+)\(", ours, re.MULTILINE))
@@ -236,15 +238,16 @@ def test_the_daemonsets_arguments_and_capabilities_are_enough(tmp_path, subtree)
     # A pod has a cgroup namespace of its own, rooted below what it has to count.
     enter = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', subtree.make("collector")]
     wrapper = [*enter, "unshare", "--cgroup", "setpriv", f"--bounding-set={only(granted)}"]
-    paths = [f"--host-root={tmp_path}", f"--cgroup-mount={cgroup_mount()}"]
+    paths = [f"--host-root={tmp_path}", f"--cgroup-mount={cgroup_mount()}", f"--data-dir={tmp_path}/history"]
     with serve(tmp_path, *paths, wrapper=wrapper) as collector:
         cgload("faults", worker, 5000)
         labels = {"kind": "pod", "pod": "cart", "event": "page-faults"}
         assert 5000 <= collector.scrape().value("cgperf_events_total", **labels) <= 5000 + OVERHEAD
+    assert "cart" in run(CGPERF, "stat", f"--from={tmp_path}/history", "--pod=cart")
 
 
 def test_the_daemonset_mounts_no_host_directory_that_holds_containers_roots():
     _, daemonset = yaml.safe_load_all((DEPLOY / "kubernetes/daemonset.yaml").read_text())
     volumes = daemonset["spec"]["template"]["spec"]["volumes"]
     paths = {volume["hostPath"]["path"] for volume in volumes if "hostPath" in volume}
-    assert paths == {"/sys/fs/cgroup", "/var/log/pods", "/var/log/containers"}
+    assert paths == {"/sys/fs/cgroup", "/var/log/pods", "/var/log/containers", "/var/lib/cgperf/history"}

@@ -74,7 +74,7 @@ def test_the_collector_exports_it_and_an_ordinary_user_sees_it_in_top(limited, t
     with tempfile.TemporaryDirectory() as shared:
         os.chmod(shared, 0o755)
         binary = shutil.copy(CGPERF, shared)
-        options = [f"--config={ROOT / 'deploy/serve.conf'}", "--socket-group=nogroup"]
+        options = [f"--config={ROOT / 'deploy/serve.conf'}", "--socket-group=nogroup", "--data-dir=none"]
         with serve(Path(shared), f"--host-root={tmp_path}", *options) as collector:
             web = {"kind": "container", "container": "web"}
             page = collector.scrape_until(lambda page: throttled(page, **web) > 1e8)
