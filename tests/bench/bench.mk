@@ -1,6 +1,6 @@
 # A benchmark is a target in BENCHES. It prints its figures beside their targets, and fails if it
 # misses one.
-BENCHES := bench-off-cpu bench-plan bench-profile bench-query bench-scale bench-serve bench-switch bench-top
+BENCHES := bench-history bench-off-cpu bench-plan bench-profile bench-query bench-scale bench-serve bench-switch bench-top
 
 # Starts a driver that uses harness.py; its target should depend on $(BENCH_NEEDS).
 BENCH_PYTHON = CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -B
@@ -23,6 +23,14 @@ $(BUILD)/tests/bench/floor $(BUILD)/tests/bench/wide: $(BUILD)/%: $(BUILD)/obj/%
 .PHONY: bench-off-cpu
 bench-off-cpu: $(BENCH_NEEDS) $(BUILD)/tests/workloads/cgblock ## what profile --off-cpu adds to a context switch
 	@$(BENCH_PYTHON) tests/bench/off_cpu.py $(BENCH_FLAGS)
+
+.PHONY: bench-history
+bench-history: $(BUILD)/cgperf $(BUILD)/tests/bench/week ## the size of a recorded week, and queries of it
+	@$(BENCH_PYTHON) tests/bench/history.py
+
+$(BUILD)/tests/bench/week: $(addprefix $(BUILD)/obj/tests/,bench/week.o unit/recording.o unit/script.o) $(LIBRARY)
+	$(call say,LINK,$@)
+	$(Q)$(LINK) $(LDLIBS)
 
 .PHONY: bench-plan
 bench-plan: $(BUILD)/cgperf ## the time that planning top-down takes

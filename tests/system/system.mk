@@ -38,3 +38,10 @@ test-languages: $(BUILD)/cgperf ## profile Go, Rust, C++, musl, Python, Node and
 	@scripts/install-packages test-containers test-profile languages
 	CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -rP -p no:cacheprovider \
 		tests/system/languages.py $(PYTEST_FLAGS)
+
+.PHONY: test-crash
+test-crash: $(BUILD)/cgperf $(BUILD)/tests/workloads/cgload ## a hundred kill -9s of a recording collector, and a power cut in a guest; needs root
+	@scripts/install-packages build vm $(TEST_PACKAGES)
+	CGPERF_KILLS=100 CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -s \
+		-p no:cacheprovider tests/system/test_history.py -k kill_9
+	tests/vm/power_cut.py $(BUILD)

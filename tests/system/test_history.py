@@ -19,8 +19,6 @@ from support import CGLOAD, CGPERF, ROOT, cgperf, wait_for
 from test_query import GROUP, as_user, public, rows  # noqa: F401
 
 QUICK = ["-e", "page-faults,context-switches,cpu-wait", "-I", "100"]
-WAITS = ",".join(f"cpu-wait{part}" for part in ["", "-neighbours", "-self", "-throttled", "-idle", "-unknown"])
-EVERY_KIND = f"page-faults,memory-usage,cpu-pressure,{WAITS}"
 SAMPLES = ROOT / "tests/fixtures/history"
 SAMPLE = SAMPLES / "format-1/saved.cgperf"
 KILLS = int(os.environ.get("CGPERF_KILLS", "2"))
@@ -63,7 +61,7 @@ def figures(result):
 @pytest.mark.parametrize("on_disk", [True, False])
 def test_a_window_has_the_same_figures_from_every_source(tmp_path, subtree, on_disk):
     sources = [tmp_path / "socket", tmp_path / "saved", *on_disk * [tmp_path / "history"]]
-    with serve(tmp_path, "-I", "100", "-e", EVERY_KIND, f"--data-dir={sources[2] if on_disk else 'none'}"):
+    with serve(tmp_path, "-I", "100", f"--data-dir={sources[2] if on_disk else 'none'}"):
         since = wait_until_held(sources[0])
         cgload("faults", subtree.make("job"), 5000)
         cgload("pingpong", subtree.make("a"), subtree.make("b"), 0, 100)
@@ -234,6 +232,11 @@ def test_less_detail_than_was_asked_for_is_said():
     assert [(row["place"], row["seconds"]) for row in rows(result)] == [("S0", 3600), ("S1", 3600)]
     for said in "so this is 2026-03-01 02:00:00 to 03:00:00", "by socket, not by core", "longer steps than -I":
         assert said in result.stderr
+
+
+def test_a_path_is_one_row_across_a_reboot():
+    (row,) = rows(ask(SAMPLE, "-G", "/kubepods"))
+    assert (row["seconds"], row["removed"]) == (4212, False)
 
 
 def test_an_event_that_was_not_counted_while_a_container_ran_is_no_zero():
