@@ -18,7 +18,7 @@ With *--per-process* or *--per-thread*, each cause lists the tasks that had the
 CPU.
 
 With no options it measures for five seconds and lists the worst victims. With
-*--last*, or for a user without privilege, the answer comes from a running
+*--last* or *--since*, or for a user without privilege, the answer comes from a running
 *cgperf-serve*(1).
 
 # OPTIONS

@@ -13,6 +13,8 @@ Counts all the time. It serves Prometheus metrics at _/metrics_, and answers
 *cgperf-stat*(1) and *cgperf-top*(1) on a Unix socket, about now or the recent
 past. Only root and one group can open the socket.
 
+With *--data-dir* it records history on disk, which outlives it.
+
 A configuration file has one of the options below on each line, as in
 "max-series = 50000". SIGHUP reads it again.
 
@@ -27,6 +29,9 @@ _/etc/cgperf/serve.conf_
 _/run/cgperf/cgperf.sock_
 	The default socket.
 
+_/var/lib/cgperf/history_
+	The data directory in the packaged configuration.
+
 # EXAMPLES
 
 ```
@@ -36,5 +41,5 @@ cgperf serve --config /etc/cgperf/serve.conf --check
 
 # SEE ALSO
 
-*cgperf*(1), and _serve.md_, _deployment.md_ and _queries.md_ in the manual that
-it names.
+*cgperf*(1), and _serve.md_, _deployment.md_, _queries.md_ and _history.md_
+in the manual that it names.

@@ -22,7 +22,9 @@ or threads, which add up to its own count. *-p* and *-t* count only the named
 ones, until they exit; children are not followed. Ids are the host's.
 
 With *--from* or *--last*, or for a user without privilege, the counts come from
-a running *cgperf-serve*(1).
+a running *cgperf-serve*(1). *--since* and *--until* ask about any time that it
+has recorded, and *--from* also takes its data directory or a file from
+*cgperf-save*(1). *--baseline* shows the change against an earlier time.
 
 # OPTIONS
 
@@ -35,8 +37,10 @@ cgperf stat --namespace shop --group-by pod -I 1000 --format json
 cgperf stat --container web --per-process --duration 5s
 cgperf stat -e cycles,instructions --per-socket -- make
 cgperf stat --last 5m --sort page-faults
+cgperf stat --since 03:10 --until 03:15 --baseline 1d
 ```
 
 # SEE ALSO
 
-*cgperf*(1), and _stat.md_, _processes.md_ and _formats.md_ in the manual that it names.
+*cgperf*(1), and _stat.md_, _processes.md_, _formats.md_ and _history.md_ in the
+manual that it names.

@@ -14,7 +14,8 @@ their CPU time, IPC, misses, faults and switches as the host allows, beside thei
 limits, throttling, pressure, memory and I/O. Events and metrics that you name are added to these.
 
 With *--from*, or for a user without privilege, the counts come from a running
-*cgperf-serve*(1), and keys step back through its history.
+*cgperf-serve*(1), and keys step back through its history. *--from* also takes a
+data directory or a saved file, and *--since* starts at a time in the past.
 
 # OPTIONS
 
@@ -35,8 +36,10 @@ With *--from*, or for a user without privilege, the counts come from a running
 :  profile the selected row
 |  *Space*
 :  pause or resume
-|  *[*, *]*, *{*, *}*
-:  step through a collector's history
+|  *[*, *]*, *{*, *}*, *(*, *)*
+:  step through the history
+|  *@*, *z*
+:  go to a time; show a longer time
 |  *q*
 :  quit
 
@@ -46,6 +49,7 @@ With *--from*, or for a user without privilege, the counts come from a running
 cgperf top
 cgperf top --namespace shop -M llc_mpki
 cgperf top --last 5m
+cgperf top --from incident.cgperf --since 03:10
 ```
 
 # SEE ALSO

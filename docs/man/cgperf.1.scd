@@ -39,6 +39,9 @@ for success, 1 for a failure and 2 for a wrong call.
 _/var/lib/cgperf/catalog_
 	Where *cgperf-get-catalog*(1) puts the catalogue.
 
+_/var/lib/cgperf/history_
+	Where _cgperf.service_ records history.
+
 _/usr/share/doc/cgperf_
 	The manual; under the prefix, if cgperf was installed from source.
 
