@@ -12,6 +12,7 @@
 #include "cmd/session.h"
 #include "cmd/signals.h"
 #include "history/socket_feed.h"
+#include "kernel/counting.h"
 #include "rows/members.h"
 #include "tui/draw.h"
 #include "tui/handover.h"
@@ -138,6 +139,9 @@ static int read_feed(struct top *top, struct error *err)
 	top->next_read_ns += view->timeline.interval_ns;
 	if (top->next_read_ns < now_ns())
 		top->next_read_ns = now_ns() + view->timeline.interval_ns;
+	if (opened_is_open(&view->opened) &&
+	    !opened_has_tasks(&view->opened, view->timeline.latest))
+		top->next_read_ns = MIN(top->next_read_ns, now_ns() + FIRST_READ_NS);
 	top->done |= ++top->reads == top->options.interval_count;
 	view->stale = true;
 	/* A screen that stands still can be copied from. */
@@ -306,6 +310,18 @@ static void follow_time(struct top *top)
 		top->view.disconnected = reopen(top, (struct window){ 0 }, &err);
 }
 
+/* The interval under way has no tasks, so it is ended now, and the next one is short. */
+static void split_tasks(struct top *top)
+{
+	struct task_scope scope = opened_scope(&top->view.opened);
+
+	counting_split_tasks(top->connection->session.source, &scope);
+	if (!scope.level)
+		return;
+	top->view.opened.since_ns = now_ns();
+	top->next_read_ns = 0;
+}
+
 static void take_keys(struct top *top)
 {
 	int input;
@@ -317,6 +333,8 @@ static void take_keys(struct top *top)
 			job_cancel(&top->profile);
 		if (action == ACTION_PROFILE)
 			start_profile(top);
+		if (action == ACTION_SPLIT)
+			split_tasks(top);
 		follow_time(top);
 		top->done = action == ACTION_QUIT;
 		top->redraw = true;
@@ -429,6 +447,7 @@ int cmd_top(int argc, char **argv, struct error *err)
 	if (!ret) {
 		uname(&top.host);
 		fields_add_optional(&top.options.plan);
+		top.options.splits_tasks = true;
 		ret = run(&top, err);
 		close(top.signals);
 	}

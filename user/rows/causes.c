@@ -60,7 +60,7 @@ static void index_cell(struct report *report, struct row_cells *index, const str
 			offer_cell(index, cgroup, cell);
 }
 
-/* One pass over the tally serves all rows. */
+/* One pass over the tally serves all rows. That of a task was made with its cells. */
 static void find_cells_of_rows(struct report *report)
 {
 	struct row_cells *all = xcalloc(report->rows.len, sizeof(*all)), *index = NULL;
@@ -69,6 +69,8 @@ static void find_cells_of_rows(struct report *report)
 		const struct row *row = &report->rows.at[i];
 		struct row_key *key = &all[i].key;
 
+		if (row->task)
+			continue;
 		*key = (struct row_key){ row->cgroup ?: (void *)row->group, row->place_index };
 		HASH_ADD_BYHASHVALUE(hh, index, key, sizeof(*key),
 				     hash_number((uintptr_t)key->identity + (key->place << 24)),
@@ -79,6 +81,8 @@ static void find_cells_of_rows(struct report *report)
 			index_cell(report, index, cell);
 	HASH_CLEAR(hh, index);
 	for (size_t i = 0; i < report->rows.len; i++) {
+		if (report->rows.at[i].task)
+			continue;
 		report->rows.at[i].waiting = all[i].cells.at;
 		report->rows.at[i].waiting_len = all[i].cells.len;
 		if (all[i].cells.at)
@@ -101,6 +105,8 @@ static const char *short_name(struct report *report, struct cgroup *cgroup)
 
 const char *row_short_name(struct report *report, const struct row *row)
 {
+	if (row->task)
+		return row->title;
 	return row->cgroup ? short_name(report, row->cgroup) : row->group->title;
 }
 

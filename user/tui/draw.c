@@ -99,11 +99,23 @@ static void draw_load(const struct view *view, struct pen *pen)
 	vec_free(&loads);
 }
 
+static void draw_opened(const struct view *view, struct pen *pen)
+{
+	char *title = opened_title(&view->opened);
+
+	pen_fit(pen, STYLE_ACCENT, title, pen_room(pen));
+	free(title);
+	if (!opened_has_tasks(&view->opened, timeline_shown(&view->timeline)))
+		pen_text(pen, STYLE_FAINT, ", counting...");
+}
+
 static void draw_layout(const struct view *view, struct pen *pen)
 {
 	const struct shape *shape = &view->request.shape;
 
-	if (shape->grouped)
+	if (opened_is_open(&view->opened))
+		draw_opened(view, pen);
+	else if (shape->grouped)
 		pen_format(pen, STYLE_ACCENT, "by %s", label_name(shape->group_by));
 	else
 		pen_text(pen, STYLE_ACCENT, view->tree ? "tree" : "list");
@@ -144,11 +156,21 @@ static void draw_footer(const struct view *view, struct pen *pen)
 	const struct glyphs *glyphs = pen->canvas->glyphs;
 	char *sideways = xasprintf("%s%s", glyphs->left, glyphs->right);
 	bool tree = view->tree && !view->request.shape.grouped;
+	const struct hint tasks[] = {
+		{ "Backspace", "back" },
+		{ view->opened.level == TASKS_PROCESSES ? "o" : NULL, "threads" },
+		{ sideways, "sort" },
+		{ "/", "filter" },
+		{ "Space", view->timeline.held ? "resume" : "pause" },
+		{ "?", "help" },
+		{ "q", "quit" },
+	};
 	const struct hint page[] = { { "Arrows", "scroll" }, { "q", "back" } };
 	const struct hint table[] = {
 		{ sideways, "sort" },
 		{ "/", "filter" },
 		{ view->request.feed->recall ? "[ ]" : NULL, "history" },
+		{ view->request.feed->recall ? NULL : "o", "processes" },
 		{ "Enter", "detail" },
 		{ "t", tree ? "list" : "tree" },
 		{ tree ? "- +" : NULL, "fold" },
@@ -173,6 +195,8 @@ static void draw_footer(const struct view *view, struct pen *pen)
 		pen_text(pen, STYLE_FAINT, "  Enter keeps it, Esc clears it");
 	} else if (view->notice) {
 		pen_text(pen, STYLE_CAUTION, view->notice);
+	} else if (opened_is_open(&view->opened)) {
+		draw_hints(pen, tasks, ARRAY_SIZE(tasks));
 	} else {
 		draw_hints(pen, table, ARRAY_SIZE(table));
 	}
@@ -182,7 +206,8 @@ static void draw_footer(const struct view *view, struct pen *pen)
 static void draw_main(struct view *view, struct canvas *canvas)
 {
 	int rows = canvas->height - HEADER_ROWS - 1, detail = 0;
-	bool wants_detail = (canvas->height >= TALL) != view->flip_detail;
+	bool wants_detail =
+		(canvas->height >= TALL) != view->flip_detail && !opened_is_open(&view->opened);
 	struct pen pen = { canvas, 1, 0 };
 
 	/* This may use the feed, so it comes before the lines are built. */

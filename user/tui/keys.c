@@ -19,6 +19,8 @@ static const char key_help[] =
 	"g              group by pod, namespace, unit, image or nothing\n"
 	"a              places: all CPUs, or by socket, node, cache, core or CPU\n"
 	"Enter          show or hide the details of the selected row\n"
+	"o              open the selected row: its processes, and then their threads\n"
+	"Backspace      back from threads or processes; so does Esc\n"
 	"p              profile the selected row\n"
 	"Space          pause or resume\n"
 	"[ ] { } ( )    with --from: back and forward by a step, a minute or an hour\n"
@@ -157,7 +159,7 @@ static void move_sort(struct view *view, bool right)
 
 	do
 		at = (at + (right ? 1 : count - 1)) % count;
-	while (at && !field_is_useful(&view->fields.at[at - 1], view->places));
+	while (at && !field_is_useful(&view->fields.at[at - 1], view_field_places(view)));
 	view->sort = at ? &view->fields.at[at - 1] : NULL;
 	view->request.shape.reverse = false;
 }
@@ -266,9 +268,42 @@ static bool press_to_reshape(struct view *view, int input)
 	}
 }
 
+static enum action open_line(struct view *view)
+{
+	const struct line *line = view_line(view);
+	bool was_open = opened_is_open(&view->opened);
+
+	if (!line || view->opened.level == TASKS_THREADS)
+		return ACTION_NONE;
+	if (view->request.feed->recall)
+		view_notice(view,
+			    "a collector keeps cgroups only; run top as root, without --from");
+	else if (!cgroup_is_real(line->row->anchor))
+		view_notice(view, "this row has no processes");
+	else
+		view_open(view);
+	return was_open == opened_is_open(&view->opened) ? ACTION_NONE : ACTION_SPLIT;
+}
+
+/* Returns whether the key means something else while a row is open. */
+static bool press_in_opened(struct view *view, int input)
+{
+	if (input == INPUT_BACKSPACE || (input == INPUT_ESCAPE && !view->filter[0]))
+		view_go_back(view);
+	else if (input < INPUT_UP && strchr("tg-+=\n", input))
+		view_notice(view, "that key is for cgroups: Backspace returns to them");
+	else
+		return false;
+	return true;
+}
+
 static enum action press_in_table(struct view *view, int input)
 {
+	if (opened_is_open(&view->opened) && press_in_opened(view, input))
+		return opened_is_open(&view->opened) ? ACTION_NONE : ACTION_SPLIT;
 	switch (input) {
+	case 'o':
+		return open_line(view);
 	case 'q':
 		return ACTION_QUIT;
 	case 'p':

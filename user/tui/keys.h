@@ -21,6 +21,11 @@ enum input {
 };
 
 /* What is left for the caller to do. */
-enum action { ACTION_NONE, ACTION_QUIT, ACTION_PROFILE };
+enum action {
+	ACTION_NONE,
+	ACTION_QUIT,
+	ACTION_PROFILE,
+	ACTION_SPLIT, /* a row was opened or closed, so the source needs opened_scope() */
+};
 
 enum action keys_press(struct view *view, int input);

@@ -31,11 +31,12 @@ static int fit_figures(struct view *view, struct layout *layout, int width, int 
 {
 	const struct field *wait = causes_field(view);
 	int cause = MIN(MAX(width / 7, CAUSE_LEAST), CAUSE_MOST);
-	int used = fields_fit(&view->fields, view->places, view->sort, room - GAP - cause) + GAP +
-		   cause;
+	int used =
+		fields_fit(&view->fields, view_field_places(view), view->sort, room - GAP - cause) +
+		GAP + cause;
 
 	if (!wait || !wait->fits || used > room)
-		return fields_fit(&view->fields, view->places, view->sort, room);
+		return fields_fit(&view->fields, view_field_places(view), view->sort, room);
 	layout->cause = cause;
 	layout->before_cause = wait;
 	return used;
@@ -149,7 +150,7 @@ static void draw_name(const struct view *view, const struct line *line, struct p
 		      enum style style, int width)
 {
 	const struct row *row = line->row;
-	const char *mark = row->cgroup && row->cgroup->removed_ns ? " (gone)" : "";
+	const char *mark = !row->task && row->cgroup && row->cgroup->removed_ns ? " (gone)" : "";
 	enum style faint = style == STYLE_CURSOR ? style : STYLE_FAINT;
 	char *name = view_row_name(view, row);
 

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/log.h"
+#include "count/task_tally.h"
 
 /* Of the sparklines of stored history. */
 enum { STEPS_BEFORE = 45, STEPS_AFTER = 12 };
@@ -67,6 +68,7 @@ void timeline_pause(struct timeline *timeline)
 	timeline->held = tally_new(timeline->feed->columns, timeline->latest->places.kind,
 				   timeline->feed->topology);
 	tally_merge(timeline->held, timeline->latest);
+	task_tally_merge(timeline->held, timeline->latest);
 }
 
 void timeline_resume(struct timeline *timeline)

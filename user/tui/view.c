@@ -4,6 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "count/task_tally.h"
 #include "rows/members.h"
 
 static void drop_report(struct view *view)
@@ -18,6 +19,7 @@ static void build_report(struct view *view)
 {
 	const struct tally *shown = timeline_shown(&view->timeline);
 	struct shape *shape = &view->request.shape;
+	struct report_request request;
 
 	drop_report(view);
 	shape->flat = shape->own = !view->tree && !shape->grouped;
@@ -25,9 +27,11 @@ static void build_report(struct view *view)
 	view->tally = tally_new(shown->columns, timeline_places(&view->timeline, view->places),
 				shown->places.topology);
 	tally_merge(view->tally, shown);
+	task_tally_merge(view->tally, shown);
 	if (view->selected && view->keep_selected)
 		tally_counts(view->tally, view->selected, view->selected_place.first_cpu);
-	report_build(&view->report, &view->request, view->tally);
+	request = opened_request(&view->opened, &view->request, shown);
+	report_build(&view->report, &request, view->tally);
 }
 
 void view_init(struct view *view, const struct view_setup *setup)
@@ -66,6 +70,7 @@ void view_free(struct view *view)
 	drop_report(view);
 	if (view->selected)
 		cgroup_release(view->selected);
+	opened_close(&view->opened);
 	timeline_free(&view->timeline);
 	fields_free(&view->fields);
 	pager_close(&view->pager);
@@ -79,7 +84,7 @@ char *view_row_name(const struct view *view, const struct row *row)
 {
 	char *const *labels = row->labels.value;
 
-	if (!view->request.shape.own)
+	if (!view->request.shape.own || row->task)
 		return xstrdup(row->title);
 	if (!labels[LABEL_KIND] || labels_equal(labels[LABEL_KIND], "cgroup"))
 		return xstrdup(row->name);
@@ -95,6 +100,8 @@ static bool passes_filter(const struct view *view, const struct row *row)
 	char *name;
 	bool found;
 
+	if (row->task)
+		return strcasestr(row->title, view->filter);
 	if (!view->filter[0] || strcasestr(row->name, view->filter))
 		return true;
 	for (size_t i = 0; i < ARRAY_SIZE(searched); i++) {
@@ -114,7 +121,7 @@ static bool is_noise(struct view *view, struct row *row)
 {
 	const struct cgroup_tree *tree = view->request.feed->tree;
 
-	if (row->cgroup != tree->lost)
+	if (row->task || row->cgroup != tree->lost)
 		return row->cgroup == tree->idle;
 	report_fill(&view->report, row);
 	for (size_t i = 0; i < view->report.events; i++) {
@@ -222,6 +229,14 @@ static void find_cursor(struct view *view)
 	}
 }
 
+static void find_followed_task(struct view *view)
+{
+	view->cursor = 0;
+	for (size_t i = 0; i < view->lines.len && !view->cursor; i++)
+		if (opened_follows(&view->opened, view->lines.at[i].row))
+			view->cursor = i;
+}
+
 void view_update(struct view *view)
 {
 	if (!view->stale)
@@ -230,6 +245,10 @@ void view_update(struct view *view)
 	build_report(view);
 	if (view->report.seconds > 0)
 		filter_rows(view);
+	if (opened_is_open(&view->opened)) {
+		find_followed_task(view);
+		return;
+	}
 	fold_lines(view);
 	if (view->lines.len)
 		order_lines(view);
@@ -272,6 +291,10 @@ void view_select(struct view *view, long line)
 	if (!view->lines.len)
 		return;
 	view->cursor = MAX(MIN(line, (long)view->lines.len - 1), 0);
+	if (opened_is_open(&view->opened)) {
+		opened_follow(&view->opened, view_line(view)->row);
+		return;
+	}
 	anchor = view_anchor(view);
 	if (view->selected)
 		cgroup_release(view->selected);
@@ -301,6 +324,35 @@ void view_fold(struct view *view, bool fold)
 		vec_push(&view->folded, line->row->cgroup->id);
 	else if (id)
 		*id = view->folded.at[--view->folded.len];
+	view->stale = true;
+}
+
+/* The filter that found the row would hide its processes, so each level starts without one. */
+void view_open(struct view *view)
+{
+	const struct row *row = view_line(view)->row;
+
+	if (opened_is_open(&view->opened)) {
+		opened_show_threads(&view->opened, row);
+	} else {
+		view_select(view, (long)view->cursor);
+		opened_open(&view->opened, &view->request, view->selected,
+			    view_row_name(view, row));
+		memcpy(view->outer_filter, view->filter, FILTER_SIZE);
+		timeline_resume(&view->timeline);
+		if (view->sort && view->sort->from_file)
+			view->sort = view->fields.at;
+	}
+	view->filter[0] = '\0';
+	view->stale = true;
+}
+
+void view_go_back(struct view *view)
+{
+	opened_go_back(&view->opened);
+	view->filter[0] = '\0';
+	if (!opened_is_open(&view->opened))
+		memcpy(view->filter, view->outer_filter, FILTER_SIZE);
 	view->stale = true;
 }
 

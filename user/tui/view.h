@@ -1,6 +1,7 @@
 /* The state of the live view, and the lines that follow from it. Nothing here knows a terminal. */
 #pragma once
 
+#include "tui/opened.h"
 #include "tui/pager.h"
 #include "tui/timeline.h"
 
@@ -36,6 +37,8 @@ struct view {
 	bool flip_detail; /* the pane is shown in a tall window, unless this is set, and the reverse
 			   */
 	VEC(uint64_t) folded; /* cgroup ids */
+	struct opened opened;
+	char outer_filter[FILTER_SIZE]; /* of the table, while a row is open */
 	struct pager pager;
 	char *notice; /* in place of the hints, until the next key */
 	struct strings messages;
@@ -79,6 +82,18 @@ struct cgroup *view_anchor(const struct view *view);
 
 /* Folds or unfolds the line under the cursor. Folding a leaf moves to its parent. */
 void view_fold(struct view *view, bool fold);
+
+/* For choosing fields. Cgroup files say nothing of one task, as they say nothing of one CPU. */
+static inline enum place_kind view_field_places(const struct view *view)
+{
+	return opened_is_open(&view->opened) ? PLACE_CPU : view->places;
+}
+
+/* Opens the line under the cursor: a row shows its processes, and a process its threads. */
+void view_open(struct view *view);
+
+/* Undoes that, by one level. */
+void view_go_back(struct view *view);
 
 /* What a row is called in this layout; untrusted. The caller frees it. */
 char *view_row_name(const struct view *view, const struct row *row);
