@@ -107,8 +107,9 @@ __noinline __u64 owner_at(__u32 cpu, __u64 when)
 
 static __always_inline __u64 random_below(__u64 limit)
 {
-	return (limit >> 16) * (bpf_get_prandom_u32() >> 16) +
-	       ((limit & 0xffff) * (bpf_get_prandom_u32() >> 16) >> 16);
+	__u64 fraction = bpf_get_prandom_u32();
+
+	return (limit >> 32) * fraction + ((__u32)limit * fraction >> 32);
 }
 
 /*

@@ -31,14 +31,18 @@ static __always_inline void add_wait_row(struct cpu_state *state, struct wait_ro
 		wake_reader(WAKE_TABLE_FILLING, 0);
 }
 
+static __always_inline __u32 wait_row_hash(__u64 victim, __u64 key)
+{
+	const __u64 golden = 0x9e3779b97f4a7c15ULL;
+
+	return ((victim * golden >> 17) + key + (key >> 47)) * golden >> (64 - wait_table_bits);
+}
+
 /* Once a table is 5/8 full, only the rows that are `needed` for a victim's totals are made. */
 static __always_inline struct wait_row *find_wait_row(struct cpu_state *state, __u32 base,
 						      __u64 victim, __u64 key, bool needed)
 {
-	const __u64 golden = 0x9e3779b97f4a7c15ULL;
-	__u32 size = 1U << wait_table_bits;
-	__u32 hash =
-		((victim * golden >> 17) + key + (key >> 47)) * golden >> (64 - wait_table_bits);
+	__u32 size = 1U << wait_table_bits, hash = wait_row_hash(victim, key);
 
 #pragma nounroll
 	for (int probe = 0; probe < MAX_PROBES; probe++) {
@@ -76,12 +80,21 @@ static __always_inline struct wait_row *lost_wait_row(struct cpu_state *state, _
 	return row;
 }
 
+static __always_inline void add_to_cause(struct wait_row *row, __u64 ns, __u64 length)
+{
+	__u64 class = 0;
+
+	if (length >= WAIT_CLASS_1_NS)
+		class = 1 + (length >= WAIT_CLASS_2_NS) + (length >= WAIT_CLASS_3_NS);
+	opaque(class);
+	row->sums[class % WAIT_ROW_SUMS] += ns;
+}
+
 /* `ns` of a wait of `length` in all. Without room the cause is unknown, and then the victim too. */
 __noinline int add_cause(__u32 cpu, __u64 victim, __u64 key, __u64 ns, __u64 length)
 {
 	struct cpu_state *state = active_state(cpu);
 	struct wait_row *row;
-	__u64 class;
 	__u32 base;
 
 	if (!measures_waits() || !state || !ns)
@@ -90,11 +103,8 @@ __noinline int add_cause(__u32 cpu, __u64 victim, __u64 key, __u64 ns, __u64 len
 	row = find_wait_row(state, base, victim, key, false)
 		      ?: find_wait_row(state, base, victim, OWNER_LOST, true)
 				 ?: lost_wait_row(state, base);
-	class = (length >= WAIT_CLASS_1_NS) + (length >= WAIT_CLASS_2_NS) +
-		(length >= WAIT_CLASS_3_NS);
-	opaque(class);
 	if (row)
-		row->sums[class % WAIT_ROW_SUMS] += ns;
+		add_to_cause(row, ns, length);
 	return 0;
 }
 
@@ -115,26 +125,67 @@ static __always_inline __u64 highest_bit(__u64 number)
 	return bit;
 }
 
-/* A wait that has not `ended` only raises the longest. */
-__noinline int add_length(__u32 cpu, __u64 victim, __u64 length, __u32 ended)
-{
-	const __u64 most = (1ULL << (FIRST_OCTAVE_BITS + WAIT_OCTAVES - 1)) - 1;
-	struct cpu_state *state = active_state(cpu);
-	__u64 bounded = length < most ? length : most, octave, quarter;
-	struct wait_row *row;
+struct bucket {
+	__u64 key, quarter;
+};
 
-	if (!measures_waits() || !state)
-		return 0;
-	octave = highest_bit(bounded >> (FIRST_OCTAVE_BITS - 1) | 1);
-	quarter = bounded >> (FIRST_OCTAVE_BITS - 3 + (octave ?: 1));
-	row = find_wait_row(state, wait_table_start(state, cpu), victim, KEY_OCTAVE | octave, true);
-	if (!row) {
-		lost_wait_row(state, wait_table_start(state, cpu));
-		return 0;
-	}
+static __always_inline struct bucket bucket_of(__u64 length)
+{
+	__u64 bounded = smaller(length, (1ULL << (FIRST_OCTAVE_BITS + WAIT_OCTAVES - 1)) - 1);
+	__u64 octave = highest_bit(bounded >> (FIRST_OCTAVE_BITS - 1) | 1);
+
+	return (struct bucket){ KEY_OCTAVE | octave,
+				bounded >> (FIRST_OCTAVE_BITS - 3 + (octave ?: 1)) };
+}
+
+static __always_inline void add_to_octave(struct wait_row *row, __u64 quarter, __u64 length,
+					  __u32 ended)
+{
 	opaque(quarter);
 	row->sums[quarter % WAIT_ROW_SUMS] += ended;
 	if (length > row->longest)
 		row->longest = length;
+}
+
+/* A wait that has not `ended` only raises the longest. */
+__noinline int add_length(__u32 cpu, __u64 victim, __u64 length, __u32 ended)
+{
+	struct cpu_state *state = active_state(cpu);
+	struct bucket bucket = bucket_of(length);
+	struct wait_row *row;
+
+	if (!measures_waits() || !state)
+		return 0;
+	row = find_wait_row(state, wait_table_start(state, cpu), victim, bucket.key, true);
+	if (row)
+		add_to_octave(row, bucket.quarter, length, ended);
+	else
+		lost_wait_row(state, wait_table_start(state, cpu));
 	return 0;
+}
+
+static __always_inline struct wait_row *row_at_first_probe(__u32 base, __u64 victim, __u64 key)
+{
+	__u32 index = base + wait_row_hash(victim, key);
+	struct wait_row *row = bpf_map_lookup_elem(&wait_rows, &index);
+
+	return row && row->victim == victim && row->key == key ? row : 0;
+}
+
+/*
+ * Adds a whole wait that had one cause, with no call and no loop. Returns false, and does nothing,
+ * unless both its rows are found at once, as they nearly always are when a CPU switches often.
+ */
+static __always_inline bool add_simple_wait(const struct cpu_state *state, __u32 cpu, __u64 victim,
+					    __u64 key, __u64 length)
+{
+	__u32 base = wait_table_start(state, cpu);
+	struct wait_row *cause = row_at_first_probe(base, victim, key), *octave;
+	struct bucket bucket = bucket_of(length);
+
+	if (!cause || !(octave = row_at_first_probe(base, victim, bucket.key)))
+		return false;
+	add_to_cause(cause, length, length);
+	add_to_octave(octave, bucket.quarter, length, 1);
+	return true;
 }

@@ -92,8 +92,22 @@ static __always_inline void begin_next_wait(struct waiter *waiter, __u64 delay)
 	waiter->charged = waiter->earlier = 0;
 }
 
+/* Most waits are spent on one CPU, behind the owner that is leaving. */
+static __always_inline void charge_ended_wait(const struct cpu_state *state, __u32 cpu,
+					      struct timeline *line, struct waiter *waiter,
+					      const struct wait *wait)
+{
+	const struct owner_slice *newest = newest_slice(line);
+
+	if (wait->earlier || waiter->charged || wait->may_be_throttled ||
+	    newest->start > wait->queued ||
+	    !add_simple_wait(state, cpu, wait->victim, newest->owner, wait->now - wait->queued))
+		add_length(cpu, wait->victim, charge(cpu, line, waiter, wait), 1);
+}
+
 /* At the tracepoint. `line` is NULL on a CPU that is not counted, where nothing is charged. */
-static __always_inline void end_wait(__u32 cpu, struct timeline *line, struct task_struct *task,
+static __always_inline void end_wait(const struct cpu_state *state, __u32 cpu,
+				     struct timeline *line, struct task_struct *task,
 				     struct wait *wait)
 {
 	__u64 delay = task->sched_info.run_delay;
@@ -107,7 +121,7 @@ static __always_inline void end_wait(__u32 cpu, struct timeline *line, struct ta
 	wait->earlier = delay - waiter->delay;
 	wait->may_be_throttled = throttled != waiter->throttled;
 	if (line)
-		add_length(cpu, wait->victim, charge(cpu, line, waiter, wait), 1);
+		charge_ended_wait(state, cpu, line, waiter, wait);
 	waiter->throttled = throttled;
 	begin_next_wait(waiter, delay + wait->now - wait->queued);
 }
@@ -134,7 +148,7 @@ static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
 			note_throttled(cpu, state->previous_task, wait.now);
 	}
 	if (next->pid)
-		end_wait(cpu, line, next, &wait);
+		end_wait(state, cpu, line, next, &wait);
 	/* Crediting the counters has cleared the count of switches. */
 	if (line && !state->switches) {
 		line->offset = wait.now - state->last_ns;
