@@ -9,8 +9,8 @@
 #include "base/log.h"
 #include "kernel/libbpf_setup.h"
 #include "kernel/perf.h"
-#include "kernel/wait_table.h"
 #include "task_maps.h"
+#include "wait_maps.h"
 
 #include "count.skel.h"
 #include "count_no_cast.skel.h"
@@ -20,6 +20,8 @@ enum {
 	MIN_TABLE_BITS = 9,
 	USUAL_TABLE_BITS = 13,
 	MAX_TABLE_BITS = 16,
+	MIN_WAIT_TABLE_BITS = 11,
+	USUAL_WAIT_TABLE_BITS = 14,
 	TABLES_BYTES = 16 << 20, /* for all CPUs together, unless there are very many cgroups */
 	CACHE_LINE_PAIR = 128,
 	SW_CGROUP_SWITCHES = 11, /* missing from the headers of Linux 5.10 */
@@ -151,6 +153,28 @@ static void size_map(struct bpf_map *map, const struct mapping *mapping)
 	bpf_map__set_max_entries(map, mapping->size / mapping->stride);
 }
 
+/* They stay tiny unless `wanted`. */
+static void size_wait_maps(struct count_program *program, size_t cpus, bool wanted)
+{
+	struct count_bpf *bpf = program->bpf;
+	uint32_t bits = USUAL_WAIT_TABLE_BITS;
+	size_t rows;
+
+	while (bits > MIN_WAIT_TABLE_BITS &&
+	       (sizeof(struct wait_row) * 2 * cpus << bits) > TABLES_BYTES)
+		bits--;
+	rows = wanted ? ((1UL << bits) + EXTRA_WAIT_ROWS) * 2 * cpus : 1;
+	bpf->rodata->wait_table_bits = wanted ? bits : 0;
+	program->waits.stride = sizeof(struct wait_row);
+	program->waits.size = rows * sizeof(struct wait_row);
+	bpf_map__set_max_entries(bpf->maps.wait_rows, rows);
+	bpf_map__set_max_entries(bpf->maps.timelines, wanted ? cpus : 1);
+	bpf_map__set_max_entries(bpf->maps.throttlings, wanted ? cpus : 1);
+	bpf_map__set_max_entries(bpf->maps.waiters, wanted ? 1 << WAITER_BITS : 1);
+	bpf_program__set_autoload(bpf->progs.cgperf_migrate, wanted);
+	bpf_program__set_autoload(bpf->progs.cgperf_stamped, wanted);
+}
+
 static int map_into_memory(struct mapping *mapping, const struct bpf_map *map, struct error *err)
 {
 	void *memory =
@@ -195,7 +219,7 @@ int count_program_load(struct count_program *program, const struct count_program
 	bpf_map__set_max_entries(bpf->maps.events,
 				 program->layout.words * setup->set->cpu_limit + 1);
 	bpf_program__set_autoload(bpf->progs.cgperf_locate, program->layout.direct);
-	wait_table_prepare(program, setup->set->cpu_limit, setup->waits);
+	size_wait_maps(program, setup->set->cpu_limit, setup->waits);
 	ret = count_bpf__load(bpf);
 	if (!ret && !bpf->bss)
 		ret = -ENOTSUP;

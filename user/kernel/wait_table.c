@@ -2,36 +2,8 @@
 
 #include "wait_maps.h"
 
-#include "count.skel.h"
-
-enum {
-	MIN_TABLE_BITS = 11,
-	USUAL_TABLE_BITS = 14,
-	TABLES_BYTES = 16 << 20, /* for all CPUs together, unless there are over 64 */
-};
-
 _Static_assert((int)WAIT_ROW_SUMS == WAIT_CLASSES && WAIT_OCTAVES * WAIT_ROW_SUMS == WAIT_BUCKETS,
 	       "rows pass unchanged");
-
-void wait_table_prepare(struct count_program *program, size_t cpus, bool wanted)
-{
-	struct count_bpf *bpf = program->bpf;
-	uint32_t bits = USUAL_TABLE_BITS;
-	size_t rows;
-
-	while (bits > MIN_TABLE_BITS && (sizeof(struct wait_row) * 2 * cpus << bits) > TABLES_BYTES)
-		bits--;
-	rows = wanted ? ((1UL << bits) + EXTRA_WAIT_ROWS) * 2 * cpus : 1;
-	bpf->rodata->wait_table_bits = wanted ? bits : 0;
-	program->waits.stride = sizeof(struct wait_row);
-	program->waits.size = rows * sizeof(struct wait_row);
-	bpf_map__set_max_entries(bpf->maps.wait_rows, rows);
-	bpf_map__set_max_entries(bpf->maps.timelines, wanted ? cpus : 1);
-	bpf_map__set_max_entries(bpf->maps.throttlings, wanted ? cpus : 1);
-	bpf_map__set_max_entries(bpf->maps.waiters, wanted ? 1 << WAITER_BITS : 1);
-	bpf_program__set_autoload(bpf->progs.cgperf_migrate, wanted);
-	bpf_program__set_autoload(bpf->progs.cgperf_stamped, wanted);
-}
 
 static void add_row(struct snapshot *snapshot, int cpu, const struct wait_row *row)
 {
