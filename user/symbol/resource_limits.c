@@ -16,7 +16,7 @@ struct rlimit limit_memory(uint64_t bytes)
 {
 	char *status = file_read("/proc/self/status");
 	const char *used = status ? strstr(status, "VmData:") : NULL;
-	struct rlimit usual, limited;
+	struct rlimit usual = { RLIM_INFINITY, RLIM_INFINITY }, limited;
 
 	getrlimit(RLIMIT_DATA, &usual);
 	limited = usual;

@@ -231,7 +231,7 @@ int profile_run_open(struct profile_run *run, const struct profile_options *opti
 				       : open_default_sampler(run, err);
 }
 
-/* Every binary that is sampled stays open until the report. Returns the limit as it was. */
+/* Every binary that is sampled stays open until the report. Returns the old limit, or zeros. */
 static struct rlimit allow_many_files(void)
 {
 	struct rlimit usual = { 0 };
@@ -293,7 +293,8 @@ int profile_run_sample(struct profile_run *run, struct error *err)
 
 	ret = sampler_start(run->sampler, err);
 	/* The command must not inherit our limit. */
-	setrlimit(RLIMIT_NOFILE, &usual);
+	if (usual.rlim_max)
+		setrlimit(RLIMIT_NOFILE, &usual);
 	if (!ret && command[0])
 		ret = workload_start(&run->workload, command, err);
 	if (ret)
