@@ -25,7 +25,7 @@ def browser():
 
 
 def widest(browser, name):
-    path = f'//*[local-name()="text"][.="{name}"]/preceding-sibling::*[1]'
+    path = f'//*[local-name()="text"][@data-label="{name}"]/preceding-sibling::*[1]'
     return max(browser.find_elements(By.XPATH, path), key=lambda box: box.rect["width"])
 
 
@@ -70,3 +70,25 @@ def test_zoom_search_and_a_hostile_name(browser, tmp_path):
     press(browser, "^recurse$")
     assert matched(browser) == pytest.approx(percent("recurse"), abs=0.3)
     assert not browser.get_log("browser")
+
+
+CLIPPED = """
+return Array.from(document.querySelectorAll("svg.frame:not(.hidden) text, #title, #heading"))
+  .filter((text) => text.textContent && text.getBoundingClientRect().right >
+    (text.parentNode.querySelector("rect").getBoundingClientRect().right + 0.5))
+  .map((text) => text.textContent);
+"""
+
+
+def test_no_label_is_clipped_at_any_width_or_zoom(browser, tmp_path):
+    app = with_symbol("a_long_name_" * 20, tmp_path, instead_of="light")
+    script = f"{app} split 0.5; {WITH_POINTERS} names 0.1; head -c 20M /dev/urandom >/dev/null"
+    run(*CLOCK, "-o", tmp_path / "graph.svg", "--", "sh", "-c", script)
+    for width in 1200, 500:
+        browser.set_window_size(width, 600)
+        browser.get((tmp_path / "graph.svg").as_uri())
+        assert browser.execute_script(CLIPPED) == []
+        widest(browser, "split").click()
+        assert browser.execute_script(CLIPPED) == []
+        long = widest(browser, "a_long_name_" * 20).find_element(By.XPATH, "following-sibling::*")
+        assert ".." in long.get_property("textContent")
