@@ -89,12 +89,14 @@ TEST(kallsyms_with_aliases_data_and_modules)
 {
 	char text[] = "ffffffff81000000 T _stext\n"
 		      "ffffffff81000000 T startup\n"
+		      "ffffffff81000080 T __ia32_sys_pause\n"
+		      "ffffffff81000080 T __x64_sys_pause\n"
 		      "ffffffff81000100 D table\n"
 		      "ffffffffc0000200 t later\t[nf_tables]\n"
 		      "ffffffffc0000000 t nft_do_chain\t[nf_tables]\n";
 	char hidden[] = "0000000000000000 T _stext\n";
 	const uint64_t at[] = { 0xffffffff81000010, 0xffffffff81000110, 0xffffffffc00001ff,
-				0xffffffffc1000000 };
+				0xffffffffc1000000, 0xffffffff81000080 };
 	struct lookup lookup = { 0 };
 
 	for (size_t i = 0; i < ARRAY_SIZE(at); i++)
@@ -106,6 +108,7 @@ TEST(kallsyms_with_aliases_data_and_modules)
 	assert_string_equal(name_at(&lookup, at[2]), "nft_do_chain");
 	assert_string_equal(lookup_find(&lookup, at[2])->dso, "[nf_tables]");
 	assert_string_equal(name_at(&lookup, at[3]), "-");
+	assert_string_equal(name_at(&lookup, at[4]), "__x64_sys_pause");
 	lookup_free(&lookup);
 }
 

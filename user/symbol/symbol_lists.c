@@ -62,7 +62,10 @@ void perf_map_read(char *text, size_t len, struct lookup *lookup)
 /* The nearest start wins and, among aliases, a function's plainest name. */
 static uint64_t kernel_rank(uint64_t start, const char *name)
 {
-	return start << 2 | (!name ? 1 : name[0] == '_' ? 2 : 3);
+	if (!name)
+		return start << 3 | 1;
+	/* A system call without arguments has one body for its 32-bit and 64-bit entries. */
+	return start << 3 | (text_after(name, "__ia32_") ? 2 : name[0] == '_' ? 3 : 4);
 }
 
 bool kallsyms_read(char *text, size_t len, struct lookup *lookup)
