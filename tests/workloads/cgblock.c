@@ -67,9 +67,13 @@ DISTINCT void *wait_for_work(void *unused)
 	return unused;
 }
 
+/* Its frame is as large as that of libuv's event loop. */
 DISTINCT void wait_for_signal(void)
 {
-	puts("started");
+	char line[40000];
+
+	strcpy(line, "started");
+	puts(line);
 	fflush(stdout);
 	pause();
 }

@@ -115,18 +115,23 @@ static int open_main_ring(struct sample_cpus *cpus, int cpu, struct error *err)
 	return ring < 0 ? ring : 0;
 }
 
-/* A record takes the whole of stack_size, however little stack there is. */
+/*
+ * A record takes the whole of stack_size, however little stack there is. Half a second's worth is
+ * enough where BPF can fall back on frame pointers.
+ */
 static int open_stack_ring(struct sample_cpus *cpus, int cpu, struct error *err)
 {
 	const struct sampler_request *request = cpus->request;
 	bool always = request->unwinder == PROFILE_BY_COPY;
-	size_t size = always ? STACK_RING_BYTES : STACK_RING_BYTES / 2;
+	size_t size = STACK_RING_BYTES;
+	size_t needed =
+		request->frequency && !always ? request->frequency * request->stack_size / 2 : size;
 	size_t count = cpuset_count(request->cpus ?: &request->topology->online);
 	int ring;
 
 	if (request->unwinder == PROFILE_BY_POINTERS)
 		return 0;
-	while (size > RING_BYTES && size * count > STACK_RINGS_BYTES)
+	while (size > RING_BYTES && (size * count > STACK_RINGS_BYTES || size / 2 >= needed))
 		size /= 2;
 	ring = add_ring(cpus, cpu, (struct ring_options){ size, request->stack_size }, err);
 	if (ring < 0 && !always)

@@ -238,14 +238,17 @@ static bool is_frameless(const struct go_table *table, uint64_t address)
 	return size == 0;
 }
 
-/* A thread starts in these with whatever its creator had in the frame pointer. */
+/* These start a stack, and keep whatever was in the frame pointer before. */
 static bool is_outermost(const struct go_table *table, uint64_t address)
 {
+	static const char *const firsts[] = { "runtime.goexit", "runtime.mcall",
+					      "runtime.morestack", "runtime.mstart",
+					      "runtime.rt0_go" };
 	char *name = go_table_name(table, address);
-	bool outermost = name && (strcmp(name, "runtime.mstart") == 0 ||
-				  strcmp(name, "runtime.rt0_go") == 0 ||
-				  strcmp(name, "runtime.goexit") == 0);
+	bool outermost = false;
 
+	for (size_t i = 0; name && i < ARRAY_SIZE(firsts); i++)
+		outermost |= strcmp(name, firsts[i]) == 0;
 	free(name);
 	return outermost;
 }

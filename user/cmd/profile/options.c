@@ -6,7 +6,7 @@
 
 #define TABLE_MIN_PERCENT 0.5
 
-/* The kernel's records have a 16-bit length. */
+/* The kernel's records have a 16-bit length. Copying every stack has the smaller default. */
 enum { STACK_DEFAULT = 32768, STACK_MIN = 64, STACK_MAX = 65528 };
 
 enum { MEMORY_DEFAULT = 256 << 20, MEMORY_MIN = 64 << 10 };
@@ -74,7 +74,7 @@ static int parse_call_graph(struct profile_options *options, char *text, struct 
 					    [PROFILE_BY_COPY] = "dwarf",
 					    NULL };
 	int way = option_choice("--call-graph", strsep(&text, ","), ways, err), ret = 0;
-	uint64_t size = STACK_DEFAULT;
+	uint64_t size = way == PROFILE_BY_COPY ? STACK_DEFAULT : STACK_MAX;
 
 	if (way < 0)
 		return way;
@@ -322,7 +322,7 @@ int profile_options_parse(struct profile_options *options, int argc, char **argv
 	*options = (struct profile_options){
 		.rows = { .keys = { [SORT_CGROUP] = true, [SORT_DSO] = true, [SORT_SYMBOL] = true },
 			  .min_percent = -1 },
-		.stack_size = STACK_DEFAULT,
+		.stack_size = STACK_MAX,
 		.max_memory = MEMORY_DEFAULT,
 	};
 	return options_parse(&options->shared, &syntax, options, argc, argv, err)
