@@ -10,22 +10,6 @@
 
 enum { RING_BYTES = 512 << 10, STACK_RING_BYTES = 16 << 20, STACK_RINGS_BYTES = 256 << 20 };
 
-const struct plan_counter *sampler_counter_on(const struct plan *plan, int cpu)
-{
-	vec_each(group, &plan->groups)
-		vec_each(counter, &group->counters)
-			if (counter->column == 0 && (cpu < 0 || cpuset_has(&group->cpus, cpu)))
-				return counter;
-	return NULL;
-}
-
-bool sampler_is_tracepoint(const struct plan *plan)
-{
-	const struct plan_counter *counter = sampler_counter_on(plan, -1);
-
-	return counter && counter->attr.type == PERF_TYPE_TRACEPOINT;
-}
-
 /* Returns a descriptor or a negative errno. */
 static int open_event(const struct sample_cpus *cpus, struct perf_event_attr attr, int cpu,
 		      struct error *err)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernel/sample_rings.h"
-#include "kernel/sampler.h"
+#include "kernel/sampler_request.h"
 #include "profile.skel.h"
 
 struct sampled_cpu {

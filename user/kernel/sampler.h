@@ -1,35 +1,9 @@
 /* Samples one event on this machine, or times its threads' waits, into a recorder. */
 #pragma once
 
-#include "kernel/cgroup_watch.h"
-#include "plan/plan.h"
-#include "profile/recorder.h"
-#include "profile/scope.h"
-#include "profile_abi.h"
-
-/* All borrowed for the sampler's life. */
-struct sampler_request {
-	const struct plan *plan;   /* its first column is sampled; NULL for time off the CPU */
-	struct topology *topology; /* is kept current */
-	const char *sysfs;
-	const struct cpuset *cpus;  /* all online; NULL for every CPU, now or later */
-	uint64_t frequency, period; /* one of them is 0 */
-	bool measures_period;	    /* of a clock: a sample weighs the time since the last */
-	enum profile_unwinder unwinder;
-	uint32_t stack_size; /* the bytes in a copy of a stack */
-	const struct cgroup_mount *mount;
-	const struct scope *scope;
-	struct cgroup_watch *watch; /* of the scope's tree */
-	struct recorder *recorder;
-};
+#include "kernel/sampler_request.h"
 
 struct sampler;
-
-/* On a hybrid CPU, each kind of core has its own. NULL if this one has none; -1 is any CPU. */
-const struct plan_counter *sampler_counter_on(const struct plan *plan, int cpu);
-
-/* A tracepoint can be sampled only by period. */
-bool sampler_is_tracepoint(const struct plan *plan);
 
 /* Call libbpf_prepare() first. Returns -EOPNOTSUPP if the event can be counted but not sampled. */
 int sampler_open(const struct sampler_request *request, struct sampler **out, struct error *err);
