@@ -134,8 +134,9 @@ static void warn_of_short_stacks(const struct profile *profile, enum profile_unw
 {
 	static const char *const cures[] = {
 		[PROFILE_BY_RULES] =
-			"they are deeper than 512 frames or 64 KiB, or their code has neither "
-			"unwinding tables nor frame pointers; a debug package may have the tables",
+			("they are deeper than 512 frames or 64 KiB, or their code has neither "
+			 "unwinding tables nor frame pointers; a debug package may have the "
+			 "tables"),
 		[PROFILE_BY_POINTERS] = "raise the sysctl kernel.perf_event_max_stack",
 		[PROFILE_BY_COPY] = "if they are deep, try --call-graph dwarf,65528",
 	};
