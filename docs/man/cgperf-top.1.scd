@@ -32,6 +32,8 @@ data directory or a saved file, and *--since* starts at a time in the past.
 :  tree or list; group by a label; places
 |  *Enter*
 :  show or hide the details of the selected row
+|  *o*, *Backspace*
+:  open the selected row: its processes, and then their threads; go back
 |  *p*
 :  profile the selected row
 |  *Space*

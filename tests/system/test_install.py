@@ -120,6 +120,7 @@ def test_tab_completes_commands_options_and_names(tmp_path, subtree, shell):
         for typed, completed in [
             ("doc", "doctor"),
             ("top --tr", "top --tree"),
+            ("blame --per-pr", "blame --per-process"),
             ("profile --format fo", "profile --format folded"),
             ("stat -e cs,context-sw", "stat -e cs,context-switches"),
             ("plan --metrics=llc_mp", "plan --metrics=llc_mpki"),
