@@ -26,7 +26,7 @@ int cgperf_switch(__u64 *args)
 		return 0;
 	}
 	if (state->task != (__u64)prev && state->task)
-		catch_up(cpu, true);
+		catch_up(state, cpu, true);
 	state->previous_task = (__u64)prev;
 	state->previous_tgid = prev->tgid;
 	state->previous_owner = state->owner;
@@ -53,7 +53,7 @@ static __always_inline void flush(struct cpu_state *state, __u32 cpu, struct tas
 	bool is_first = !state->task;
 
 	if (!is_first && state->task != (__u64)task)
-		catch_up(cpu, false);
+		catch_up(state, cpu, false);
 	name_running_task(state, credit(state, cpu, 0, false), task);
 	state->suspect.migrated = 0;
 	state->previous_task = 0;

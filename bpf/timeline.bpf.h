@@ -152,13 +152,11 @@ __noinline __u64 blame_batch_of_samples(__u32 cpu, __u64 victim, __u64 samples, 
 }
 
 /* Cuts the span into equal parts, and gives each to whoever ran at one random instant in it. */
-__noinline int blame_by_samples(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u64 length)
+static __always_inline int blame_by_samples(__u32 cpu, struct timeline *line, __u64 victim,
+					    __u64 start, __u64 end, __u64 length)
 {
-	struct timeline *line = timeline_of(cpu);
 	__u64 samples;
 
-	if (!line)
-		return 0;
 	samples = allowed_steps(line, start, end);
 	samples = samples == MIN_STEPS ? 1 : smaller(samples, MAX_SAMPLES);
 	line->spent_until += (samples - 1) << ALLOWANCE_BITS;
@@ -188,13 +186,11 @@ __noinline __u64 blame_batch_of_slices(__u32 cpu, __u64 victim, __u64 start, __u
 	return end;
 }
 
-__noinline int blame_by_slices(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u64 length)
+static __always_inline int blame_by_slices(__u32 cpu, struct timeline *line, __u64 victim,
+					   __u64 start, __u64 end, __u64 length)
 {
-	struct timeline *line = timeline_of(cpu);
 	__u64 steps;
 
-	if (!line)
-		return 0;
 	line->walk.slice = line->newest[0];
 #pragma nounroll
 	for (int i = 0; i < RING_SLICES / BATCH && start < end; i++)
@@ -220,6 +216,6 @@ __noinline int blame_owners(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u
 	if (newest->start <= start)
 		return add_cause(cpu, victim, newest->owner, end - start, length);
 	if (slice_at(line, 0, line->newest[0] + 1 - allowed_steps(line, start, end))->start > start)
-		return blame_by_samples(cpu, victim, start, end, length);
-	return blame_by_slices(cpu, victim, start, end, length);
+		return blame_by_samples(cpu, line, victim, start, end, length);
+	return blame_by_slices(cpu, line, victim, start, end, length);
 }

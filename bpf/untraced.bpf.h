@@ -164,7 +164,7 @@ __noinline int read_into_scratch(__u32 cpu)
 }
 
 /* The running task is not state->task. Credits both, and makes the running one the owner. */
-__noinline int catch_up(__u32 cpu, __u32 is_leaving)
+__noinline int credit_both(__u32 cpu, __u32 is_leaving)
 {
 	struct task_struct *second = (struct task_struct *)bpf_get_current_task();
 	struct cpu_state *state = active_state(cpu);
@@ -192,6 +192,12 @@ __noinline int catch_up(__u32 cpu, __u32 is_leaving)
 	if (state->tgid)
 		suspect_tgid = state->tgid;
 	state->suspect.task = 0;
-	note_untraced_arrival(cpu, (__u64)second, state->evidence.second_time.likely);
 	return 0;
+}
+
+/* Neither calls the other, since a chain of calls has only 512 bytes of stack in all. */
+static __always_inline void catch_up(const struct cpu_state *state, __u32 cpu, __u32 is_leaving)
+{
+	credit_both(cpu, is_leaving);
+	note_untraced_arrival(cpu, bpf_get_current_task(), state->evidence.second_time.likely);
 }
