@@ -6,6 +6,7 @@
 #include <mntent.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -20,7 +21,7 @@ enum { MOST_TASKS = 160, LONG_CLASS = 2 };
 
 /* A line of cgwait's output. */
 struct truth {
-	int64_t waited, runs, ran, median, p99, worst;
+	int64_t waited, runs, ran, median, p99, worst, throttled;
 };
 
 struct scene {
@@ -37,16 +38,20 @@ static void play(struct live *t, struct scene *scene, int ms, const char *tasks)
 		print_message("needs two CPUs\n");
 		skip();
 	}
+	if (strstr(tasks, "fifo=") && finish(start(t, "cgwait 0 fifo=1"), ANY_STATUS)->status) {
+		print_message("real-time tasks are not allowed here\n");
+		skip();
+	}
 	setenv("A", text(t, "%d", last_cpu()), 1);
 	setenv("B", text(t, "%d", first_cpu()), 1);
 	for (char **line = split(t, run_ok(t, "cgwait %d %s", ms, tasks)->out, '\n'); *line;
 	     line++, task++)
 		assert_int_equal(sscanf(*line,
 					"%" SCNd64 "%" SCNd64 "%" SCNd64 "%" SCNd64 "%" SCNd64
-					"%" SCNd64,
+					"%" SCNd64 "%" SCNd64,
 					&task->waited, &task->runs, &task->ran, &task->median,
-					&task->p99, &task->worst),
-				 6);
+					&task->p99, &task->worst, &task->throttled),
+				 7);
 }
 
 static struct run *blame_start(struct live *t, const char *options)
@@ -237,12 +242,12 @@ LIVE_TEST(the_idle_task_never_waits_and_a_task_that_wakes_it_does)
 		    time_of(row, "neighbour", NULL) > 0.9 * number(row, "wait"));
 }
 
-/* Returns in how many of its intervals the cgroup waited nearly all the time. */
-static int starved_intervals(struct live *t, json_t *rows, const char *name)
+/* How long the intervals were in which it waited most of the time. A late cgperf joins some. */
+static double starved_seconds(struct live *t, json_t *rows, const char *name)
 {
 	const char *path = text(t, "%s/%s", t->tree, name);
 	json_t *row;
-	int full = 0;
+	double full = 0;
 	size_t i;
 
 	json_array_foreach(rows, i, row) {
@@ -252,7 +257,7 @@ static int starved_intervals(struct live *t, json_t *rows, const char *name)
 			continue;
 		/* A wait is charged as it goes only once it has lasted 100 ms. */
 		assert_true(number(row, "wait") / 1e9 < seconds + 0.2);
-		full += number(row, "wait") / 1e9 > 0.7 * seconds;
+		full += number(row, "wait") / 1e9 > 0.7 * seconds ? seconds : 0;
 	}
 	return full;
 }
@@ -274,8 +279,8 @@ LIVE_TEST(a_starved_task_waits_in_every_interval_and_its_wait_is_whole)
 	row = victim(t, &scene, "starved", scene.tasks[2].waited);
 	assert_true(number(row, "max") > 2200 * (int64_t)NS_PER_MS);
 	assert_share(row, time_of(row, "neighbour", "hog"), scene.tasks[3].ran);
-	assert_true(starved_intervals(t, intervals, "light") >= 3);
-	assert_true(starved_intervals(t, intervals, "starved") >= 3);
+	assert_true(starved_seconds(t, intervals, "light") > 1.2);
+	assert_true(starved_seconds(t, intervals, "starved") > 1.2);
 }
 
 /* 160 cgroups that all wait for each other are more pairs than a CPU's table has rows. */
@@ -320,6 +325,7 @@ static int remove_limits(void **state)
 		rmdir(dir);
 		free(dir);
 	}
+	unsetenv("CPU_STAT");
 	free(v1_dir);
 	v1_dir = NULL;
 	return ret;
@@ -352,45 +358,56 @@ static const char *limit(struct live *t, const char *name, int percent)
 	return text(t, "%s/%s", t->dir, name);
 }
 
-static int64_t throttled_ns(struct live *t, const char *dir)
+/*
+ * The kernel's throttled time that is nearest to ours. A cgroup can be throttled once more as its
+ * last task ends, and that task may or may not wait through it, so the truth is within a range.
+ */
+static int64_t throttled_ns(struct live *t, const struct truth *task, int64_t ours)
 {
 	const char *key = v1_dir ? "throttled_time" : "throttled_usec";
-	const char *line = strstr(keep(t, file_read("%s/cpu.stat", dir)), key);
+	const char *line = strstr(keep(t, file_read("%s", getenv("CPU_STAT"))), key);
+	int64_t unit = v1_dir ? 1 : 1000, least = task->throttled * unit, most;
 
 	assert_non_null(line);
-	return strtoll(line + strlen(key), NULL, 10) * (v1_dir ? 1 : 1000);
+	most = strtoll(line + strlen(key), NULL, 10) * unit;
+	print_message("throttled for %" PRId64 " ns; the kernel has %" PRId64 " to %" PRId64 "\n",
+		      ours, least, most);
+	assert_true(least > 0);
+	return MAX(least, MIN(ours, most));
 }
 
 LIVE_TEST(a_parents_limit_is_not_taken_for_the_hog_that_ran_meanwhile)
 {
-	const char *dir = limit(t, "pod", 10);
 	struct scene scene;
+	int64_t ours;
 	json_t *row;
 
+	setenv("CPU_STAT", text(t, "%s/cpu.stat", limit(t, "pod", 10)), 1);
 	make_cgroups(t, "hog");
-	watch(t, &scene, 2000, "in=$DIR/pod/app,cpu=$A$LIMIT in=$DIR/hog,cpu=$A,nice=10");
+	watch(t, &scene, 1500, "in=$DIR/pod/app,cpu=$A$LIMIT in=$DIR/hog,cpu=$A,nice=10");
 	row = victim(t, &scene, "pod/app", scene.tasks[0].waited);
-	assert_true(throttled_ns(t, dir) > 0);
-	assert_share(row, time_of(row, "throttled", "pod"), throttled_ns(t, dir));
+	ours = time_of(row, "throttled", "pod");
+	assert_share(row, ours, throttled_ns(t, scene.tasks, ours));
 	assert_int_equal(time_of(row, "throttled", "pod/app"), 0);
 }
 
 /* The second task wakes now inside a throttling and now outside one. */
 LIVE_TEST(a_task_that_wakes_in_a_throttled_cgroup_waits_for_its_limit)
 {
-	const char *dir = limit(t, "pod/app", 20);
+	/* It sleeps for the first 0 to 7 ms of each of the 15 throttlings. */
+	const int64_t asleep = 15 * (int64_t)3500000;
 	struct scene scene;
+	int64_t ours;
 	json_t *row;
 
+	setenv("CPU_STAT", text(t, "%s/cpu.stat", limit(t, "pod/app", 20)), 1);
 	make_cgroups(t, "hog");
-	watch(t, &scene, 2000,
+	watch(t, &scene, 1500,
 	      "in=$DIR/pod/app,cpu=$A$LIMIT in=$DIR/pod/app,cpu=$A,work=100,every=7000$LIMIT "
 	      "in=$DIR/hog,cpu=$A,nice=10");
 	row = victim(t, &scene, "pod/app", scene.tasks[0].waited + scene.tasks[1].waited);
-
-	/* It sleeps for the first 0 to 7 ms of each of the 20 throttlings. */
-	assert_share(row, time_of(row, "throttled", "pod/app"),
-		     2 * throttled_ns(t, dir) - 20 * (int64_t)3500000);
+	ours = time_of(row, "throttled", "pod/app");
+	assert_share(row, ours, 2 * throttled_ns(t, scene.tasks, (ours + asleep) / 2) - asleep);
 }
 
 /* The steady hog takes the CPU for a few milliseconds at a time, and the bursty one for 40. */

@@ -2,6 +2,7 @@
  * cgwait MS TASK...: runs the tasks side by side for MS milliseconds, then prints a line for each:
  * the nanoseconds that the kernel says it waited for a CPU, how often it got one, the nanoseconds
  * that it did not wait, and the median, 99th percentile and worst latency of its requests.
+ * Last comes the throttled time, in its own unit, that the file $CPU_STAT had as the task ended.
  *
  * A TASK is a comma-separated list, in which times are microseconds. With no more than in=, it
  * spins.
@@ -35,7 +36,7 @@ struct task {
 	int64_t work_ns, every_ns, end_ns;
 	bool thread;
 	pid_t pid;
-	int64_t born_ns, ended_ns, waited_ns, runs, requests;
+	int64_t born_ns, ended_ns, waited_ns, runs, requests, throttled;
 	int64_t latencies[MAX_REQUESTS];
 };
 
@@ -89,6 +90,21 @@ static void add_waits(struct task *task, const char *path)
 	fclose(file);
 }
 
+static int64_t read_throttled(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	long long number;
+	char key[64];
+
+	while (file && fscanf(file, "%63s %lld", key, &number) == 2) {
+		if (strncmp(key, "throttled_", strlen("throttled_")) == 0) {
+			fclose(file);
+			return number;
+		}
+	}
+	errx(1, "no throttled time in %s", path);
+}
+
 static void serve(struct task *task)
 {
 	for (int64_t due = clock_ns(CLOCK_MONOTONIC); due < task->end_ns; due += task->every_ns) {
@@ -109,6 +125,7 @@ static void serve(struct task *task)
 
 static void *work(void *shared)
 {
+	const char *cpu_stat = getenv("CPU_STAT");
 	struct task *task = shared;
 
 	if (task->every_ns)
@@ -116,6 +133,8 @@ static void *work(void *shared)
 	while (!task->every_ns && clock_ns(CLOCK_MONOTONIC) < task->end_ns)
 		;
 	task->ended_ns = clock_ns(CLOCK_MONOTONIC);
+	if (cpu_stat)
+		task->throttled = read_throttled(cpu_stat);
 	if (task->thread) {
 		/* A thread leaves no zombie to ask, so it must not wait again after this reading.
 		 */
@@ -179,10 +198,10 @@ static void report(struct task *task)
 	reap(task->pid);
 	qsort(sorted, task->requests, sizeof(*sorted), by_value);
 	last = task->requests ? task->requests - 1 : 0;
-	printf("%jd %jd %jd %jd %jd %jd\n", (intmax_t)task->waited_ns, (intmax_t)task->runs,
+	printf("%jd %jd %jd %jd %jd %jd %jd\n", (intmax_t)task->waited_ns, (intmax_t)task->runs,
 	       (intmax_t)(task->ended_ns - task->born_ns - task->waited_ns),
 	       (intmax_t)sorted[last / 2], (intmax_t)sorted[last * 99 / 100],
-	       (intmax_t)sorted[last]);
+	       (intmax_t)sorted[last], (intmax_t)task->throttled);
 }
 
 int main(int argc, char **argv)
