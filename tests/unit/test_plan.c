@@ -252,6 +252,19 @@ TEST(a_client_plans_over_the_columns_of_a_collector)
 	planned_free(p);
 }
 
+/* Without a catalogue, the collector's names for these events mean nothing to the client. */
+TEST(a_client_finds_the_events_that_built_in_topdown_names)
+{
+	struct planned *p = planned_new(MODEL_ZEN4);
+	struct plan plan = { 0 };
+
+	planned_groups(p, NULL, "TopdownL1");
+	assert_int_equal(plan_query(p, &plan, NULL, "retiring"), 0);
+	assert_int_equal(plan.metrics.at[0].columns[0], columns_find(&plan.columns, "ex_ret_ops"));
+	plan_free(&plan);
+	planned_free(p);
+}
+
 TEST(the_inventory_says_what_works)
 {
 	struct planned *p = planned_new(MODEL_NO_PMU);
@@ -282,6 +295,7 @@ int main(void)
 		cmocka_unit_test(literals_describe_the_machine),
 		cmocka_unit_test(optional_events_never_add_to_the_multiplexing),
 		cmocka_unit_test(a_client_plans_over_the_columns_of_a_collector),
+		cmocka_unit_test(a_client_finds_the_events_that_built_in_topdown_names),
 		cmocka_unit_test(the_inventory_says_what_works),
 	};
 

@@ -34,6 +34,7 @@ static void copy_column(struct plan *plan, struct requested *asked, const struct
 	event.unsupported = column->unsupported ? xstrdup(column->unsupported) : NULL;
 	event.role = column->role;
 	requested_append(asked, &event);
+	asked->columns++;
 }
 
 static int refuse_missing(const struct columns *columns, const char *event, const char *metric,

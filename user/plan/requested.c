@@ -102,7 +102,9 @@ static int intern(struct requested *asked, struct event *event, bool distinct)
 	for (size_t i = 0; i < asked->events.len; i++) {
 		const struct event *other = &asked->events.at[i].event;
 
-		if (!same_count(other, event))
+		/* A column that was named with name= has no encoding here to compare. */
+		if (!same_count(other, event) &&
+		    !(i < asked->columns && same_name(other->name, event->name)))
 			continue;
 		if (same_name(other->name, event->name)) {
 			found = (int)i;
