@@ -140,10 +140,12 @@ static const struct metric_definition intel_level2[] = {
 #define EARLY_SHARE(part)                                                   \
 	"(" part ") / (2 * cycles * (1 + " EARLY_ALONE ") if #smt_on else " \
 	"topdown\\-total\\-slots)"
-#define EARLY_RECOVERY                                                                         \
-	"(cpu@event=0xd,umask=0x3,cmask=1,name=int_misc.recovery_cycles@ / cycles if #smt_on " \
-	"else "                                                                                \
-	"topdown\\-recovery\\-bubbles / topdown\\-total\\-slots "                              \
+/* The code differs between models, so it is the kernel's, which has a scale of 2 with SMT. */
+#define EARLY_OWN_RECOVERY \
+	"cpu@topdown\\-recovery\\-bubbles,any=0,name=thread\\-recovery\\-bubbles@"
+#define EARLY_RECOVERY                                             \
+	"((" EARLY_OWN_RECOVERY " / 2 / cycles if #smt_on else "   \
+	"topdown\\-recovery\\-bubbles / topdown\\-total\\-slots) " \
 	"if has_event(topdown\\-recovery\\-bubbles) else 0)"
 
 static const struct metric_definition intel_early[] = {
