@@ -59,6 +59,21 @@ void compare_column(struct comparisons *all, const struct comparison *like,
 		all->at[all->len - 1].verdict = VERDICT_UNKNOWN;
 }
 
+/* How far the value moves if each count is off by as much as a scaled count may be. */
+static double scaling_error(const struct metric *metric, double *operands)
+{
+	double value = metric_evaluate(metric, operands).value, error = 0;
+
+	for (size_t i = 0; i < metric->value_operands; i++) {
+		double count = operands[i];
+
+		operands[i] = count * (1 + SCALED_TOLERANCE);
+		error += fabs(metric_evaluate(metric, operands).value - value);
+		operands[i] = count;
+	}
+	return error;
+}
+
 static void evaluate(struct comparison *result, const struct side_by_side *both, enum side side,
 		     int task, const struct plan_metric *metric)
 {
@@ -72,6 +87,9 @@ static void evaluate(struct comparison *result, const struct side_by_side *both,
 		result->coverage[side] = fmin(result->coverage[side], coverage_of(count));
 	}
 	result->values[side] = metric_evaluate(metric->metric, operands).value;
+	/* Within a group such errors cancel. Before Ice Lake, level 1 takes several groups. */
+	if (side == SIDE_KERNEL && metric->groups.len > 1 && result->coverage[side] < 1)
+		result->allowed = fmax(result->allowed, scaling_error(metric->metric, operands));
 	free(operands);
 }
 
