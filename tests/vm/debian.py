@@ -1,4 +1,4 @@
-"""Kernels and an arm64 sysroot, unpacked from Debian's packages into the cache.
+"""Kernels, sources and an arm64 sysroot, unpacked from Debian's packages into the cache.
 
 apt runs with lists and a status file of its own, so nothing is installed and the machine's own
 apt state is left alone. It still checks signatures, and uses the machine's mirror and proxy.
@@ -77,11 +77,12 @@ class Apt:
                     stamp.touch()
 
     def configure(self, arch: str, release: str) -> None:
+        kind = "deb-src" if arch == "source" else "deb"
         for folder in ("lists/partial", "archives/partial", "empty"):
             (self.state / folder).mkdir(parents=True, exist_ok=True)
         (self.state / "status").touch()
         (self.state / "sources.list").write_text("".join(
-            f"deb [signed-by={KEYRING}] {uri} {suite.replace(RELEASE, release)} main\n"
+            f"{kind} [signed-by={KEYRING}] {uri} {suite.replace(RELEASE, release)} main\n"
             for suite, uri in mirrors().items()))
         (self.state / "apt.conf").write_text(f"""
             #clear APT::Architectures;
@@ -126,6 +127,13 @@ class Apt:
                     subprocess.run(["tar", "-x", "-C", into, *tar_args], stdin=files.stdout,
                                    check=True)
         return True
+
+
+def source(package: str, into: Path) -> Path:
+    """Unpacks a source package below `into`, with Debian's patches applied."""
+    if Apt("source").run("apt-get", "source", package, cwd=into).returncode:
+        raise LabError(f"cannot download the source of {package}")
+    return next(path for path in into.iterdir() if path.is_dir())
 
 
 def version_of(release: str) -> Version:

@@ -20,15 +20,38 @@ FOUR_OF_32 = f"{X86} -smp 4,maxcpus=32"
 WITH_PMU = "-M virt -cpu cortex-a57,pmu=on -smp 1 -icount shift=1,sleep=off"
 
 
+def modelled(cpu: str, smp: str) -> str:
+    """An instruction takes 8 ns of virtual time, so the host's load changes no result."""
+    return f"-M q35 -cpu {cpu},-hypervisor -smp {smp} -icount shift=3,sleep=off"
+
+
+@dataclass(frozen=True)
+class Model:
+    """A PMU of pmu/model.c."""
+    name: str
+    hardware: str
+    catalog: str  # its folder in the kernel's catalogue
+
+
+MODELS = (
+    Model("spr", modelled("Nehalem,model=143", "1"), "sapphirerapids"),
+    Model("adl", modelled("Nehalem,model=151,level=0x1f", "4"), "alderlake"),
+    Model("zen", modelled("EPYC,family=25,model=17,xlevel=0x80000022,check=off", "1"), "amdzen4"),
+    Model("skx", modelled("Nehalem,model=85", "2,threads=2"), "skylakex"),
+)
+
+
 @dataclass(frozen=True)
 class Guest:
-    name: str  # starts with its architecture, which is how vm.mk knows what to build
+    name: str  # starts with x86, pmu or arm64, which is how vm.mk knows what to build
     kernel: str
     hardware: str
     cgroups: str  # v2, hybrid or v1; see init
     tests: tuple[str, ...]  # programs below the build's tests/
     boot_options: str = ""
     needs_perf: bool = False
+    model: Model | None = None
+    timeout: float = 300  # seconds
 
     @property
     def arch(self) -> str:
@@ -41,20 +64,34 @@ class Guest:
 
 LIVE = ("live/test_books", "live/test_cgroups", "live/test_events", "live/test_moves",
         "vm/test_kernel")
+BLAME = ("live/test_blame",)
+TASKS = ("live/test_tasks",)
+THROTTLING = ("live/test_throttling",)
 PRIVILEGE = ("vm/test_privilege",)
 PLACES = ("vm/test_places",)
 COUNTERS = ("vm/test_counters",)
+X86_PMU = ("vm/test_x86_counts", "vm/test_x86_commands")
 PROFILE = ("vm/test_profile",)
 
 GUESTS = {guest.name: guest for guest in (
-    Guest("x86-5.10", LINUX_5_10, TWO_CPUS, "hybrid", LIVE + PROFILE + PRIVILEGE),
-    Guest("x86-6.1", LINUX_6_1, TWO_CPUS, "v2", LIVE + PRIVILEGE),
-    Guest("x86-6.12", LINUX_6_12, TWO_CPUS, "v2", LIVE + PRIVILEGE),
+    Guest("x86-5.10", LINUX_5_10, TWO_CPUS, "hybrid",
+          LIVE + TASKS + THROTTLING + PROFILE + PRIVILEGE),
+    Guest("x86-5.10-v2", LINUX_5_10, TWO_CPUS, "v2", BLAME),
+    Guest("x86-6.1", LINUX_6_1, TWO_CPUS, "v2", LIVE + BLAME + TASKS + THROTTLING + PRIVILEGE),
+    Guest("x86-6.12", LINUX_6_12, TWO_CPUS, "v2", LIVE + BLAME + THROTTLING + PRIVILEGE),
     Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", LIVE),
-    Guest("x86-v1", LINUX_6_1, TWO_CPUS, "v1", LIVE + PROFILE),
+    Guest("x86-v1", LINUX_6_1, TWO_CPUS, "v1", LIVE + TASKS + PROFILE),
     Guest("arm64-6.1", LINUX_6_1, WITH_PMU, "v2", COUNTERS),
     Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS + PROFILE),
     Guest("x86-smt", LINUX_6_1, WITH_SMT, "v2", PLACES, needs_perf=True),
     Guest("x86-dies", LINUX_6_12, WITH_DIES, "v2", PLACES, needs_perf=True),
     Guest("x86-hotplug", LINUX_6_1, FOUR_OF_32, "v2", ("vm/test_hotplug",), "isolcpus=3"),
+    *(Guest(f"pmu-{model.name}", LINUX_6_12, model.hardware, "v2", X86_PMU, model=model)
+      for model in MODELS),
+)}
+
+# Too slow for `make test-vm`.
+SLOW_GUESTS = {guest.name: guest for guest in (
+    Guest(f"pmu-{model.name}-plans", LINUX_6_12, model.hardware, "v2", ("vm/test_x86_plans",),
+          model=model, timeout=900) for model in MODELS
 )}

@@ -4,18 +4,28 @@
 import argparse
 import os
 import re
+import subprocess
 import sys
 import time
 from pathlib import Path
 
 import debian
 import machine
-from guests import GUESTS, Guest
+import qemu
+from guests import GUESTS, SLOW_GUESTS, Guest
 
 
 def programs(build: Path, pattern: str) -> list[Path]:
     found = [path for path in sorted(build.glob(f"tests/{pattern}")) if os.access(path, os.X_OK)]
     return [path.relative_to(build) for path in found]
+
+
+def catalog_files(folder: str) -> dict[str, Path]:
+    """Not where cgperf looks, so that each test chooses whether to have a catalogue."""
+    kernel = subprocess.check_output([debian.ROOT / "scripts/kernel-source"], text=True).strip()
+    root = Path(kernel, "tools/perf/pmu-events/arch")
+    paths = [root / "x86/mapfile.csv", *(root / "x86" / folder).iterdir()]
+    return {f"catalog/{path.relative_to(root)}": path for path in paths}
 
 
 def guest_files(guest: Guest, build: Path, tests: list[Path]) -> dict[str, Path]:
@@ -26,13 +36,16 @@ def guest_files(guest: Guest, build: Path, tests: list[Path]) -> dict[str, Path]
     files["bin/run-cmocka"] = debian.ROOT / "scripts/run-cmocka"
     if guest.needs_perf:
         files["bin/perf"] = Path("/usr/bin/perf")
+    if guest.model:
+        files |= catalog_files(guest.model.catalog)
+        files["lib/terminfo/v/vt100"] = Path("/lib/terminfo/v/vt100")
     return files
 
 
 def run_tests(guest: Guest, build: Path, timeout: float) -> bool:
     tests = [Path("tests", name) for name in guest.tests]
     start = time.monotonic()
-    outcome = machine.boot(guest, guest_files(guest, build, tests),
+    outcome = machine.boot(guest, build, guest_files(guest, build, tests),
                            f"CI=1 run-cmocka {' '.join(map(str, tests))}", timeout, echo=False)
     took = f"{time.monotonic() - start:.0f} s"
     if outcome.failure:
@@ -47,7 +60,7 @@ def run_command(guest: Guest, build: Path, timeout: float, command: str, extra: 
     tests = programs(build, "live/test_*") + programs(build, "vm/test_*")
     files = guest_files(guest, build, [path for path in tests if str(path) in command])
     files |= {f"bin/{path.name}": path for path in extra}
-    outcome = machine.boot(guest, files, command, timeout, echo=True)
+    outcome = machine.boot(guest, build, files, command, timeout, echo=True)
     if outcome.failure:
         print(f"{guest.name}: {outcome.failure}", file=sys.stderr)
     return not outcome.failure
@@ -57,13 +70,15 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("guests", help="list the guests")
+    actions.add_parser("slow-guests", help="list those that only `make test-vm-plans` boots")
     actions.add_parser("sysroot", help="print the path of the arm64 sysroot, once it is fetched")
+    actions.add_parser("qemu", help="print the path of the QEMU with a PMU, once it is built")
     boot = actions.add_parser("boot", help="boot a guest and run its tests, or a command")
-    boot.add_argument("guest", choices=GUESTS)
+    boot.add_argument("guest", choices=GUESTS | SLOW_GUESTS)
     boot.add_argument("build", type=Path, help="the build directory for its architecture")
     boot.add_argument("--command", help="a shell command to run in place of the tests")
     boot.add_argument("--files", type=Path, nargs="*", default=[], help="more files for its /bin")
-    boot.add_argument("--timeout", type=float, default=150, help="in seconds")
+    boot.add_argument("--timeout", type=float, help="in seconds; each guest has a default")
     return parser.parse_args()
 
 
@@ -71,12 +86,18 @@ def main() -> bool:
     args = parse_arguments()
     if args.action == "guests":
         print(*GUESTS, sep="\n")
+    elif args.action == "slow-guests":
+        print(*SLOW_GUESTS, sep="\n")
     elif args.action == "sysroot":
         print(debian.sysroot())
-    elif args.command:
-        return run_command(GUESTS[args.guest], args.build, args.timeout, args.command, args.files)
+    elif args.action == "qemu":
+        print(qemu.program())
     else:
-        return run_tests(GUESTS[args.guest], args.build, args.timeout)
+        guest = (GUESTS | SLOW_GUESTS)[args.guest]
+        timeout = args.timeout or guest.timeout
+        if args.command:
+            return run_command(guest, args.build, timeout, args.command, args.files)
+        return run_tests(guest, args.build, timeout)
     return True
 
 

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import debian
+import qemu
 from guests import KERNELS, Guest
 
 STATUS_LINE = re.compile(r"^guest exit status: (\d+)$", re.MULTILINE)
@@ -54,14 +55,19 @@ def pack(guest: Guest, files: dict[str, Path], command: str, work: Path) -> Path
     return work / "initrd"
 
 
-def qemu_command(guest: Guest, initrd: Path) -> list[str]:
+def qemu_command(guest: Guest, build: Path, initrd: Path) -> list[str]:
     console = "ttyAMA0" if guest.arch == "arm64" else "ttyS0"
     # The kernel hands the words that it does not know to init, as its environment.
     words = (f"console={console} quiet panic=-1 mitigations=off cryptomgr.notests nokaslr "
              f"GUEST_CGROUPS={guest.cgroups} {guest.boot_options}")
+    program = [f"qemu-system-{guest.machine}"]
+    if guest.model:
+        words += f" GUEST_PMU={guest.model.name}"
+        program = ["env", f"PMU_MODEL={guest.model.name}",
+                   f"PMU_MODEL_LIBRARY={build.resolve()}/tests/vm/pmu/model.so", str(qemu.program())]
     # With a thread for each CPU, QEMU 7.2 can keep running code that the guest has just patched, as
     # it does whenever a tracepoint is attached, and the guest then panics or hangs.
-    return [f"qemu-system-{guest.machine}", *guest.hardware.split(),
+    return [*program, *guest.hardware.split(),
             *"-accel tcg,thread=single -m 1G -nodefaults -display none -serial stdio -no-reboot".split(),
             "-kernel", str(debian.kernel(guest.kernel, guest.arch, KERNELS)),
             "-initrd", str(initrd), "-append", words]
@@ -75,22 +81,23 @@ def judge(console: str, timed_out: bool) -> str | None:
     return None if status[-1] == "0" else f"exit status {status[-1]}"
 
 
-def boot(guest: Guest, files: dict[str, Path], command: str, timeout: float, echo: bool) -> Outcome:
+def boot(guest: Guest, build: Path, files: dict[str, Path], command: str, timeout: float,
+         echo: bool) -> Outcome:
     """Runs a shell command in the guest. files maps paths in the guest to paths here."""
     with tempfile.TemporaryDirectory(prefix="cgperf-vm-") as work:
-        arguments = qemu_command(guest, pack(guest, files, command, Path(work)))
+        arguments = qemu_command(guest, build, pack(guest, files, command, Path(work)))
         with subprocess.Popen(arguments, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                              stderr=subprocess.STDOUT, text=True, errors="replace") as qemu:
-            watchdog = threading.Timer(timeout, qemu.kill)
+                              stderr=subprocess.STDOUT, text=True, errors="replace") as emulator:
+            watchdog = threading.Timer(timeout, emulator.kill)
             watchdog.start()
             console = ""
             try:
-                for line in qemu.stdout or ():
+                for line in emulator.stdout or ():
                     console += line
                     if echo:
                         print(line, end="", file=sys.stdout, flush=True)
             finally:
-                timed_out = watchdog.finished.is_set() or qemu.poll() == -9
+                timed_out = watchdog.finished.is_set() or emulator.poll() == -9
                 watchdog.cancel()
-                qemu.kill()
+                emulator.kill()
     return Outcome(console, judge(console, timed_out))
