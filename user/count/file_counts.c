@@ -69,7 +69,8 @@ void file_counts_free(struct file_counts *files)
 {
 	if (!files)
 		return;
-	hash_release(files->states.by_id, file_state_free);
+	cgroup_each(cgroup, files->tree)
+		file_state_free(cgroup->files);
 	vec_free(&files->active);
 	vec_free(&files->listed);
 	free(files);
@@ -373,12 +374,11 @@ static void forget_removed(struct file_counts *files)
 	}
 	files->listed.len = kept;
 	vec_each(cgroup, &files->tree->removed) {
-		struct file_state *state = file_state_find(&files->states, *cgroup);
+		struct file_state *state = (*cgroup)->files;
 
 		if (!state || !is_finished(files, state))
 			continue;
 		throttling_forget(&files->states, state);
-		HASH_DEL(files->states.by_id, state);
 		file_state_free(state);
 	}
 }

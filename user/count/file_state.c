@@ -2,33 +2,24 @@
 
 #define LIMIT_STATS (STAT_BIT(CGROUP_CPU_LIMIT) | STAT_BIT(CGROUP_MEMORY_LIMIT))
 
-struct file_state *file_state_find(const struct file_states *states, const struct cgroup *cgroup)
-{
-	struct file_state *state;
-
-	HASH_FIND_BYHASHVALUE(hh, states->by_id, &cgroup->id, sizeof(uint64_t),
-			      hash_number(cgroup->id), state);
-	return state;
-}
-
 struct file_state *file_state_of(struct file_states *states, struct cgroup *cgroup)
 {
-	struct file_state *state = file_state_find(states, cgroup);
+	struct file_state *state = cgroup->files;
 
 	if (state)
 		return state;
-	state = xcalloc(1, sizeof(*state));
-	state->id = cgroup->id;
+	state = cgroup->files = xcalloc(1, sizeof(*state));
 	state->cgroup = cgroup_hold(cgroup);
 	/* The totals of a cgroup that was made after we started began at 0. */
 	state->has_start = cgroup->serial > states->first_serial;
-	HASH_ADD_BYHASHVALUE(hh, states->by_id, id, sizeof(state->id), hash_number(state->id),
-			     state);
 	return state;
 }
 
 void file_state_free(struct file_state *state)
 {
+	if (!state)
+		return;
+	state->cgroup->files = NULL;
 	cgroup_release(state->cgroup);
 	free(state->figures);
 	free(state);

@@ -38,9 +38,7 @@ struct throttling_state {
 };
 
 struct file_state {
-	uint64_t id;
 	struct cgroup *cgroup; /* held */
-	UT_hash_handle hh;
 
 	/* The files' own numbers. */
 	uint64_t latest[CGROUP_FIELD_COUNT], used[CGROUP_FIELD_COUNT];
@@ -59,7 +57,6 @@ struct file_state {
 
 struct file_states {
 	const struct cgroup_mount *mount;
-	struct file_state *by_id;
 	unsigned int wanted, absent; /* bits of stats */
 	uint64_t first_serial;	     /* later cgroups were made after we started */
 	uint64_t round;		     /* rises with each read of the counters */
@@ -67,7 +64,7 @@ struct file_states {
 	uint64_t limits_age_ns;	     /* a limit is read again once it is this old */
 };
 
-struct file_state *file_state_find(const struct file_states *states, const struct cgroup *cgroup);
+/* Made if the cgroup has none yet. A tree has one reader of files. */
 struct file_state *file_state_of(struct file_states *states, struct cgroup *cgroup);
 void file_state_free(struct file_state *state);
 

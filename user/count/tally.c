@@ -13,9 +13,20 @@ struct tally *tally_new(const struct columns *columns, enum place_kind kind,
 
 static void cell_free(struct cell *cell)
 {
-	cgroup_release(cell->key.cgroup);
+	if (cell->key.cgroup)
+		cgroup_release(cell->key.cgroup);
 	waits_free(&cell->waits);
 	free(cell);
+}
+
+static void free_spares(struct tally *tally)
+{
+	for (struct cell *cell = tally->spares, *next; cell; cell = next) {
+		next = cell->hh.next;
+		cell_free(cell);
+	}
+	tally->spares = NULL;
+	tally->spare_buckets = 0;
 }
 
 void tally_remove(struct tally *tally, struct cell *cell)
@@ -29,9 +40,40 @@ void tally_clear(struct tally *tally)
 	tally_free(tally->tasks);
 	tally->tasks = NULL;
 	tally->tasks_incomplete = false;
+	free_spares(tally);
 	hash_release(tally->cells, cell_free);
 	memset(tally->cpus, 0, tally->columns->len * sizeof(*tally->cpus));
 	tally->start_ns = tally->end_ns = tally->elapsed_ns = 0;
+}
+
+void tally_recycle(struct tally *tally)
+{
+	struct cell *first = tally->cells;
+	unsigned int count = HASH_COUNT(tally->cells);
+
+	cell_each(cell, tally) {
+		cgroup_release(cell->key.cgroup);
+		cell->key.cgroup = NULL;
+		waits_clear(&cell->waits);
+	}
+	HASH_CLEAR(hh, tally->cells);
+	tally_clear(tally);
+	tally->spares = first;
+	tally->spare_buckets = 2 * count;
+}
+
+static struct cell *new_cell(struct tally *tally)
+{
+	size_t size = tally->columns->len * sizeof(struct count);
+	struct cell *cell = tally->spares;
+
+	if (!cell)
+		return xcalloc(1, sizeof(*cell) + size);
+	tally->spares = cell->hh.next;
+	__builtin_prefetch(tally->spares, 1);
+	cell->active = false;
+	memset(cell->counts, 0, size);
+	return cell;
 }
 
 void tally_free(struct tally *tally)
@@ -61,10 +103,13 @@ struct cell *tally_cell(struct tally *tally, struct cgroup *cgroup, int cpu)
 
 	if (cell)
 		return cell;
-	cell = xcalloc(1, sizeof(*cell) + tally->columns->len * sizeof(*cell->counts));
+	cell = new_cell(tally);
 	cell->key = (struct cell_key){ cgroup_hold(cgroup), place };
 	HASH_ADD_BYHASHVALUE(hh, tally->cells, key, sizeof(cell->key), cell_key_hash(&cell->key),
 			     cell);
+	/* Growing the table is cheap while it has one cell, and visits every cell later. */
+	while (cell->hh.tbl->num_buckets < tally->spare_buckets)
+		HASH_EXPAND_BUCKETS(hh, cell->hh.tbl, unused);
 	return cell;
 }
 

@@ -40,6 +40,8 @@ struct tally {
 	const struct columns *columns;
 	struct places places;
 	struct cell *cells;
+	struct cell *spares; /* left by tally_recycle(), with no cgroups */
+	unsigned int spare_buckets;
 	struct column_cpus *cpus;  /* one per column */
 	uint64_t start_ns, end_ns; /* monotonic; both 0 while the tally is empty */
 	uint64_t elapsed_ns;	   /* the time counted: less than the span if it has gaps */
@@ -55,6 +57,9 @@ struct tally *tally_new(const struct columns *columns, enum place_kind kind,
 			const struct topology *topology);
 void tally_free(struct tally *tally);
 void tally_clear(struct tally *tally);
+
+/* Clears it, but keeps the memory of its cells for the next interval, which will have as many. */
+void tally_recycle(struct tally *tally);
 
 /* The counts of cgroup in the place of cpu, to add to; zeros if they are new. */
 struct count *tally_counts(struct tally *tally, struct cgroup *cgroup, int cpu);

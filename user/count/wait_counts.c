@@ -38,8 +38,10 @@ void wait_counts_add_cause(struct cell *cell, const struct columns *columns, str
 
 static struct cause cause_of(const struct wait_reading *reading, const struct cgroup_tree *tree)
 {
-	struct cause cause = { cgroup_tree_find(tree, reading->culprit), reading->kind, { 0 } };
+	struct cause cause = { .kind = reading->kind };
 
+	if (reading->culprit)
+		cause.cgroup = cgroup_tree_find(tree, reading->culprit);
 	memcpy(cause.by_length, reading->sums, sizeof(cause.by_length));
 	return cause;
 }

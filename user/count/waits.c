@@ -69,14 +69,19 @@ void waits_merge(struct waits *waits, struct cgroup *victim, const struct waits 
 	waits_merge_lengths(waits, more);
 }
 
-void waits_free(struct waits *waits)
+void waits_clear(struct waits *waits)
 {
 	vec_each(cause, &waits->causes)
 		if (cause->cgroup)
 			cgroup_release(cause->cgroup);
+	waits->causes.len = waits->buckets.len = waits->longest = 0;
+}
+
+void waits_free(struct waits *waits)
+{
+	waits_clear(waits);
 	vec_free(&waits->causes);
 	vec_free(&waits->buckets);
-	waits->longest = 0;
 }
 
 struct ranking {

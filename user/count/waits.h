@@ -50,6 +50,9 @@ void waits_merge(struct waits *waits, struct cgroup *victim, const struct waits 
 
 /* Only the histogram and the longest wait. */
 void waits_merge_lengths(struct waits *waits, const struct waits *more);
+
+/* Empties it, and keeps its memory. */
+void waits_clear(struct waits *waits);
 void waits_free(struct waits *waits);
 
 /*

@@ -11,9 +11,8 @@
 #include "export/update.h"
 #include "serve/http.h"
 
-/* A scrape updates the totals itself. This is for the time between, so that removed cgroups are let
- * go. */
-#define UPDATE_EVERY_NS (5 * NS_PER_SEC)
+#define UPDATE_PERIOD_NS (5 * NS_PER_SEC)
+#define LONGEST_UPDATE_PERIOD_NS (15 * NS_PER_SEC)
 #define TRIM_EVERY_NS (10 * NS_PER_SEC)
 #define HEALTH_SLACK_NS (10 * NS_PER_SEC)
 
@@ -165,7 +164,7 @@ static int read_early(struct service *service, struct error *err)
 	if (ret)
 		return ret;
 	tally_merge(service->interval, service->fresh);
-	tally_clear(service->fresh);
+	tally_recycle(service->fresh);
 	return 0;
 }
 
@@ -184,7 +183,7 @@ static void end_interval(struct service *service)
 		history_add(service->history, service->fresh);
 		query_publish(service->query);
 	}
-	tally_clear(service->fresh);
+	tally_recycle(service->fresh);
 	tally_clear(service->interval);
 }
 
@@ -197,6 +196,16 @@ int service_finish(struct service *service, struct error *err)
 	return ret;
 }
 
+/* A scrape updates the totals itself. Between two, windows must end and removed cgroups be let go.
+ */
+static uint64_t update_period_ns(const struct service *service)
+{
+	uint64_t window_ns = MIN(service->setup.totals.window_ns, LONGEST_UPDATE_PERIOD_NS);
+
+	return service->feed->tree->removed.len ? UPDATE_PERIOD_NS
+						: MAX(window_ns, UPDATE_PERIOD_NS);
+}
+
 static int tick(struct service *service, uint64_t now, struct error *err)
 {
 	uint64_t step = service->setup.interval_ns;
@@ -205,7 +214,7 @@ static int tick(struct service *service, uint64_t now, struct error *err)
 	if (ret)
 		return ret;
 	end_interval(service);
-	if (now >= service->updated_ns + UPDATE_EVERY_NS)
+	if (now >= service->updated_ns + update_period_ns(service))
 		update_totals(service);
 	return_memory(service, now);
 	schedule(service, now + step - (now - service->tick_ns) % step);
