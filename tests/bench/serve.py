@@ -1,7 +1,7 @@
 """What `cgperf serve` costs with 1,000 active containers, and what 100,000 leave behind.
 
-Takes "steady" or "churn" to run only that part. "steady" runs it with every default on, and with only
-the counters.
+Takes "steady" or "churn" to run only that part. "steady" runs it with only the counters, with every
+default on, and recording.
 """
 
 import hashlib
@@ -99,6 +99,7 @@ def steady(results: Results) -> None:
         with active(make_containers(subtree, Path(host_root)), 200):
             least = measure(subtree, f"--host-root={host_root}", *ONLY_COUNTERS)
             most = measure(subtree, f"--host-root={host_root}")
+            recording = measure(subtree, f"--host-root={host_root}", f"--data-dir={host_root}/history")
 
     results.add(f"only counters: CPU, scraped every {SCRAPE_SECONDS} s", least.cpu_percent, "%", 0.5)
     results.add("  scrape, plain", least.plain_ms, "ms", 50)
@@ -116,7 +117,10 @@ def steady(results: Results) -> None:
     results.add("  page, gzip", most.gzip_mb, "MB", 1)
     results.add("  series", most.series)
     results.add("  peak memory", most.peak_mib, "MiB", 48)
-    results.add("  the same with a full history, projected", most.peak_mib + most.history_mib, "MiB", 48)
+    results.add("  the same with a full history, projected", most.peak_mib + most.history_mib, "MiB")
+
+    results.add("with --data-dir too: CPU", recording.cpu_percent, "%", 1)
+    results.add("  peak memory", recording.peak_mib, "MiB", 48)
 
 
 def churn(results: Results) -> None:

@@ -33,7 +33,8 @@ bool file_state_fetch(const struct file_states *states, struct file_state *state
 	if (state->fetched_round != states->round) {
 		bool recent = states->now_ns < state->limits_ns + states->limits_age_ns;
 
-		state->fetched &= recent ? LIMIT_STATS : 0;
+		/* A file that was missing is looked for as seldom as limits are read. */
+		state->fetched &= recent ? LIMIT_STATS | ~state->found : 0;
 		state->fetched_round = states->round;
 	}
 	missing = stats & ~state->fetched & ~states->absent;

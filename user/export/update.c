@@ -170,5 +170,5 @@ void totals_update(struct totals *totals, uint64_t now)
 	advance_window(totals);
 	free(places);
 	report_free(&report);
-	tally_clear(totals->pending);
+	tally_recycle(totals->pending);
 }
