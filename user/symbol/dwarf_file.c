@@ -14,7 +14,7 @@ static bool has_name(Elf *elf, Elf_Scn *section, GElf_Shdr *header, const char *
 
 	if (!elf_getshdrstrndx(elf, &names) && gelf_getshdr(section, header))
 		name = elf_strptr(elf, names, header->sh_name);
-	if (!name || !name[0])
+	if (!name || name[0] != '.')
 		return false;
 	return strcmp(text_after(name, ".zdebug") ? name + 2 : name + 1, wanted + 1) == 0;
 }
