@@ -83,7 +83,9 @@ def measure_report(results: Results, way: str, data: Path) -> None:
 
 def measure_memory(results: Results) -> None:
     """Ten times the samples of the same stacks."""
-    with Process([HOTSPOTS, "split", "100"]), profiling("-e", "cpu-clock", "-F", "9999") as process:
+    command: Command = [CGPERF, "profile", "-v", "-e", "cpu-clock", "-F", "9999", "--"]
+    with Process([*command, HOTSPOTS, "split", "100"]) as process:
+        process.wait_until_it_says("cgperf: sampling ")
         time.sleep(0.8)
         early = process.peak_rss()
         time.sleep(7.2)
