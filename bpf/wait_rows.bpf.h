@@ -38,15 +38,20 @@ static __always_inline __u32 wait_row_hash(__u64 victim, __u64 key)
 	return ((victim * golden >> 17) + key + (key >> 47)) * golden >> (64 - wait_table_bits);
 }
 
-/* Once a table is 5/8 full, only the rows that are `needed` for a victim's totals are made. */
+enum { NEEDED_ROW_PROBES = 2 * MAX_PROBES };
+
+/*
+ * Once a table is 5/8 full, only the rows that are `needed` for a victim's totals are made. Hashes
+ * of pairs fall at random, so each probe goes further than the last, lest long runs of rows form.
+ */
 static __always_inline struct wait_row *find_wait_row(struct cpu_state *state, __u32 base,
 						      __u64 victim, __u64 key, bool needed)
 {
 	__u32 size = 1U << wait_table_bits, hash = wait_row_hash(victim, key);
 
 #pragma nounroll
-	for (int probe = 0; probe < MAX_PROBES; probe++) {
-		__u32 index = base + ((hash + probe) & (size - 1));
+	for (int probe = 0; probe < (needed ? NEEDED_ROW_PROBES : MAX_PROBES); hash += ++probe) {
+		__u32 index = base + (hash & (size - 1));
 		struct wait_row *row = bpf_map_lookup_elem(&wait_rows, &index);
 
 		if (!row || (row->victim == victim && row->key == key))
