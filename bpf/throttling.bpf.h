@@ -67,7 +67,7 @@ static __always_inline __u64 slot_of_address(__u64 address)
 	return slot % (1 << THROTTLING_BITS);
 }
 
-/* Linux 6.6 and later keep the total in real time. Earlier totals only show that it grew. */
+/* Linux 6.6 and later keep the total in real time. Earlier totals can run slower. */
 static __always_inline bool has_exact_total(struct cfs_rq *group)
 {
 	return bpf_core_field_exists(group->throttled_clock_self_time);
@@ -146,6 +146,9 @@ static __always_inline void end_throttling(struct throttling *last, struct cfs_r
 			last->end = smaller(from + grown, now);
 		else
 			last->start = period - smaller(grown, period);
+	} else if (last->start && last->start + grown > last->end) {
+		/* The timer was late. */
+		last->end = smaller(last->start + grown, now);
 	}
 	last->total = total;
 	last->lasting = last->uncertain = 0;
