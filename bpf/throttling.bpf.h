@@ -12,14 +12,28 @@
 
 enum { THROTTLING_BITS = 9, MAX_GROUP_DEPTH = 16, MAX_CGROUP_DEPTH = 32 };
 
+/* One of many threads can wait through a number of throttlings. So many are told apart. */
+enum { PAST_THROTTLINGS = 1024, MAX_THROTTLINGS_OF_WAIT = BATCH };
+
+/* Leads to a throttling that has ended. All 0 if there is none. */
+struct throttling_link {
+	__u64 number, end;
+};
+
+struct past_throttling {
+	__u64 start;
+	struct throttling_link older; /* of the same group */
+};
+
 /* The latest throttling of one limited group on one CPU. */
 struct throttling {
 	__u64 group; /* its struct cfs_rq */
 	__u64 total; /* the kernel's, when this was last brought up to date */
 	__u64 start; /* 0 if it was not seen */
 	__u64 end;
-	__u32 lasting;	 /* it has begun, and its end is not yet known */
-	__u32 uncertain; /* there was nothing to compare the total with */
+	__u32 lasting;		     /* it has begun, and its end is not yet known */
+	__u32 uncertain;	     /* there was nothing to compare the total with */
+	struct throttling_link past; /* the latest that has ended, which may be this one */
 };
 
 /* A task that left the CPU throttled. From Linux 6.18 it is on no list of the run queue. */
@@ -30,9 +44,12 @@ struct throttled_task {
 struct cpu_throttling {
 	struct throttling groups[1 << THROTTLING_BITS];
 	struct throttled_task tasks[1 << THROTTLING_BITS];
+	struct past_throttling past[PAST_THROTTLINGS]; /* a ring, by number */
+	__u64 newest;
 
-	/* What find_throttling() found. */
+	/* What find_throttling() or find_earlier_throttling() found. */
 	__u64 start, end, key, seen;
+	struct throttling_link older;
 };
 
 /* User space sets its size. */
@@ -88,6 +105,25 @@ static __always_inline __u64 probe_total(struct cfs_rq *group)
 	return throttled_total(group, BPF_CORE_READ);
 }
 
+static __always_inline void begin_throttling(struct throttling *last, struct cfs_rq *group,
+					     __u64 start)
+{
+	if (last->group != (__u64)group)
+		last->past = (struct throttling_link){ 0 };
+	last->group = (__u64)group;
+	last->total = probe_total(group);
+	last->start = start;
+	last->end = last->uncertain = 0;
+	last->lasting = 1;
+}
+
+static __always_inline struct past_throttling *past_throttling(struct cpu_throttling *all,
+							       __u64 number)
+{
+	opaque(number);
+	return &all->past[number % PAST_THROTTLINGS];
+}
+
 /* As a throttled task leaves the CPU. The kernel forgets when a throttling began once it ends. */
 __noinline int note_throttled(__u32 cpu, __u64 task, __u64 now)
 {
@@ -105,8 +141,7 @@ __noinline int note_throttled(__u32 cpu, __u64 task, __u64 now)
 		__u64 start = BPF_CORE_READ(group, throttled_clock);
 
 		if (BPF_CORE_READ_BITFIELD_PROBED(group, throttled) && start)
-			*last = (struct throttling){ (__u64)group, probe_total(group), start,
-						     .lasting = 1 };
+			begin_throttling(last, group, start);
 		entity = BPF_CORE_READ(entity, parent);
 	}
 	return 0;
@@ -125,8 +160,9 @@ static __always_inline __u64 period_start(struct cfs_rq *group, const struct tim
  * Brings the record up to date for a task that has waited from `queued` until `now`. Run time that
  * another CPU gives back can end a throttling before its period does.
  */
-static __always_inline void end_throttling(struct throttling *last, struct cfs_rq *group,
-					   __u64 period, __u64 queued, __u64 now)
+static __always_inline void end_throttling(struct cpu_throttling *all, struct throttling *last,
+					   struct cfs_rq *group, __u64 period, __u64 queued,
+					   __u64 now)
 {
 	__u64 total = probe_total(group), grown = total - last->total, from;
 
@@ -152,6 +188,8 @@ static __always_inline void end_throttling(struct throttling *last, struct cfs_r
 	}
 	last->total = total;
 	last->lasting = last->uncertain = 0;
+	*past_throttling(all, ++all->newest) = (struct past_throttling){ last->start, last->past };
+	last->past = (struct throttling_link){ all->newest, last->end };
 }
 
 /*
@@ -188,33 +226,44 @@ __noinline int consider_group(__u32 cpu, __u64 address, __u64 task, __u64 queued
 	struct cpu_throttling *all = throttling_of(cpu);
 	struct cfs_rq *group = (struct cfs_rq *)address;
 	struct timeline *line = timeline_of(cpu);
-	struct throttling *last, found;
+	struct throttling *last;
+	__u64 start = 0, end = now;
+	bool is_lasting = false, uncertain = false;
 
 	if (!all || !line || !BPF_CORE_READ(group, runtime_enabled))
 		return 0;
 	last = &all->groups[slot_of_address(address)];
-	if (BPF_CORE_READ_BITFIELD_PROBED(group, throttled)) {
-		if (throttles_each_task() && !BPF_CORE_READ((struct task_struct *)task, throttled))
-			return 0;
-		found = (struct throttling){ .start = BPF_CORE_READ(group, throttled_clock),
-					     .end = now };
+	if (!BPF_CORE_READ_BITFIELD_PROBED(group, throttled)) {
+		end_throttling(all, last, group, smaller(period_start(group, line), now), queued,
+			       now);
 	} else {
-		end_throttling(last, group, smaller(period_start(group, line), now), queued, now);
-		found = *last;
+		start = BPF_CORE_READ(group, throttled_clock);
+		/* From Linux 6.18 its clock starts only once a task has been stopped. */
+		is_lasting = start || !throttles_each_task();
 	}
-	queued = found.start > queued ? found.start : queued;
-	now = smaller(found.end, now);
+	if (!is_lasting && last->group != address)
+		return 0;
+	if (!is_lasting) {
+		start = last->start;
+		end = last->end;
+		uncertain = last->uncertain;
+	}
+	queued = start > queued ? start : queued;
+	now = smaller(end, now);
 	if (queued >= now || (all->seen && now - queued < all->end - all->start) ||
-	    (found.uncertain && all->key))
+	    (uncertain && all->key))
 		return 0;
 	all->start = queued;
 	all->end = now;
-	all->seen = found.start;
-	all->key = found.uncertain ? OWNER_LOST : key_of_limit(address, task);
+	all->seen = start;
+	all->older = last->past;
+	if (last->group != address)
+		all->older.end = 0;
+	all->key = uncertain ? OWNER_LOST : key_of_limit(address, task);
 	return 0;
 }
 
-/* Finds the part of a task's wait for which it was throttled. Returns whether there is one. */
+/* Finds the last part of a task's wait for which it was throttled. Returns whether there is one. */
 __noinline int find_throttling(__u32 cpu, __u64 task, __u64 queued, __u64 now)
 {
 	struct cpu_throttling *all = throttling_of(cpu);
@@ -230,4 +279,32 @@ __noinline int find_throttling(__u32 cpu, __u64 task, __u64 queued, __u64 now)
 		entity = BPF_CORE_READ(entity, parent);
 	}
 	return all->key != 0;
+}
+
+/*
+ * Goes on to the throttling before the one that was found, and returns whether the wait reaches it.
+ * If that one is forgotten, or `is_last`, it finds all the rest of the wait, with an unknown cause.
+ */
+__noinline int find_earlier_throttling(__u32 cpu, __u64 queued, __u32 is_last)
+{
+	struct cpu_throttling *all = throttling_of(cpu);
+	struct past_throttling *past;
+
+	if (!all || all->start <= queued)
+		return false;
+	/* The first link can lead to the one that was found. */
+	if (all->older.end > all->start && all->newest - all->older.number < PAST_THROTTLINGS)
+		all->older = past_throttling(all, all->older.number)->older;
+	if (all->older.end <= queued)
+		return false;
+	past = past_throttling(all, all->older.number);
+	all->end = smaller(all->older.end, all->start);
+	if (is_last || all->newest - all->older.number >= PAST_THROTTLINGS) {
+		all->start = queued;
+		all->key = OWNER_LOST;
+		return true;
+	}
+	all->start = past->start > queued ? smaller(past->start, all->end) : queued;
+	all->older = past->older;
+	return true;
 }

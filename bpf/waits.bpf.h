@@ -59,12 +59,29 @@ struct wait {
 	bool may_be_throttled;
 };
 
+/* Blames a span from the first throttling in it onwards. Returns where that one starts. */
+static __always_inline __u64 blame_throttlings(__u32 cpu, __u64 victim, __u64 start, __u64 end,
+					       __u64 length)
+{
+	struct cpu_throttling *found = throttling_of(cpu);
+
+#pragma nounroll
+	for (int i = 1; found && i <= MAX_THROTTLINGS_OF_WAIT + 1; i++) {
+		blame_owners(cpu, victim, found->end, end, length);
+		add_cause(cpu, victim, found->key, found->end - found->start, length);
+		end = found->start;
+		if (!find_earlier_throttling(cpu, start, i == MAX_THROTTLINGS_OF_WAIT))
+			break;
+	}
+	return end;
+}
+
 /* Charges what has not been charged of the wait, and returns its whole length. */
 static __always_inline __u64 charge(__u32 cpu, const struct timeline *line, struct waiter *waiter,
 				    const struct wait *wait)
 {
-	__u64 length = wait->earlier + wait->now - wait->queued, start = wait->queued;
-	struct cpu_throttling *throttling;
+	__u64 length = wait->earlier + wait->now - wait->queued, start = wait->queued,
+	      end = wait->now;
 
 	if (waiter->charged < wait->earlier)
 		add_cause(cpu, wait->victim, waiter->earlier ? waiter->earlier_key : OWNER_LOST,
@@ -75,14 +92,9 @@ static __always_inline __u64 charge(__u32 cpu, const struct timeline *line, stru
 		start = line->began;
 	if (start >= wait->now)
 		return length;
-	if (!wait->may_be_throttled || !find_throttling(cpu, wait->task, start, wait->now) ||
-	    !(throttling = throttling_of(cpu))) {
-		blame_owners(cpu, wait->victim, start, wait->now, length);
-		return length;
-	}
-	blame_owners(cpu, wait->victim, start, throttling->start, length);
-	add_cause(cpu, wait->victim, throttling->key, throttling->end - throttling->start, length);
-	blame_owners(cpu, wait->victim, throttling->end, wait->now, length);
+	if (wait->may_be_throttled && find_throttling(cpu, wait->task, start, end))
+		end = blame_throttlings(cpu, wait->victim, start, end, length);
+	blame_owners(cpu, wait->victim, start, end, length);
 	return length;
 }
 
@@ -119,7 +131,8 @@ static __always_inline void end_wait(const struct cpu_state *state, __u32 cpu,
 	if (!waiter || !wait->queued || wait->queued > wait->now)
 		return;
 	wait->earlier = delay - waiter->delay;
-	wait->may_be_throttled = throttled != waiter->throttled;
+	wait->may_be_throttled =
+		throttled != waiter->throttled || (has_limits() && group->throttle_count);
 	if (line)
 		charge_ended_wait(state, cpu, line, waiter, wait);
 	waiter->throttled = throttled;
@@ -227,9 +240,14 @@ __noinline int note_migration(__u32 cpu, __u64 address, __u64 delay)
 	now = probe_clock(task);
 	when = now - smaller(random_below(here) + 1, now);
 	waiter->earlier_key = active_state(cpu) ? owner_at(cpu, when) : OWNER_LOST;
-	if (find_throttling(cpu, address, now - smaller(here, now), now) &&
-	    (throttling = throttling_of(cpu)) && when >= throttling->start &&
-	    when < throttling->end)
+	throttling = throttling_of(cpu);
+	if (!throttling || !find_throttling(cpu, address, now - smaller(here, now), now))
+		return 0;
+#pragma nounroll
+	for (int i = 1; i <= MAX_THROTTLINGS_OF_WAIT && when < throttling->start; i++)
+		if (!find_earlier_throttling(cpu, when, i == MAX_THROTTLINGS_OF_WAIT))
+			return 0;
+	if (when < throttling->end)
 		waiter->earlier_key = throttling->key;
 	return 0;
 }

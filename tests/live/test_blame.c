@@ -346,6 +346,8 @@ static const char *limit(struct live *t, const char *name, int percent)
 	if (v1_dir) {
 		run_ok(t, "sh -c 'mkdir -p %s/pod/app && echo %d000 >%s/%s/cpu.cfs_quota_us'",
 		       v1_dir, percent, v1_dir, name);
+		/* Or other work on the machine could keep it from reaching its limit. */
+		run_ok(t, "echo 16384 >%s/cpu.shares", v1_dir);
 		return text(t, "%s/%s", v1_dir, name);
 	}
 	/* Only a guest's root is ours to change. */
@@ -355,6 +357,7 @@ static const char *limit(struct live *t, const char *name, int percent)
 	       "sh -c 'cd $DIR && echo +cpu >cgroup.subtree_control && "
 	       "echo +cpu >pod/cgroup.subtree_control && echo %d000 >%s/cpu.max'",
 	       percent, name);
+	run_ok(t, "echo 1600 >$DIR/cpu.weight");
 	return text(t, "%s/%s", t->dir, name);
 }
 
@@ -389,6 +392,29 @@ LIVE_TEST(a_parents_limit_is_not_taken_for_the_hog_that_ran_meanwhile)
 	ours = time_of(row, "throttled", "pod");
 	assert_share(row, ours, throttled_ns(t, scene.tasks, ours));
 	assert_int_equal(time_of(row, "throttled", "pod/app"), 0);
+}
+
+/* The quota is spent before most of the tasks have had a turn. */
+LIVE_TEST(a_wait_through_several_periods_of_a_limit_is_throttled_in_each)
+{
+	enum { TASKS = 10 };
+	int64_t waited = 0, throttled = 0, ours;
+	const char *tasks = "";
+	struct scene scene;
+	json_t *row;
+
+	setenv("CPU_STAT", text(t, "%s/cpu.stat", limit(t, "pod/app", 15)), 1);
+	make_cgroups(t, "hog");
+	for (int i = 0; i < TASKS; i++)
+		tasks = text(t, "%s in=$DIR/pod/app,cpu=$A$LIMIT", tasks);
+	watch(t, &scene, 1500, text(t, "%s in=$DIR/hog,cpu=$A,nice=10", tasks));
+	for (int i = 0; i < TASKS; i++)
+		waited += scene.tasks[i].waited;
+	row = victim(t, &scene, "pod/app", waited);
+	ours = time_of(row, "throttled", "pod/app");
+	for (int i = 0; i < TASKS; i++)
+		throttled += throttled_ns(t, &scene.tasks[i], ours / TASKS);
+	assert_share(row, ours, throttled);
 }
 
 /* The second task wakes now inside a throttling and now outside one. */
@@ -467,6 +493,9 @@ int main(void)
 			remove_limits),
 		cmocka_unit_test_setup_teardown(
 			a_task_that_wakes_in_a_throttled_cgroup_waits_for_its_limit, live_setup,
+			remove_limits),
+		cmocka_unit_test_setup_teardown(
+			a_wait_through_several_periods_of_a_limit_is_throttled_in_each, live_setup,
 			remove_limits),
 		live_test(the_sentence_names_the_cause_of_slow_requests),
 	};

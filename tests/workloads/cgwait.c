@@ -21,6 +21,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <time.h>
@@ -36,7 +37,7 @@ struct task {
 	int64_t work_ns, every_ns, end_ns;
 	bool thread;
 	pid_t pid;
-	int64_t born_ns, ended_ns, waited_ns, runs, requests, throttled;
+	int64_t born_ns, ended_ns, ran_ns, waited_ns, runs, requests, throttled;
 	int64_t latencies[MAX_REQUESTS];
 };
 
@@ -81,10 +82,11 @@ static void parse(struct task *task, char *list)
 static void add_waits(struct task *task, const char *path)
 {
 	FILE *file = fopen(path, "re");
-	long long waited, runs;
+	long long ran, waited, runs;
 
-	if (!file || fscanf(file, "%*d %lld %lld", &waited, &runs) != 2)
+	if (!file || fscanf(file, "%lld %lld %lld", &ran, &waited, &runs) != 3)
 		err(1, "%s", path);
+	task->ran_ns += ran;
 	task->waited_ns += waited;
 	task->runs += runs;
 	fclose(file);
@@ -196,12 +198,15 @@ static void report(struct task *task)
 	snprintf(path, sizeof(path), "/proc/%d/schedstat", task->pid);
 	add_waits(task, path);
 	reap(task->pid);
+	/* The kernel leaves out stolen time, and the clock leaves out the time that exiting takes.
+	 */
+	task->ran_ns = MAX(task->ran_ns, task->ended_ns - task->born_ns - task->waited_ns);
 	qsort(sorted, task->requests, sizeof(*sorted), by_value);
 	last = task->requests ? task->requests - 1 : 0;
 	printf("%jd %jd %jd %jd %jd %jd %jd\n", (intmax_t)task->waited_ns, (intmax_t)task->runs,
-	       (intmax_t)(task->ended_ns - task->born_ns - task->waited_ns),
-	       (intmax_t)sorted[last / 2], (intmax_t)sorted[last * 99 / 100],
-	       (intmax_t)sorted[last], (intmax_t)task->throttled);
+	       (intmax_t)task->ran_ns, (intmax_t)sorted[last / 2],
+	       (intmax_t)sorted[last * 99 / 100], (intmax_t)sorted[last],
+	       (intmax_t)task->throttled);
 }
 
 int main(int argc, char **argv)
