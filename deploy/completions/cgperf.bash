@@ -52,6 +52,8 @@ _cgperf() {
 		$split && return
 		if [[ ${words[1]} == list && $cur != -* ]]; then
 			help='events metrics groups cgroups'
+		elif [[ ${words[1]} == blame && $cur != -* ]]; then
+			help=$(_cgperf_names "$program" cgroups container)
 		else
 			help=$(sed -nE 's/^ {2,6}(-., )?(--[-a-z]+).*/\2/p' <<<"$help")
 		fi
