@@ -331,39 +331,58 @@ static void shift_level(struct count *count, uint64_t offset_ns)
 	count->blind += count->blind ? offset_ns : 0;
 }
 
+static bool is_all_zeros(const struct table *table, const uint64_t *const *fields)
+{
+	for (int field = 0; field < COUNT_FIELDS; field++)
+		if (fields[field] != table->zeros)
+			return false;
+	return true;
+}
+
+/* Nearly all of a query's work. Most fields are all 0, and are not touched. */
+static void add_counter(const struct table *table, const uint64_t *const *fields, int to,
+			const struct row_cells *rows)
+{
+	for (int field = 0; field < COUNT_FIELDS; field++) {
+		const uint64_t *numbers = fields[field];
+
+		for (size_t row = 0, len = rows->len; numbers != table->zeros && row < len; row++)
+			if (rows->of_cpu[row])
+				((uint64_t *)&rows->of_cpu[row]->counts[to])[field] += numbers[row];
+	}
+}
+
 static void add_column(const struct table *table, size_t index, const struct block_target *target,
 		       const struct row_cells *rows)
 {
 	const struct column *column = &target->stretch->columns.at[index];
 	const uint64_t *const *fields = table->fields + index * COUNT_FIELDS;
-	const uint64_t *value = fields[VALUE], *enabled = fields[ENABLED],
-		       *running = fields[RUNNING], *blind = fields[BLIND], *doubt = fields[DOUBT];
-	const uint64_t *zeros = table->zeros;
-	enum merge_rule rule = column->merge;
 	int to = target->column_of[index];
 
-	if (value == zeros && enabled == zeros && running == zeros && blind == zeros &&
-	    doubt == zeros)
+	if (column->kind == COLUMN_COUNTER && column->merge == MERGE_ADD) {
+		add_counter(table, fields, to, rows);
+		return;
+	}
+	if (is_all_zeros(table, fields))
 		return;
 	for (size_t row = 0; row < rows->len; row++) {
-		struct count count = { value[row], enabled[row], running[row], blind[row],
-				       doubt[row] };
 		struct cell *cell = rows->of_cpu[row];
+		struct count count;
 
-		if (!cell &&
-		    (!rows->cgroup[row] || column->kind == COLUMN_COUNTER || !count.enabled))
+		if (!rows->cgroup[row] ||
+		    !(fields[ENABLED][row] | fields[VALUE][row] | fields[DOUBT][row]) ||
+		    (!cell && column->kind == COLUMN_COUNTER))
 			continue;
+		count = (struct count){ fields[VALUE][row], fields[ENABLED][row],
+					fields[RUNNING][row], fields[BLIND][row],
+					fields[DOUBT][row] };
 		if (!cell) {
 			cell = cell_of(target, rows->cgroup[row], rows->cpu[row]);
 			cell->active |= column->kind != COLUMN_CGROUP_FILE;
 		}
-		if (rule == MERGE_ADD || rule == MERGE_SUBTREE) {
-			count_add(&cell->counts[to], &count);
-			continue;
-		}
-		if (rule == MERGE_LEVEL)
+		if (column->merge == MERGE_LEVEL)
 			shift_level(&count, target->level_offset_ns);
-		count_merge(&cell->counts[to], &count, rule);
+		count_merge(&cell->counts[to], &count, column->merge);
 	}
 }
 

@@ -87,15 +87,18 @@ static int replay_span(struct recall *recall, const struct held_time *span, uint
 	const struct feed *feed = recall->session->feed;
 	uint64_t step_ns = MAX(recall->options->interval_ns, feed->interval_ns / 2);
 	uint64_t grid_ns = grid_origin(feed, span->start_ns, step_ns);
+	uint64_t end_ns = MIN(span->end_ns, recall->window.to_ns);
+	/* Only a step that follows the clock goes on after a gap. */
+	uint64_t limit_ns = step_ns % NS_PER_MINUTE ? end_ns : recall->window.to_ns;
 	int ret = 0;
 
 	*from_ns = MAX(*from_ns, span->start_ns);
-	while (!ret && *from_ns < MIN(span->end_ns, recall->window.to_ns)) {
+	while (!ret && *from_ns < end_ns) {
 		/* Signed, since the grid may begin before a monotonic clock did. */
 		int64_t ahead_ns = (int64_t)(*from_ns - grid_ns);
 
 		grid_ns += step_ns * (ahead_ns < 0 ? 1 : ahead_ns / step_ns + 1);
-		ret = take_step(recall, from_ns, MIN(grid_ns, recall->window.to_ns));
+		ret = take_step(recall, from_ns, MIN(grid_ns, limit_ns));
 	}
 	return ret;
 }
