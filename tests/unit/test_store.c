@@ -153,7 +153,8 @@ static uint64_t blamed_on(const struct cell *cell, enum cause_kind kind, const c
 	uint64_t ns = 0;
 
 	vec_each(cause, &cell->waits.causes)
-		if (cause->kind == kind && (!path || strcmp(cause->cgroup->path, path) == 0))
+		if (cause->kind == kind &&
+		    (!path || (cause->cgroup && strcmp(cause->cgroup->path, path) == 0)))
 			ns += cause->by_length[0] + 3 * cause->by_length[1] +
 			      7 * cause->by_length[2];
 	return ns;

@@ -48,7 +48,7 @@ def run_until_cut(guest: Guest, build: Path, work: Path, seconds: int) -> str:
     """Returns the console, up to the line at which the emulator was killed."""
     initrd = machine.pack(guest, lab.guest_files(guest, build, []), BEFORE.replace("{seconds}", str(seconds)), work)
     console = ""
-    with subprocess.Popen(machine.qemu_command(guest, initrd), stdin=subprocess.DEVNULL,
+    with subprocess.Popen(machine.qemu_command(guest, build, initrd), stdin=subprocess.DEVNULL,
                           stdout=subprocess.PIPE, text=True, errors="replace") as emulator:
         watchdog = threading.Timer(TIMEOUT_SECONDS, emulator.kill)
         watchdog.start()
@@ -82,7 +82,7 @@ def main(build: Path) -> None:
                                     f"-drive file={disk},if=none,id=disk,format=raw")
         before = run_until_cut(guest, build, Path(work), random.randint(60, 75))
         require(re.search(r"(?m)^CUT \d+", before), "the guest did not get to the cut", before)
-        after = machine.boot(guest, lab.guest_files(guest, build, []), AFTER, TIMEOUT_SECONDS, echo=False)
+        after = machine.boot(guest, build, lab.guest_files(guest, build, []), AFTER, TIMEOUT_SECONDS, echo=False)
     console = before + after.console
     cut = int(re.findall(r"(?m)^CUT (\d+)", before)[0]) + 1
     written, kept = rows(before, "ROW"), [row for row in rows(after.console, "ROW") if row[0] <= cut]

@@ -35,8 +35,9 @@ struct keeper {
 void keeper_init(struct keeper *keeper, const struct data_dir *dir,
 		 const struct store_limits *limits);
 
-/* The thread's function. It returns after keeper_stop(), once all is synced. */
-void *keeper_run(void *keeper);
+/* The thread's function; context is the keeper. It returns after keeper_stop(), once all is synced.
+ */
+void *keeper_run(void *context);
 void keeper_stop(struct keeper *keeper);
 void keeper_free(struct keeper *keeper);
 

@@ -62,7 +62,7 @@ static inline off_t record_size(const struct record *record)
 }
 
 /* Reads RECORD_HEADER bytes. Returns 0, -EBADMSG, or -ENOTSUP if the version is newer than ours. */
-int record_parse(const uint8_t *header, struct record *record);
+int record_parse(const uint8_t *bytes, struct record *record);
 
 /* Where the next header may begin, or NULL. */
 const uint8_t *record_search(const uint8_t *bytes, size_t len);

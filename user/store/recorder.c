@@ -139,14 +139,14 @@ int disk_recorder_start(struct disk_recorder *recorder, struct error *err)
 static bool join_threads(struct disk_recorder *recorder)
 {
 	const struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + CLOSE_PATIENCE_NS);
-	const pthread_t threads[] = { recorder->writer, recorder->keeper.thread };
 
 	pthread_mutex_lock(&recorder->lock);
 	recorder->stopping = true;
 	pthread_cond_broadcast(&recorder->changed);
 	pthread_mutex_unlock(&recorder->lock);
 	for (int i = 0; i < recorder->threads; i++)
-		if (pthread_timedjoin_np(threads[i], NULL, &deadline))
+		if (pthread_timedjoin_np(i ? recorder->keeper.thread : recorder->writer, NULL,
+					 &deadline))
 			return false;
 	return true;
 }

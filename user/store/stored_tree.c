@@ -74,8 +74,9 @@ static struct stored_cgroup *child_for(struct stored_tree *tree, const struct na
 {
 	struct stored_cgroup wanted = { .key = { parent, checksum(name, strlen(name)) } };
 	struct stored_cgroup *same_path, *stored;
+	unsigned int hash = hash_number((uintptr_t)parent + (wanted.key.name_crc << 24));
 
-	HASH_FIND(hh, tree->by_name, &wanted.key, sizeof(wanted.key), same_path);
+	HASH_FIND_BYHASHVALUE(hh, tree->by_name, &wanted.key, sizeof(wanted.key), hash, same_path);
 	if (same_path && same_path->boot != origin->boot && !same_path->cgroup->removed_ns &&
 	    (!entry->removed_ns || same_path->named_ns < origin->time_ns) &&
 	    strcmp(same_path->cgroup->name, name) == 0)
@@ -84,7 +85,7 @@ static struct stored_cgroup *child_for(struct stored_tree *tree, const struct na
 	stored->key = wanted.key;
 	if (same_path)
 		HASH_DEL(tree->by_name, same_path);
-	HASH_ADD(hh, tree->by_name, key, sizeof(stored->key), stored);
+	HASH_ADD_BYHASHVALUE(hh, tree->by_name, key, sizeof(stored->key), hash, stored);
 	return stored;
 }
 
