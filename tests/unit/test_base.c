@@ -50,9 +50,16 @@ TEST(durations_take_units_in_any_case)
 	static const struct {
 		const char *text;
 		uint64_t ms;
-	} cases[] = { { "5s", 5000 },	  { " 1.5 S ", 1500 }, { "250MS", 250 }, { "5m", 300000 },
-		      { "2min", 120000 }, { "1h", 3600000 },   { "7", 7 },	 { ".5s", 500 } };
-	static const char *const bad[] = { "", "s", "-1s", "5 parsecs", "1,5s", "nan", "1e30s" };
+	} cases[] = { { "5s", 5000 },	    { " 1.5 S ", 1500 },
+		      { "250MS", 250 },	    { "5m", 300000 },
+		      { "2min", 120000 },   { "1h", 3600000 },
+		      { "7", 7 },	    { ".5s", 500 },
+		      { "1h30m", 5400000 }, { "1H 30 mins", 5400000 },
+		      { "7d", 604800000 },  { "1d1m1.5s", 86461500 },
+		      { "0h5ms", 5 } };
+	static const char *const bad[] = { "",	    "s",     "-1s",  "5 parsecs", "1,5s",
+					   "nan",   "1e30s", "1h30", "30m1h",	  "1m1m",
+					   "1h-5m", "1 2s",  "1hm" };
 	uint64_t ns;
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -72,6 +79,25 @@ TEST(the_nearest_name_forgives_case_and_swapped_letters)
 	nearest_offer(&nearest, "cs");
 	assert_string_equal(nearest.best, "cycles");
 	assert_int_equal(nearest.distance, 1);
+}
+
+TEST(only_a_near_miss_is_offered)
+{
+	static const char *const cases[][2] = { { "fromat", "did you mean '--format'?" },
+						{ "freq", "did you mean '--frequency'?" },
+						{ "frobnicate", "no" },
+						{ "foo", "no" },
+						{ "f", "no" },
+						{ "", "no" } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct nearest nearest = { .typed = cases[i][0] };
+
+		nearest_offer(&nearest, "from");
+		nearest_offer(&nearest, "format");
+		nearest_offer(&nearest, "frequency");
+		assert_string_equal(nearest_hint(&nearest, "--", "no").text, cases[i][1]);
+	}
 }
 
 TEST(nothing_that_a_terminal_obeys_gets_through)
@@ -113,6 +139,7 @@ int main(void)
 		cmocka_unit_test(bad_cpu_lists_are_refused),
 		cmocka_unit_test(durations_take_units_in_any_case),
 		cmocka_unit_test(the_nearest_name_forgives_case_and_swapped_letters),
+		cmocka_unit_test(only_a_near_miss_is_offered),
 		cmocka_unit_test(nothing_that_a_terminal_obeys_gets_through),
 		cmocka_unit_test(broken_utf8_is_spelled_out_and_names_stay_distinct),
 		cmocka_unit_test(text_is_fitted_by_columns),

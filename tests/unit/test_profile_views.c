@@ -329,6 +329,7 @@ TEST(a_baseline_is_matched_by_name_however_it_was_saved)
 	static const char *const saved[] = {
 		"/old;shop;main;same 20\n/old;shop;main;a:b;read_[k] 50\n/old;shop;main;gone 30\n",
 		"\xef\xbb\xbf# saved\r\n main;same 2 \r\n\r\nmain;a:b;read_[k] 5\r\nmain;gone 3",
+		"main;same\t2\rmain;a:b;read_[k]   5\rmain;gone \t3\r",
 	};
 	const struct entries_request request = { .keys[SORT_SYMBOL] = true,
 						 .by_change = true,

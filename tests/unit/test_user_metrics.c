@@ -37,6 +37,7 @@ TEST(files_are_read_as_people_save_them)
 {
 	assert_two_metrics("a=x / #smt_on\nb=cpu@event=1@;100%");
 	assert_two_metrics("a=x / #smt_on\rb=cpu@event=1@;100%\r");
+	assert_two_metrics("a\xc2\xa0= \"x / #smt_on\"\rb = 'cpu@event=1@;100%'\n");
 	assert_two_metrics("\xef\xbb\xbf#mine\r\n\r\n  a = x / #smt_on  # why\r\n"
 			   "\tb\t=\tcpu@event=1@ ; 100% \r\n\r\n");
 	assert_two_metrics(

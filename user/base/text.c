@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -26,6 +27,23 @@ char *text_trim(char *text)
 	for (len = strlen(text); len && isspace((unsigned char)text[len - 1]); len--)
 		;
 	text[len] = '\0';
+	return text;
+}
+
+char *text_next_line(char **rest)
+{
+	bool crlf = *rest && text_after(*rest + strcspn(*rest, "\r\n"), "\r\n");
+	char *line = strsep(rest, "\r\n");
+
+	if (crlf)
+		++*rest;
+	return line;
+}
+
+char *text_plain_spaces(char *text)
+{
+	for (char *at = text; (at = strstr(at, "\xc2\xa0"));)
+		at[0] = at[1] = ' ';
 	return text;
 }
 
@@ -57,7 +75,8 @@ int parse_u64(const char *text, uint64_t *value)
 	return errno ? -ERANGE : 0;
 }
 
-static uint64_t unit_ns(const char *text, uint64_t bare)
+/* The unit that the first len bytes of text name, or 0. */
+static uint64_t unit_ns(const char *text, size_t len)
 {
 	static const struct {
 		const char *name;
@@ -70,6 +89,7 @@ static uint64_t unit_ns(const char *text, uint64_t bare)
 		{ "m", 60 * NS_PER_SEC },
 		{ "min", 60 * NS_PER_SEC },
 		{ "h", 3600 * NS_PER_SEC },
+		{ "hr", 3600 * NS_PER_SEC },
 		{ "d", 86400 * NS_PER_SEC },
 		{ "w", 7 * 86400 * NS_PER_SEC },
 		{ "second", NS_PER_SEC },
@@ -80,34 +100,43 @@ static uint64_t unit_ns(const char *text, uint64_t bare)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		size_t len = strlen(units[i].name);
+		size_t name_len = strlen(units[i].name);
+		bool plural = name_len > 2 && len == name_len + 1 &&
+			      tolower((unsigned char)text[name_len]) == 's';
 
-		if (strncasecmp(text, units[i].name, len) != 0)
-			continue;
-		/* A word may be in the plural. */
-		len += len > 2 && tolower((unsigned char)text[len]) == 's';
-		if (!*skip_space(text + len))
+		if ((len == name_len || plural) && strncasecmp(text, units[i].name, name_len) == 0)
 			return units[i].ns;
 	}
-	return *text ? 0 : bare;
+	return 0;
 }
 
 int parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ns)
 {
-	double number;
-	uint64_t unit;
-	char *end;
+	uint64_t last_unit = UINT64_MAX;
+	double total = 0;
 
 	text = skip_space(text);
-	if (!isdigit((unsigned char)*text) && *text != '.')
-		return -EINVAL;
-	number = strtod(text, &end);
-	unit = unit_ns(skip_space(end), bare_unit_ns);
-	if (end == text || !unit)
-		return -EINVAL;
-	if (number * (double)unit >= 0x1p62)
+	do {
+		char *end;
+		double number = strtod(text, &end);
+		const char *word = skip_space(end);
+		size_t len = 0;
+		uint64_t unit;
+
+		while (isalpha((unsigned char)word[len]))
+			len++;
+		/* The 30 of "1h30" could be minutes or seconds. */
+		unit = *word || last_unit != UINT64_MAX ? unit_ns(word, len) : bare_unit_ns;
+		if ((!isdigit((unsigned char)*text) && *text != '.') || end == text || !unit ||
+		    unit >= last_unit)
+			return -EINVAL;
+		total += number * (double)unit;
+		last_unit = unit;
+		text = skip_space(word + len);
+	} while (*text);
+	if (total >= 0x1p62)
 		return -ERANGE;
-	*ns = (uint64_t)(number * (double)unit + 0.5); /* NOLINT(bugprone-incorrect-roundings) */
+	*ns = (uint64_t)(total + 0.5); /* NOLINT(bugprone-incorrect-roundings) */
 	return 0;
 }
 
@@ -165,12 +194,39 @@ static unsigned int distance(const char *a, const char *b)
 	return rows[a_len % 3][b_len];
 }
 
+/* One slip in three letters, and no more than three. */
+static unsigned int most_edits(const char *typed)
+{
+	return MIN(strlen(typed) / 3, 3);
+}
+
 void nearest_offer(struct nearest *nearest, const char *name)
 {
-	unsigned int edits = distance(nearest->typed, name);
+	unsigned int edits = distance(nearest->typed, name), most = most_edits(nearest->typed);
 
+	/* A name that was cut short is a near miss, however much is missing. */
+	if (most && strncasecmp(name, nearest->typed, strlen(nearest->typed)) == 0)
+		edits = MIN(edits, most);
 	if (!nearest->best || edits < nearest->distance) {
 		nearest->best = name;
 		nearest->distance = edits;
 	}
+}
+
+bool nearest_is_near(const struct nearest *nearest)
+{
+	return nearest->best && nearest->distance <= most_edits(nearest->typed);
+}
+
+struct hint_text nearest_hint(const struct nearest *nearest, const char *prefix,
+			      const char *otherwise)
+{
+	struct hint_text hint;
+
+	if (nearest_is_near(nearest))
+		snprintf(hint.text, sizeof(hint.text), "did you mean '%s%.200s'?", prefix,
+			 nearest->best);
+	else
+		snprintf(hint.text, sizeof(hint.text), "%s", otherwise);
+	return hint;
 }

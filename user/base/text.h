@@ -7,6 +7,12 @@
 /* Cuts white space off both ends, in place, and returns the new start. */
 char *text_trim(char *text);
 
+/* As strsep(), for lines that end in LF, CRLF or CR. */
+char *text_next_line(char **rest);
+
+/* Text that is pasted from a web page has no-break spaces. This makes them spaces, in place. */
+char *text_plain_spaces(char *text);
+
 /* What follows prefix in text, or NULL if text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
@@ -14,7 +20,7 @@ bool text_ends_with(const char *text, const char *suffix);
 /* Decimal, or hex after 0x. These return 0, -EINVAL or -ERANGE. */
 int parse_u64(const char *text, uint64_t *value);
 
-/* "1.5s", "250ms", "5m", "2h"; a bare number counts in bare_unit_ns. */
+/* "1.5s", "250ms", "7d", "1h30m"; a bare number counts in bare_unit_ns. */
 int parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ns);
 
 /* "500M", "1.5G" or "2GiB", all in powers of 1024; a bare number is bytes. */
@@ -28,3 +34,14 @@ struct nearest {
 };
 
 void nearest_offer(struct nearest *nearest, const char *name);
+
+/* Whether the best is so like what was typed that it is probably what was meant. */
+bool nearest_is_near(const struct nearest *nearest);
+
+struct hint_text {
+	char text[512];
+};
+
+/* "did you mean 'PREFIXbest'?" for a near miss, and `otherwise` for any other word. */
+struct hint_text nearest_hint(const struct nearest *nearest, const char *prefix,
+			      const char *otherwise);

@@ -85,6 +85,7 @@ static const char *advice_for(const struct lookup *lookup, const struct search *
 int suggest_event(const struct lookup *lookup)
 {
 	struct search search = { lookup->unknown, lookup->unknown_on, NULL, UINT_MAX };
+	struct nearest nearest;
 	const char *advice;
 	char *what;
 	int ret;
@@ -96,14 +97,15 @@ int suggest_event(const struct lookup *lookup)
 	else
 		what = xstrdup(lookup->syntax->has_terms ? "unknown PMU or event"
 							 : "unknown event");
-	if (!search.best)
-		ret = error_usage(lookup->err, "%s '%s'", what, search.typed);
-	else if (advice)
+	nearest = (struct nearest){ search.typed, search.best, search.distance };
+	if (advice && nearest_is_near(&nearest))
 		ret = error_usage(lookup->err, "%s '%s' (the nearest is '%s'); %s", what,
 				  search.typed, search.best, advice);
 	else
-		ret = error_usage(lookup->err, "%s '%s'; did you mean '%s'?", what, search.typed,
-				  search.best);
+		ret = error_usage(
+			lookup->err, "%s '%s'; %s", what, search.typed,
+			nearest_hint(&nearest, "", advice ?: "'cgperf list WORD' searches them")
+				.text);
 	free(search.best);
 	free(what);
 	return ret;

@@ -59,8 +59,9 @@ static int refuse_term(struct pmu *pmu, const char *key, struct error *err)
 	for (size_t i = 0; i < ARRAY_SIZE(whole_words); i++)
 		nearest_offer(&nearest, whole_words[i].name);
 	nearest_offer(&nearest, "name");
-	error_usage(err, "the PMU %s has no term '%s'; did you mean '%s'?", pmu->name, key,
-		    nearest.best);
+	error_usage(
+		err, "the PMU %s has no term '%s'; %s", pmu->name, key,
+		nearest_hint(&nearest, "", "its terms are in its format directory in sysfs").text);
 	return -ENOENT;
 }
 

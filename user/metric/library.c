@@ -255,8 +255,9 @@ static int refuse_unknown(struct library *library, const char *name, struct erro
 			if (*group)
 				nearest_offer(&nearest, group);
 	}
-	ret = error_usage(err, "unknown metric or group '%.80s'; did you mean '%s'?%s%s", name,
-			  nearest.best, advice ? " Note that " : "", advice ?: "");
+	ret = error_usage(err, "unknown metric or group '%.80s'; %s%s%s", name,
+			  nearest_hint(&nearest, "", "'cgperf list metrics' has them all.").text,
+			  advice ? " Note that " : "", advice ?: "");
 	strings_free(&groups);
 	vec_free(&all);
 	return ret;

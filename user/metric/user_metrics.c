@@ -94,18 +94,30 @@ static int add(struct user_metrics *metrics, const struct metric_definition *def
 	return 0;
 }
 
+/* serve.conf takes quotes around a value, so people write them here too. */
+static char *unquote(char *text)
+{
+	size_t len = strlen(text = text_trim(text));
+
+	if (len < 2 || !strchr("\"'", *text) || strchr(text + 1, *text) != text + len - 1)
+		return text;
+	text[len - 1] = '\0';
+	return text + 1;
+}
+
 static int define(struct user_metrics *metrics, const char *text, const char *source,
 		  struct error *err)
 {
-	char *rest = keep(metrics, xstrdup(text));
-	char *name = strsep(&rest, "="), *formula = strsep(&rest, ";");
+	char *rest = text_plain_spaces(keep(metrics, xstrdup(text)));
+	char *name = strsep(&rest, "=");
 	struct metric_definition definition = { .name = text_trim(name), .source = source };
 
-	if (!formula)
+	if (!rest)
 		return error_usage(err,
 				   "'%.80s' is not NAME=FORMULA, as in 'ipc=instructions/cycles'",
 				   definition.name);
-	definition.formula = definition.description = text_trim(formula);
+	rest = unquote(rest);
+	definition.formula = definition.description = text_trim(strsep(&rest, ";"));
 	definition.scale_unit = rest;
 	return add(metrics, &definition, err);
 }
@@ -134,7 +146,7 @@ static int parse_lines(struct user_metrics *metrics, const char *text, const cha
 	int ret = 0;
 
 	for (int number = 1; rest && !ret; number++) {
-		char *line = strip_comment(strsep(&rest, strchr(rest, '\n') ? "\n" : "\r"));
+		char *line = strip_comment(text_next_line(&rest));
 		const char *source;
 
 		if (!*line)

@@ -233,6 +233,6 @@ int machine_literal(struct machine *machine, const char *name, bool one_socket, 
 		}
 		nearest_offer(&nearest, literals[i].name);
 	}
-	return error_usage(err, "unknown literal '#%.80s'; did you mean '#%s'?", name,
-			   nearest.best);
+	return error_usage(err, "unknown literal '#%.80s'; %s", name,
+			   nearest_hint(&nearest, "#", "metrics.md in the manual lists them").text);
 }

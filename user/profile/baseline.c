@@ -58,25 +58,34 @@ static bool add_folded_line(struct baseline *baseline, char *line, uint64_t weig
 	return fits;
 }
 
+static char *last_blank(char *line)
+{
+	char *space = strrchr(line, ' ');
+
+	return strrchr(space ?: line, '\t') ?: space;
+}
+
 static int parse_folded(struct baseline *baseline, char *text, struct error *err)
 {
 	size_t number = 0;
 
 	text = (char *)text_after(text, "\xef\xbb\xbf") ?: text;
-	for (char *line; (line = strsep(&text, "\n"));) {
-		char *space = strrchr(line = text_trim(line), ' ');
+	for (char *line; (line = text_next_line(&text));) {
+		char *space;
 		uint64_t weight;
 
 		number++;
+		line = text_trim(line);
 		if (!line[0] || line[0] == '#')
 			continue;
+		space = last_blank(line);
 		if (!space || parse_u64(space + 1, &weight))
 			return error_usage(err,
 					   "line %zu is not a folded stack and its weight; save a "
 					   "baseline with -o NAME.pb.gz or -o NAME.folded",
 					   number);
 		*space = '\0';
-		if (!add_folded_line(baseline, line, weight))
+		if (!add_folded_line(baseline, text_trim(line), weight))
 			return error_usage(err, TOO_MANY);
 	}
 	return 0;

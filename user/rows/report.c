@@ -26,8 +26,8 @@ int report_check(const struct report_request *request, struct error *err)
 		nearest_offer(&nearest, "name");
 		for (size_t i = 0; i < report.events + report.metrics; i++)
 			nearest_offer(&nearest, report.headings[i].name);
-		ret = error_usage(err, "--sort: '%s' is not being counted; did you mean '%s'?",
-				  nearest.typed, nearest.best);
+		ret = error_usage(err, "--sort: '%s' is not being counted; %s", nearest.typed,
+				  nearest_hint(&nearest, "", "give the title of a column").text);
 	}
 	report_free(&report);
 	return ret;

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/text.h"
+
 /* "core" or "uncore", as it is being turned into -e's syntax. */
 struct section {
 	const json_t *custom;
@@ -42,18 +44,25 @@ static int check_keys(const json_t *object, const char *first, const char *secon
 	return 0;
 }
 
+/* One that is spelled exactly so, or else one that differs in letter case or spaces around it. */
 static const json_t *find_custom(const struct section *section, const char *name)
 {
-	const json_t *each;
+	char *copy = xstrdup(name), *wanted = text_trim(copy);
+	const json_t *each, *found = NULL;
 	size_t i;
 
 	json_array_foreach(section->custom, i, each) {
-		const char *its = json_string_value(member(each, "name"));
+		char *its = xstrdup(json_string_value(member(each, "name")) ?: "");
+		bool exact = strcmp(its, name) == 0;
 
-		if (its && strcmp(its, name) == 0)
-			return each;
+		if (exact || (!found && strcasecmp(text_trim(its), wanted) == 0))
+			found = each;
+		free(its);
+		if (exact)
+			break;
 	}
-	return NULL;
+	free(copy);
+	return found;
 }
 
 static int write_configs(FILE *out, const json_t *configs, struct error *err)

@@ -10,7 +10,6 @@
 #include "base/text.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
-#define NO_BREAK_SPACE "\xc2\xa0"
 
 static char *read_all(const char *path, size_t *len)
 {
@@ -57,13 +56,6 @@ int config_truth(const struct setting *setting)
 		if (strcasecmp(setting->value, words[i]) == 0)
 			return i % 2;
 	return setting->value ? -1 : 1;
-}
-
-/* Text that is pasted from a web page has these where it seems to have spaces. */
-static void replace_no_break_spaces(char *line)
-{
-	while ((line = strstr(line, NO_BREAK_SPACE)))
-		line[0] = line[1] = ' ';
 }
 
 /* One letter is a short option, whose case matters. Long ones may be written Max_Series. */
@@ -130,16 +122,12 @@ static int parse_line(struct setting *setting, char *line, struct error *err)
 
 int config_parse(struct settings *settings, const char *text, struct error *err)
 {
+	char *copy = text_plain_spaces(xstrdup(text)), *rest = copy;
 	int ret = 0;
 
-	for (int number = 1; *text && !ret; number++) {
-		size_t len = strcspn(text, "\r\n");
-		char *copy = xstrndup(text, len), *line;
+	for (int number = 1; rest && !ret; number++) {
+		char *line = text_trim(text_next_line(&rest));
 
-		replace_no_break_spaces(copy);
-		line = text_trim(copy);
-		text += len;
-		text += text_after(text, "\r\n") ? 2 : *text != '\0';
 		if (*line && *line != '#' && *line != ';') {
 			struct setting *setting = vec_add(settings);
 
@@ -148,8 +136,8 @@ int config_parse(struct settings *settings, const char *text, struct error *err)
 		}
 		if (ret)
 			error_prefix(err, ret, "line %d", number);
-		free(copy);
 	}
+	free(copy);
 	return ret;
 }
 
