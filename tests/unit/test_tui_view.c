@@ -498,9 +498,49 @@ TEST(doubt_marks_only_the_figures_that_it_ruins)
 	finish(world);
 }
 
+static void run_for_a_second(struct world *world, uint64_t batch_ms, uint64_t late_ms)
+{
+	world->script.len = 0;
+	vec_push(&world->script, (struct work){ BATCH, 0, 0, 2000, .ms = batch_ms });
+	vec_push(&world->script, (struct work){ LATE, 1, 0, 2000, .ms = late_ms });
+	tick(world, 1);
+	press(world, "");
+}
+
+TEST(rows_with_close_figures_keep_their_order)
+{
+	static const struct {
+		uint64_t batch_ms, late_ms;
+		bool batch_first;
+	} seconds[] = { { 500, 490, true },  { 490, 520, true }, { 490, 560, false },
+			{ 520, 490, false }, { 4, 1, false },	 { 9, 1, true } };
+
+	for (int tree = 0; tree < 2; tree++) {
+		struct world *world = start(NULL);
+
+		world->view.steady = true;
+		world->view.tree = tree;
+		for (size_t i = 0; i < ARRAY_SIZE(seconds); i++) {
+			run_for_a_second(world, seconds[i].batch_ms, seconds[i].late_ms);
+			expect(world, "batch");
+			expect(world, "late");
+			assert_int_equal(find_row(world, "batch") < find_row(world, "late"),
+					 seconds[i].batch_first);
+		}
+		/* Another sort order starts afresh. */
+		run_for_a_second(world, 490, 500);
+		press(world, "r");
+		assert_true(find_row(world, "batch") < find_row(world, "late"));
+		press(world, "r");
+		assert_true(find_row(world, "batch") > find_row(world, "late"));
+		finish(world);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(rows_with_close_figures_keep_their_order),
 		cmocka_unit_test(the_list_counts_everything_once_and_a_container_as_a_whole),
 		cmocka_unit_test(the_selection_follows_its_cgroup_even_when_that_goes_idle),
 		cmocka_unit_test(the_tree_folds_and_a_filter_keeps_ancestors),

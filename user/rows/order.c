@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "rows/figures.h"
+#include "rows/steady.h"
 
 struct node {
 	const struct cgroup *cgroup;
@@ -169,6 +170,8 @@ void order_rows(struct report *report)
 
 	if (!report->rows.len)
 		return;
+	if (report->request.steady && ordering.key >= 0)
+		steady_order_apply(report->request.steady, report, ordering.key);
 	qsort_r(report->rows.at, report->rows.len, sizeof(struct row), by_key, &ordering);
 	if (shape->limit)
 		apply_limit(report, shape->limit);

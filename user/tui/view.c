@@ -31,6 +31,7 @@ static void build_report(struct view *view)
 	if (view->selected && view->keep_selected)
 		tally_counts(view->tally, view->selected, view->selected_place.first_cpu);
 	request = opened_request(&view->opened, &view->request, shown);
+	request.steady = view->steady && !opened_is_open(&view->opened) ? &view->order : NULL;
 	report_build(&view->report, &request, view->tally);
 }
 
@@ -42,6 +43,7 @@ void view_init(struct view *view, const struct view_setup *setup)
 	*view = (struct view){ .request = setup->request,
 			       .places = setup->places,
 			       .tree = setup->tree,
+			       .steady = setup->steady,
 			       .host = setup->host,
 			       .stale = true };
 	view->request.lazy = true;
@@ -71,6 +73,7 @@ void view_free(struct view *view)
 	if (view->selected)
 		cgroup_release(view->selected);
 	opened_close(&view->opened);
+	steady_order_free(&view->order);
 	timeline_free(&view->timeline);
 	fields_free(&view->fields);
 	pager_close(&view->pager);

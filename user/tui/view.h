@@ -1,6 +1,7 @@
 /* The state of the live view, and the lines that follow from it. Nothing here knows a terminal. */
 #pragma once
 
+#include "rows/steady.h"
 #include "tui/opened.h"
 #include "tui/pager.h"
 #include "tui/timeline.h"
@@ -20,6 +21,7 @@ struct view_setup {
 	enum place_kind places;
 	uint64_t interval_ns;
 	bool tree;
+	bool steady;	  /* rows with close sort keys keep their order */
 	const char *host; /* borrowed */
 };
 
@@ -52,6 +54,8 @@ struct view {
 
 	/* What view_update() makes of that. */
 	bool stale;
+	bool steady;
+	struct steady_order order;
 	struct tally *tally;
 	struct report report;
 	struct fields fields;
