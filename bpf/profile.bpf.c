@@ -16,7 +16,9 @@ const volatile bool measures_period;
 /* The current task's cgroup, or 0 if it is idle or ignored. */
 static __always_inline __u64 wanted_cgroup(void)
 {
-	if (!bpf_get_current_pid_tgid())
+	__u64 ids = bpf_get_current_pid_tgid();
+
+	if (!ids || !is_wanted_task(ids >> 32, ids))
 		return 0;
 	return unless_ignored(probe_cgroup_of((void *)bpf_get_current_task()));
 }

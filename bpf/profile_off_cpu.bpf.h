@@ -34,7 +34,8 @@ static __always_inline __u64 state_of(struct task_struct *task)
 /* Idle kernel workers say that they are not waiting for anything. */
 static __always_inline __u64 cgroup_if_waiting(struct task_struct *task, __u64 state)
 {
-	return !task->pid || state & (TASK_DEAD | TASK_NOLOAD | TASK_NEW)
+	return !task->pid || state & (TASK_DEAD | TASK_NOLOAD | TASK_NEW) ||
+			       !is_wanted_task(task->tgid, task->pid)
 		       ? 0
 		       : unless_ignored(cgroup_of(task));
 }

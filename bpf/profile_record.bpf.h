@@ -14,6 +14,15 @@ __u64 salt;
 /* Cgroups that user space has no use for. Any other is sampled, so no newcomer is missed. */
 __u64 ignored[PROFILE_IGNORED];
 
+/* -p and -t. */
+const volatile bool only_listed;
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__type(key, __u32);
+	__type(value, __u32);
+} listed SEC(".maps");
+
 /* The state of a walk by rules. The frame pointer is read from fp_at only when a rule needs it. */
 struct walk {
 	__u64 process_key;
@@ -66,6 +75,13 @@ static __always_inline struct profile_cpu *enabled_cpu(void)
 static __always_inline __u64 unless_ignored(__u64 cgroup_id)
 {
 	return ignored[cgroup_id % PROFILE_IGNORED] == cgroup_id ? 0 : cgroup_id;
+}
+
+static __always_inline bool is_wanted_task(__u32 pid, __u32 tid)
+{
+	tid |= PROFILE_LISTED_THREAD;
+	return !only_listed || bpf_map_lookup_elem(&listed, &pid) ||
+	       bpf_map_lookup_elem(&listed, &tid);
 }
 
 static __always_inline void start_record(struct profile_record *record, enum profile_kind kind,

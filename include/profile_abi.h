@@ -63,6 +63,9 @@ enum profile_kind { PROFILE_SAMPLE, PROFILE_USER_STACK, PROFILE_WAIT };
 /* Set in the id of a user stack that only one wait will refer to. */
 #define PROFILE_SINGLE_USE 1ULL
 
+/* Set in a key of the map of listed tasks that is the id of a thread, and not of a process. */
+#define PROFILE_LISTED_THREAD (1U << 31)
+
 /* Only the frames that are in use are sent. */
 struct profile_record {
 	struct profile_slot evicted;

@@ -140,7 +140,7 @@ LIVE_TEST(a_wrong_call_gets_one_line_and_status_2)
 		assert_complains(finish(start(t, "cgperf stat --timeout 1 %s", cases[i][0]), 2),
 				 cases[i][1]);
 	assert_complains(finish(start(t, "cgperf stta"), 2), "'stat'");
-	assert_complains(finish(start(t, "cgperf record"), 2), "cgperf profile");
+	assert_complains(finish(start(t, "cgperf report"), 2), "cgperf profile");
 }
 
 LIVE_TEST(a_report_that_cannot_be_written_is_an_error)

@@ -8,6 +8,7 @@ import subprocess
 import unicodedata
 
 import pytest
+from containers import Container
 from screen import Screen
 from support import CGLOAD, CGPERF, wait_for
 
@@ -193,6 +194,26 @@ def test_keys_step_back_to_a_cgroup_that_is_gone(top, subtree, tmp_path):
             screen.wait(lambda lines: "HISTORY" not in lines[0], "the present")
         finally:
             serve.terminate()
+
+
+def test_batch_prints_each_screen_with_every_row(subtree, load):
+    jobs = [subtree.make(f"job{i:02}") for i in range(60)]
+    load("tick", "20", *jobs)
+    wait_for(lambda: (jobs[-1] / "cgroup.procs").read_text(), "the tasks to start")
+    command = [CGPERF, "top", "-b", "-n", "2", "-d", "0.2", subtree.path()]
+    result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True)
+    screens = [screen.splitlines() for screen in result.stdout.split("\n\n")]
+    assert len(screens) == 2 and "\x1b" not in result.stdout
+    for lines in screens:
+        assert lines[FIRST_ROW - 1].startswith("NAME")
+        assert sorted(names([*lines, ""])) == [subtree.path(), *(job.name for job in jobs)]
+
+
+def test_a_bare_name_selects_a_container(subtree, tmp_path):
+    with Container(subtree, tmp_path, "redis"), Container(subtree, tmp_path, "web"):
+        command = [CGPERF, "top", "-bn1", "-d0.05", "--host-root", tmp_path / "host", "redis"]
+        lines = subprocess.check_output(command, text=True).splitlines()
+    assert names([*lines, ""]) == ["redis"]
 
 
 def test_without_a_terminal_it_says_to_use_stat():

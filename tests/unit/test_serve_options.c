@@ -108,7 +108,8 @@ TEST(limits_are_refused_just_past_them)
 
 	assert_refused("max-series = 9", "from 10 to 10000000");
 	assert_refused("max-series = 10000001", "from 10 to 10000000");
-	assert_refused("history-memory = 65537", "from 1 to 65536");
+	assert_refused("history-memory = 65537", "from 1M to 64G");
+	assert_refused("history-memory = 64K", "from 1M to 64G");
 	assert_refused("interval = 9", "from 10ms to 60s");
 	assert_refused("interval = 60001", "from 10ms to 60s");
 	memset(text, '#', CONFIG_MAX_BYTES);
@@ -193,6 +194,38 @@ TEST(cadvisor_events_keep_their_names)
 	"{\"" section "\": {\"events\": [\"x\"], \"custom_events\": [{\"name\": \"x\", " fields \
 	"}]}}"
 
+TEST(a_custom_event_is_found_in_any_letter_case)
+{
+	struct strings events = { 0 };
+	struct error err;
+
+	assert_int_equal(
+		cadvisor_parse(&events,
+			       "{\"Core\": {\"events\": [\"Mine\", \"MINE\"], \"custom_events\": ["
+			       "{\"name\": \" mine \", \"config\": [\"1\"]}, {\"name\": \"MINE\", "
+			       "\"config\": [\"2\"]}]}}",
+			       &err),
+		0);
+	assert_string_equal(events.at[0], "0/config=0x1,name='Mine'/");
+	assert_string_equal(events.at[1], "0/config=0x2,name='MINE'/");
+	strings_free(&events);
+}
+
+TEST(history_memory_is_a_size_or_a_number_of_mib)
+{
+	static const char *const sizes[] = { "1536", "1536M", "1.5g", "1.5 GiB" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		char *argv[] = { "serve", "--history-memory", (char *)sizes[i], NULL };
+		struct serve_options options;
+		struct error err;
+
+		assert_int_equal(serve_options_load(&options, 3, argv, &err), 0);
+		assert_int_equal(options.history.bytes, 1536 << 20);
+		serve_options_free(&options);
+	}
+}
+
 TEST(cadvisor_mistakes_are_named)
 {
 	static const char *const cases[][2] = {
@@ -230,6 +263,8 @@ int main(void)
 		cmocka_unit_test(the_clock_is_always_counted),
 		cmocka_unit_test(addresses_are_numeric),
 		cmocka_unit_test(cadvisor_events_keep_their_names),
+		cmocka_unit_test(a_custom_event_is_found_in_any_letter_case),
+		cmocka_unit_test(history_memory_is_a_size_or_a_number_of_mib),
 		cmocka_unit_test(cadvisor_mistakes_are_named),
 	};
 

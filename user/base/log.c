@@ -8,7 +8,7 @@
 #include "base/mem.h"
 
 static struct {
-	bool verbose;
+	bool verbose, quiet;
 	void (*sink)(void *context, const char *line);
 	void *context;
 } logger;
@@ -16,6 +16,11 @@ static struct {
 void log_set_verbose(bool verbose)
 {
 	logger.verbose = verbose;
+}
+
+void log_set_quiet(bool quiet)
+{
+	logger.quiet = quiet;
 }
 
 bool log_is_verbose(void)
@@ -61,6 +66,8 @@ void log_warn(const char *format, ...)
 {
 	va_list args;
 
+	if (logger.quiet)
+		return;
 	va_start(args, format);
 	emit("cgperf: warning: ", format, args);
 	va_end(args);

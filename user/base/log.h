@@ -6,6 +6,9 @@
 void log_set_verbose(bool verbose);
 bool log_is_verbose(void);
 
+/* Drops warnings. */
+void log_set_quiet(bool quiet);
+
 /* Hands each line to sink instead, while a full-screen view owns the terminal. NULL undoes it. */
 void log_redirect(void (*sink)(void *context, const char *line), void *context);
 

@@ -15,7 +15,7 @@ static stat_renderer *const renderers[] = { render_blame_table, render_blame_jso
 					    render_blame_csv };
 
 static const struct argp_option own_options[] = {
-	{ "culprits", KEY_CULPRITS, NULL, 0, "Show whom each cgroup kept waiting", 0 },
+	{ "culprits", KEY_CULPRITS, NULL, 0, "Show whom each cgroup kept waiting", HELP_ROWS },
 	{ 0 },
 };
 
@@ -29,14 +29,14 @@ static int parse_own(void *culprits, int key, const char *arg, struct error *err
 static const struct syntax syntax = {
 	.name = "blame",
 	.arguments = "[CONTAINER...] [-- COMMAND [ARG...]]",
-	.help = "Show how long each cgroup waited for a CPU, and who had it.\v"
-		"With no options it measures for five seconds and lists the worst victims. --limit "
-		"N "
-		"keeps N victims, and N causes of each. CONTAINER is short for --container "
-		"CONTAINER, "
-		"and a path that begins with / for -G PATH. A COMMAND runs in a cgroup of its own, "
-		"and "
-		"that is the victim. With -a or a selection, it only sets the duration.",
+	.summary = "Show how long each cgroup waited for a CPU, and who had it.",
+	.notes = "With no options it measures for five seconds and lists the worst victims. --limit N keeps N victims, and N causes of each. CONTAINER is short for --container CONTAINER, and a path that begins with / for -G PATH. A COMMAND runs in a cgroup of its own, and that is the victim. With -a or a selection, it only sets the duration.",
+	.common = "culprits duration last since until per-process pod unit format",
+	.examples = {
+		{ "Why the container api is waiting now", "cgperf blame api" },
+		{ "Who kept it waiting last night, from recorded history", "cgperf blame api --since 03:10 --until 03:20" },
+		{ "The cgroups that delay others the most", "cgperf blame --culprits --duration 10s" },
+	},
 	.runs_command = true,
 	.takes_containers = true,
 	.groups = OPTIONS_HOST | OPTIONS_SELECT | OPTIONS_GROUP_BY | OPTIONS_SHAPE |

@@ -33,6 +33,14 @@ static void print_usage(FILE *file)
 	      file);
 	for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
 		fprintf(file, "  %-9s%s\n", commands[i].name, commands[i].summary);
+	fputs("\nExamples:\n"
+	      "  # Which containers are busy, throttled or waiting\n"
+	      "  cgperf top\n"
+	      "  # Why the container api waits for a CPU\n"
+	      "  cgperf blame api\n"
+	      "  # Where it spends its time on the CPU\n"
+	      "  cgperf profile --container api --duration 10s\n",
+	      file);
 	fputs("\n'cgperf COMMAND --help' lists a command's options; 'cgperf --version' names the "
 	      "release.\n",
 	      file);
@@ -55,9 +63,12 @@ static int run_command(int argc, char **argv, struct error *err)
 	if (argv[0][0] == '-')
 		return error_usage(
 			err, "a command comes before its options, as in 'cgperf stat %s'", argv[0]);
-	if (is_either(argv[0], "record", "report"))
+	if (strcasecmp(argv[0], "record") == 0)
+		return cmd_profile(argc, argv, err);
+	if (is_either(argv[0], "report", "script"))
 		return error_usage(err, "'cgperf profile' records and reports in one step");
-	return error_usage(err, "unknown command '%s'; did you mean '%s'?", argv[0], nearest.best);
+	return error_usage(err, "unknown command '%s'; %s", argv[0],
+			   nearest_hint(&nearest, "", "see 'cgperf --help'").text);
 }
 
 static int dispatch(int argc, char **argv, struct error *err)
@@ -66,7 +77,7 @@ static int dispatch(int argc, char **argv, struct error *err)
 		print_usage(stderr);
 		return EXIT_USAGE;
 	}
-	if (is_either(argv[1], "--version", "version")) {
+	if (is_either(argv[1], "--version", "-V") || strcmp(argv[1], "version") == 0) {
 		puts("cgperf " CGPERF_VERSION);
 		return 0;
 	}

@@ -1,103 +1,89 @@
 #include "cmd/options.h"
 
-#include <ctype.h>
 #include <errno.h>
-#include <stdio.h>
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "cmd/option_list.h"
 #include "cmd/shared_options.h"
+
+/* Plus an index into the syntax's `perf`, for those that have no letter. */
+enum { KEY_PERF = 0x10000 };
 
 struct parser {
 	const struct syntax *syntax;
 	struct options *options;
 	void *own;
 	struct error *err;
-	VEC(struct argp_option) known; /* the shared options, then the command's own */
-	size_t shared;
+	struct option_list known; /* the shared options, the command's own, and then perf's */
+	size_t shared_end, own_end;
 	VEC(char *) arguments;
 	int next; /* the first word of argv that has not been accepted */
 	int result;
 };
 
-static bool ends_list(const struct argp_option *option)
+static bool is_among(char *const *words, const char *name)
 {
-	return !option || !(option->name || option->key || option->doc || option->group);
+	for (; *words; words++) {
+		const char *rest = text_after(*words, "--");
+
+		rest = rest ? text_after(rest, name) : NULL;
+		if (rest && (!*rest || *rest == '='))
+			return true;
+	}
+	return false;
 }
 
-static void list_options(struct parser *parser)
+static int key_of(const struct parser *parser, const struct perf_option *perf)
 {
-	enum { OWN_SECTION = 20 };
+	return perf->letter ?: KEY_PERF + (int)(perf - parser->syntax->perf);
+}
+
+/* argp learns only the names that were typed, or they would spoil the abbreviations of ours. */
+static void add_perf_option(struct parser *parser, const struct perf_option *perf,
+			    char *const *argv)
+{
+	struct argp_option option = { .key = key_of(parser, perf), .flags = OPTION_HIDDEN };
+
+	if (perf->verdict == PERF_SYNONYM)
+		option = *option_by_key(&parser->known, perf->letter);
+	else if (perf->value != PERF_NO_VALUE)
+		option.arg = "VALUE";
+	option.flags |= OPTION_HIDDEN | (perf->value == PERF_MAYBE_VALUE ? OPTION_ARG_OPTIONAL : 0);
+	option.name = perf->name && is_among(argv, perf->name) ? perf->name : NULL;
+	if (option.name || (perf->letter && perf->verdict != PERF_SYNONYM))
+		vec_push(&parser->known, option);
+}
+
+static void list_options(struct parser *parser, char *const *argv)
+{
+	const struct syntax *syntax = parser->syntax;
 
 	for (const struct shared_option *option = shared_options(); option->argp.name; option++)
-		if (!option->group || (option->group & parser->syntax->groups))
+		if (!option->group || (option->group & syntax->groups))
 			vec_push(&parser->known, option->argp);
-	parser->shared = parser->known.len;
-	for (const struct argp_option *option = parser->syntax->own; !ends_list(option); option++) {
+	parser->shared_end = parser->known.len;
+	for (const struct argp_option *option = syntax->own; option && option->name; option++)
 		vec_push(&parser->known, *option);
-		parser->known.at[parser->known.len - 1].group = OWN_SECTION;
-	}
+	parser->own_end = parser->known.len;
+	for (const struct perf_option *perf = syntax->perf; perf && perf->verdict; perf++)
+		add_perf_option(parser, perf, argv);
 	vec_add(&parser->known);
 }
 
-static const struct argp_option *find_key(const struct parser *parser, int key)
+static int take_perf_option(const struct parser *parser, const struct argp_option *option)
 {
-	vec_each(option, &parser->known)
-		if (key && option->key == key)
-			return option;
-	return NULL;
-}
+	const struct perf_option *perf = parser->syntax->perf;
 
-static int explain_long(const struct parser *parser, const char *word)
-{
-	char *name = xstrndup(word, strcspn(word, "="));
-	struct nearest nearest = { .typed = name + strspn(name, "-") };
-	const struct argp_option *exact = NULL;
-	int ret;
-
-	vec_each(option, &parser->known) {
-		if (option->name && strcmp(option->name, nearest.typed) == 0)
-			exact = option;
-		if (option->name)
-			nearest_offer(&nearest, option->name);
-	}
-	if (exact && exact->arg && word[1] == '-')
-		ret = error_usage(parser->err, "%s needs a value: %s %s", name, name, exact->arg);
-	else if (exact && word[1] == '-')
-		ret = error_usage(parser->err, "%s takes no value", name);
-	else
-		ret = error_usage(parser->err, "%s has no option '%s'; did you mean '--%s'?",
-				  parser->syntax->name, name, nearest.best);
-	free(name);
-	return ret;
-}
-
-/* argp reports only that a word was bad, and its own messages name no cure. */
-static int explain(const struct parser *parser, const char *word)
-{
-	const struct argp_option *option = NULL;
-	const char *letter = word + 1;
-
-	if (word[0] != '-' || word[1] == '-')
-		return explain_long(parser, word);
-	while (*letter && (option = find_key(parser, (unsigned char)*letter)) && !option->arg)
-		letter++;
-	if (option && option->arg)
-		return error_usage(parser->err, "-%c needs a value: -%c %s", *letter, *letter,
-				   option->arg);
-	if (strlen(word) > 3)
-		return explain_long(parser, word);
-	if ((*letter == 'p' || *letter == 't') && find_key(parser, 'G'))
-		return error_usage(parser->err,
-				   "%s takes cgroups, not processes; give -G the "
-				   "path in /proc/PID/cgroup",
-				   parser->syntax->name);
-	option = find_key(parser, *letter ^ ('a' - 'A'));
-	if (option && isalpha((unsigned char)*letter))
-		return error_usage(parser->err, "%s has no option '-%c'; did you mean '-%c'?",
-				   parser->syntax->name, *letter, option->key);
-	return error_usage(parser->err, "%s has no option '-%c'; see 'cgperf %s --help'",
-			   parser->syntax->name, *letter, parser->syntax->name);
+	while (key_of(parser, perf) != option->key)
+		perf++;
+	if (perf->verdict != PERF_REFUSED)
+		return 0;
+	if (option->name)
+		return error_usage(parser->err, "perf's --%s is not supported; %s", option->name,
+				   perf->instead);
+	return error_usage(parser->err, "perf's -%c is not supported; %s", perf->letter,
+			   perf->instead);
 }
 
 static bool is_program(const char *path)
@@ -111,7 +97,7 @@ static int take_container(struct parser *parser, const char *arg)
 {
 	struct selection_request *selection = &parser->options->selection;
 
-	if (arg[0] == '.' || (arg[0] == '/' && is_program(arg)))
+	if (parser->syntax->runs_command && (arg[0] == '.' || (arg[0] == '/' && is_program(arg))))
 		return error_usage(parser->err, "a command follows '--', as in 'cgperf %s -- %s'",
 				   parser->syntax->name, arg);
 	strings_add(arg[0] == '/' ? &selection->paths : &selection->labels[LABEL_CONTAINER], arg);
@@ -131,71 +117,51 @@ static int take_argument(struct parser *parser, char *arg, struct argp_state *st
 	return 0;
 }
 
-static int show_help(const struct parser *parser, const struct argp *argp)
+static int show_help(const struct parser *parser)
 {
-	char *name = xasprintf("cgperf %s", parser->syntax->name);
-
-	argp_help(argp, stdout, ARGP_HELP_SHORT_USAGE | ARGP_HELP_LONG | ARGP_HELP_DOC, name);
-	free(name);
+	option_list_help(&parser->known, parser->syntax);
 	return OPTIONS_DONE;
 }
 
 static error_t on_key(int key, char *arg, struct argp_state *state)
 {
 	struct parser *parser = state->input;
-	const struct argp_option *option = find_key(parser, key);
+	const struct argp_option *option = option_by_key(&parser->known, key);
 
 	if (key == ARGP_KEY_ARG)
 		parser->result = take_argument(parser, arg, state);
 	else if (!option)
 		return ARGP_ERR_UNKNOWN;
 	else if (key == OPTION_KEY_HELP)
-		parser->result = show_help(parser, state->root_argp);
-	else if (option < parser->known.at + parser->shared)
+		parser->result = show_help(parser);
+	else if (option < parser->known.at + parser->shared_end)
 		parser->result =
 			shared_option_apply(parser->options, parser->syntax, key, arg, parser->err);
-	else
+	else if (option < parser->known.at + parser->own_end)
 		parser->result = parser->syntax->parse_own(parser->own, key, arg, parser->err);
+	else
+		parser->result = take_perf_option(parser, option);
 	parser->next = state->next;
 	return parser->result ? ECANCELED : 0;
-}
-
-/* Makes the command's formats the help of --format. The caller frees the text. */
-static char *describe_formats(struct parser *parser)
-{
-	const char *const *format = parser->syntax->formats;
-	char *text = xasprintf("%s (the default)", format ? *format : "");
-
-	while (format && *++format) {
-		char *before = text;
-
-		text = xasprintf("%s%s %s", before, format[1] ? "," : " or", *format);
-		free(before);
-	}
-	vec_each(option, &parser->known)
-		if (option->name && strcmp(option->name, "format") == 0)
-			option->doc = text;
-	return text;
 }
 
 int options_parse(struct options *options, const struct syntax *syntax, void *own, int argc,
 		  char **argv, struct error *err)
 {
 	struct parser parser = { syntax, options, own, err, .next = 1 };
-	struct argp argp = { .parser = on_key, .args_doc = syntax->arguments, .doc = syntax->help };
-	char *formats;
+	struct argp argp = { .parser = on_key };
 
 	*options = (struct options){ .paths = HOST_PATHS_DEFAULT };
-	list_options(&parser);
-	formats = describe_formats(&parser);
+	list_options(&parser, argv);
 	argp.options = parser.known.at;
 	if (argp_parse(&argp, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parser) &&
 	    !parser.result)
-		parser.result = explain(&parser, argv[parser.next < argc ? parser.next : argc - 1]);
+		parser.result =
+			option_list_explain(&parser.known, syntax,
+					    argv[parser.next < argc ? parser.next : argc - 1], err);
 	vec_push(&parser.arguments, NULL);
 	options->arguments = parser.arguments.at;
 	vec_free(&parser.known);
-	free(formats);
 	return parser.result;
 }
 

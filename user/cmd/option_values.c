@@ -19,9 +19,9 @@ int option_duration(const char *option, const char *arg, uint64_t bare_unit_ns, 
 		    struct error *err)
 {
 	if (parse_duration(arg, bare_unit_ns, ns) || !*ns)
-		return error_usage(err,
-				   "%s takes a time above zero, such as 500ms, 5s or 2m, not '%s'",
-				   option, arg);
+		return error_usage(
+			err, "%s takes a time above zero, such as 500ms, 5s or 1h30m, not '%s'",
+			option, arg);
 	return 0;
 }
 
@@ -31,6 +31,7 @@ int option_choice(const char *option, const char *arg, const char *const *choice
 	char *copy = xstrdup(arg), list[256] = "";
 	struct nearest nearest = { .typed = text_trim(copy) };
 	int found = -1;
+	bool near;
 
 	for (int i = 0; choices[i]; i++) {
 		size_t len = strlen(list);
@@ -40,9 +41,12 @@ int option_choice(const char *option, const char *arg, const char *const *choice
 		nearest_offer(&nearest, choices[i]);
 		snprintf(list + len, sizeof(list) - len, "%s%s", i ? ", " : "", choices[i]);
 	}
+	near = nearest_is_near(&nearest);
 	free(copy);
 	if (found >= 0)
 		return found;
-	return error_usage(err, "%s cannot be '%s'; did you mean '%s'? It takes %s", option, arg,
-			   nearest.best, list);
+	if (near)
+		return error_usage(err, "%s cannot be '%s'; did you mean '%s'? It takes %s", option,
+				   arg, nearest.best, list);
+	return error_usage(err, "%s cannot be '%s'; it takes %s", option, arg, list);
 }

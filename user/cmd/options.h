@@ -3,6 +3,7 @@
 
 #include <argp.h>
 
+#include "cmd/perf_options.h"
 #include "rows/report.h"
 
 enum option_group {
@@ -23,6 +24,8 @@ enum option_group {
 	OPTIONS_BASELINE = 1 << 20, /* --baseline */
 	OPTIONS_TASKS = 1 << 14,    /* --per-process --per-thread */
 	OPTIONS_PIDS = 1 << 15,	    /* -p -t */
+	OPTIONS_DELAY = 1 << 16,    /* -D */
+	OPTIONS_QUIET = 1 << 17,    /* -q */
 	OPTIONS_EVENTS = OPTIONS_COUNTED | OPTIONS_DEFINE,
 };
 
@@ -41,7 +44,8 @@ struct options {
 	struct cpuset cpus;
 	bool force_helper, no_scale;
 	bool continuous; /* set by serve; see struct collector_setup */
-	uint64_t interval_ns, interval_count, duration_ns;
+	uint64_t interval_ns, interval_count, duration_ns, delay_ns;
+	bool quiet;
 	int format; /* an index into the syntax's formats */
 	bool has_format;
 	const char *output;
@@ -66,12 +70,40 @@ enum { OPTION_KEY_OWN = 0x1000 };
 /* Returned when --help was answered and there is nothing more to do. */
 enum { OPTIONS_DONE = 1 };
 
+/* The headings of --help, in order. An option's `group` is one of these. */
+enum help_section {
+	HELP_COMMON = 1, /* only through a syntax's `common` */
+	HELP_EVENTS,
+	HELP_SAMPLING,
+	HELP_STACKS,
+	HELP_CGROUPS,
+	HELP_ROWS,
+	HELP_CPUS,
+	HELP_TIME,
+	HELP_PAST,
+	HELP_RUNS,
+	HELP_EXPORT,
+	HELP_QUERIES,
+	HELP_OUTPUT,
+	HELP_HOST,
+	HELP_OTHER,
+	HELP_SECTIONS
+};
+
+struct example {
+	const char *purpose, *command;
+};
+
 struct syntax {
 	const char *name;      /* "stat" */
 	const char *arguments; /* for the usage line; NULL if the command takes none */
-	const char *help;      /* text above the options, then "\v" and text below */
-	bool runs_command;     /* the first argument ends the options */
-	bool takes_containers; /* except that arguments before "--" select containers */
+	const char *summary;   /* above the options in --help */
+	const char *notes;     /* below them; may be NULL */
+	const char *common;    /* the long options to list first, with spaces between */
+	struct example examples[3];
+	const struct perf_option *perf; /* perf's other options for this job, or NULL */
+	bool runs_command;		/* the first argument ends the options */
+	bool takes_containers;		/* except that arguments before "--" select containers */
 	unsigned int groups;
 	const char *const *formats; /* for --format, ending in NULL; the first is the default */
 	const struct argp_option *own;
@@ -79,8 +111,8 @@ struct syntax {
 };
 
 /*
- * argv[0] is the command's name. -v and --help are always there. Returns 0, OPTIONS_DONE or a
- * negative errno. Free the options in every case.
+ * argv[0] is the command's name, and argv ends in NULL. -v and --help are always there. Returns 0,
+ * OPTIONS_DONE or a negative errno. Free the options in every case.
  */
 int options_parse(struct options *options, const struct syntax *syntax, void *own, int argc,
 		  char **argv, struct error *err);

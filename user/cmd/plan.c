@@ -21,17 +21,19 @@ static int parse_own(void *own, int key, const char *arg, struct error *err)
 
 static const struct syntax syntax = {
 	.name = "plan",
-	.help = "Show how events would be grouped on counters, and why. 'cgperf stat' runs the "
-		"same plan.\v"
-		"Examples:\n"
-		"  cgperf plan -M ipc,llc_mpki\n"
-		"  cgperf plan -M TopdownL3 --sysfs ./other/sys --cpuid GenuineIntel-6-8F-8",
+	.summary = "Show how events would be grouped on counters, and why. 'cgperf stat' runs the same plan.",
+	.common = "event metrics topdown",
+	.examples = {
+		{ "Whether these events fit the counters at once", "cgperf plan -e cycles,instructions,branch-misses" },
+		{ "The events behind two metrics", "cgperf plan -M ipc,llc_mpki" },
+		{ "The plan for another machine", "cgperf plan -M TopdownL3 --sysfs ./other/sys --cpuid GenuineIntel-6-8F-8" },
+	},
 	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_CPUS | OPTIONS_OUTPUT,
 	.formats = (const char *const[]){ "table", "json", NULL },
 	.own = (const struct argp_option[]){ { "nmi-watchdog", KEY_WATCHDOG, "on|off", 0,
 					       "Whether it holds a counter (default: as it is "
 					       "here; on for another machine)",
-					       0 },
+					       HELP_HOST },
 					     { 0 } },
 	.parse_own = parse_own,
 };

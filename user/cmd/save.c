@@ -21,9 +21,14 @@ static int parse_own(void *path, int key, const char *arg, struct error *err)
 
 static const struct syntax syntax = {
 	.name = "save",
-	.help = "Write a window of history to one file, with its names and topology.\v"
-		"Without a window, all that is held is saved. 'cgperf stat', 'blame' and 'top' "
-		"read the file with --from, on any machine and without privilege.",
+	.summary = "Write a window of history to one file, with its names and topology.",
+	.notes = "Without a window, all that is held is saved. 'cgperf stat', 'blame' and 'top' read the file with --from, on any machine and without privilege.",
+	.common = "output last since until",
+	.examples = {
+		{ "The last hour", "cgperf save --last 1h -o last-hour.cgperf" },
+		{ "An incident", "cgperf save --since 03:10 --until 03:40 -o incident.cgperf" },
+		{ "All of a data directory, with no collector running", "cgperf save --from /var/lib/cgperf/history -o all.cgperf" },
+	},
 	.groups = OPTIONS_FROM,
 	.own = (const struct argp_option[]){ { "output", 'o', "FILE", 0,
 					       "Write to FILE; - is standard output", 0 },

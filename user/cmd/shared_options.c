@@ -40,97 +40,99 @@ enum {
 	KEY_PLACE = 0x300, /* plus an enum place_kind */
 };
 
-/* --help sets these apart, in this order, above the command's own options. */
-enum { WHAT = 1, WHO, ROWS, WHERE, WHEN, OUTPUT, HOW };
-
-#define OPTION(group, section, name, key, arg, help)     \
-	{                                                \
-		OPTIONS_##group,                         \
-		{                                        \
-			name, key, arg, 0, help, section \
-		}                                        \
+#define OPTION(group, section, name, key, arg, help)            \
+	{                                                       \
+		OPTIONS_##group,                                \
+		{                                               \
+			name, key, arg, 0, help, HELP_##section \
+		}                                               \
 	}
 
 static const struct shared_option table[] = {
-	OPTION(COUNTED, WHAT, "event", 'e', "LIST", "Count these events, in perf's syntax"),
-	OPTION(COUNTED, WHAT, "metrics", 'M', "LIST", "Compute these metrics or metric groups"),
-	OPTION(DEFINE, WHAT, "metric", KEY_METRIC, "NAME=EXPR", "Compute a metric of your own"),
-	OPTION(DEFINE, WHAT, "metric-file", KEY_METRIC_FILE, "FILE",
+	OPTION(COUNTED, EVENTS, "event", 'e', "LIST", "Count these events, in perf's syntax"),
+	OPTION(COUNTED, EVENTS, "metrics", 'M', "LIST", "Compute these metrics or metric groups"),
+	OPTION(DEFINE, EVENTS, "metric", KEY_METRIC, "NAME=EXPR", "Compute a metric of your own"),
+	OPTION(DEFINE, EVENTS, "metric-file", KEY_METRIC_FILE, "FILE",
 	       "Metrics of your own; -M picks among them"),
-	OPTION(COUNTED, WHAT, "topdown", KEY_TOPDOWN, NULL, "Compute the top-down metrics"),
-	OPTION(COUNTED, WHAT, "td-level", KEY_TD_LEVEL, "N",
+	OPTION(COUNTED, EVENTS, "topdown", KEY_TOPDOWN, NULL, "Compute the top-down metrics"),
+	OPTION(COUNTED, EVENTS, "td-level", KEY_TD_LEVEL, "N",
 	       "Compute the top-down metrics down to level N"),
 
-	OPTION(SELECT, WHO, "all", 'a', NULL, "Every cgroup"),
-	OPTION(SELECT, WHO, "cgroup", 'G', "PATH", "A cgroup, by path or glob"),
-	OPTION(SELECT, WHO, "for-each-cgroup", KEY_FOR_EACH, "LIST",
+	OPTION(SELECT, CGROUPS, "all", 'a', NULL, "Every cgroup"),
+	OPTION(SELECT, CGROUPS, "cgroup", 'G', "PATH", "A cgroup, by path or glob"),
+	OPTION(SELECT, CGROUPS, "for-each-cgroup", KEY_FOR_EACH, "LIST",
 	       "Cgroups as perf takes them: names and patterns, with commas between"),
-	OPTION(SELECT, WHO, "container", KEY_LABEL + LABEL_CONTAINER, "NAME",
+	OPTION(SELECT, CGROUPS, "container", KEY_LABEL + LABEL_CONTAINER, "NAME",
 	       "Containers, by name, glob or id"),
-	OPTION(SELECT, WHO, "pod", KEY_LABEL + LABEL_POD, "NAME", "Pods, by name or glob"),
-	OPTION(SELECT, WHO, "namespace", KEY_LABEL + LABEL_NAMESPACE, "NAME",
+	OPTION(SELECT, CGROUPS, "pod", KEY_LABEL + LABEL_POD, "NAME", "Pods, by name or glob"),
+	OPTION(SELECT, CGROUPS, "namespace", KEY_LABEL + LABEL_NAMESPACE, "NAME",
 	       "The pods of a namespace"),
-	OPTION(SELECT, WHO, "unit", KEY_LABEL + LABEL_UNIT, "NAME", "systemd units"),
-	OPTION(SELECT, WHO, "image", KEY_LABEL + LABEL_IMAGE, "NAME", "The containers of an image"),
-	OPTION(PIDS, WHO, "pid", 'p', "PID,...", "Only these processes"),
-	OPTION(PIDS, WHO, "tid", 't', "TID,...", "Only these threads"),
+	OPTION(SELECT, CGROUPS, "unit", KEY_LABEL + LABEL_UNIT, "NAME", "systemd units"),
+	OPTION(SELECT, CGROUPS, "image", KEY_LABEL + LABEL_IMAGE, "NAME",
+	       "The containers of an image"),
+	OPTION(PIDS, CGROUPS, "pid", 'p', "PID,...", "Only these processes"),
+	OPTION(PIDS, CGROUPS, "tid", 't', "TID,...", "Only these threads"),
 
 	OPTION(GROUP_BY, ROWS, "group-by", KEY_GROUP_BY, "LABEL",
 	       "Sum by a label, such as pod, namespace, unit or image"),
 	OPTION(SHAPE, ROWS, "depth", KEY_DEPTH, "N",
 	       "Go N levels below the root, or below each selected cgroup"),
 	OPTION(SHAPE, ROWS, "sort", KEY_SORT, "KEY", "Order by an event, a metric or 'name'"),
-	OPTION(SHAPE, ROWS, "limit", KEY_LIMIT, "N", "Keep the first N cgroups of each place"),
+	OPTION(SHAPE, ROWS, "limit", KEY_LIMIT, "N", "Keep the first N rows"),
 	OPTION(TASKS, ROWS, "per-process", KEY_PER_PROCESS, NULL,
 	       "Show the processes inside each cgroup"),
 	OPTION(TASKS, ROWS, "per-thread", KEY_PER_THREAD, NULL,
 	       "Show the threads inside each cgroup"),
 
-	OPTION(PLACES, WHERE, "per-cpu", 'A', NULL, "Count each CPU apart"),
-	OPTION(PLACES, WHERE, "per-core", KEY_PLACE + PLACE_CORE, NULL, "Count each core apart"),
-	OPTION(PLACES, WHERE, "per-cluster", KEY_PLACE + PLACE_CLUSTER, NULL,
-	       "Count each cluster apart"),
-	OPTION(PLACES, WHERE, "per-cache", KEY_PLACE + PLACE_CACHE, NULL,
-	       "Count each last-level cache apart"),
-	OPTION(PLACES, WHERE, "per-die", KEY_PLACE + PLACE_DIE, NULL, "Count each die apart"),
-	OPTION(PLACES, WHERE, "per-socket", KEY_PLACE + PLACE_SOCKET, NULL,
-	       "Count each socket apart"),
-	OPTION(PLACES, WHERE, "per-node", KEY_PLACE + PLACE_NODE, NULL,
-	       "Count each NUMA node apart"),
-	OPTION(CPUS, WHERE, "cpu", 'C', "LIST", "Only these CPUs, such as 0-3,8"),
+	OPTION(PLACES, CPUS, "per-cpu", 'A', NULL, "One row for each CPU"),
+	OPTION(PLACES, CPUS, "per-core", KEY_PLACE + PLACE_CORE, NULL, "One row for each core"),
+	OPTION(PLACES, CPUS, "per-cluster", KEY_PLACE + PLACE_CLUSTER, NULL,
+	       "One row for each cluster"),
+	OPTION(PLACES, CPUS, "per-cache", KEY_PLACE + PLACE_CACHE, NULL,
+	       "One row for each last-level cache"),
+	OPTION(PLACES, CPUS, "per-die", KEY_PLACE + PLACE_DIE, NULL, "One row for each die"),
+	OPTION(PLACES, CPUS, "per-socket", KEY_PLACE + PLACE_SOCKET, NULL,
+	       "One row for each socket"),
+	OPTION(PLACES, CPUS, "per-node", KEY_PLACE + PLACE_NODE, NULL,
+	       "One row for each NUMA node"),
+	OPTION(CPUS, CPUS, "cpu", 'C', "LIST", "Only these CPUs, such as 0-3,8"),
 
-	OPTION(INTERVAL, WHEN, "interval", 'I', "MS", "The time between readings"),
-	OPTION(INTERVAL, WHEN, "interval-count", KEY_INTERVAL_COUNT, "N", "Stop after N intervals"),
-	OPTION(DURATION, WHEN, "duration", KEY_DURATION, "TIME", "Stop after TIME, such as 5s"),
-	OPTION(DURATION, WHEN, "timeout", KEY_TIMEOUT, "MS", "Stop after MS milliseconds"),
-	OPTION(FROM, WHEN, "from", KEY_FROM, "SOURCE",
-	       "A collector's socket, a data directory or a saved file"),
-	OPTION(FROM, WHEN, "last", KEY_LAST, "TIME", "Ask about the last TIME, such as 5m"),
-	OPTION(FROM, WHEN, "since", KEY_SINCE, "WHEN",
-	       "Ask about the time from WHEN, such as 03:10 or '2h ago'"),
-	OPTION(FROM, WHEN, "until", KEY_UNTIL, "WHEN", "Ask about the time up to WHEN"),
-	OPTION(BASELINE, WHEN, "baseline", KEY_BASELINE, "TIME|FILE",
+	OPTION(INTERVAL, TIME, "interval", 'I', "MS", "Report this often, such as 1000 or 5s"),
+	OPTION(INTERVAL, TIME, "interval-count", KEY_INTERVAL_COUNT, "N", "Stop after N intervals"),
+	OPTION(DURATION, TIME, "duration", KEY_DURATION, "TIME", "Stop after TIME, such as 5s"),
+	OPTION(DURATION, TIME, "timeout", KEY_TIMEOUT, "MS", "Stop after MS milliseconds"),
+	OPTION(DELAY, TIME, "delay", 'D', "MS", "Start measuring MS after the command starts"),
+
+	OPTION(FROM, PAST, "from", KEY_FROM, "SOURCE",
+	       "Read a collector's socket, a data directory or a saved file"),
+	OPTION(FROM, PAST, "last", KEY_LAST, "TIME",
+	       "Report on the last TIME, such as 5m or 1h30m"),
+	OPTION(FROM, PAST, "since", KEY_SINCE, "WHEN", "Start at WHEN, such as 03:10 or '2h ago'"),
+	OPTION(FROM, PAST, "until", KEY_UNTIL, "WHEN", "End at WHEN"),
+	OPTION(BASELINE, PAST, "baseline", KEY_BASELINE, "TIME|FILE",
 	       "Show the change against that much earlier, or against a saved file"),
 
 	OPTION(OUTPUT, OUTPUT, "format", KEY_FORMAT, "FORMAT", "The report's format"),
 	OPTION(OUTPUT, OUTPUT, "output", 'o', "FILE",
 	       "Write the report to FILE; - is standard output"),
 
-	OPTION(READING, HOW, "read-via", KEY_READ_VIA, "WAY",
+	OPTION(READING, EVENTS, "read-via", KEY_READ_VIA, "WAY",
 	       "auto, or helper to read software counters as hardware ones are read"),
-	OPTION(READING, HOW, "no-scale", KEY_NO_SCALE, NULL, "Do not scale multiplexed counts"),
-	OPTION(MACHINE, HOW, "sysfs", KEY_SYSFS, "DIR", "Read the machine's description from DIR"),
-	OPTION(MACHINE, HOW, "cpuid", KEY_CPUID, "ID", "Take the CPU to be ID"),
-	OPTION(MACHINE, HOW, "catalog", KEY_CATALOG, "DIR",
+	OPTION(READING, EVENTS, "no-scale", KEY_NO_SCALE, NULL, "Do not scale multiplexed counts"),
+	OPTION(MACHINE, HOST, "sysfs", KEY_SYSFS, "DIR", "Read the machine's description from DIR"),
+	OPTION(MACHINE, HOST, "cpuid", KEY_CPUID, "ID", "Take the CPU to be ID"),
+	OPTION(MACHINE, HOST, "catalog", KEY_CATALOG, "DIR",
 	       "Vendor events and metrics: a kernel's pmu-events/arch tree"),
-	OPTION(HOST, HOW, "host-root", KEY_HOST_ROOT, "DIR",
+	OPTION(HOST, HOST, "host-root", KEY_HOST_ROOT, "DIR",
 	       "Where the host's files are, seen from a container"),
-	OPTION(HOST, HOW, "runtime-dir", KEY_RUNTIME_DIR, "DIR",
+	OPTION(HOST, HOST, "runtime-dir", KEY_RUNTIME_DIR, "DIR",
 	       "One more place, below the host's root, where a runtime keeps its files"),
-	OPTION(HOST, HOW, "cgroup-mount", KEY_CGROUP_MOUNT, "DIR", "Where the host's cgroups are"),
+	OPTION(HOST, HOST, "cgroup-mount", KEY_CGROUP_MOUNT, "DIR", "Where the host's cgroups are"),
 
-	{ 0, { "verbose", 'v', NULL, 0, "Say what is being done, with verifier logs", -1 } },
-	{ 0, { "help", OPTION_KEY_HELP, NULL, 0, "Show this help", -1 } },
+	OPTION(QUIET, OTHER, "quiet", 'q', NULL, "Print no warnings or progress"),
+	{ 0,
+	  { "verbose", 'v', NULL, 0, "Say what is being done, with verifier logs", HELP_OTHER } },
+	{ 0, { "help", OPTION_KEY_HELP, NULL, 0, "Show this help", HELP_OTHER } },
 	{ 0 },
 };
 
@@ -334,6 +336,11 @@ static int apply_timing(struct options *options, int key, const char *arg, struc
 		return option_duration("--duration", arg, NS_PER_SEC, &options->duration_ns, err);
 	case KEY_TIMEOUT:
 		return option_duration("--timeout", arg, NS_PER_MS, &options->duration_ns, err);
+	case 'D':
+		if (parse_duration(arg, NS_PER_MS, &options->delay_ns))
+			return error_usage(
+				err, "-D takes a time to wait, such as 500ms or 2s, not '%s'", arg);
+		return 0;
 	case KEY_FROM:
 		options->from = arg;
 		options->from_files = is_directory_or_file(arg);
@@ -370,6 +377,9 @@ static int apply_rest(struct options *options, const struct syntax *syntax, int 
 		options->no_scale = true;
 	} else if (key == 'o') {
 		options->output = arg;
+	} else if (key == 'q') {
+		options->quiet = true;
+		log_set_quiet(true);
 	} else if (key == 'v') {
 		log_set_verbose(true);
 	}

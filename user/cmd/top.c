@@ -11,6 +11,7 @@
 #include "cmd/commands.h"
 #include "cmd/session.h"
 #include "cmd/signals.h"
+#include "cmd/top_batch.h"
 #include "history/socket_feed.h"
 #include "kernel/counting.h"
 #include "rows/members.h"
@@ -34,7 +35,7 @@ struct connection {
 
 struct top {
 	struct options options;
-	bool tree;
+	bool tree, batch;
 	struct connection *connection;
 	struct utsname host;
 	struct view view;
@@ -45,24 +46,47 @@ struct top {
 	bool redraw, done;
 };
 
+static const struct argp_option own_options[] = {
+	{ "tree", KEY_TREE, NULL, 0, "Start with the tree instead of the list", HELP_ROWS },
+	{ "batch", 'b', NULL, 0, "Print each screen as text, with all of its rows", HELP_OUTPUT },
+	{ "iterations", 'n', "N", 0, "Stop after N screens", HELP_TIME },
+	{ "delay", 'd', "SECONDS", 0, "The same as -I, in seconds", HELP_TIME },
+	{ 0 },
+};
+
 static int parse_own(void *own, int key, const char *arg, struct error *err)
 {
-	(void)key, (void)arg, (void)err;
-	((struct top *)own)->tree = true;
-	return 0;
+	struct top *top = own;
+	int ret;
+
+	top->tree |= key == KEY_TREE;
+	top->batch |= key == 'b';
+	if (key == 'n')
+		return option_number("-n", arg, 1, UINT32_MAX, &top->options.interval_count, err);
+	if (key != 'd')
+		return 0;
+	ret = option_duration("-d", arg, NS_PER_SEC, &top->options.interval_ns, err);
+	if (!ret && top->options.interval_ns < NS_PER_MS)
+		return error_usage(err, "-d takes at least 1 millisecond, not '%s'", arg);
+	return ret;
 }
 
 static const struct syntax syntax = {
 	.name = "top",
-	.help = "Show which containers and services are busy, slow or held back, as it happens."
-		"\vPress ? for the keys and q to quit. Events and metrics that you name are shown "
-		"beside the default ones.",
+	.arguments = "[CONTAINER...]",
+	.summary = "Show which containers and services are busy, throttled or waiting, as it happens.",
+	.notes = "Press ? for the keys and q to quit. CONTAINER is short for --container CONTAINER, and a path that begins with / for -G PATH. Events and metrics that you name are shown beside the default ones.",
+	.common = "tree group-by sort namespace interval since batch iterations",
+	.examples = {
+		{ "Everything that runs, busiest first", "cgperf top" },
+		{ "Only the container redis", "cgperf top redis" },
+		{ "One screen as text, for a script or a ticket", "cgperf top -b -n 1" },
+	},
+	.takes_containers = true,
 	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT |
 		  OPTIONS_GROUP_BY | OPTIONS_SHAPE | OPTIONS_PLACES | OPTIONS_CPUS |
 		  OPTIONS_READING | OPTIONS_INTERVAL | OPTIONS_FROM,
-	.own = (const struct argp_option[]){ { "tree", KEY_TREE, NULL, 0,
-					       "Start with the tree instead of the list", 0 },
-					     { 0 } },
+	.own = own_options,
 	.parse_own = parse_own,
 };
 
@@ -206,6 +230,7 @@ static int start_view(struct top *top, struct connection *connection, struct err
 				      .interval_ns = options->interval_ns ?: NS_PER_SEC,
 				      .tree = top->tree || options->shape.has_depth ||
 					      session->request.selection,
+				      .steady = !top->batch,
 				      .host = session->feed->host ?: top->host.nodename,
 			      });
 	timeline->defers = session->has_data_dir;
@@ -431,24 +456,45 @@ static int run(struct top *top, struct error *err)
 	return ret;
 }
 
+static int run_batch(struct top *top, struct error *err)
+{
+	struct connection *connection = xcalloc(1, sizeof(*connection));
+	int ret;
+
+	connection->options = top->options;
+	ret = session_open(&connection->session, &connection->options, true, err)
+		      ?: start_view(top, connection, err);
+	if (!ret) {
+		ret = batch_run(&top->view, top->options.interval_count, top->signals, err);
+		view_free(&top->view);
+	}
+	if (!ret && connection->session.request.selection)
+		selection_warn_unmatched(connection->session.request.selection);
+	close_connection(connection);
+	return ret;
+}
+
 int cmd_top(int argc, char **argv, struct error *err)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, 0 };
 	struct top top = { 0 };
 	int ret = options_parse(&top.options, &syntax, &top, argc, argv, err);
 
-	if (!ret && !(isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)))
-		ret = error_usage(err, "top needs a terminal; for a pipe, a file or a script use "
-				       "'cgperf stat -I 1000'");
+	if (!ret && *top.options.arguments)
+		ret = error_usage(err, "top runs no command; use 'cgperf stat -I 1000 -- %s'",
+				  *top.options.arguments);
+	if (!ret && !top.batch && !(isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)))
+		ret = error_usage(err, "top needs a terminal; for a pipe, a file or a script give "
+				       "-b, or use 'cgperf stat -I 1000'");
 	if (!ret) {
-		top.signals = signals_open(signals, err);
+		top.signals = top.batch ? signals_open_for_run(err) : signals_open(signals, err);
 		ret = MIN(top.signals, 0);
 	}
 	if (!ret) {
 		uname(&top.host);
 		fields_add_optional(&top.options.plan);
-		top.options.splits_tasks = true;
-		ret = run(&top, err);
+		top.options.splits_tasks = !top.batch;
+		ret = top.batch ? run_batch(&top, err) : run(&top, err);
 		close(top.signals);
 	}
 	options_free(&top.options);

@@ -44,6 +44,8 @@ static void configure(struct profile_bpf *bpf, const struct sampler_request *req
 	bpf->rodata->precise = counter && counter->attr.precise_ip;
 	bpf->rodata->measures_period = request->measures_period;
 	bpf->rodata->stacks_of_cpu_waits = request->recorder->cpu_wait != NULL;
+	bpf->rodata->only_listed = request->listed->len;
+	bpf_map__set_max_entries(bpf->maps.listed, request->listed->len ?: 1);
 	bpf_object__for_each_program(program, bpf->obj) bpf_program__set_autoload(program, !plan);
 	bpf_program__set_autoload(bpf->progs.on_overflow, plan && !tracepoint);
 	bpf_program__set_autoload(bpf->progs.on_tracepoint, tracepoint);
@@ -58,6 +60,19 @@ static void *share(const struct bpf_map *map, size_t size)
 	void *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, bpf_map__fd(map), 0);
 
 	return memory == MAP_FAILED ? NULL : memory;
+}
+
+static int list_tasks(struct sampler *sampler, struct error *err)
+{
+	vec_each(task, sampler->request.listed) {
+		uint32_t key = task->tid ? task->tid | PROFILE_LISTED_THREAD : task->pid;
+		int ret = bpf_map__update_elem(sampler->bpf->maps.listed, &key, sizeof(key), &key,
+					       sizeof(key), BPF_ANY);
+
+		if (ret)
+			return libbpf_explain(err, ret, "list the tasks to sample");
+	}
+	return 0;
 }
 
 static int load(struct sampler *sampler, struct error *err)
@@ -99,7 +114,7 @@ int sampler_open(const struct sampler_request *request, struct sampler **out, st
 	};
 	file_read_int(&sampler->reader.max_stack, "%s/sys/kernel/perf_event_max_stack",
 		      request->recorder->symbolizer.options.procfs);
-	ret = load(sampler, err) ?: sample_cpus_open(&sampler->cpus, err);
+	ret = load(sampler, err) ?: list_tasks(sampler, err) ?: sample_cpus_open(&sampler->cpus, err);
 	if (ret)
 		sampler_close(sampler);
 	*out = ret ? NULL : sampler;

@@ -1,6 +1,7 @@
 /* What a sampler is to sample, where, and into what. */
 #pragma once
 
+#include "cgroup/task_list.h"
 #include "kernel/cgroup_watch.h"
 #include "plan/plan.h"
 #include "profile/recorder.h"
@@ -19,7 +20,8 @@ struct sampler_request {
 	uint32_t stack_size; /* the bytes in a copy of a stack */
 	const struct cgroup_mount *mount;
 	const struct scope *scope;
-	struct cgroup_watch *watch; /* of the scope's tree */
+	const struct task_list *listed; /* if it has any, only these tasks are sampled */
+	struct cgroup_watch *watch;	/* of the scope's tree */
 	struct recorder *recorder;
 };
 

@@ -28,6 +28,26 @@ static void measure(struct output *output)
 	output->colour = wants_colour();
 }
 
+static int finish_opening(struct output *output, struct error *err)
+{
+	if (!output->file)
+		return error_errno(err, "cannot write to %s", output->name);
+	measure(output);
+	return 0;
+}
+
+static FILE *stream_on_copy(int fd)
+{
+	int copy = fcntl(fd, F_DUPFD_CLOEXEC, 3);
+	FILE *file = copy < 0 ? NULL : fdopen(copy, "w");
+
+	if (copy >= 0 && !file) {
+		close(copy);
+		errno = EBADF;
+	}
+	return file;
+}
+
 int output_open(struct output *output, const char *path, FILE *standard, struct error *err)
 {
 	*output = (struct output){ .file = path ? stdout : standard };
@@ -37,12 +57,23 @@ int output_open(struct output *output, const char *path, FILE *standard, struct 
 		output->file = fopen(path, "we");
 	} else if (output->file == stderr) {
 		/* A stream of its own, because stderr would make a system call of every field. */
-		output->file = fdopen(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 3), "w");
+		output->file = stream_on_copy(STDERR_FILENO);
 	}
-	if (!output->file)
-		return error_errno(err, "cannot write to %s", output->name);
-	measure(output);
-	return 0;
+	return finish_opening(output, err);
+}
+
+int output_append(struct output *output, const char *path, FILE *standard, struct error *err)
+{
+	if (!path || strcmp(path, "-") == 0)
+		return output_open(output, path, standard, err);
+	*output = (struct output){ .file = fopen(path, "ae"), .name = path };
+	return finish_opening(output, err);
+}
+
+int output_open_fd(struct output *output, int fd, const char *name, struct error *err)
+{
+	*output = (struct output){ .file = stream_on_copy(fd), .name = name };
+	return finish_opening(output, err);
 }
 
 int output_flush(struct output *output, struct error *err)

@@ -15,6 +15,12 @@ struct output {
 /* path is a file, "-" for standard output, or NULL for `standard`. It is borrowed. */
 int output_open(struct output *output, const char *path, FILE *standard, struct error *err);
 
+/* The same, but a file keeps what it has. */
+int output_append(struct output *output, const char *path, FILE *standard, struct error *err);
+
+/* Writes to a copy of fd. name is borrowed. */
+int output_open_fd(struct output *output, int fd, const char *name, struct error *err);
+
 /*
  * These fail if anything written so far was lost, as on a full disk. Closing accepts a zeroed one.
  */

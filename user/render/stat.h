@@ -10,6 +10,9 @@ struct stat_style {
 	bool timed;	       /* one of a series of intervals */
 	bool past;	       /* recalled from history */
 	bool first;	       /* nothing has been written yet */
+	bool summary;	       /* the sum that follows a series of intervals */
+	bool unmarked_summary; /* with -x, it lacks the first field */
+	bool grouped_digits;   /* 1,234,567, where a count is shown in full */
 	bool metrics_only;
 	size_t causes;	  /* how many of a row blame names; 0 leaves it to the format */
 	bool one_command; /* the only cgroup is the command's own, which perf's formats do not name

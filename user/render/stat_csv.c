@@ -35,14 +35,18 @@ void csv_put_task(FILE *file, const struct row_task *task)
 	write_text(file, shown->comm);
 }
 
-static void write_line(FILE *file, const struct report *report, const struct row *row, size_t index)
+static void write_line(FILE *file, const struct report *report, const struct row *row, size_t index,
+		       bool summary)
 {
 	const struct heading *heading = &report->headings[index];
 	const struct figure *figure = &row->figures[index];
 	bool real = row->cgroup && cgroup_is_real(row->cgroup), event = index < report->events;
 	bool known = status_has_value(figure->status);
 
-	fprintf(file, "%.9f", report->time);
+	if (summary)
+		fputs("summary", file);
+	else
+		fprintf(file, "%.9f", report->time);
 	write_text(file, row->name);
 	write_amount(file, real, true, real ? row->cgroup->id : 0, 0);
 	fprintf(file, ",%s,%s,%d,%s", real && row->cgroup->removed_ns ? "true" : "false",
@@ -77,5 +81,5 @@ void render_stat_csv(const struct output *output, struct report *report,
 	vec_each(row, &report->rows)
 		for (size_t i = style->metrics_only ? report->events : 0;
 		     i < report->events + report->metrics; i++)
-			write_line(output->file, report, row, i);
+			write_line(output->file, report, row, i, style->summary);
 }

@@ -92,7 +92,8 @@ json_t *json_row_head(const struct report *report, const struct row *row)
 	return line;
 }
 
-static json_t *row_json(const struct report *report, const struct row *row, bool with_events)
+static json_t *row_json(const struct report *report, const struct row *row,
+			const struct stat_style *style)
 {
 	json_t *line = json_row_head(report, row), *events = json_object(),
 	       *metrics = json_object();
@@ -102,10 +103,12 @@ static json_t *row_json(const struct report *report, const struct row *row, bool
 
 		if (i >= report->events)
 			put_named(metrics, heading->name, metric_json(heading, &row->figures[i]));
-		else if (with_events)
+		else if (!style->metrics_only)
 			put_named(events, heading->name,
 				  event_json(heading, &row->figures[i], report->runs > 1));
 	}
+	if (style->summary)
+		put(line, "summary", json_true());
 	put(line, "events", events);
 	put(line, "metrics", metrics);
 	return line;
@@ -115,5 +118,5 @@ void render_stat_json(const struct output *output, struct report *report,
 		      const struct stat_style *style)
 {
 	vec_each(row, &report->rows)
-		json_write_line(output->file, row_json(report, row, !style->metrics_only));
+		json_write_line(output->file, row_json(report, row, style));
 }

@@ -109,6 +109,8 @@ static void write_when_and_where(struct line *line, const struct row *row)
 
 	if (line->style->timed)
 		number_field(line, "interval", "%.9f", line->report->time);
+	if (line->style->summary && line->separator && !line->style->unmarked_summary)
+		text_field(line, "", "summary");
 	if (names_tasks(line->report))
 		write_task(line, row->task ?: &(struct row_task){ .comm = row->name });
 	if (kind == PLACE_ALL)

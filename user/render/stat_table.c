@@ -296,6 +296,20 @@ static void put_tree(struct table *table)
 	} while (first < table->columns.len);
 }
 
+static struct number_text every_digit(uint64_t count, bool grouped)
+{
+	struct number_text number = { "" };
+	char digits[24];
+	int len = snprintf(digits, sizeof(digits), "%" PRIu64, count), at = 0;
+
+	for (int i = 0; i < len; i++) {
+		if (grouped && i && (len - i) % 3 == 0)
+			number.text[at++] = ',';
+		number.text[at++] = digits[i];
+	}
+	return number;
+}
+
 /* With a line for each figure, there is room for every digit of a count. */
 static void put_list_line(const struct table *table, const struct row *row, size_t index)
 {
@@ -307,7 +321,7 @@ static void put_list_line(const struct table *table, const struct row *row, size
 	char *name = escape_terminal(heading->name), *unit = escape_terminal(heading->unit);
 
 	if (heading->integral && !*heading->unit && figure->status == STATUS_OK)
-		snprintf(cell.text, sizeof(cell.text), "%" PRIu64, figure->count);
+		cell = every_digit(figure->count, table->style->grouped_digits);
 	pad(table, 14, cell.text);
 	put(table, colour_of(figure), cell.text);
 	fprintf(table->output->file, "  %s", name);
@@ -341,6 +355,8 @@ void put_report_time(FILE *file, const struct report *report, const struct stat_
 	if (style->past)
 		fprintf(file,
 			"%s: ", time_local_range(report->start_wall_ns, report->end_wall_ns).text);
+	else if (style->summary)
+		fputs("Summary: ", file);
 	else if (style->timed)
 		fprintf(file, "At %.3f s (%s): ", report->time,
 			strchr(time_local(report->end_wall_ns).text, ' ') + 1);

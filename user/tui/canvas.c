@@ -1,5 +1,6 @@
 #include "tui/canvas.h"
 
+#include <langinfo.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -38,11 +39,32 @@ const struct glyphs *glyphs_for(bool utf8)
 	return utf8 ? &unicode : &ascii;
 }
 
+const struct glyphs *glyphs_of_locale(void)
+{
+	return glyphs_for(strcmp(nl_langinfo(CODESET), "UTF-8") == 0);
+}
+
 void canvas_free(struct canvas *canvas)
 {
 	vec_each(span, &canvas->spans)
 		free(span->text);
 	vec_free(&canvas->spans);
+}
+
+void canvas_print(const struct canvas *canvas, FILE *file)
+{
+	int y = 0, x = 0;
+
+	vec_each(span, &canvas->spans) {
+		for (; y < span->y; y++, x = 0)
+			fputc('\n', file);
+		/* Blanks are written only before text, so that no line ends in them. */
+		if (!span->text[strspn(span->text, " ")])
+			continue;
+		fprintf(file, "%*s%s", span->x > x ? span->x - x : 0, "", span->text);
+		x = span->x + (int)text_width(span->text);
+	}
+	fputc('\n', file);
 }
 
 int pen_room(const struct pen *pen)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <stdio.h>
 
 #include "base/vec.h"
 
@@ -31,6 +32,7 @@ struct glyphs {
 };
 
 const struct glyphs *glyphs_for(bool utf8);
+const struct glyphs *glyphs_of_locale(void);
 
 struct span {
 	int y, x;
@@ -53,6 +55,9 @@ struct pen {
 };
 
 void canvas_free(struct canvas *canvas);
+
+/* As plain text, for a canvas that was drawn in reading order with no span covering another. */
+void canvas_print(const struct canvas *canvas, FILE *file);
 
 /* The columns between the pen and the right edge. */
 int pen_room(const struct pen *pen);

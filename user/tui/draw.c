@@ -235,3 +235,16 @@ void draw_view(struct view *view, struct canvas *canvas)
 		draw_main(view, canvas);
 	draw_footer(view, &(struct pen){ canvas, canvas->height - 1, 0 });
 }
+
+void draw_all_rows(struct view *view, struct canvas *canvas)
+{
+	struct pen pen = { canvas, 1, 0 };
+
+	view_update(view);
+	canvas->wall_offset_ns = feed_wall_offset(view->request.feed);
+	canvas->height = HEADER_ROWS + 1 + (int)MAX(view->lines.len, 1);
+	draw_when(view, &(struct pen){ canvas, 0, 0 });
+	draw_load(view, &pen);
+	draw_layout(view, &pen);
+	draw_table(view, canvas, HEADER_ROWS, canvas->height - HEADER_ROWS);
+}

@@ -2,7 +2,6 @@
 
 #include <curses.h>
 #include <errno.h>
-#include <langinfo.h>
 #include <signal.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -143,9 +142,7 @@ int terminal_input(void)
 
 struct canvas terminal_canvas(void)
 {
-	bool utf8 = strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
-
-	return (struct canvas){ .width = COLS, .height = LINES, .glyphs = glyphs_for(utf8) };
+	return (struct canvas){ .width = COLS, .height = LINES, .glyphs = glyphs_of_locale() };
 }
 
 void terminal_show(const struct terminal *terminal, const struct canvas *canvas)

@@ -15,9 +15,14 @@ static int parse_own(void *own, int key, const char *arg, struct error *err)
 
 static const struct syntax syntax = {
 	.name = "doctor",
-	.help = "Check what this host can count, and show the fix beside each problem.\v"
-		"Without privileges it checks what it can. It exits 0 if counting works, warnings "
-		"or not, and 1 if it does not or --verify finds a disagreement.",
+	.summary = "Check what this host can count, and show the fix beside each problem.",
+	.notes = "Without privileges it checks what it can. It exits 0 if counting works, warnings or not, and 1 if it does not or --verify finds a disagreement.",
+	.common = "verify format",
+	.examples = {
+		{ "What works on this host", "cgperf doctor" },
+		{ "Compare cgperf's counts with the kernel's", "cgperf doctor --verify" },
+		{ "A report to attach to a bug", "cgperf doctor --format json -o doctor.json" },
+	},
 	.groups = OPTIONS_HOST | OPTIONS_OUTPUT,
 	.formats = (const char *const[]){ "table", "json", NULL },
 	.own = (const struct argp_option[]){ { "verify", KEY_VERIFY, NULL, 0,

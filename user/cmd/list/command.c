@@ -13,14 +13,14 @@ enum { TOPIC_CGROUPS = LISTING_KINDS, TOPIC_NONE };
 static const struct syntax syntax = {
 	.name = "list",
 	.arguments = "[events|metrics|groups|cgroups] [WORD...]",
-	.help = "Search events, metrics and groups of metrics, and show whether each works here; "
-		"or list cgroups with their labels. Each WORD must be in a name or a description, "
-		"or be a glob of the name.\v"
-		"Examples:\n"
-		"  cgperf list cache miss\n"
-		"  cgperf list events 'sched:*'\n"
-		"  cgperf list metrics TopdownL1\n"
-		"  cgperf list cgroups --namespace shop",
+	.summary = "Search events, metrics and groups of metrics, and show whether each works here; or list cgroups with their labels.",
+	.notes = "Each WORD must be in a name or a description, or be a glob of the name.",
+	.common = "format metric-file",
+	.examples = {
+		{ "Events and metrics about cache misses", "cgperf list cache miss" },
+		{ "The scheduler's tracepoints", "cgperf list events 'sched:*'" },
+		{ "The cgroups of a namespace, with their names", "cgperf list cgroups --namespace shop" },
+	},
 	.groups = OPTIONS_DEFINE | OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT | OPTIONS_OUTPUT,
 	.formats = (const char *const[]){ "table", "json", NULL },
 };

@@ -49,11 +49,11 @@ static void compare(struct profile_run *run, const struct baseline *baseline)
 	baseline_add_to(baseline, profile, run->scope.tree->root);
 }
 
-static void report_hidden(const struct profile *profile, struct weight hidden)
+static void report_hidden(const struct profile *profile, struct weight hidden, bool quiet)
 {
 	char *amount = profile_amount(profile, hidden);
 
-	if (hidden.samples)
+	if (hidden.samples && !quiet)
 		log_info("hidden: %s", amount);
 	free(amount);
 }
@@ -78,7 +78,7 @@ static int run_and_report(struct profile_run *run, const struct baseline *baseli
 	ret = output_flush(output, err);
 	if (run->scope.selection)
 		unmatched = selection_warn_unmatched(run->scope.selection);
-	report_hidden(&run->profile, hidden);
+	report_hidden(&run->profile, hidden, shared->quiet);
 	if (!run->profile.total.samples && !unmatched && !hidden.samples)
 		profile_warn_of_nothing(&run->profile);
 	profile_warn(&run->profile, options);
@@ -97,7 +97,8 @@ int cmd_profile(int argc, char **argv, struct error *err)
 	if (!ret && options.baseline)
 		ret = baseline_load(&baseline, options.baseline, err);
 	ret = ret ?: profile_run_open(&run, &options, err);
-	ret = ret ?: run_and_report(&run, &baseline, &output, err);
+	if (!ret && !options.dry_run)
+		ret = run_and_report(&run, &baseline, &output, err);
 	closed = output_close(&output, ret ? &later : err);
 	status = run.workload.status;
 	profile_run_close(&run);

@@ -1,13 +1,18 @@
 #include "cmd/profile/options.h"
 
+#include <sys/param.h>
 #include <sys/stat.h>
 
+#include "base/log.h"
 #include "base/text.h"
 
 #define TABLE_MIN_PERCENT 0.5
 
-/* The kernel's records have a 16-bit length. Copying every stack has the smaller default. */
-enum { STACK_DEFAULT = 32768, STACK_MIN = 64, STACK_MAX = 65528 };
+/*
+ * The kernel's records have a 16-bit length, so 64K is taken as a little less. Copying every stack
+ * has the smaller default.
+ */
+enum { STACK_DEFAULT = 32768, STACK_MIN = 64, STACK_MAX = 65528, STACK_CAP = 65536 };
 
 enum { MEMORY_DEFAULT = 256 << 20, MEMORY_MIN = 64 << 10 };
 
@@ -28,42 +33,49 @@ enum {
 	KEY_TREE,
 	KEY_MIN_PERCENT,
 	KEY_LIMIT,
+	KEY_DRY_RUN,
 };
 
 static const char *const formats[] = { "table", "json", "folded", "pprof", "svg", NULL };
 
 static const struct argp_option own_options[] = {
-	{ "event", 'e', "EVENT", 0, "Sample this event; by default cycles, or else cpu-clock", 0 },
-	{ "freq", 'F', "HZ", 0, "Samples a second on each CPU; 99 by default", 0 },
-	{ "count", 'c', "N", 0, "Take one sample every N events instead", 0 },
+	{ "event", 'e', "EVENT", 0, "Sample this event; by default cycles, or else cpu-clock",
+	  HELP_SAMPLING },
+	{ "freq", 'F', "HZ", 0, "Samples a second on each CPU, or max; 99 by default",
+	  HELP_SAMPLING },
+	{ "count", 'c', "N", 0, "Take one sample every N events instead", HELP_SAMPLING },
 	{ "call-graph", KEY_CALL_GRAPH, "HOW", 0,
 	  "auto (the default) uses unwinding tables and frame pointers; fp only frame pointers; "
 	  "dwarf[,BYTES] a copy of every stack",
-	  0 },
+	  HELP_STACKS },
 	{ "off-cpu", KEY_OFF_CPU, NULL, 0, "Weigh stacks by the time that threads were blocked",
-	  0 },
+	  HELP_SAMPLING },
 	{ "cpu-wait", KEY_CPU_WAIT, NULL, 0,
-	  "With --off-cpu, show waiting for a CPU in the stacks too", 0 },
+	  "With --off-cpu, show waiting for a CPU in the stacks too", HELP_SAMPLING },
 	{ "hide-idle", KEY_HIDE_IDLE, NULL, 0,
-	  "With --off-cpu, leave out threads that are waiting for work", 0 },
+	  "With --off-cpu, leave out threads that are waiting for work", HELP_STACKS },
 	{ "hide", KEY_HIDE, "REGEX", 0, "Leave out stacks with a matching function or thread name",
-	  0 },
+	  HELP_STACKS },
 	{ "baseline", KEY_BASELINE, "FILE", 0,
-	  "Show the change from a profile saved as pprof or folded stacks", 0 },
-	{ "no-inline", KEY_NO_INLINE, NULL, 0, "Count inlined functions as their callers", 0 },
+	  "Show the change from a profile saved as pprof or folded stacks", HELP_ROWS },
+	{ "no-inline", KEY_NO_INLINE, NULL, 0, "Count inlined functions as their callers",
+	  HELP_STACKS },
 	{ "inline", KEY_INLINE, NULL, OPTION_HIDDEN, NULL, 0 },
 	{ "max-memory", KEY_MAX_MEMORY, "SIZE", 0,
-	  "Merge stacks once they take this much; 256M by default", 0 },
-	{ "debug-dir", KEY_DEBUG_DIR, "DIR", 0, "Look for debug files in DIR/.build-id too", 0 },
+	  "Merge stacks once they take this much; 256M by default", HELP_SAMPLING },
+	{ "debug-dir", KEY_DEBUG_DIR, "DIR", 0, "Look for debug files in DIR/.build-id too",
+	  HELP_STACKS },
 	{ "sort", KEY_SORT, "KEYS", 0,
-	  "What makes a row, from cgroup, comm, dso and symbol; by default all but comm", 0 },
-	{ "no-children", KEY_NO_CHILDREN, NULL, 0, "Only leaves, in order of self", 0 },
+	  "What makes a row, from cgroup, comm, dso and symbol; by default all but comm",
+	  HELP_ROWS },
+	{ "no-children", KEY_NO_CHILDREN, NULL, 0, "Only leaves, in order of self", HELP_ROWS },
 	{ "children", KEY_CHILDREN, NULL, OPTION_HIDDEN, NULL, 0 },
-	{ "tree", KEY_TREE, "KIND", 0, "Show each row's callers or callees", 0 },
+	{ "tree", KEY_TREE, "KIND", 0, "Show each row's callers or callees", HELP_ROWS },
 	{ "min-percent", KEY_MIN_PERCENT, "PERCENT", 0,
-	  "Hide rows and branches below this; 0.5 in a table, 0 in JSON", 0 },
+	  "Hide rows and branches below this; 0.5 in a table, 0 in JSON", HELP_ROWS },
 	{ "percent-limit", KEY_MIN_PERCENT, NULL, OPTION_ALIAS | OPTION_HIDDEN, NULL, 0 },
-	{ "limit", KEY_LIMIT, "N", 0, "Keep the first N rows of each cgroup", 0 },
+	{ "limit", KEY_LIMIT, "N", 0, "Keep the first N rows of each cgroup", HELP_ROWS },
+	{ "dry-run", KEY_DRY_RUN, NULL, 0, "Check the options, and sample nothing", HELP_OTHER },
 	{ 0 },
 };
 
@@ -73,7 +85,7 @@ static int parse_call_graph(struct profile_options *options, char *text, struct 
 					    [PROFILE_BY_POINTERS] = "fp",
 					    [PROFILE_BY_COPY] = "dwarf",
 					    NULL };
-	int way = option_choice("--call-graph", strsep(&text, ","), ways, err), ret = 0;
+	int way = option_choice("--call-graph", strsep(&text, ","), ways, err);
 	uint64_t size = way == PROFILE_BY_COPY ? STACK_DEFAULT : STACK_MAX;
 
 	if (way < 0)
@@ -82,11 +94,13 @@ static int parse_call_graph(struct profile_options *options, char *text, struct 
 	if (text && way == PROFILE_BY_POINTERS)
 		return error_usage(err, "--call-graph fp takes no size; its depth is the sysctl "
 					"kernel.perf_event_max_stack");
-	if (text)
-		ret = option_number("the size after --call-graph dwarf", text, STACK_MIN, STACK_MAX,
-				    &size, err);
-	options->stack_size = size / sizeof(uint64_t) * sizeof(uint64_t);
-	return ret;
+	if (text && (parse_size(text, &size) || size < STACK_MIN || size > STACK_CAP))
+		return error_usage(err,
+				   "the size after --call-graph dwarf is from %d to %d bytes, such "
+				   "as 16K, not '%s'",
+				   STACK_MIN, STACK_MAX, text);
+	options->stack_size = MIN(size, STACK_MAX) / sizeof(uint64_t) * sizeof(uint64_t);
+	return 0;
 }
 
 static int parse_sort(struct profile_options *options, char *text, struct error *err)
@@ -162,6 +176,8 @@ static bool parse_flag(struct profile_options *options, int key)
 {
 	if (key == KEY_OFF_CPU)
 		options->off_cpu = true;
+	else if (key == KEY_DRY_RUN)
+		options->dry_run = true;
 	else if (key == KEY_CPU_WAIT)
 		options->cpu_wait = true;
 	else if (key == KEY_HIDE_IDLE)
@@ -182,6 +198,9 @@ static int parse_text(struct profile_options *options, int key, char *text, stru
 		strings_add(&options->shared.plan.events, text);
 		return 0;
 	case 'F':
+		options->frequency = FREQUENCY_MAX;
+		if (strcasecmp(text_trim(text), "max") == 0)
+			return 0;
 		return option_number("-F", text, 1, INT32_MAX, &options->frequency, err);
 	case 'c':
 		return option_number("-c", text, 1, INT64_MAX, &options->period, err);
@@ -283,6 +302,10 @@ static int settle(struct profile_options *options, struct error *err)
 	if (options->rows.min_percent < 0)
 		options->rows.min_percent =
 			options->format == PROFILE_TABLE ? TABLE_MIN_PERCENT : 0;
+	if (shared->output && text_ends_with(shared->output, ".data"))
+		log_warn("%s will hold the report, which perf cannot read; a name that ends in "
+			 ".svg gives a flame graph, and .pb.gz a file for pprof",
+			 shared->output);
 	if (options->frequency && options->period)
 		return error_usage(err, "choose either -F or -c");
 	if (options->row_option && options->format > PROFILE_JSON)
@@ -302,18 +325,18 @@ int profile_options_parse(struct profile_options *options, int argc, char **argv
 	static const struct syntax syntax = {
 		.name = "profile",
 		.arguments = "[-- COMMAND [ARG...]]",
-		.help = "Sample call chains, and show where each cgroup spends its time. Runs "
-			"until Ctrl-C, --duration or the end of COMMAND.\v"
-			"Without --format, the name given to -o decides: .json, .folded, .pb.gz or "
-			".svg.\n\n"
-			"Examples:\n"
-			"  cgperf profile --container web --duration 10s\n"
-			"  cgperf profile --unit nginx -o nginx.svg\n"
-			"  cgperf profile --container web --off-cpu --hide-idle\n"
-			"  cgperf profile --no-children --tree callers -- make",
+		.summary = "Sample call chains, and show where each cgroup spends its time. Runs until Ctrl-C, --duration or the end of COMMAND.",
+		.notes = "Without --format, the name given to -o decides: .json, .folded, .pb.gz or .svg. perf record's other options work too, or say what to use instead.",
+		.common = "container cgroup pid duration off-cpu output freq",
+		.examples = {
+			{ "Where the container api spends its CPU time", "cgperf profile --container api --duration 10s" },
+			{ "Where it is blocked: locks, disks and the network", "cgperf profile --container api --off-cpu --hide-idle --duration 10s" },
+			{ "A flame graph of a command", "cgperf profile -o make.svg -- make" },
+		},
 		.runs_command = true,
 		.groups = OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT | OPTIONS_CPUS |
-			  OPTIONS_DURATION | OPTIONS_OUTPUT,
+			  OPTIONS_DURATION | OPTIONS_OUTPUT | OPTIONS_PIDS | OPTIONS_DELAY | OPTIONS_QUIET,
+		.perf = perf_record_options,
 		.formats = formats,
 		.own = own_options,
 		.parse_own = parse_own,

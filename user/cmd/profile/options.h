@@ -8,13 +8,15 @@
 
 enum profile_format { PROFILE_TABLE, PROFILE_JSON, PROFILE_FOLDED, PROFILE_PPROF, PROFILE_SVG };
 
+#define FREQUENCY_MAX UINT64_MAX /* -F max */
+
 struct profile_options {
 	struct options shared;
 	enum profile_format format;
 	uint64_t frequency, period; /* as given; 0 if not */
 	enum profile_unwinder unwinder;
 	uint32_t stack_size;
-	bool off_cpu, cpu_wait, no_inlines, has_sort;
+	bool off_cpu, cpu_wait, no_inlines, has_sort, dry_run;
 	uint64_t max_memory; /* bytes */
 	char *baseline;	     /* its path, or NULL */
 	struct hidden hidden;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -90,6 +91,8 @@ static int choose_rate(struct profile_run *run, struct sampler_request *request,
 		      options->shared.paths.procfs);
 	request->period = options->period ?: tracepoint;
 	request->frequency = request->period ? 0 : options->frequency ?: DEFAULT_FREQUENCY;
+	if (request->frequency == FREQUENCY_MAX)
+		request->frequency = most;
 	if (tracepoint && options->frequency)
 		return error_usage(err,
 				   "a tracepoint is sampled every -c hits, not at a frequency");
@@ -118,6 +121,7 @@ static struct sampler_request request_of(struct profile_run *run)
 					 .stack_size = run->options->stack_size,
 					 .mount = &run->mount,
 					 .scope = &run->scope,
+					 .listed = &shared->listed,
 					 .watch = run->watch,
 					 .recorder = &run->recorder };
 }
@@ -166,7 +170,8 @@ static int select_cgroups(struct profile_run *run, struct error *err)
 	struct scope *scope = &run->scope;
 	int ret = 0;
 
-	if (selection_request_empty(request) && shared->arguments[0] && !shared->all) {
+	if (selection_request_empty(request) && shared->arguments[0] && !shared->all &&
+	    !shared->listed.len) {
 		ret = workload_make_cgroup(&run->workload, &run->mount, &shared->paths, err);
 		if (!ret)
 			strings_add(&own.paths, run->workload.path);
@@ -178,6 +183,19 @@ static int select_cgroups(struct profile_run *run, struct error *err)
 		ret = selection_new(request, run->mount.path, scope->tree, scope->namer,
 				    &scope->selection, err);
 	selection_request_free(&own);
+	return ret;
+}
+
+static int check_listed(struct profile_run *run, struct error *err)
+{
+	const struct options *shared = &run->options->shared;
+	struct task_list copy = { 0 };
+	int ret;
+
+	vec_each(task, &shared->listed)
+		vec_push(&copy, *task);
+	ret = task_list_look_up(&copy, &shared->paths, &run->mount, run->scope.tree, err);
+	vec_free(&copy);
 	return ret;
 }
 
@@ -222,7 +240,7 @@ int profile_run_open(struct profile_run *run, const struct profile_options *opti
 	run->scope.namer = namer_new(&shared->paths);
 	start_profile(run);
 	ret = cgroup_watch_open(&run->mount, run->scope.tree, &run->watch, err);
-	ret = ret ?: select_cgroups(run, err);
+	ret = ret ?: select_cgroups(run, err) ?: check_listed(run, err);
 	if (ret)
 		return ret;
 	if (options->off_cpu)
@@ -268,7 +286,7 @@ static int keep_sampling(struct profile_run *run, struct error *err)
 {
 	const struct options *shared = &run->options->shared;
 	/* A command shares the terminal, and the line would run into its output. */
-	bool progress = isatty(STDERR_FILENO) && !run->workload.pid;
+	bool progress = isatty(STDERR_FILENO) && !run->workload.pid && !shared->quiet;
 	uint64_t start = now_ns(), shown = 0;
 	uint64_t deadline = shared->duration_ns ? start + shared->duration_ns : UINT64_MAX;
 	int ret = 0;
@@ -279,28 +297,56 @@ static int keep_sampling(struct profile_run *run, struct error *err)
 			shown = now;
 		}
 		ret = sampler_poll(run->sampler, run->signals, deadline, err) ?: ending_signal(run);
+		if (shared->listed.len && !*shared->arguments &&
+		    task_list_has_ended(&shared->listed, &shared->paths))
+			break;
 	}
 	if (progress)
 		fputs("\r\033[K", stderr);
 	return ret;
 }
 
-int profile_run_sample(struct profile_run *run, struct error *err)
+static int sit_out_delay(struct profile_run *run, struct error *err)
 {
-	char **command = run->options->shared.arguments;
-	struct rlimit usual = allow_many_files();
-	int ret, signal;
+	uint64_t deadline = now_ns() + run->options->shared.delay_ns;
 
-	ret = sampler_start(run->sampler, err);
+	for (uint64_t now = now_ns(); now < deadline; now = now_ns()) {
+		struct timespec left = timespec_of(deadline - now);
+
+		ppoll(&(struct pollfd){ run->signals, POLLIN, 0 }, 1, &left, NULL);
+		if (ending_signal(run))
+			return error_set(
+				err, -ENODATA,
+				"the run ended before -D had passed, so nothing was sampled");
+	}
+	return 0;
+}
+
+/* Without -D the sampler starts first, so that it misses nothing of the command. */
+static int start(struct profile_run *run, struct error *err)
+{
+	const struct options *shared = &run->options->shared;
+	struct rlimit usual = allow_many_files();
+	int ret = shared->delay_ns ? 0 : sampler_start(run->sampler, err);
+
 	/* The command must not inherit our limit. */
 	if (usual.rlim_max)
 		setrlimit(RLIMIT_NOFILE, &usual);
-	if (!ret && command[0])
-		ret = workload_start(&run->workload, command, err);
+	if (!ret && *shared->arguments)
+		ret = workload_start(&run->workload, shared->arguments, err);
+	allow_many_files();
+	if (ret || !shared->delay_ns)
+		return ret;
+	return sit_out_delay(run, err) ?: sampler_start(run->sampler, err);
+}
+
+int profile_run_sample(struct profile_run *run, struct error *err)
+{
+	int ret = start(run, err), signal;
+
 	if (ret)
 		return ret;
 	log_debug("sampling %s", run->profile.event);
-	allow_many_files();
 	signal = keep_sampling(run, err);
 	ret = signal < 0 ? signal : sampler_stop(run->sampler, err);
 	workload_stop(&run->workload, signal == SIGINT ? SIGINT : SIGTERM);

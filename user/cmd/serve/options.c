@@ -31,35 +31,63 @@ enum {
 
 enum { DEFAULT_MAX_SERIES = 200000, DEFAULT_LINGER_SECONDS = 120, DEFAULT_WINDOW_SECONDS = 15 };
 
-#define OPTION(long_name, its_key, value, help)                                      \
-	{                                                                            \
-		.name = (long_name), .key = (its_key), .arg = (value), .doc = (help) \
+#define OPTION(section, name, key, value, help)           \
+	{                                                 \
+		name, key, value, 0, help, HELP_##section \
 	}
 
 static const struct argp_option own_options[] = {
-	OPTION("config", KEY_CONFIG, "FILE", "Read options from FILE, and again on SIGHUP"),
-	OPTION("check", KEY_CHECK, NULL, "Check the options and the files, and exit"),
-	OPTION("listen", KEY_LISTEN, "ADDR:PORT", "Serve /metrics here (" DEFAULT_LISTEN ")"),
-	OPTION("socket", KEY_SOCKET, "PATH", "Answer queries here, or 'none' (" DEFAULT_SOCKET ")"),
-	OPTION("socket-group", KEY_SOCKET_GROUP, "GROUP", "Who may query (cgperf, if it exists)"),
-	OPTION("history", KEY_HISTORY, "TIME", "Keep this much of the past for queries (15m)"),
-	OPTION("history-memory", KEY_HISTORY_MEMORY, "MIB", "In at most this much memory (64)"),
-	OPTION("data-dir", KEY_DATA_DIR, "DIR", "Record history in DIR, or 'none' (none)"),
-	OPTION("retention", KEY_RETENTION, "TIME", "Keep this much recorded history (7d)"),
-	OPTION("max-disk", KEY_MAX_DISK, "SIZE", "In at most this much of the disk (1G)"),
-	OPTION("interval", 'I', "MS", "The time between readings (1000)"),
-	OPTION("depth", KEY_DEPTH, "N",
+	OPTION(OTHER, "config", KEY_CONFIG, "FILE", "Read options from FILE, and again on SIGHUP"),
+	OPTION(OTHER, "check", KEY_CHECK, NULL, "Check the options and the files, and exit"),
+	OPTION(EXPORT, "listen", KEY_LISTEN, "ADDR:PORT",
+	       "Serve /metrics here (" DEFAULT_LISTEN ")"),
+	OPTION(QUERIES, "socket", KEY_SOCKET, "PATH",
+	       "Answer queries here, or 'none' (" DEFAULT_SOCKET ")"),
+	OPTION(QUERIES, "socket-group", KEY_SOCKET_GROUP, "GROUP",
+	       "Who may query (cgperf, if it exists)"),
+	OPTION(QUERIES, "history", KEY_HISTORY, "TIME",
+	       "Keep this much of the past in memory (15m)"),
+	OPTION(QUERIES, "history-memory", KEY_HISTORY_MEMORY, "SIZE",
+	       "Keep no more than this in memory for queries (64M)"),
+	OPTION(QUERIES, "data-dir", KEY_DATA_DIR, "DIR", "Record history in DIR, or 'none' (none)"),
+	OPTION(QUERIES, "retention", KEY_RETENTION, "TIME", "Keep this much recorded history (7d)"),
+	OPTION(QUERIES, "max-disk", KEY_MAX_DISK, "SIZE",
+	       "Keep no more than this on the disk (1G)"),
+	OPTION(TIME, "interval", 'I', "MS", "The time between readings (1000)"),
+	OPTION(EXPORT, "depth", KEY_DEPTH, "N",
 	       "Export N levels below the root, or below each selected cgroup"),
-	OPTION("max-series", KEY_MAX_SERIES, "N", "Past this, fold cgroups into parents (200000)"),
-	OPTION("linger", KEY_LINGER, "TIME", "Export a removed cgroup for this long (2m)"),
-	OPTION("window", KEY_WINDOW, "TIME", "Work out gauges over at least this long (15s)"),
-	OPTION("no-cgroup-files", KEY_NO_CGROUP_FILES, NULL,
+	OPTION(EXPORT, "max-series", KEY_MAX_SERIES, "N",
+	       "Past this, fold cgroups into parents (200000)"),
+	OPTION(EXPORT, "linger", KEY_LINGER, "TIME", "Export a removed cgroup for this long (2m)"),
+	OPTION(EXPORT, "window", KEY_WINDOW, "TIME",
+	       "Work out gauges over at least this long (15s)"),
+	OPTION(EVENTS, "no-cgroup-files", KEY_NO_CGROUP_FILES, NULL,
 	       "Leave limits, throttling, pressure, memory and I/O out of the default events"),
-	OPTION("no-waits", KEY_NO_WAITS, NULL, "Do not measure waits for a CPU"),
-	OPTION("cadvisor-config", KEY_CADVISOR, "FILE", "Count the events of cAdvisor's perf file"),
-	OPTION("schema", KEY_SCHEMA, "NAMES", "Whose metric names: cgperf, cadvisor or both"),
+	OPTION(EVENTS, "no-waits", KEY_NO_WAITS, NULL, "Do not measure waits for a CPU"),
+	OPTION(EVENTS, "cadvisor-config", KEY_CADVISOR, "FILE",
+	       "Count the events of cAdvisor's perf file"),
+	OPTION(EXPORT, "schema", KEY_SCHEMA, "NAMES",
+	       "Whose metric names: cgperf, cadvisor or both"),
 	{ 0 },
 };
+
+/* A bare number is in MiB. */
+static int parse_history_memory(struct serve_options *options, const char *arg, struct error *err)
+{
+	const uint64_t mib = 1 << 20, most = 65536 * mib;
+	uint64_t bytes = 0;
+
+	if (!parse_u64(arg, &bytes))
+		bytes = bytes <= most ? bytes * mib : 0;
+	else if (parse_size(arg, &bytes))
+		bytes = 0;
+	if (bytes < mib || bytes > most)
+		return error_usage(
+			err, "--history-memory takes a size from 1M to 64G, such as 64M, not '%s'",
+			arg);
+	options->history.bytes = bytes;
+	return 0;
+}
 
 static int parse_number(struct serve_options *options, int key, const char *arg, struct error *err)
 {
@@ -77,9 +105,7 @@ static int parse_number(struct serve_options *options, int key, const char *arg,
 	case KEY_MAX_SERIES:
 		return option_number("--max-series", arg, 10, 10000000, &options->max_series, err);
 	case KEY_HISTORY_MEMORY:
-		ret = option_number("--history-memory", arg, 1, 65536, &number, err);
-		options->history.bytes = number << 20;
-		return ret;
+		return parse_history_memory(options, arg, err);
 	case KEY_DEPTH:
 		ret = option_number("--depth", arg, 0, INT32_MAX, &number, err);
 		options->shared.shape.has_depth = true;
@@ -162,10 +188,14 @@ static int parse_own(void *own, int key, const char *arg, struct error *err)
 
 static const struct syntax syntax = {
 	.name = "serve",
-	.help = "Count all the time, for Prometheus and for 'cgperf stat' and 'cgperf top'.\v"
-		"A configuration file has one of these options on each line, as in "
-		"'max-series = 50000'. Selecting cgroups changes what is exported; the query "
-		"socket always has them all.",
+	.summary = "Count all the time, for Prometheus and for 'cgperf stat', 'blame' and 'top'.",
+	.notes = "A configuration file has one of these options on each line, as in 'max-series = 50000'. Selecting cgroups changes what is exported; the query socket always has them all.",
+	.common = "config check listen data-dir retention event metrics",
+	.examples = {
+		{ "Serve /metrics on the default address", "cgperf serve" },
+		{ "Record a month of history too", "cgperf serve --data-dir /var/lib/cgperf/history --retention 30d" },
+		{ "Check an edited configuration", "cgperf serve --config /etc/cgperf/serve.conf --check" },
+	},
 	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT |
 		  OPTIONS_GROUP_BY | OPTIONS_PLACES | OPTIONS_CPUS | OPTIONS_READING,
 	.own = own_options,

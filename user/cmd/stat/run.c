@@ -12,6 +12,8 @@
 #include "cmd/stat/recall.h"
 #include "cmd/stat/tasks.h"
 #include "cmd/stat/wait.h"
+#include "count/task_tally.h"
+#include "render/run_times.h"
 #include "rows/repeats.h"
 
 struct run {
@@ -21,10 +23,15 @@ struct run {
 	struct workload workload;
 	struct waiter waiter;
 	struct tally *tally;
+	struct tally *sum; /* of the intervals so far; NULL without --summary */
 };
 
 static int render(struct run *run, struct report *report, struct error *err)
 {
+	if (run->job.clears && run->job.style.timed && run->output.width) {
+		fputs("\033[H\033[2J", run->output.file);
+		run->job.style.first = true;
+	}
 	run->job.render(&run->output, report, &run->job.style);
 	run->job.style.first = false;
 	report_free(report);
@@ -54,25 +61,78 @@ static int print_tally(struct run *run, struct error *err)
 {
 	int ret = print_report(run, run->tally, err);
 
+	/* After the report, which has added the figures from cgroup files. */
+	if (run->sum) {
+		tally_merge(run->sum, run->tally);
+		task_tally_merge(run->sum, run->tally);
+	}
 	tally_clear(run->tally);
 	return ret;
 }
 
-/* Drops what was counted while we were getting ready, and starts the command. */
-static int begin(struct run *run, struct error *err)
+static int print_summary(struct run *run, struct error *err)
+{
+	run->job.style.timed = false;
+	run->job.style.summary = true;
+	return print_report(run, run->sum, err);
+}
+
+/* Drops what has been counted, and makes this the start of the run. */
+static int start_from_now(struct run *run, enum feed_wait wait, struct error *err)
 {
 	struct session *session = &run->session;
-	char **command = run->job.options->arguments;
 	int ret;
 
 	tally_clear(run->tally);
-	ret = session->feed->read(session->feed, FEED_NO_WAIT, run->tally, err);
+	ret = session->feed->read(session->feed, wait, run->tally, err);
 	session->request.origin_ns = session->feed->interval_ns ? now_ns() : run->tally->end_ns;
 	tally_clear(run->tally);
+	if (run->job.options->delay_ns || run->job.hooks.pre || run->job.hooks.post)
+		report_prepare(&session->request);
+	return ret;
+}
+
+static int sit_out_delay(struct run *run, struct error *err)
+{
+	uint64_t deadline = now_ns() + run->job.options->delay_ns;
+	int why = wait_until(&run->waiter, run->tally, deadline, err);
+
+	if (why == WAIT_ENDED)
+		return error_set(err, -ENODATA,
+				 "the run ended before -D had passed, so nothing was counted");
+	return why < 0 ? why : start_from_now(run, FEED_THROUGH_NOW, err);
+}
+
+static int start_command(struct run *run, struct error *err)
+{
+	char **command = run->job.options->arguments;
+	int ret = workload_start(&run->workload, command, err);
+
+	if (ret == -ENOENT && (!strcmp(*command, "record") || !strcmp(*command, "report")))
+		return error_set(err, ret,
+				 "there is no 'stat %s'; 'cgperf save' writes history to a file, "
+				 "and --from reads it",
+				 *command);
+	return ret;
+}
+
+static int begin(struct run *run, struct error *err)
+{
+	const struct options *options = run->job.options;
+	int ret = hooks_before(&run->job.hooks, &run->waiter, run->tally, err)
+			  ?: start_from_now(run, FEED_NO_WAIT, err);
+
 	if (ret)
 		return ret;
 	log_debug("counting");
-	return command[0] ? workload_start(&run->workload, command, err) : 0;
+	if (*options->arguments)
+		ret = start_command(run, err);
+	return !ret && options->delay_ns ? sit_out_delay(run, err) : ret;
+}
+
+static int end(struct run *run, struct error *err)
+{
+	return hooks_after(&run->job.hooks, &run->waiter, run->tally, err);
 }
 
 static uint64_t end_of_run(const struct run *run)
@@ -129,22 +189,34 @@ static int count_intervals(struct run *run, struct error *err)
 		ret = why < 0 ? why : print_tally(run, err);
 	}
 	stop_command(run);
-	return ret;
+	if (!ret && run->sum)
+		ret = print_summary(run, err);
+	return ret ?: end(run, err);
 }
 
 static int count_repeatedly(struct run *run, struct error *err)
 {
 	struct repeats *repeats = repeats_new(&run->session.request, run->job.options->places);
+	VEC(double) seconds = { 0 };
 	int ret = 0, status = 0;
 	struct report report;
 
 	for (unsigned int i = 0; !ret && i < run->job.runs && !run->waiter.signal; i++) {
 		ret = count_once(run, err);
 		/* A run that a signal cut short would spoil the mean of the whole ones. */
-		if (!ret && (!run->waiter.signal || !i))
+		if (!ret && (!run->waiter.signal || !i)) {
+			if (run->job.lists_runs)
+				vec_push(&seconds, (double)run->tally->elapsed_ns / NS_PER_SEC);
 			repeats_add(repeats, run->tally);
+		}
+		ret = ret ?: end(run, err);
 		status = status ? status : run->workload.status;
 	}
+	if (!ret && seconds.len) {
+		render_run_times(&run->output, seconds.at, seconds.len);
+		run->job.style.first = false;
+	}
+	vec_free(&seconds);
 	if (!ret) {
 		repeats_report(repeats, &report);
 		ret = render(run, &report, err);
@@ -196,6 +268,18 @@ static void fit_to_screen(struct run *run)
 	}
 }
 
+static int open_output(struct run *run, struct error *err)
+{
+	const struct options *options = run->job.options;
+	FILE *standard = *options->arguments ? stderr : stdout;
+
+	if (run->job.log_fd)
+		return output_open_fd(&run->output, run->job.log_fd, "the descriptor of --log-fd",
+				      err);
+	return (run->job.appends ? output_append : output_open)(&run->output, options->output,
+								standard, err);
+}
+
 static int prepare(struct run *run, struct error *err)
 {
 	const struct options *options = run->job.options;
@@ -207,8 +291,7 @@ static int prepare(struct run *run, struct error *err)
 		ret = session_open(&run->session, options,
 				   !run->job.style.one_command && !options->splits_tasks, err);
 	if (!ret)
-		ret = output_open(&run->output, options->output,
-				  *options->arguments ? stderr : stdout, err);
+		ret = open_output(run, err);
 	if (!ret && run->job.style.one_command)
 		ret = select_own_cgroup(run, err);
 	if (!ret)
@@ -220,6 +303,8 @@ static int prepare(struct run *run, struct error *err)
 	run->waiter.listed = *options->arguments ? NULL : options->shape.tasks.listed;
 	run->waiter.paths = &options->paths;
 	run->tally = tally_new(feed->columns, options->places, feed->topology);
+	if (run->job.summary && options->interval_ns)
+		run->sum = tally_new(feed->columns, options->places, feed->topology);
 	fit_to_screen(run);
 	return 0;
 }
@@ -227,7 +312,6 @@ static int prepare(struct run *run, struct error *err)
 static int count(struct run *run, struct error *err)
 {
 	const struct options *options = run->job.options;
-	int ret;
 
 	if (options_ask_about_past(options))
 		return recall_past(&run->session, options, print_past, run, err);
@@ -235,10 +319,10 @@ static int count(struct run *run, struct error *err)
 		return count_intervals(run, err);
 	if (run->job.runs)
 		return count_repeatedly(run, err);
-	if (!*options->arguments && !options->duration_ns && isatty(STDERR_FILENO))
+	if (!*options->arguments && !options->duration_ns && !options->quiet &&
+	    isatty(STDERR_FILENO))
 		log_info("counting until Ctrl-C; --duration 5s stops by itself");
-	ret = count_once(run, err);
-	return ret ? ret : print_tally(run, err);
+	return count_once(run, err) ?: print_tally(run, err) ?: end(run, err);
 }
 
 static int check_baseline(const struct stat_job *job, const struct options *options,
@@ -253,6 +337,26 @@ static int check_baseline(const struct stat_job *job, const struct options *opti
 		return error_usage(err, "with --baseline a command can only set the duration; add "
 					"-a or a selection");
 	return baseline_check(options, err);
+}
+
+static int check_extras(const struct stat_job *job, const struct options *options,
+			struct error *err)
+{
+	const struct hooks *hooks = &job->hooks;
+
+	if (job->log_fd && options->output)
+		return error_usage(err, "choose either -o or --log-fd");
+	if (job->lists_runs && (!job->runs || job->render || options->format))
+		return error_usage(err,
+				   "--table lists the runs of -r, and only in the table format");
+	if (!options_ask_about_past(options))
+		return 0;
+	if (options->delay_ns || hooks->pre || hooks->post || hooks->sync)
+		return error_usage(err, "-D, --pre, --post and --sync do not apply to the past");
+	if (job->summary && options->interval_ns)
+		return error_usage(
+			err, "--summary does not apply to the past; for the sum, leave out -I");
+	return 0;
 }
 
 static int check(const struct stat_job *job, const struct options *options, struct error *err)
@@ -291,7 +395,7 @@ int stat_job_prepare(struct stat_job *job, struct options *options, struct error
 	job->style.past = options_ask_about_past(options);
 	job->style.one_command = options->arguments[0] && !options->all && !options->listed.len &&
 				 selection_request_empty(&options->selection);
-	return stat_tasks_choose(options, job->render, job->runs, err) ?: check(job, options, err);
+	return stat_tasks_choose(options, job->render, job->runs, err) ?: check(job, options, err) ?: check_extras(job, options, err);
 }
 
 int stat_run(const struct stat_job *job, struct error *err)
@@ -309,6 +413,7 @@ int stat_run(const struct stat_job *job, struct error *err)
 	status = run.workload.status;
 	workload_free(&run.workload);
 	tally_free(run.tally);
+	tally_free(run.sum);
 	session_close(&run.session);
 	if (run.waiter.signals >= 0)
 		close(run.waiter.signals);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cmd/session.h"
+#include "cmd/stat/hooks.h"
 #include "render/stat.h"
 
 struct stat_job {
@@ -9,7 +10,11 @@ struct stat_job {
 	stat_renderer *render;
 	struct stat_style style;
 	unsigned int runs; /* -r, or 0 */
-	bool with_causes;  /* of waits, when comparing with a baseline */
+	bool lists_runs;   /* --table */
+	bool summary, clears, appends;
+	int log_fd; /* 0 if none was given */
+	struct hooks hooks;
+	bool with_causes; /* of waits, when comparing with a baseline */
 };
 
 /* Completes a job from the options, and checks that they go together. */
