@@ -5,6 +5,7 @@
 #include "base/clock.h"
 #include "base/cpuset.h"
 #include "base/escape.h"
+#include "base/hash.h"
 #include "base/mem.h"
 #include "base/text.h"
 #include "unit/unit.h"
@@ -132,9 +133,30 @@ TEST(text_is_fitted_by_columns)
 	}
 }
 
+TEST(a_table_of_evenly_spaced_numbers_keeps_growing)
+{
+	enum { ITEMS = 4096 };
+	struct item {
+		uint64_t key;
+		UT_hash_handle hh;
+	} *items = xcalloc(ITEMS, sizeof(*items)), *table = NULL;
+
+	for (uint64_t step = 1; step <= 1024; step += step < 64 ? 1 : 16) {
+		for (struct item *item = items; item < items + ITEMS; item++) {
+			item->key = (item - items) * step;
+			HASH_ADD_BYHASHVALUE(hh, table, key, sizeof(item->key),
+					     hash_number(item->key), item);
+		}
+		assert_false(items->hh.tbl->noexpand);
+		HASH_CLEAR(hh, table);
+	}
+	free(items);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_table_of_evenly_spaced_numbers_keeps_growing),
 		cmocka_unit_test(cpu_lists_survive_a_round_trip),
 		cmocka_unit_test(bad_cpu_lists_are_refused),
 		cmocka_unit_test(durations_take_units_in_any_case),

@@ -10,12 +10,19 @@
 
 /* A table grows once a chain is this long. uthash's 10 costs too many cache misses. */
 #undef HASH_BKT_CAPACITY_THRESH
-#define HASH_BKT_CAPACITY_THRESH 4U
+#define HASH_BKT_CAPACITY_THRESH 6U
 
-/* For the _BYHASHVALUE macros, where uthash's own function would take most of a look-up's time. */
+/*
+ * For the _BYHASHVALUE macros, where uthash's own function would take most of a look-up's time.
+ * Ids and addresses rise in even steps. After one multiplication some steps still share their low
+ * bits, and uthash then stops growing the table for good.
+ */
 static inline unsigned int hash_number(uint64_t number)
 {
-	return number * 0x9e3779b97f4a7c15 >> 32;
+	const uint64_t golden = 0x9e3779b97f4a7c15;
+
+	number *= golden;
+	return (number ^ number >> 32) * golden >> 32;
 }
 
 /*
