@@ -143,6 +143,25 @@ static void a_task_is_freed_once_old_and_in_no_tally(void **state)
 	assert_int_equal(app->holds, 0);
 }
 
+static void uncore_keeps_its_row_where_cgroups_have_none(void **state)
+{
+	struct scene *scene = *state;
+	struct task *task = note(scene, 1, 1, "a", 1);
+	struct listed_task one = { .pid = 1, .cgroup = scene->rig.script.tree->root };
+	struct task_list list = { &one, 1, 1 };
+
+	for (int listed = 0; listed < 2; listed++) {
+		ran(scene, task, 0, 100);
+		script_slice(&scene->rig.script, CGROUP_ID_UNCORE, 0);
+		scene->rig.request.shape.tasks.alone = !listed;
+		scene->rig.request.shape.tasks.listed = listed ? &list : NULL;
+		rig_report(&scene->rig);
+		assert_int_equal(scene->rig.report.rows.len, 2);
+		assert_int_equal(figure_of(scene, "a (1)", RIG_CLOCK)->status, STATUS_OK);
+		assert_non_null(rig_row(&scene->rig, "[uncore]", "S0"));
+	}
+}
+
 #define scene_test(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -153,6 +172,7 @@ int main(void)
 		scene_test(threads_make_one_process_with_its_latest_name),
 		scene_test(refused_tasks_make_tasks_partial_and_not_their_cgroup),
 		scene_test(a_task_is_freed_once_old_and_in_no_tally),
+		scene_test(uncore_keeps_its_row_where_cgroups_have_none),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

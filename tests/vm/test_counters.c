@@ -69,6 +69,19 @@ LIVE_TEST(two_loops_at_once_get_their_own_counts)
 	assert_faults(value_of(row_in(t, rows, "faults"), "page-faults"), 500, 1);
 }
 
+LIVE_TEST(two_processes_of_one_cgroup_get_their_own_counts)
+{
+	struct run *stat = stat_start(t, "-G $TREE --per-process -e instructions:u");
+	json_t *rows;
+
+	run_ok(t, "cgloop $DIR 20 $DIR 35");
+	rows = stat_stop(stat);
+	assert_int_equal(json_array_size(rows), 3);
+	assert_counts_loop(event_of(json_array_get(rows, 0), "instructions:u"), 55, 0.001);
+	assert_counts_loop(event_of(json_array_get(rows, 1), "instructions:u"), 35, 0.001);
+	assert_counts_loop(event_of(json_array_get(rows, 2), "instructions:u"), 20, 0.001);
+}
+
 LIVE_TEST(ipc_is_right_in_any_order)
 {
 	static const char *const orders[] = { "", "-e instructions,cycles",
@@ -221,6 +234,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		live_test(two_loops_at_once_get_their_own_counts),
+		live_test(two_processes_of_one_cgroup_get_their_own_counts),
 		live_test(ipc_is_right_in_any_order),
 		live_test(twelve_events_multiplex),
 		live_test(twelve_events_multiplex_between_two_loops),

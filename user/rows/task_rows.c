@@ -299,6 +299,12 @@ static void add_rest(const struct builder *builder, struct rows *rows, const str
 		vec_push(rows, rest);
 }
 
+/* No shape hides this row: its events were asked for, and belong to no task. */
+static bool is_uncore(const struct report *report, const struct row *row)
+{
+	return row->cgroup == report->request.feed->tree->uncore;
+}
+
 static void add_under(const struct builder *builder, struct row parent)
 {
 	struct report *report = builder->report;
@@ -311,7 +317,7 @@ static void add_under(const struct builder *builder, struct row parent)
 	if (parent.self && cgroup_is_real(parent.anchor))
 		add_rest(builder, &rows, &parent);
 	parent.has_children |= rows.len != 0;
-	if (!alone)
+	if (!alone || is_uncore(report, &parent))
 		vec_push(&report->rows, parent);
 	vec_each(row, &rows) {
 		row->level = alone ? 0 : parent.level + 1;
@@ -375,8 +381,9 @@ void task_rows_add(struct report *report, row_preparer *prepare)
 	for (size_t place = 0; shape->listed && place < places->list.len; place++)
 		if (places->list.at[place].kind == places->kind)
 			add_listed(&builder, (int)place);
-	for (size_t i = 0; !shape->listed && i < parents.len; i++)
-		add_under(&builder, parents.at[i]);
+	vec_each(parent, &parents)
+		if (!shape->listed || is_uncore(report, parent))
+			add_under(&builder, *parent);
 	report->hidden = shape->listed ? 0 : report->hidden;
 	vec_free(&parents);
 	vec_free(&builder.cells);
