@@ -34,6 +34,7 @@ static void play(struct live *t, struct scene *scene, int ms, const char *tasks)
 {
 	struct truth *task = scene->tasks;
 
+	*scene = (struct scene){ 0 };
 	if (first_cpu() == last_cpu()) {
 		print_message("needs two CPUs\n");
 		skip();
@@ -362,17 +363,20 @@ static const char *limit(struct live *t, const char *name, int percent)
 }
 
 /*
- * The kernel's throttled time that is nearest to ours. A cgroup can be throttled once more as its
- * last task ends, and that task may or may not wait through it, so the truth is within a range.
+ * The kernel's throttled time of these tasks that is nearest to ours. A cgroup can be throttled
+ * once more as its last task ends, and that task may or may not wait through it, so the truth is
+ * within a range.
  */
-static int64_t throttled_ns(struct live *t, const struct truth *task, int64_t ours)
+static int64_t throttled_ns(struct live *t, const struct truth *tasks, int count, int64_t ours)
 {
 	const char *key = v1_dir ? "throttled_time" : "throttled_usec";
 	const char *line = strstr(keep(t, file_read("%s", getenv("CPU_STAT"))), key);
-	int64_t unit = v1_dir ? 1 : 1000, least = task->throttled * unit, most;
+	int64_t unit = v1_dir ? 1 : 1000, least = 0, most;
 
 	assert_non_null(line);
-	most = strtoll(line + strlen(key), NULL, 10) * unit;
+	for (int i = 0; i < count; i++)
+		least += tasks[i].throttled * unit;
+	most = strtoll(line + strlen(key), NULL, 10) * unit * count;
 	print_message("throttled for %" PRId64 " ns; the kernel has %" PRId64 " to %" PRId64 "\n",
 		      ours, least, most);
 	assert_true(least > 0);
@@ -390,7 +394,7 @@ LIVE_TEST(a_parents_limit_is_not_taken_for_the_hog_that_ran_meanwhile)
 	watch(t, &scene, 1500, "in=$DIR/pod/app,cpu=$A$LIMIT in=$DIR/hog,cpu=$A,nice=10");
 	row = victim(t, &scene, "pod/app", scene.tasks[0].waited);
 	ours = time_of(row, "throttled", "pod");
-	assert_share(row, ours, throttled_ns(t, scene.tasks, ours));
+	assert_share(row, ours, throttled_ns(t, scene.tasks, 1, ours));
 	assert_int_equal(time_of(row, "throttled", "pod/app"), 0);
 }
 
@@ -398,7 +402,7 @@ LIVE_TEST(a_parents_limit_is_not_taken_for_the_hog_that_ran_meanwhile)
 LIVE_TEST(a_wait_through_several_periods_of_a_limit_is_throttled_in_each)
 {
 	enum { TASKS = 10 };
-	int64_t waited = 0, throttled = 0, ours;
+	int64_t waited = 0, ours;
 	const char *tasks = "";
 	struct scene scene;
 	json_t *row;
@@ -412,9 +416,7 @@ LIVE_TEST(a_wait_through_several_periods_of_a_limit_is_throttled_in_each)
 		waited += scene.tasks[i].waited;
 	row = victim(t, &scene, "pod/app", waited);
 	ours = time_of(row, "throttled", "pod/app");
-	for (int i = 0; i < TASKS; i++)
-		throttled += throttled_ns(t, &scene.tasks[i], ours / TASKS);
-	assert_share(row, ours, throttled);
+	assert_share(row, ours, throttled_ns(t, scene.tasks, TASKS, ours));
 }
 
 /* The second task wakes now inside a throttling and now outside one. */
@@ -433,7 +435,7 @@ LIVE_TEST(a_task_that_wakes_in_a_throttled_cgroup_waits_for_its_limit)
 	      "in=$DIR/hog,cpu=$A,nice=10");
 	row = victim(t, &scene, "pod/app", scene.tasks[0].waited + scene.tasks[1].waited);
 	ours = time_of(row, "throttled", "pod/app");
-	assert_share(row, ours, 2 * throttled_ns(t, scene.tasks, (ours + asleep) / 2) - asleep);
+	assert_share(row, ours, 2 * throttled_ns(t, scene.tasks, 1, (ours + asleep) / 2) - asleep);
 }
 
 /* The steady hog takes the CPU for a few milliseconds at a time, and the bursty one for 40. */
