@@ -224,6 +224,9 @@ def test_the_sample_of_each_format_gives_the_answers_that_it_always_gave(sample,
     for question in questions:
         command, *options = question["ask"]
         found = rows(ask(sample / source, *options, command=command))
+        # The order in which causes are printed is no part of what is stored.
+        for row in *found, *question["rows"]:
+            row.get("causes", []).sort(key=lambda cause: cause["by_length"])
         assert holds(found, question["rows"]), (question["ask"], found)
 
 
