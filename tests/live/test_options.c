@@ -122,7 +122,7 @@ LIVE_TEST(a_wrong_call_gets_one_line_and_status_2)
 		{ "--format jsno", "json" },
 		{ "--read-via helpr", "helper" },
 		{ "--sort page-fault", "page-faults" },
-		{ "-p 1", "give -G" },
+		{ "-p self", "process ids" },
 		{ "-I soon", "soon" },
 		{ "-I 0", "-I" },
 		{ "-I 0.9", "1 millisecond" },

@@ -42,15 +42,14 @@ struct options {
 	enum place_kind places;
 	bool has_cpus;
 	struct cpuset cpus;
-	bool force_helper, no_scale;
+	bool force_helper, no_scale, quiet;
 	bool continuous; /* set by serve; see struct collector_setup */
 	uint64_t interval_ns, interval_count, duration_ns, delay_ns;
-	bool quiet;
 	int format; /* an index into the syntax's formats */
 	bool has_format;
+	bool from_files; /* --from names a data directory or a saved file, and no socket */
 	const char *output;
 	const char *from;
-	bool from_files; /* it names a data directory or a saved file, and no socket */
 	uint64_t last_ns;
 	const char *since, *until; /* what a time of day means depends on the history */
 	struct window window;	   /* wall times; unless zeroed, it stands in for those three */
