@@ -19,7 +19,7 @@ static void check(int ret, const struct error *err)
 }
 
 static struct column *add_column(struct columns *columns, const char *name, const char *unit,
-				 enum column_role role)
+				 enum event_role role)
 {
 	struct column *column = vec_add(columns);
 

@@ -54,6 +54,19 @@ const char *text_after(const char *text, const char *prefix)
 	return strncmp(text, prefix, len) == 0 ? text + len : NULL;
 }
 
+bool lists_have_name(const struct strings *lists, const char *name)
+{
+	size_t len = strlen(name);
+
+	vec_each(list, lists) {
+		for (const char *at = *list; len && (at = strcasestr(at, name)); at++) {
+			if ((at == *list || strchr(",{ ", at[-1])) && strchr(",} ", at[len]))
+				return true;
+		}
+	}
+	return false;
+}
+
 bool text_ends_with(const char *text, const char *suffix)
 {
 	size_t len = strlen(text), tail = strlen(suffix);

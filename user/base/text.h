@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/vec.h"
+
 /* Cuts white space off both ends, in place, and returns the new start. */
 char *text_trim(char *text);
 
@@ -16,6 +18,9 @@ char *text_plain_spaces(char *text);
 /* What follows prefix in text, or NULL if text does not start with it. */
 const char *text_after(const char *text, const char *prefix);
 bool text_ends_with(const char *text, const char *suffix);
+
+/* Whether name is an item of any of the lists, which are typed as in "a,{b,c}". */
+bool lists_have_name(const struct strings *lists, const char *name);
 
 /* Decimal, or hex after 0x. These return 0, -EINVAL or -ERANGE. */
 int parse_u64(const char *text, uint64_t *value);

@@ -209,9 +209,9 @@ int parse_wall_time(const char *text, uint64_t now, uint64_t latest_ns, uint64_t
 	return ret;
 }
 
-static struct time_text format_time(uint64_t wall_ns, bool local, uint64_t unit_ns)
+static struct time_text format_time(uint64_t wall_ns, bool local)
 {
-	uint64_t rounded = wall_ns + unit_ns / 2;
+	uint64_t rounded = wall_ns + (local ? NS_PER_SEC : NS_PER_MS) / 2;
 	time_t seconds = (time_t)(rounded / NS_PER_SEC);
 	struct time_text out;
 	struct tm fields;
@@ -219,25 +219,20 @@ static struct time_text format_time(uint64_t wall_ns, bool local, uint64_t unit_
 
 	(local ? localtime_r : gmtime_r)(&seconds, &fields);
 	len = strftime(out.text, sizeof(out.text), local ? "%F %T" : "%FT%T", &fields);
-	if (unit_ns == NS_PER_MS)
-		snprintf(out.text + len, sizeof(out.text) - len, ".%03d%s",
-			 (int)(rounded % NS_PER_SEC / NS_PER_MS), local ? "" : "Z");
+	if (!local)
+		snprintf(out.text + len, sizeof(out.text) - len, ".%03dZ",
+			 (int)(rounded % NS_PER_SEC / NS_PER_MS));
 	return out;
 }
 
 struct time_text time_rfc3339(uint64_t wall_ns)
 {
-	return format_time(wall_ns, false, NS_PER_MS);
+	return format_time(wall_ns, false);
 }
 
 struct time_text time_local(uint64_t wall_ns)
 {
-	return format_time(wall_ns, true, NS_PER_SEC);
-}
-
-struct time_text time_local_ms(uint64_t wall_ns)
-{
-	return format_time(wall_ns, true, NS_PER_MS);
+	return format_time(wall_ns, true);
 }
 
 struct time_text time_local_range(uint64_t from_ns, uint64_t to_ns)

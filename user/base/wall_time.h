@@ -27,9 +27,8 @@ int parse_wall_time(const char *text, uint64_t now_ns, uint64_t latest_ns, uint6
 /* "2026-03-01T03:10:05.250Z" */
 struct time_text time_rfc3339(uint64_t wall_ns);
 
-/* "2026-03-01 03:10:05", in local time, to the nearest second or millisecond. */
+/* "2026-03-01 03:10:05", in local time, to the nearest second. */
 struct time_text time_local(uint64_t wall_ns);
-struct time_text time_local_ms(uint64_t wall_ns);
 
 /* "2026-03-01 03:10:05 to 03:15:05"; the end has a date if that is another. */
 struct time_text time_local_range(uint64_t from_ns, uint64_t to_ns);

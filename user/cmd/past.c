@@ -24,8 +24,7 @@ static int parse_time(const char *option, const char *text, uint64_t latest_ns, 
 	return 0;
 }
 
-/* A time of day is the latest that the history can have. For --until it is the next after --since.
- */
+/* A bare time of day is its latest occurrence; for --until, the first one after --since. */
 static int parse_ends(const struct options *options, uint64_t latest_ns, struct window *window,
 		      struct error *err)
 {
@@ -101,7 +100,7 @@ static uint64_t to_monotonic(uint64_t wall_ns, uint64_t offset_ns)
 	return (int64_t)(wall_ns - offset_ns) > 0 ? wall_ns - offset_ns : 1;
 }
 
-/* Puts the directory in place of the socket, unless memory has what the disk is refusing. */
+/* Switches to the data directory, unless recording is failing and memory covers the window. */
 static void try_data_dir(struct past *past, const struct options *options, struct feed **feed)
 {
 	const struct data_dir_notice *notice = socket_feed_data_dir(*feed);
@@ -214,7 +213,8 @@ static void explain_gaps(struct window window, uint64_t interval_ns, const struc
 			 count - GAPS_SHOWN);
 }
 
-/* A span is longer or shorter than what was counted in it by no more than rounding, unless so. */
+/* Warns if the counted time is not the span's length: the clock was set back, or data is missing.
+ */
 static void explain_spans(const struct held_times *held, uint64_t interval_ns)
 {
 	vec_each(span, held) {

@@ -1,4 +1,4 @@
-/* Where stat, top and serve get tallies: our own counters, or a collector in another process. */
+/* Where commands get tallies: our own counters, a collector's socket, or recorded history. */
 #pragma once
 
 #include "base/wall_time.h"
@@ -87,6 +87,5 @@ static inline void feed_read_files(struct feed *feed, struct tally *tally, struc
 int feed_survey(struct feed *feed, struct window window, struct held_times *held,
 		struct error *err);
 
-/* Where to go on after a recall() up to to_ns: later, if that gave a sum of thinned history whole.
- */
+/* Where the next recall() starts: to_ns, or the tally's end if a thinned block ran past it. */
 uint64_t feed_recalled_to(const struct feed *feed, const struct tally *tally, uint64_t to_ns);

@@ -1,6 +1,6 @@
 /*
- * tally->tasks, which says whose some of the tally's counts are. The tally's own cells are whole
- * without it, so whoever has no use for tasks need not know of them.
+ * tally->tasks: a breakdown of some of the tally's counts by process or thread. The tally's own
+ * cells are complete without it.
  *
  * Its cells are those of tasks, and for each cgroup one for the tasks past the limit. Where the
  * source names culprits, they are those of the victims' cgroups, and their causes are tasks.

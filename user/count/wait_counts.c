@@ -3,7 +3,7 @@
 #include "count/task_tally.h"
 
 /* The columns say what holds for the victim alone. The rows layer knows what else is in a row. */
-static enum column_role role_of(const struct cause *cause, const struct cgroup *victim)
+static enum event_role role_of(const struct cause *cause, const struct cgroup *victim)
 {
 	switch (cause->kind) {
 	case CAUSE_RAN:
@@ -23,7 +23,7 @@ void wait_counts_add_cause(struct cell *cell, const struct columns *columns, str
 {
 	struct cgroup *victim = cgroup_of_node(cell->key.cgroup);
 	uint64_t ns = wait_sum(cause.by_length, 0);
-	enum column_role role;
+	enum event_role role;
 
 	if (!ns)
 		return;

@@ -62,7 +62,7 @@ struct event {
 	char *unit;   /* "ns" for clocks, "" for plain counts, or what sysfs says */
 	double scale; /* count * scale is in unit */
 	enum event_kind kind;
-	enum column_role role;
+	enum event_role role;
 	enum cgroup_stat stat; /* for EVENT_CGROUP_FILE */
 	double mean_latency;   /* the catalogue's mean retire latency, in cycles; or 0 */
 	char *unsupported;  /* why it cannot be counted here, or NULL; then it has no encodings */

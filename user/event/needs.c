@@ -39,7 +39,7 @@ static bool is_hardware(const struct perf_event_attr *attr, enum perf_hw_id id)
 	return attr->type == PERF_TYPE_HARDWARE && (uint32_t)attr->config == id;
 }
 
-enum column_role core_role(const struct core_pmu *core, const struct perf_event_attr *attr)
+enum event_role core_role(const struct core_pmu *core, const struct perf_event_attr *attr)
 {
 	static const struct {
 		uint64_t cycles, instructions;

@@ -15,4 +15,4 @@ int core_needs(const struct core_pmu *core, const struct perf_event_attr *attr,
 	       const struct catalog_event *entry, struct counter_needs *needs, struct error *err);
 
 /* Looks at the code alone, not at what is excluded. */
-enum column_role core_role(const struct core_pmu *core, const struct perf_event_attr *attr);
+enum event_role core_role(const struct core_pmu *core, const struct perf_event_attr *attr);

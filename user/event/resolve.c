@@ -53,14 +53,14 @@ static bool is_clock(const struct perf_event_attr *attr)
 }
 
 /* Cycles on one core type of a hybrid CPU are not the cycles. */
-static enum column_role role_on_cores(const struct resolver *resolver, const struct event *event)
+static enum event_role role_on_cores(const struct resolver *resolver, const struct event *event)
 {
-	enum column_role role = ROLE_OTHER;
+	enum event_role role = ROLE_OTHER;
 
 	if (event->encodings.len != resolver->pmus.core_count)
 		return ROLE_OTHER;
 	vec_each(encoding, &event->encodings) {
-		enum column_role here =
+		enum event_role here =
 			core_role(resolver_core(resolver, encoding->pmu), &encoding->attr);
 
 		if (encoding != event->encodings.at && here != role)
@@ -71,7 +71,7 @@ static enum column_role role_on_cores(const struct resolver *resolver, const str
 }
 
 /* Metrics that follow from cycles and instructions are shown, as unsupported, with no PMU too. */
-static enum column_role role_of_name(const struct event_syntax *syntax, struct modifiers modifiers)
+static enum event_role role_of_name(const struct event_syntax *syntax, struct modifiers modifiers)
 {
 	struct generic_code code;
 

@@ -3,7 +3,7 @@
 #pragma once
 
 /* These numbers are sent to clients and stored, so new ones go at the end. */
-enum column_role {
+enum event_role {
 	ROLE_OTHER,
 	ROLE_CLOCK,
 	ROLE_CYCLES,

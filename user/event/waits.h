@@ -5,7 +5,7 @@
 
 struct wait_event {
 	const char *name, *description;
-	enum column_role role;
+	enum event_role role;
 };
 
 /* The total comes first. Ends with an entry that has no name. */

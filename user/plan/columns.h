@@ -30,7 +30,7 @@ struct column {
 	char *unit;   /* "ns" for clocks, "" for plain counts, or what sysfs says */
 	double scale; /* count * scale is in unit */
 	enum column_kind kind;
-	enum column_role role;
+	enum event_role role;
 	enum merge_rule merge;
 	bool overlaps;	       /* the counts of two subtrees cannot be added, as with pressure */
 	enum cgroup_stat stat; /* for COLUMN_CGROUP_FILE */

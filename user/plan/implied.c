@@ -8,10 +8,10 @@ static const struct event *event_at(const struct requested *asked, int index)
 }
 
 /* The role that the event would have without its modifiers. */
-static enum column_role plain_role(struct requested *asked, const struct event *event)
+static enum event_role plain_role(struct requested *asked, const struct event *event)
 {
 	const char *modifiers = modifiers_of(event->name);
-	enum column_role role = event->role;
+	enum event_role role = event->role;
 	struct event plain = { 0 };
 	struct error unused;
 	char *name;
@@ -44,7 +44,7 @@ static bool same_pmus(const struct event *a, const struct event *b)
 }
 
 /* The first listed event of a role. With `like`, it has the same modifiers and PMUs. Or -1. */
-static int find_role(struct requested *asked, enum column_role role, const struct event *like)
+static int find_role(struct requested *asked, enum event_role role, const struct event *like)
 {
 	vec_each(index, &asked->listed) {
 		const struct event *event = event_at(asked, *index);

@@ -6,11 +6,6 @@
 #include "render/json.h"
 #include "rows/cause_tasks.h"
 
-static void put(json_t *object, const char *key, json_t *value)
-{
-	json_object_set_new_nocheck(object, key, value);
-}
-
 static json_t *amount(bool known, uint64_t value)
 {
 	return known ? json_integer((json_int_t)value) : json_null();
@@ -28,8 +23,8 @@ static void put_wait(json_t *object, const uint64_t by_length[WAIT_CLASSES])
 
 	for (int i = 0; i < WAIT_CLASSES; i++)
 		json_array_append_new(list, amount(true, by_length[i]));
-	put(object, "wait", amount(true, wait_sum(by_length, 0)));
-	put(object, "by_length", list);
+	json_put(object, "wait", amount(true, wait_sum(by_length, 0)));
+	json_put(object, "by_length", list);
 }
 
 static void put_tasks(json_t *object, struct cause_tasks tasks)
@@ -44,7 +39,7 @@ static void put_tasks(json_t *object, struct cause_tasks tasks)
 		json_array_append_new(list, each);
 	}
 	if (list)
-		put(object, "tasks", list);
+		json_put(object, "tasks", list);
 	vec_free(&tasks);
 }
 
@@ -59,9 +54,9 @@ static json_t *cause_json(struct report *report, const struct row *row,
 {
 	json_t *object = json_object();
 
-	put(object, "kind", json_string_nocheck(blame_kind_name(cause->kind)));
-	put(object, "cgroup", json_text(cause->name));
-	put(object, "labels", cause->labels ? json_labels(cause->labels) : json_object());
+	json_put(object, "kind", json_string_nocheck(blame_kind_name(cause->kind)));
+	json_put(object, "cgroup", json_text(cause->name));
+	json_put(object, "labels", cause->labels ? json_labels(cause->labels) : json_object());
 	put_wait(object, cause->by_length);
 	put_tasks(object, shown_tasks(report, row, cause));
 	return object;
@@ -72,17 +67,17 @@ static json_t *row_json(struct report *report, const struct row *row, const stru
 	bool known = status_has_value(waits->status), culprits = report->request.shape.culprits;
 	json_t *line = json_row_head(report, row), *causes = json_array();
 
-	put(line, "wait", amount(known, waits->wait));
+	json_put(line, "wait", amount(known, waits->wait));
 	if (!culprits) {
-		put(line, "waits", amount(known, waits->count));
-		put(line, "p50", amount(waits->count, waits->p50));
-		put(line, "p99", amount(waits->count, waits->p99));
-		put(line, "max", amount(known, waits->longest));
+		json_put(line, "waits", amount(known, waits->count));
+		json_put(line, "p50", amount(waits->count, waits->p50));
+		json_put(line, "p99", amount(waits->count, waits->p99));
+		json_put(line, "max", amount(known, waits->longest));
 	}
-	put(line, "status", json_string_nocheck(status_name(waits->status)));
+	json_put(line, "status", json_string_nocheck(status_name(waits->status)));
 	for (size_t i = 0; i < waits->len; i++)
 		json_array_append_new(causes, cause_json(report, row, &waits->causes[i]));
-	put(line, culprits ? "victims" : "causes", causes);
+	json_put(line, culprits ? "victims" : "causes", causes);
 	return line;
 }
 
@@ -96,12 +91,6 @@ void render_blame_json(const struct output *output, struct report *report,
 			json_write_line(output->file, row_json(report, row, &waits));
 		free(waits.causes);
 	}
-}
-
-static void write_text(FILE *file, const char *text)
-{
-	fputc(',', file);
-	csv_write_text(file, text ?: "", ",");
 }
 
 static void write_amount(FILE *file, bool known, uint64_t value)
@@ -120,17 +109,17 @@ static void write_line(FILE *file, const struct report *report, const struct row
 	bool known = status_has_value(waits->status), victim = !report->request.shape.culprits;
 
 	fprintf(file, "%.9f", report->time);
-	write_text(file, row->name);
-	write_text(file, row->labels.value[LABEL_CONTAINER]);
+	csv_next_text(file, row->name);
+	csv_next_text(file, row->labels.value[LABEL_CONTAINER]);
 	fprintf(file, ",%s,%s", row->place->name, status_name(waits->status));
 	write_amount(file, known, waits->wait);
 	write_amount(file, known && victim, waits->count);
 	write_amount(file, waits->count, waits->p50);
 	write_amount(file, waits->count, waits->p99);
 	write_amount(file, known && victim, waits->longest);
-	write_text(file, cause ? blame_kind_name(cause->kind) : NULL);
-	write_text(file, cause ? cause->name : NULL);
-	write_text(file, cause && cause->labels ? cause->labels->value[LABEL_CONTAINER] : NULL);
+	csv_next_text(file, cause ? blame_kind_name(cause->kind) : NULL);
+	csv_next_text(file, cause ? cause->name : NULL);
+	csv_next_text(file, cause && cause->labels ? cause->labels->value[LABEL_CONTAINER] : NULL);
 	write_amount(file, cause, cause ? wait_sum(by_length, 0) : 0);
 	for (int i = 0; i < WAIT_CLASSES; i++)
 		write_amount(file, cause, cause ? by_length[i] : 0);

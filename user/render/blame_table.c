@@ -70,7 +70,7 @@ static void add_tasks(struct table *table, const struct row *row, const struct r
 	vec_free(&tasks);
 }
 
-/* Those under 1% go too, unless only one would: that takes a line either way. */
+/* Causes under 1% are merged into "others" too, unless that would merge only one. */
 static size_t usual_causes(const struct row_waits *waits)
 {
 	size_t count = 1;
@@ -171,7 +171,7 @@ static void put_lines(const struct output *output, const struct table *table)
 		put_line(output, line, name_width, widths);
 }
 
-/* On each of a few chosen rows; otherwise on the worst, which is the first. */
+/* A sentence for each of a few selected rows; otherwise only for the worst, which is the first. */
 static void put_sentences(FILE *file, struct report *report, size_t shown)
 {
 	size_t left = report->request.selection && shown <= MOST_SENTENCES ? shown : 1;

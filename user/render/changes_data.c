@@ -4,14 +4,6 @@
 #include "render/changes.h"
 #include "render/csv.h"
 
-static void put(json_t *object, const char *key, json_t *value)
-{
-	json_t *text = json_text(key);
-
-	json_object_set_new_nocheck(object, json_string_value(text), value);
-	json_decref(text);
-}
-
 static json_t *change_json(double now, double before)
 {
 	return json_pack("{so so so}", "value", json_number(now), "baseline", json_number(before),
@@ -27,11 +19,11 @@ static json_t *figures_json(const struct report *report, const struct row_change
 		const struct figure_change *figure = &row->figures[i];
 		json_t *each = change_json(figure->now, figure->before);
 
-		put(each, "unit", json_text(report->headings[i].unit));
-		put(each, "status", json_text(status_name(figure->status)));
+		json_put_named(each, "unit", json_text(report->headings[i].unit));
+		json_put_named(each, "status", json_text(status_name(figure->status)));
 		if (figure->doubt > 0)
-			put(each, "doubt", json_number(figure->doubt));
-		put(figures, report->headings[i].name, each);
+			json_put_named(each, "doubt", json_number(figure->doubt));
+		json_put_named(figures, report->headings[i].name, each);
 	}
 	return figures;
 }
@@ -43,13 +35,13 @@ static void put_waits(json_t *line, const struct changes *changes, const struct 
 	vec_each(each, &row->causes) {
 		json_t *cause = change_json(each->now, each->before);
 
-		put(cause, "kind", json_text(blame_kind_name(each->cause->kind)));
-		put(cause, "name", json_text(cause_change_name(row, each)));
+		json_put_named(cause, "kind", json_text(blame_kind_name(each->cause->kind)));
+		json_put_named(cause, "name", json_text(cause_change_name(row, each)));
 		json_array_append_new(causes, cause);
 	}
 	if (!changes->now->request.shape.culprits)
-		put(line, "p99", change_json(row->p99_now, row->p99_before));
-	put(line, changes->now->request.shape.culprits ? "victims" : "causes", causes);
+		json_put_named(line, "p99", change_json(row->p99_now, row->p99_before));
+	json_put_named(line, changes->now->request.shape.culprits ? "victims" : "causes", causes);
 }
 
 void render_changes_json(const struct output *output, const struct changes *changes,
@@ -60,18 +52,19 @@ void render_changes_json(const struct output *output, const struct changes *chan
 	vec_each(row, &changes->rows) {
 		json_t *line = json_object();
 
-		put(line, "timestamp", json_text(time_rfc3339(now->end_wall_ns).text));
-		put(line, "seconds", json_number(now->seconds));
-		put(line, "baseline_timestamp", json_text(time_rfc3339(before->end_wall_ns).text));
-		put(line, "baseline_seconds", json_number(before->seconds));
-		put(line, "name", json_text(row->name));
-		put(line, "presence", json_text(change_presence(row)));
-		put(line, "place", json_text(row->either->place->name));
-		put(line, "labels", json_labels(&row->either->labels));
-		put(line, "events",
-		    figures_json(now, row, 0, style->metrics_only ? 0 : now->events));
-		put(line, "metrics",
-		    figures_json(now, row, now->events, now->events + now->metrics));
+		json_put_named(line, "timestamp", json_text(time_rfc3339(now->end_wall_ns).text));
+		json_put_named(line, "seconds", json_number(now->seconds));
+		json_put_named(line, "baseline_timestamp",
+			       json_text(time_rfc3339(before->end_wall_ns).text));
+		json_put_named(line, "baseline_seconds", json_number(before->seconds));
+		json_put_named(line, "name", json_text(row->name));
+		json_put_named(line, "presence", json_text(change_presence(row)));
+		json_put_named(line, "place", json_text(row->either->place->name));
+		json_put_named(line, "labels", json_labels(&row->either->labels));
+		json_put_named(line, "events",
+			       figures_json(now, row, 0, style->metrics_only ? 0 : now->events));
+		json_put_named(line, "metrics",
+			       figures_json(now, row, now->events, now->events + now->metrics));
 		if (changes->with_causes)
 			put_waits(line, changes, row);
 		json_write_line(output->file, line);

@@ -21,3 +21,9 @@ void csv_write_text(FILE *file, const char *text, const char *separator)
 	fputs(quote, file);
 	free(safe);
 }
+
+void csv_next_text(FILE *file, const char *text)
+{
+	fputc(',', file);
+	csv_write_text(file, text ?: "", ",");
+}

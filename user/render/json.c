@@ -34,6 +34,14 @@ json_t *json_labels(const struct labels *labels)
 	return object;
 }
 
+void json_put_named(json_t *object, const char *name, json_t *value)
+{
+	json_t *key = json_text(name);
+
+	json_put(object, json_string_value(key), value);
+	json_decref(key);
+}
+
 void json_write_line(FILE *file, json_t *value)
 {
 	/* ASCII, because jansson would let the C1 controls through to a terminal. */

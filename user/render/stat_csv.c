@@ -6,12 +6,6 @@
 
 static const enum label shown_labels[] = { LABEL_CONTAINER, LABEL_POD, LABEL_NAMESPACE };
 
-static void write_text(FILE *file, const char *text)
-{
-	fputc(',', file);
-	csv_write_text(file, text ? text : "", ",");
-}
-
 static void write_amount(FILE *file, bool known, bool integral, uint64_t count, double value)
 {
 	fputc(',', file);
@@ -32,7 +26,7 @@ void csv_put_task(FILE *file, const struct row_task *task)
 
 	write_amount(file, shown->id.pid, true, shown->id.pid, 0);
 	write_amount(file, shown->id.tid, true, shown->id.tid, 0);
-	write_text(file, shown->comm);
+	csv_next_text(file, shown->comm);
 }
 
 static void write_line(FILE *file, const struct report *report, const struct row *row, size_t index,
@@ -47,19 +41,19 @@ static void write_line(FILE *file, const struct report *report, const struct row
 		fputs("summary", file);
 	else
 		fprintf(file, "%.9f", report->time);
-	write_text(file, row->name);
+	csv_next_text(file, row->name);
 	write_amount(file, real, true, real ? row->cgroup->id : 0, 0);
 	fprintf(file, ",%s,%s,%d,%s", real && row->cgroup->removed_ns ? "true" : "false",
 		row->place->name, row->cpus, event ? "event" : "metric");
-	write_text(file, heading->name);
+	csv_next_text(file, heading->name);
 	write_amount(file, known, heading->integral, figure->count, figure->value);
 	write_amount(file, known && event, heading->integral, figure->self_count,
 		     figure->self_value);
-	write_text(file, heading->unit);
+	csv_next_text(file, heading->unit);
 	fprintf(file, ",%.6g,%s", figure->coverage, status_name(figure->status));
 	write_amount(file, known && event && report->runs > 1, false, 0, figure->spread);
 	for (size_t i = 0; i < ARRAY_SIZE(shown_labels); i++)
-		write_text(file, row->labels.value[shown_labels[i]]);
+		csv_next_text(file, row->labels.value[shown_labels[i]]);
 	write_amount(file, known, heading->integral, (uint64_t)figure->doubt, figure->doubt);
 	fprintf(file, ",%s", time_rfc3339(report->end_wall_ns).text);
 	if (report->request.shape.tasks.level)
@@ -75,7 +69,7 @@ void render_stat_csv(const struct output *output, struct report *report,
 		      "spread",
 		      output->file);
 		for (size_t i = 0; i < ARRAY_SIZE(shown_labels); i++)
-			write_text(output->file, label_name(shown_labels[i]));
+			csv_next_text(output->file, label_name(shown_labels[i]));
 		fprintf(output->file, ",doubt,timestamp%s\n", csv_task_titles(report));
 	}
 	vec_each(row, &report->rows)

@@ -60,7 +60,7 @@ static void index_cell(struct report *report, struct row_cells *index, const str
 			offer_cell(index, cgroup, cell);
 }
 
-/* One pass over the tally serves all rows. That of a task was made with its cells. */
+/* One pass over the tally serves all rows. A task's row already has its cells. */
 static void find_cells_of_rows(struct report *report)
 {
 	struct row_cells *all = xcalloc(report->rows.len, sizeof(*all)), *index = NULL;
@@ -186,7 +186,7 @@ static int by_wait(const void *left, const void *right)
 		       ?: COMPARE(a->kind, b->kind) ?: strcmp(a->name ?: "", b->name ?: "");
 }
 
-/* The row's own doing is most of a high row's causes, so it is summed without being sorted. */
+/* Near the root most causes are "self", so those are summed directly and only the rest sorted. */
 static void gather_causes(struct report *report, const struct row *row, struct row_waits *waits)
 {
 	VEC(struct unnamed) all = { 0 };

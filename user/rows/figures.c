@@ -172,7 +172,7 @@ struct figure figure_of_heading(const struct figure_source *source, const struct
 		       : figure_of_column(source, heading->column - source->plan->columns.at);
 }
 
-static double value_of_role(const struct figure_source *source, enum column_role role)
+static double value_of_role(const struct figure_source *source, enum event_role role)
 {
 	for (size_t i = 0; i < source->plan->columns.len; i++)
 		if (source->plan->columns.at[i].role == role)
@@ -191,7 +191,7 @@ static struct remark rate_remark(double per_second)
 }
 
 /* As in perf, these rates are per second of the cgroup's CPU time. */
-static struct remark remark_on(const struct figure_source *source, enum column_role role,
+static struct remark remark_on(const struct figure_source *source, enum event_role role,
 			       double value, double cpu_ns)
 {
 	struct remark remark = rate_remark(value / cpu_ns * NS_PER_SEC);

@@ -9,7 +9,7 @@ static bool is_behind_another(const struct cause *cause, const struct cell *cell
 		(cause->kind == CAUSE_RAN && cause->cgroup != cgroup_of_node(cell->key.cgroup)));
 }
 
-/* CAUSE_OTHERS names an ancestor. A flat row has all below it only by a label that they inherit. */
+/* CAUSE_OTHERS names an ancestor. A flat row has that subtree only if it inherits the label. */
 bool cause_is_in_row(const struct report_request *request, struct cgroup *anchor,
 		     const struct cause *cause)
 {

@@ -1,6 +1,6 @@
 /*
- * The thread that looks after a data directory: it makes what was written last through a power cut,
- * thins it and deletes it. All of that can take long, and appending does not wait for it.
+ * The background thread of a data directory: it syncs segments to the disk, thins them and deletes
+ * them. All of that can take long, and appending does not wait for it.
  */
 #pragma once
 

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/escape.h"
+#include "base/text.h"
 #include "render/figure.h"
 
 #define TOPDOWN_GROUP "TopdownL1"
@@ -56,25 +57,12 @@ void fields_add_optional(struct plan_request *request)
 		strings_add(&request->optional_metrics, metrics[i]);
 }
 
-static bool was_asked(const struct strings *lists, const char *name)
-{
-	size_t len = strlen(name);
-
-	vec_each(list, lists) {
-		for (const char *at = *list; len && (at = strcasestr(at, name)); at++) {
-			if ((at == *list || strchr(",{ ", at[-1])) && strchr(",} ", at[len]))
-				return true;
-		}
-	}
-	return false;
-}
-
 static void describe_event(struct field *field, const struct heading *heading,
 			   const struct plan_request *asked)
 {
 	bool time = strcmp(heading->unit, "ns") == 0;
 
-	field->asked = was_asked(&asked->events, heading->name);
+	field->asked = lists_have_name(&asked->events, heading->name);
 	if (heading->column->merge == MERGE_LEVEL || heading->column->merge == MERGE_MAX) {
 		field->title = xstrdup(short_name(heading->name));
 		field->unit = heading->unit;
@@ -95,7 +83,7 @@ static void describe_metric(struct field *field, const struct plan_metric *plann
 	field->meaning = metric->description;
 	field->unit = metric->unit;
 	field->role = metric->role;
-	field->asked = was_asked(&asked->metrics, metric->name) || !planned->implied;
+	field->asked = lists_have_name(&asked->metrics, metric->name) || !planned->implied;
 }
 
 /* The columns for the clock and for each event say as much as these. */

@@ -300,22 +300,13 @@ static int read_cadvisor(struct strings *events, const char *path, struct error 
 	return ret ? error_prefix(err, ret, "%s", path) : 0;
 }
 
-static bool lists_event(const struct strings *lists, const char *name)
-{
-	vec_each(list, lists)
-		for (const char *at = *list; (at = strcasestr(at, name)); at++)
-			if (strchr(" ,}", at[strlen(name)]))
-				return true;
-	return false;
-}
-
 /* Events replace the default ones, but never the clock; metrics add to them. */
 static void complete_request(struct plan_request *request)
 {
 	if (!request->events.len)
 		request->with_defaults = true;
-	else if (!lists_event(&request->events, "cpu-clock") &&
-		 !lists_event(&request->events, "task-clock"))
+	else if (!lists_have_name(&request->events, "cpu-clock") &&
+		 !lists_have_name(&request->events, "task-clock"))
 		strings_add(&request->events, "cpu-clock");
 }
 
@@ -379,17 +370,12 @@ void serve_options_free(struct serve_options *options)
 	strings_free(&options->words);
 }
 
-static bool same_text(const char *a, const char *b)
-{
-	return a && b ? strcmp(a, b) == 0 : a == b;
-}
-
 static bool same_list(const struct strings *a, const struct strings *b)
 {
 	bool same = a->len == b->len;
 
 	for (size_t i = 0; same && i < a->len; i++)
-		same = same_text(a->at[i], b->at[i]);
+		same = labels_equal(a->at[i], b->at[i]);
 	return same;
 }
 
@@ -405,11 +391,11 @@ static bool same_request(const struct plan_request *a, const struct plan_request
 static bool same_paths(const struct host_paths *a, const struct host_paths *b)
 {
 	for (int i = 0; i < RUNTIME_DIRS_MAX; i++)
-		if (!same_text(a->runtime_dirs[i], b->runtime_dirs[i]))
+		if (!labels_equal(a->runtime_dirs[i], b->runtime_dirs[i]))
 			return false;
-	return same_text(a->sysfs, b->sysfs) && same_text(a->root, b->root) &&
-	       same_text(a->cgroup_mount, b->cgroup_mount) && same_text(a->cpuid, b->cpuid) &&
-	       same_text(a->catalog, b->catalog);
+	return labels_equal(a->sysfs, b->sysfs) && labels_equal(a->root, b->root) &&
+	       labels_equal(a->cgroup_mount, b->cgroup_mount) && labels_equal(a->cpuid, b->cpuid) &&
+	       labels_equal(a->catalog, b->catalog);
 }
 
 bool serve_options_count_alike(const struct serve_options *a, const struct serve_options *b)
@@ -429,11 +415,11 @@ int serve_options_check_reload(const struct serve_options *running,
 	if (running->listen.len != next->listen.len ||
 	    memcmp(&running->listen.socket, &next->listen.socket, next->listen.len) != 0)
 		changed = "--listen";
-	else if (!same_text(running->socket, next->socket))
+	else if (!labels_equal(running->socket, next->socket))
 		changed = "--socket";
-	else if (!same_text(running->socket_group, next->socket_group))
+	else if (!labels_equal(running->socket_group, next->socket_group))
 		changed = "--socket-group";
-	else if (!same_text(running->data_dir, next->data_dir))
+	else if (!labels_equal(running->data_dir, next->data_dir))
 		changed = "--data-dir";
 	return changed ? error_usage(err, "changing %s takes a restart", changed) : 0;
 }

@@ -12,7 +12,7 @@ struct recall {
 	struct error *err;
 };
 
-/* The caller frees the tally in every case. A thinned time changes its kind of place. */
+/* The caller frees the tally in every case. Thinned history may make it one by socket. */
 static int fetch(struct recall *recall, struct window window, struct tally **out)
 {
 	struct feed *feed = recall->session->feed;
