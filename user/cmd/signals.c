@@ -1,7 +1,6 @@
 #include "cmd/signals.h"
 
 #include <signal.h>
-#include <sys/signalfd.h>
 #include <unistd.h>
 
 int signals_open(const int *signals, struct error *err)
@@ -29,9 +28,14 @@ int signals_open_for_run(struct error *err)
 		(const int[]){ SIGINT, SIGTERM, SIGPIPE, SIGCHLD, ignored ? 0 : SIGHUP, 0 }, err);
 }
 
+int signals_read(int fd, struct signalfd_siginfo *info)
+{
+	return read(fd, info, sizeof(*info)) == sizeof(*info) ? (int)info->ssi_signo : 0;
+}
+
 int signals_next(int fd)
 {
 	struct signalfd_siginfo info;
 
-	return read(fd, &info, sizeof(info)) == sizeof(info) ? (int)info.ssi_signo : 0;
+	return signals_read(fd, &info);
 }

@@ -10,6 +10,7 @@
 #include "cmd/session.h"
 #include "cmd/signals.h"
 #include "serve/capabilities.h"
+#include "serve/reload.h"
 #include "serve/service.h"
 
 /* A session, with the options that it borrows. It may serve several configurations in turn. */
@@ -144,7 +145,7 @@ static int try_reload(struct server *server, struct error *err)
 	return ret;
 }
 
-static void reload(struct server *server)
+static void reload(struct server *server, const struct signalfd_siginfo *request)
 {
 	struct error err = { 0 };
 	int ret;
@@ -157,6 +158,7 @@ static void reload(struct server *server)
 	else
 		log_info("reloaded");
 	sd_notify(0, "READY=1");
+	reload_answer(request, ret ? err.text : NULL);
 }
 
 /* Metrics are still worth serving where the default socket cannot be made. */
@@ -222,6 +224,7 @@ static int start(struct server *server, struct error *err)
 static int run(struct server *server, struct error *err)
 {
 	int signals = signals_open((const int[]){ SIGHUP, SIGINT, SIGTERM, 0 }, err), ret;
+	struct signalfd_siginfo received;
 
 	if (signals < 0)
 		return signals;
@@ -229,8 +232,8 @@ static int run(struct server *server, struct error *err)
 	signal(SIGPIPE, SIG_IGN);
 	ret = start(server, err);
 	while (!ret && !(ret = service_run(server->service, signals, err)) &&
-	       signals_next(signals) == SIGHUP)
-		reload(server);
+	       signals_read(signals, &received) == SIGHUP)
+		reload(server, &received);
 	sd_notify(0, "STOPPING=1");
 	ret = ret ?: service_finish(server->service, err);
 	close(signals);
@@ -267,6 +270,8 @@ int cmd_serve(int argc, char **argv, struct error *err)
 
 	if (!ret && server.configuration->options.check)
 		ret = check(&server.configuration->options, err);
+	else if (!ret && server.configuration->options.reload)
+		ret = reload_request((pid_t)server.configuration->options.reload, err);
 	else if (!ret)
 		ret = run(&server, err);
 	service_close(server.service);

@@ -11,6 +11,7 @@
 enum {
 	KEY_CONFIG = OPTION_KEY_OWN,
 	KEY_CHECK,
+	KEY_RELOAD,
 	KEY_LISTEN,
 	KEY_SOCKET,
 	KEY_SOCKET_GROUP,
@@ -39,6 +40,8 @@ enum { DEFAULT_MAX_SERIES = 200000, DEFAULT_LINGER_SECONDS = 120, DEFAULT_WINDOW
 static const struct argp_option own_options[] = {
 	OPTION(OTHER, "config", KEY_CONFIG, "FILE", "Read options from FILE, and again on SIGHUP"),
 	OPTION(OTHER, "check", KEY_CHECK, NULL, "Check the options and the files, and exit"),
+	OPTION(OTHER, "reload", KEY_RELOAD, "PID",
+	       "Make that collector reload, and fail if it cannot"),
 	OPTION(EXPORT, "listen", KEY_LISTEN, "ADDR:PORT",
 	       "Serve /metrics here (" DEFAULT_LISTEN ")"),
 	OPTION(QUERIES, "socket", KEY_SOCKET, "PATH",
@@ -102,6 +105,8 @@ static int parse_number(struct serve_options *options, int key, const char *arg,
 		return option_duration("--linger", arg, NS_PER_SEC, &options->linger_ns, err);
 	case KEY_WINDOW:
 		return option_duration("--window", arg, NS_PER_SEC, &options->window_ns, err);
+	case KEY_RELOAD:
+		return option_number("--reload", arg, 1, INT32_MAX, &options->reload, err);
 	case KEY_MAX_SERIES:
 		return option_number("--max-series", arg, 10, 10000000, &options->max_series, err);
 	case KEY_HISTORY_MEMORY:
@@ -248,7 +253,7 @@ static int try_option(const char *option, const char *value, struct error *err)
 
 	add_words(&words, option, value);
 	ret = parse(&alone, words, 1, (char *[]){ "serve" }, err);
-	if (ret == OPTIONS_DONE || (!ret && (alone.config || alone.check)))
+	if (ret == OPTIONS_DONE || (!ret && (alone.config || alone.check || alone.reload)))
 		ret = error_usage(err, "%s belongs on the command line", option);
 	serve_options_free(&alone);
 	log_set_verbose(verbose);
@@ -352,7 +357,8 @@ int serve_options_load(struct serve_options *options, int argc, char **argv, str
 	struct strings words = { 0 };
 	int ret = parse(options, words, argc, argv, err);
 
-	if (!ret && options->config) {
+	/* It is the collector that has to see what is wrong with its file. */
+	if (!ret && options->config && !options->reload) {
 		ret = read_words(&words, options->config, err);
 		if (ret) {
 			strings_free(&words);

@@ -11,6 +11,7 @@ struct serve_options {
 	struct options shared;
 	const char *config, *cadvisor_config;
 	bool check, no_cgroup_files, no_waits;
+	uint64_t reload; /* the pid of another collector, or 0 */
 
 	struct listen_address listen;
 	const char *socket; /* NULL for none */
