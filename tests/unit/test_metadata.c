@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "container/host_file.h"
+#include "container/name_files.h"
 #include "container/runtime_info.h"
 #include "unit/cgroups.h"
 #include "unit/naming.h"
@@ -87,6 +88,78 @@ HOST_TEST(directories_that_were_moved)
 	assert_string_equal(name_of(host, "/docker/" OTHER_ID), "b");
 }
 
+HOST_TEST(dockers_directory_may_move_later)
+{
+	scratch_write(host->root, "{\"data-root\": \"/old\"}", "etc/docker/daemon.json");
+	scratch_write(host->root, "{\"Name\": \"/a\"}", "old/containers/" ID "/config.v2.json");
+	scratch_write(host->root, "{\"Name\": \"/b\"}",
+		      "new/containers/" OTHER_ID "/config.v2.json");
+	assert_string_equal(name_of(host, DOCKER), "a");
+	scratch_write(host->root, "{\"data-root\": \"/new\"}", "etc/docker/daemon.json");
+	host->now += NS_PER_SEC;
+	assert_string_equal(name_of(host, "/docker/" OTHER_ID), "b");
+	assert_string_equal(fresh_name(host), "a");
+}
+
+static void pass_a_second(struct host *host)
+{
+	host->now += NS_PER_SEC;
+	namer_follow_renames(host->namer, host->tree, host->now);
+}
+
+HOST_TEST(a_rename_reaches_the_container_and_what_is_in_it)
+{
+	host_write_docker(host, ID, "web", "x");
+	scratch_write(host->root, PODMAN_LIST(OTHER_ID, "db"), STORAGE "containers.json");
+	assert_string_equal(name_of(host, DOCKER "/a/b"), "web");
+	assert_string_equal(name_of(host, "/libpod-" OTHER_ID), "db");
+	pass_a_second(host);
+	assert_int_equal(namer_revisions(host->namer), 0);
+
+	host_write_docker(host, ID, "web2", "x");
+	scratch_write(host->root, PODMAN_LIST(OTHER_ID, "db2"), STORAGE "containers.json");
+	pass_a_second(host);
+	host_expect(host, DOCKER, NAMED("web2") " image=x runtime=docker");
+	assert_string_equal(host_labels(host, DOCKER)->title, "web2");
+	assert_string_equal(name_of(host, DOCKER "/a/b"), "web2");
+	assert_string_equal(name_of(host, "/libpod-" OTHER_ID), "db2");
+	assert_int_equal(namer_revisions(host->namer), 2);
+
+	scratch_write(host->root, "{\"Na", DOCKER_CONFIG, ID);
+	pass_a_second(host);
+	assert_string_equal(name_of(host, DOCKER), "web2");
+}
+
+HOST_TEST(only_so_many_renames_are_followed)
+{
+	for (int i = 0; i <= RENAMES_MAX + 1; i++) {
+		host_write_docker(host, ID, i % 2 ? "odd" : "even", "x");
+		name_of(host, DOCKER);
+		pass_a_second(host);
+	}
+	assert_int_equal(namer_revisions(host->namer), RENAMES_MAX);
+}
+
+HOST_TEST(files_are_polled_in_turn)
+{
+	enum { COUNT = NAME_FILES_PER_SECOND * 3 / 2 };
+
+	host_write_docker(host, ID, "web", "x");
+	for (int i = 0; i < COUNT; i++) {
+		char *path = xasprintf("/%d" DOCKER, i);
+
+		name_of(host, path);
+		free(path);
+	}
+	pass_a_second(host);
+	host_write_docker(host, ID, "web2", "x");
+	pass_a_second(host);
+	assert_int_equal(namer_revisions(host->namer), NAME_FILES_PER_SECOND);
+	cgroup_tree_remove(host->tree, cgroups_make(host->tree, "/0" DOCKER)->id, host->now);
+	pass_a_second(host);
+	assert_int_equal(namer_revisions(host->namer), COUNT);
+}
+
 HOST_TEST(containerd_names_its_pod_too)
 {
 	host_write_containerd(host, ID, "web-0", "app");
@@ -119,7 +192,7 @@ HOST_TEST(k3s_nerdctl_and_ctr)
 		      "run/containerd/io.containerd.runtime.v2.task/ci/c/config.json");
 	assert_string_equal(name_of(host, POD "/" ID), "a");
 	assert_string_equal(name_of(host, "/default/" OTHER_ID), "b");
-	host_expect(host, "/ci/c", "kind=container container=c runtime=containerd");
+	host_expect(host, "/ci/c", "kind=container container=c namespace=ci runtime=containerd");
 	host_expect(host, "/ci/d", "kind=cgroup");
 	assert_true(host_labels(host, "/ci/d")->settled);
 }
@@ -193,6 +266,31 @@ HOST_TEST(the_kubelets_logs_serve_any_runtime)
 	host_expect(host, POD, "kind=pod" IN_POD);
 	host_expect(host, POD "/" ID, NAMED("my-app") IN_POD);
 	assert_string_equal(name_of(host, POD "/" OTHER_ID), "cut");
+}
+
+HOST_TEST(the_first_container_of_a_pod_is_its_pause_container_unless_it_has_a_log)
+{
+	const char *third = POD "/" SHORT SHORT SHORT SHORT SHORT "0000";
+
+	scratch_write(host->root, "", "var/log/containers/web-0_shop_app-" OTHER_ID ".log");
+	assert_string_equal(host_labels(host, POD "/" ID)->value[LABEL_KIND], "pause");
+	/* The image takes minutes to pull. */
+	host->now += 100 * NS_PER_SEC;
+	assert_true(host_labels(host, POD "/" ID)->settled);
+	assert_string_equal(name_of(host, POD "/" OTHER_ID), "app");
+	host_expect(host, POD "/" ID, "kind=pause container=pause container_id=" ID IN_POD);
+	assert_string_equal(host_labels(host, third)->value[LABEL_KIND], "container");
+	assert_string_equal(host_labels(host, "/other" POD "/crio-" ID)->value[LABEL_KIND],
+			    "container");
+}
+
+HOST_TEST(a_log_that_comes_late_shows_that_it_was_no_pause_container)
+{
+	scratch_write(host->root, "", "var/log/containers/other");
+	assert_string_equal(name_of(host, POD "/" ID), "pause");
+	scratch_write(host->root, "", "var/log/containers/web-0_shop_app-" ID ".log");
+	host->now += NS_PER_SEC;
+	host_expect(host, POD "/" ID, NAMED("app") IN_POD);
 }
 
 HOST_TEST(proxmox)
@@ -400,6 +498,10 @@ int main(void)
 		host_test(docker),
 		host_test(docker_labels_of_orchestrators),
 		host_test(directories_that_were_moved),
+		host_test(dockers_directory_may_move_later),
+		host_test(a_rename_reaches_the_container_and_what_is_in_it),
+		host_test(only_so_many_renames_are_followed),
+		host_test(files_are_polled_in_turn),
 		host_test(containerd_names_its_pod_too),
 		host_test(a_container_outside_its_pod),
 		host_test(k3s_nerdctl_and_ctr),
@@ -408,6 +510,8 @@ int main(void)
 		host_test(podman_lists_are_read_again_when_they_change),
 		host_test(rootless_files_must_be_the_users_own),
 		host_test(the_kubelets_logs_serve_any_runtime),
+		host_test(the_first_container_of_a_pod_is_its_pause_container_unless_it_has_a_log),
+		host_test(a_log_that_comes_late_shows_that_it_was_no_pause_container),
 		host_test(proxmox),
 		host_test(in_kind_the_inner_id_names_it),
 		host_test(the_short_id_stands_in_while_metadata_is_missing_or_cut_short),

@@ -1,6 +1,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "base/clock.h"
 #include "container/path_glob.h"
 #include "container/selection.h"
 #include "unit/cgroups.h"
@@ -310,6 +311,23 @@ HOST_TEST(a_name_that_comes_late_is_chosen_then)
 	assert_int_equal(cgroup->holds, 0);
 }
 
+HOST_TEST(a_renamed_container_is_chosen_by_either_name)
+{
+	struct selection *before = open_one(host, LABEL_CONTAINER, "green");
+	struct selection *after = open_one(host, LABEL_CONTAINER, "web");
+
+	host_write_docker(host, ID, "green", "x");
+	cgroups_make(host->tree, "/docker/" ID "/inner");
+	expect_chosen(before, 0, "/docker/" ID);
+	expect_chosen(after, 0, "");
+	host_write_docker(host, ID, "web", "x");
+	namer_follow_renames(host->namer, host->tree, host->now + NS_PER_SEC);
+	expect_chosen(before, 0, "/docker/" ID);
+	expect_chosen(after, 0, "/docker/" ID);
+	selection_free(before);
+	selection_free(after);
+}
+
 static void expect_warning(struct selection *selection, const char *expected)
 {
 	struct strings lines = { 0 };
@@ -359,6 +377,7 @@ int main(void)
 		host_test(containers_images_and_units),
 		host_test(every_label_must_fit_and_the_topmost_is_chosen),
 		host_test(a_name_that_comes_late_is_chosen_then),
+		host_test(a_renamed_container_is_chosen_by_either_name),
 		host_test(what_matches_nothing_is_warned_of),
 	};
 

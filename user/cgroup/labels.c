@@ -15,6 +15,7 @@ static const char *const names[LABEL_COUNT] = {
 	[LABEL_NAMESPACE] = "namespace",
 	[LABEL_QOS] = "qos",
 	[LABEL_RUNTIME] = "runtime",
+	[LABEL_USER] = "user",
 };
 
 const char *label_name(enum label label)

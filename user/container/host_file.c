@@ -8,7 +8,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
+
+/* File times move in ticks. */
+#define TICK_NS (10 * NS_PER_MS)
 
 static int close_failed(int fd, int code)
 {
@@ -38,6 +42,13 @@ int host_file_stat(const struct host_file *file, struct stat *status)
 	int fd = locate(file, status);
 
 	return fd < 0 ? -1 : close(fd);
+}
+
+uint64_t host_file_changed_ns(const struct stat *status)
+{
+	uint64_t changed_ns = status->st_ctim.tv_sec * NS_PER_SEC + status->st_ctim.tv_nsec;
+
+	return clock_ns(CLOCK_REALTIME) - changed_ns < TICK_NS ? 0 : changed_ns;
 }
 
 static int open_as(const struct host_file *file, mode_t type)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <jansson.h>
+#include <stdint.h>
 #include <sys/stat.h>
 
 #include "base/vec.h"
@@ -22,6 +23,9 @@ struct host_file {
 
 /* The functions below set errno when they fail. They open no FIFO and no device. */
 int host_file_stat(const struct host_file *file, struct stat *status);
+
+/* When the file last changed, or 0 if that is so recent that a further change might not show. */
+uint64_t host_file_changed_ns(const struct stat *status);
 
 /* The text of a regular, non-empty file, which the caller frees, or NULL. len may be NULL. */
 char *host_file_read(const struct host_file *file, size_t *len);

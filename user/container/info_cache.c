@@ -2,12 +2,7 @@
 
 #include <errno.h>
 
-#include "base/clock.h"
-
 enum { LISTS_MAX = 32, NAMES_MAX = 100000, SHORTEST_ID = 8 };
-
-/* File times move in ticks, so a second change within one would not show. */
-#define TICK_NS (10 * NS_PER_MS)
 
 struct cached_list {
 	char *path;
@@ -78,29 +73,29 @@ static int load(struct info_list *list, const struct host_file *file, bool direc
 }
 
 const struct runtime_info *info_cache_find(struct info_cache *cache, const struct host_file *file,
-					   info_lister *lister, const char *id, size_t *cost)
+					   info_lister *lister, const char *id, bool fresh,
+					   size_t *cost)
 {
 	struct cached_list *cached = NULL;
 	const struct runtime_info *info;
 	struct stat status;
 	uint64_t changed_ns;
-	bool recent;
 
 	vec_each(each, &cache->lists)
 		if (strcmp(each->path, file->path) == 0)
 			cached = each;
-	info = search(cached, id);
+	info = fresh ? NULL : search(cached, id);
 	if (info || host_file_stat(file, &status))
 		return info;
-	changed_ns = status.st_ctim.tv_sec * NS_PER_SEC + status.st_ctim.tv_nsec;
-	if (cached && cached->changed_ns == changed_ns && cached->inode == status.st_ino)
-		return search(NULL, id);
+	changed_ns = host_file_changed_ns(&status);
+	if (cached && changed_ns && cached->changed_ns == changed_ns &&
+	    cached->inode == status.st_ino)
+		return search(cached, id);
 	cached = cached ?: add_cached(cache, file->path);
-	recent = clock_ns(CLOCK_REALTIME) - changed_ns < TICK_NS;
 	if (load(&cached->list, file, S_ISDIR(status.st_mode), lister, cost))
 		return NULL;
 	cached->inode = status.st_ino;
-	cached->changed_ns = recent ? 0 : changed_ns;
+	cached->changed_ns = changed_ns;
 	return search(cached, id);
 }
 

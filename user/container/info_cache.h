@@ -13,9 +13,10 @@ struct info_cache {
 typedef void info_lister(struct info_list *list, const char *text);
 
 /*
- * What the file says about id, valid until the next call, or NULL with errno set. Adds the
- * bytes that it had to parse to *cost.
+ * What the file says about id, valid until the next call, or NULL with errno set. Unless `fresh`
+ * is set, an earlier version of the file will do. Adds the bytes that it had to parse to *cost.
  */
 const struct runtime_info *info_cache_find(struct info_cache *cache, const struct host_file *file,
-					   info_lister *lister, const char *id, size_t *cost);
+					   info_lister *lister, const char *id, bool fresh,
+					   size_t *cost);
 void info_cache_free(struct info_cache *cache);

@@ -61,7 +61,9 @@ struct metadata {
 	char *root_path;
 	bool in_container;
 	const char *const *extra;
-	char *docker_root; /* from daemon.json, or NULL */
+	/* daemon.json's data-root, and the one before, which Docker uses until it is restarted. */
+	char *docker_roots[2];
+	bool docker_roots_known; /* in this second */
 	struct info_cache cache;
 	struct {
 		uint64_t second;
@@ -96,15 +98,25 @@ static struct metadata *open_root(const char *root)
 struct metadata *metadata_new(const char *root, const char *const *extra)
 {
 	struct metadata *metadata = open_root(root);
-	char *text = read_system_file(metadata, "/etc/docker/daemon.json");
-	json_t *settings = host_json_parse(text ?: "");
-	const char *docker_root = json_string_value(json_object_get(settings, "data-root"));
 
 	metadata->extra = extra;
-	metadata->docker_root = docker_root ? xstrdup(docker_root) : NULL;
+	return metadata;
+}
+
+static void read_docker_root(struct metadata *metadata)
+{
+	char *text = read_system_file(metadata, "/etc/docker/daemon.json");
+	json_t *settings = host_json_parse(text ?: "");
+	const char *root = json_string_value(json_object_get(settings, "data-root"));
+
+	if (root && !labels_equal(root, metadata->docker_roots[0])) {
+		free(metadata->docker_roots[1]);
+		metadata->docker_roots[1] = metadata->docker_roots[0];
+		metadata->docker_roots[0] = xstrdup(root);
+	}
+	metadata->docker_roots_known = true;
 	json_decref(settings);
 	free(text);
-	return metadata;
 }
 
 void metadata_free(struct metadata *metadata)
@@ -114,7 +126,8 @@ void metadata_free(struct metadata *metadata)
 	if (metadata->root >= 0)
 		close(metadata->root);
 	info_cache_free(&metadata->cache);
-	free(metadata->docker_root);
+	free(metadata->docker_roots[0]);
+	free(metadata->docker_roots[1]);
 	free(metadata->root_path);
 	free(metadata);
 }
@@ -162,8 +175,9 @@ static bool try_file(struct search *search, const char *path)
 	if (limited && metadata->parsed.bytes >= PARSE_BYTES_PER_SECOND)
 		return false;
 	if (source->list) {
-		const struct runtime_info *listed = info_cache_find(
-			&metadata->cache, &file, source->list, search->query->id, &cost);
+		const struct runtime_info *listed =
+			info_cache_find(&metadata->cache, &file, source->list, search->query->id,
+					search->query->fresh, &cost);
 
 		found = listed || failed(search, path);
 		for (int label = 0; listed && label < LABEL_COUNT; label++)
@@ -177,6 +191,8 @@ static bool try_file(struct search *search, const char *path)
 		free(text);
 	}
 	metadata->parsed.bytes += limited ? cost : 0;
+	if (found && source->bit & (FROM_DOCKER | FROM_PODMAN) && !metadata->in_container)
+		info->origin = (struct info_origin){ xstrdup(path), search->owner };
 	/* A container of ctr has its name in its path, and only needs to exist. */
 	if (found && (source->bit == FROM_CTR ||
 		      info->value[source->bit == FROM_POD_LOGS ? LABEL_POD : LABEL_CONTAINER]))
@@ -234,6 +250,18 @@ static bool try_home(struct search *search, const char *below)
 	return found;
 }
 
+static bool try_docker_roots(struct search *search)
+{
+	struct metadata *metadata = search->metadata;
+
+	if (!metadata->docker_roots_known && !metadata->in_container)
+		read_docker_root(metadata);
+	for (size_t i = 0; i < ARRAY_SIZE(metadata->docker_roots) && metadata->docker_roots[i]; i++)
+		if (try_directory(search, metadata->docker_roots[i], ANY_OWNER))
+			return true;
+	return false;
+}
+
 static bool try_source(struct search *search)
 {
 	const struct metadata *metadata = search->metadata;
@@ -241,8 +269,7 @@ static bool try_source(struct search *search)
 	for (const char *const *each = metadata->extra; each && *each; each++)
 		if (try_directory(search, *each, ANY_OWNER))
 			return true;
-	if (search->source->bit == FROM_DOCKER && metadata->docker_root &&
-	    try_directory(search, metadata->docker_root, ANY_OWNER))
+	if (search->source->bit == FROM_DOCKER && try_docker_roots(search))
 		return true;
 	for (const char *const *each = search->source->directories; *each; each++)
 		if (**each == '~' ? try_home(search, *each + 1)
@@ -257,6 +284,7 @@ bool metadata_find(struct metadata *metadata, const struct metadata_query *query
 	if (metadata->parsed.second != query->now / NS_PER_SEC) {
 		metadata->parsed.second = query->now / NS_PER_SEC;
 		metadata->parsed.bytes = 0;
+		metadata->docker_roots_known = false;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(sources); i++) {
 		struct search search = { metadata, query, &sources[i], info, ANY_OWNER };
@@ -269,12 +297,32 @@ bool metadata_find(struct metadata *metadata, const struct metadata_query *query
 	return false;
 }
 
+int metadata_changed_at(const struct metadata *metadata, const struct info_origin *origin,
+			uint64_t *changed_ns)
+{
+	struct stat status;
+
+	if (host_file_stat(&(struct host_file){ metadata->root, origin->path, origin->owner },
+			   &status))
+		return -1;
+	*changed_ns = host_file_changed_ns(&status);
+	return 0;
+}
+
+bool metadata_has_container_logs(const struct metadata *metadata)
+{
+	struct host_file directory = { metadata->root, "/var/log/containers", ANY_OWNER };
+	struct stat status;
+
+	return host_file_stat(&directory, &status) == 0;
+}
+
 bool metadata_find_inside(struct metadata *metadata, int pid, const struct metadata_query *query,
 			  struct runtime_info *info)
 {
 	char *root = xasprintf("%s/proc/%d/root", metadata->root_path, pid);
 	struct metadata *inside = open_root(root);
-	struct metadata_query as_root = { query->sources, query->id, 0, query->now };
+	struct metadata_query as_root = { query->sources, query->id, .now = query->now };
 	bool found;
 
 	if (inside->root < 0)

@@ -11,6 +11,7 @@ struct metadata_query {
 	const char *id;	      /* of the container or pod; for FROM_CTR, "NAMESPACE/NAME" */
 	uid_t user;	      /* whose rootless runtime may have started it; 0 for none */
 	uint64_t now;
+	bool fresh; /* what was read of a file that has since changed will not do */
 };
 
 struct metadata;
@@ -26,6 +27,13 @@ void metadata_free(struct metadata *metadata);
 bool metadata_find(struct metadata *metadata, const struct metadata_query *query,
 		   struct runtime_info *info);
 
-/* The same, among the files that a process in a container sees. */
+/* Gives what host_file_changed_ns() does. Returns 0, or -1 with errno set. */
+int metadata_changed_at(const struct metadata *metadata, const struct info_origin *origin,
+			uint64_t *changed_ns);
+
+/* Whether the directory is there in which a kubelet links to its containers' logs. */
+bool metadata_has_container_logs(const struct metadata *metadata);
+
+/* The same as metadata_find(), among the files that a process in a container sees. */
 bool metadata_find_inside(struct metadata *metadata, int pid, const struct metadata_query *query,
 			  struct runtime_info *info);

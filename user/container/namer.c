@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "container/metadata.h"
+#include "container/name_files.h"
 
 /* Missing metadata is looked for again after half the time waited so far, within these. */
 #define RETRY_FIRST_NS (100 * NS_PER_MS)
@@ -18,6 +19,7 @@ enum { SHORT_ID = 12, SHORT_UID = 8 };
 
 struct namer {
 	struct metadata *metadata;
+	struct name_files files;
 	uint64_t revisions;
 };
 
@@ -34,6 +36,7 @@ void namer_free(struct namer *namer)
 	if (!namer)
 		return;
 	metadata_free(namer->metadata);
+	name_files_free(&namer->files);
 	free(namer);
 }
 
@@ -60,6 +63,29 @@ static struct cgroup *ancestor_of_kind(const struct cgroup *cgroup, const char *
 	while (above && !is_kind(above, kind))
 		above = above->parent;
 	return above;
+}
+
+static void inherit(struct cgroup *cgroup)
+{
+	struct labels *labels = cgroup->labels;
+
+	for (int label = 0; label < LABEL_COUNT; label++)
+		if (!(labels->own & BIT(label)))
+			labels_set(labels, &labels->value[label],
+				   cgroup->parent->labels->value[label]);
+}
+
+/* After a change to top. Its descendants follow it in the tree, each after its parent. */
+static void hand_down(const struct cgroup *top)
+{
+	for (struct cgroup *later = top->hh.next; later; later = later->hh.next) {
+		const struct cgroup *above = later;
+
+		while (above->depth > top->depth)
+			above = above->parent;
+		if (above == top && later->labels && later->parent->labels)
+			inherit(later);
+	}
 }
 
 /* A sum over one kind must count nothing twice, so inner ones are "nested-". It is set once. */
@@ -94,8 +120,8 @@ static uid_t rootless_user(const char *path)
 static bool find_inside(const struct namer *namer, const struct cgroup *outer,
 			const struct metadata_query *query, struct runtime_info *info)
 {
-	struct metadata_query ask = { FROM_DOCKER, outer->labels->value[LABEL_CONTAINER_ID], 0,
-				      query->now };
+	struct metadata_query ask = { FROM_DOCKER, outer->labels->value[LABEL_CONTAINER_ID],
+				      .now = query->now };
 	struct runtime_info about = { 0 };
 	bool found = ask.id && metadata_find(namer->metadata, &ask, &about) && about.pid &&
 		     metadata_find_inside(namer->metadata, about.pid, query, info);
@@ -109,7 +135,8 @@ static bool find_info(const struct namer *namer, const struct cgroup *cgroup,
 {
 	const struct path_rule *rule = match->rule;
 	struct metadata_query query = { rule->sources, *match->id ? match->id : match->name,
-					rootless_user(cgroup->path), now };
+					rootless_user(cgroup->path), now,
+					.fresh = cgroup->labels->value[LABEL_KIND] != NULL };
 	const struct cgroup *outer;
 
 	if (!rule->sources)
@@ -168,7 +195,10 @@ static void name_pod_from_container(struct namer *namer, const struct cgroup *po
 	set_own(labels, LABEL_POD, info->value[LABEL_POD]);
 	set_own(labels, LABEL_NAMESPACE, info->value[LABEL_NAMESPACE]);
 	set_pod_title(labels);
-	namer->revisions += labels->settled;
+	if (labels->settled) {
+		hand_down(pod);
+		namer->revisions++;
+	}
 	labels->retry_ns = 0;
 	labels->settled = pod->parent->labels->settled;
 }
@@ -180,6 +210,9 @@ static void name_workload(struct namer *namer, struct cgroup *cgroup,
 	char *fallback = *match->name ? xstrdup(match->name) : xstrndup(match->id, SHORT_ID);
 	struct labels *labels = cgroup->labels;
 
+	/* It may have been taken for a pause container while its file was missing. */
+	if (is_kind(cgroup, "pause") && !info->pause)
+		set_own(labels, LABEL_KIND, NULL);
 	set_outermost_kind(cgroup, match->rule->kind);
 	if (info->pause)
 		set_own(labels, LABEL_KIND, "pause");
@@ -223,6 +256,51 @@ static void name_unit(struct cgroup *cgroup)
 		labels->title = unit_decode(cgroup->name);
 }
 
+/*
+ * A kubelet links to the log of every container but the pause container, which is the first of its
+ * pod and outlives the others. CRI-O's pods usually have none.
+ */
+static bool looks_like_pause(const struct namer *namer, const struct cgroup *cgroup,
+			     const struct path_rule *rule)
+{
+	const struct cgroup *pod = cgroup->parent;
+
+	if (!(rule->sources & FROM_CONTAINER_LOGS) || labels_equal(rule->runtime, "cri-o") ||
+	    !is_kind(pod, "pod") || !pod->labels->value[LABEL_QOS] ||
+	    !metadata_has_container_logs(namer->metadata))
+		return false;
+	for (const struct cgroup *other = pod->hh.next; other; other = other->hh.next)
+		if (other->parent == pod && other->id < cgroup->id &&
+		    (!other->removed_ns || cgroup->removed_ns))
+			return false;
+	return true;
+}
+
+/* ctr puts a container at /NAMESPACE/NAME. */
+static bool is_of_ctr(const struct path_rule *rule)
+{
+	return *rule->pattern == '/' && labels_equal(rule->runtime, "containerd");
+}
+
+static void add_what_its_place_says(const struct namer *namer, const struct cgroup *cgroup,
+				    const struct path_rule *rule, bool found,
+				    struct runtime_info *info)
+{
+	if (is_of_ctr(rule))
+		info_set_once(info, LABEL_NAMESPACE, cgroup->parent->name);
+	if (!found && looks_like_pause(namer, cgroup, rule)) {
+		info->pause = true;
+		info_set_once(info, LABEL_CONTAINER, "pause");
+	}
+}
+
+static void name_plain(struct cgroup *cgroup, const struct path_match *match)
+{
+	set_own(cgroup->labels, LABEL_KIND, match->rule->kind);
+	if (is_kind(cgroup, "user") && !cgroup->parent->labels->value[LABEL_CONTAINER])
+		set_own(cgroup->labels, LABEL_USER, match->name);
+}
+
 /* Returns whether metadata is still missing. */
 static bool name_by_path(struct namer *namer, struct cgroup *cgroup, uint64_t now)
 {
@@ -235,6 +313,9 @@ static bool name_by_path(struct namer *namer, struct cgroup *cgroup, uint64_t no
 	found = find_info(namer, cgroup, &match, now, &info);
 	if (match.rule->needs_metadata && !found)
 		return false;
+	add_what_its_place_says(namer, cgroup, match.rule, found, &info);
+	if (info.origin.path)
+		name_files_add(&namer->files, cgroup->id, &info.origin);
 	if (*match.pod_uid) {
 		mark_nodes(namer, cgroup);
 		set_own(cgroup->labels, LABEL_QOS, *match.qos ? match.qos : "guaranteed");
@@ -244,7 +325,7 @@ static bool name_by_path(struct namer *namer, struct cgroup *cgroup, uint64_t no
 	else if (match.rule->role == PATH_IS_WORKLOAD)
 		name_workload(namer, cgroup, &match, &info);
 	else
-		set_own(cgroup->labels, LABEL_KIND, match.rule->kind);
+		name_plain(cgroup, &match);
 	info_free(&info);
 	return match.rule->sources && !found;
 }
@@ -294,9 +375,32 @@ const struct labels *namer_labels(struct namer *namer, struct cgroup *cgroup, ui
 	} else if (labels->retry_ns && (now >= labels->retry_ns || cgroup->removed_ns)) {
 		try_naming(namer, cgroup, now);
 	}
-	for (int label = 0; label < LABEL_COUNT; label++)
-		if (!(labels->own & BIT(label)))
-			labels_set(labels, &labels->value[label], parent->value[label]);
+	inherit(cgroup);
 	labels->settled = !labels->retry_ns && parent->settled;
 	return labels;
+}
+
+static bool reread_name(void *context, struct cgroup *cgroup, uint64_t now)
+{
+	struct namer *namer = context;
+	struct runtime_info info = { 0 };
+	struct path_match match;
+	bool renamed =
+		path_rules_match(&match, cgroup->path) &&
+		find_info(namer, cgroup, &match, now, &info) &&
+		!labels_equal(info.value[LABEL_CONTAINER], cgroup->labels->value[LABEL_CONTAINER]);
+
+	if (renamed) {
+		name_workload(namer, cgroup, &match, &info);
+		hand_down(cgroup);
+		namer->revisions++;
+	}
+	info_free(&info);
+	return renamed;
+}
+
+void namer_follow_renames(struct namer *namer, const struct cgroup_tree *tree, uint64_t now)
+{
+	if (namer)
+		name_files_poll(&namer->files, namer->metadata, tree, now, reread_name, namer);
 }

@@ -17,8 +17,11 @@ void namer_free(struct namer *namer);
  */
 const struct labels *namer_labels(struct namer *namer, struct cgroup *cgroup, uint64_t now);
 
+/* Gives renamed containers their new names. Call it at every reading. Accepts a NULL namer. */
+void namer_follow_renames(struct namer *namer, const struct cgroup_tree *tree, uint64_t now);
+
 /*
  * How often settled labels were changed. Naming a cgroup can change its ancestors: it may show that
- * a container is a Kubernetes node, or what a pod is called. Accepts NULL.
+ * a container is a Kubernetes node, or what a pod is called. A rename counts too. Accepts NULL.
  */
 uint64_t namer_revisions(const struct namer *namer);

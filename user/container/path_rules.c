@@ -40,7 +40,7 @@ static const struct path_rule rules[] = {
 	MONITOR("libpod-conmon-%*"),
 	MONITOR("libpod_parent/conmon"),
 	MONITOR("lxc.monitor.%*"),
-	{ .pattern = "user@%d.service", .role = PATH_IS_PLAIN, .kind = "user" },
+	{ .pattern = "user@%v.service", .role = PATH_IS_PLAIN, .kind = "user" },
 
 	POD("%*kubepods-pod%u.slice", NULL, FROM_POD_LOGS),
 	POD("%*kubepods-%q-pod%u.slice", NULL, FROM_POD_LOGS),

@@ -57,6 +57,7 @@ void info_free(struct runtime_info *info)
 {
 	for (int label = 0; label < LABEL_COUNT; label++)
 		free(info->value[label]);
+	free(info->origin.path);
 	*info = (struct runtime_info){ 0 };
 }
 

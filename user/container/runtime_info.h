@@ -1,15 +1,24 @@
 /* What the files of container runtimes say. They hold secrets too, so only named keys are taken. */
 #pragma once
 
+#include <sys/types.h>
+
 #include "cgroup/labels.h"
 
 enum { INFO_BYTES_MAX = 512 }; /* a longer value is cut */
 
+/* A file below the host's root, and whose it must be. */
+struct info_origin {
+	char *path;
+	uid_t owner;
+};
+
 /* A zeroed one is empty. The strings are owned. */
 struct runtime_info {
 	char *value[LABEL_COUNT];
-	bool pause; /* the container only holds its pod's namespaces open */
-	int pid;    /* of its first process, or 0 */
+	bool pause;		   /* the container only holds its pod's namespaces open */
+	int pid;		   /* of its first process, or 0 */
+	struct info_origin origin; /* of a name that can change; otherwise its path is NULL */
 };
 
 /* The same for many containers or pods, each under its id. */

@@ -30,7 +30,8 @@ struct selection {
 	struct exact *exacts;
 	VEC(size_t) wild;
 
-	uint64_t serial; /* of the newest cgroup that was looked at */
+	uint64_t serial;    /* of the newest cgroup that was looked at */
+	uint64_t revisions; /* the namer's, when they were last looked at */
 	uint64_t since_ns;
 	VEC(struct cgroup *) unnamed; /* held; their labels may still change */
 	VEC(struct chosen) chosen;    /* held */
@@ -392,6 +393,20 @@ static void recheck_removed(struct selection *selection, uint64_t since_ns, uint
 	selection->since_ns = since_ns;
 }
 
+/* A container that takes a wanted name is chosen. One that gives it up stays chosen. */
+static void recheck_renamed(struct selection *selection, uint64_t now)
+{
+	uint64_t revisions = namer_revisions(selection->namer);
+
+	if (!has_labels(selection) || selection->revisions == revisions)
+		return;
+	selection->revisions = revisions;
+	cgroup_each(cgroup, selection->tree)
+		if (cgroup->serial <= selection->serial && !cgroup->removed_ns && cgroup->labels &&
+		    cgroup->labels->settled && !selection_covering(selection, cgroup))
+			select_if_matching(selection, cgroup, now);
+}
+
 void selection_update(struct selection *selection, uint64_t since_ns)
 {
 	struct cgroup *fresh = cgroup_tree_since(selection->tree, selection->serial);
@@ -404,6 +419,7 @@ void selection_update(struct selection *selection, uint64_t since_ns)
 			namer_labels(selection->namer, cgroup, now);
 	}
 	recheck_unnamed(selection, since_ns, now);
+	recheck_renamed(selection, now);
 	for (struct cgroup *cgroup = fresh; cgroup; cgroup = cgroup->hh.next)
 		select_if_matching(selection, cgroup, now);
 	selection->serial = selection->tree->serial;

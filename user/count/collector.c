@@ -158,6 +158,7 @@ static int read_tally(struct feed *feed, enum feed_wait wait, struct tally *tall
 	(void)wait;
 	if (!ret && self->files)
 		file_counts_update(self->files, tally);
+	namer_follow_renames(feed->namer, feed->tree, now_ns());
 	return ret;
 }
 
