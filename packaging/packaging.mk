@@ -109,3 +109,13 @@ deb: ## build a Debian package, build/cgperf_VERSION_ARCH.deb
 		$(DEB_WORK)/debian/changelog $(DEB_WORK)/debian/control
 	$(Q)cd $(DEB_WORK) && MAKEFLAGS=-s DH_QUIET=1 DEB_RULES_REQUIRES_ROOT=no \
 		DEB_OUTPUT='$(abspath $(DEB_OUTPUT))' debian/rules binary
+
+# make dist: Debian has no static p11-kit or libsystemd, so the tarball carries shared libraries.
+
+DIST_OUTPUT ?= $(BUILD)
+
+.PHONY: dist
+dist: ## build a tarball that needs nothing installed, build/cgperf-VERSION-linux-ARCH.tar.gz
+	@scripts/install-packages build
+	@$(SUBMAKE) all
+	$(Q)packaging/make-tarball $(BUILD)/cgperf '$(DIST_OUTPUT)/cgperf-$(VERSION)-linux-$(ARCH)'

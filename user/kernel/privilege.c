@@ -66,14 +66,19 @@ struct privileges privileges_read(void)
 static int lacks_capabilities(const struct privileges *held, struct error *err)
 {
 	const char *missing = "neither";
-	char *self = realpath("/proc/self/exe", NULL);
+	char *self = realpath("/proc/self/exe", NULL), *grant = NULL;
 
 	if (held->bpf || held->perfmon)
 		missing = held->bpf ? "only CAP_BPF" : "only CAP_PERFMON";
+	/* In the tarball, `self` is the dynamic loader, which would lend them to any program. */
+	if (!getenv("CGPERF_LAUNCHER"))
+		grant = xasprintf(", or grant them once: sudo setcap cap_bpf,cap_perfmon=ep %s",
+				  self ?: "cgperf");
 	error_set(err, -EPERM,
 		  "counting needs CAP_BPF and CAP_PERFMON, and this process has %s\n"
-		  "run it with sudo, or grant them once: sudo setcap cap_bpf,cap_perfmon=ep %s",
-		  missing, self ?: "cgperf");
+		  "run it with sudo%s",
+		  missing, grant ?: "");
+	free(grant);
 	free(self);
 	return -EPERM;
 }

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <signal.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -12,6 +13,8 @@ enum { CHUNK = 65536 };
 /* Returns 0 or a positive errno, as posix_spawn() does. */
 static int spawn(pid_t *pid, char **argv, int output)
 {
+	/* In the tarball, /proc/self/exe is the dynamic loader. */
+	const char *self = secure_getenv("CGPERF_LAUNCHER") ?: "/proc/self/exe";
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
 	sigset_t none;
@@ -25,7 +28,7 @@ static int spawn(pid_t *pid, char **argv, int output)
 	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 	posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
 	posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-	code = posix_spawn(pid, "/proc/self/exe", &files, &attributes, argv, environ);
+	code = posix_spawn(pid, self, &files, &attributes, argv, environ);
 	posix_spawn_file_actions_destroy(&files);
 	posix_spawnattr_destroy(&attributes);
 	return code;
