@@ -5,7 +5,7 @@
 
 #ifndef NO_CAST
 /* Linux 6.2 and later. The verifier turns the call into a move, and the load needs no helper. */
-extern void *bpf_rdonly_cast(void *object, __u32 type) __ksym;
+extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
 #endif
 
 /* User space sets its size. */
