@@ -21,9 +21,9 @@ static void check(const struct runtime_info *info)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static void (*const parsers[])(struct runtime_info *, const char *) = { info_from_oci,
-										info_from_docker,
-										info_from_proxmox };
+	static void (*const parsers[])(struct runtime_info *, const char *) = {
+		info_from_oci, info_from_docker, info_from_podman_infra, info_from_proxmox
+	};
 	char *text = fuzz_text(data, size);
 	struct info_list list = { 0 };
 

@@ -234,6 +234,21 @@ HOST_TEST(podman_lists_are_read_again_when_they_change)
 	host_expect(host, "/libpod-" ID, NAMED("db") " image=quay.io/db:2 runtime=podman");
 }
 
+HOST_TEST(a_podman_pod_is_named_by_its_infra_container)
+{
+	const char *pod = "/machine.slice/machine-libpod_pod_" OTHER_ID ".slice";
+	const char *infra = "/machine.slice/machine-libpod_pod_" OTHER_ID ".slice/libpod-" ID;
+
+	scratch_write(host->root, PODMAN_LIST(ID, OTHER_SHORT "-infra"), STORAGE "containers.json");
+	scratch_write(host->root, "{\"hostname\": \"shop\"}", STORAGE ID "/userdata/config.json");
+	name_of(host, infra);
+	pass_a_second(host);
+	host_expect(host, infra,
+		    "kind=pause container=pause container_id=" ID
+		    " image=quay.io/db:2 pod=shop pod_uid=" OTHER_ID " runtime=podman");
+	host_expect(host, pod, "kind=pod pod=shop pod_uid=" OTHER_ID " runtime=podman");
+}
+
 HOST_TEST(rootless_files_must_be_the_users_own)
 {
 	const char *list =
@@ -508,6 +523,7 @@ int main(void)
 		host_test(a_pause_container_is_not_of_the_kind_container),
 		host_test(crio),
 		host_test(podman_lists_are_read_again_when_they_change),
+		host_test(a_podman_pod_is_named_by_its_infra_container),
 		host_test(rootless_files_must_be_the_users_own),
 		host_test(the_kubelets_logs_serve_any_runtime),
 		host_test(the_first_container_of_a_pod_is_its_pause_container_unless_it_has_a_log),

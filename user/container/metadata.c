@@ -49,6 +49,8 @@ static const struct source {
 	  .list = info_from_podman },
 	{ FROM_PODMAN, "podman", STORAGE_DIRECTORIES, "*-containers/volatile-containers.json",
 	  .list = info_from_podman },
+	{ FROM_PODMAN_INFRA, "podman", STORAGE_DIRECTORIES, "*-containers/%s/userdata/config.json",
+	  .parse = info_from_podman_infra },
 	{ FROM_CONTAINER_LOGS, NULL, DIRECTORIES("/var/log"), "containers",
 	  .list = info_from_container_log },
 	{ FROM_POD_LOGS, NULL, DIRECTORIES("/var/log"), "pods", .list = info_from_pod_log },
@@ -194,8 +196,10 @@ static bool try_file(struct search *search, const char *path)
 	if (found && source->bit & (FROM_DOCKER | FROM_PODMAN) && !metadata->in_container)
 		info->origin = (struct info_origin){ xstrdup(path), search->owner };
 	/* A container of ctr has its name in its path, and only needs to exist. */
-	if (found && (source->bit == FROM_CTR ||
-		      info->value[source->bit == FROM_POD_LOGS ? LABEL_POD : LABEL_CONTAINER]))
+	if (found &&
+	    (source->bit == FROM_CTR ||
+	     info->value[source->bit & (FROM_POD_LOGS | FROM_PODMAN_INFRA) ? LABEL_POD
+									   : LABEL_CONTAINER]))
 		return true;
 	info_free(info);
 	return false;

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "container/metadata.h"
 #include "container/name_files.h"
 
@@ -130,6 +131,35 @@ static bool find_inside(const struct namer *namer, const struct cgroup *outer,
 	return found;
 }
 
+static bool is_podman_infra(const struct cgroup *cgroup, const struct runtime_info *info)
+{
+	const struct labels *pod = cgroup->parent->labels;
+	const char *name = info->value[LABEL_CONTAINER];
+
+	if (!is_kind(cgroup->parent, "pod") || !labels_equal(pod->value[LABEL_RUNTIME], "podman") ||
+	    !name)
+		return false;
+	return strstr(info->value[LABEL_IMAGE] ?: "", "/podman-pause:") ||
+	       (text_ends_with(name, "-infra") &&
+		!strncmp(name, pod->value[LABEL_POD_UID], SHORT_ID));
+}
+
+static void take_podman_infra(const struct namer *namer, struct metadata_query query,
+			      struct runtime_info *info)
+{
+	struct runtime_info about = { 0 };
+
+	info->pause = true;
+	free(info->value[LABEL_CONTAINER]);
+	info->value[LABEL_CONTAINER] = xstrdup("pause");
+	query.sources = FROM_PODMAN_INFRA;
+	/* In a pod that shares no host name, it is the start of the container's id. */
+	if (metadata_find(namer->metadata, &query, &about) &&
+	    !text_after(query.id, about.value[LABEL_POD]))
+		info_set_once(info, LABEL_POD, about.value[LABEL_POD]);
+	info_free(&about);
+}
+
 static bool find_info(const struct namer *namer, const struct cgroup *cgroup,
 		      const struct path_match *match, uint64_t now, struct runtime_info *info)
 {
@@ -145,8 +175,11 @@ static bool find_info(const struct namer *namer, const struct cgroup *cgroup,
 		query.id = match->pod_uid;
 	if (rule->sources == FROM_CTR)
 		query.id = cgroup->path + 1;
-	if (metadata_find(namer->metadata, &query, info))
+	if (metadata_find(namer->metadata, &query, info)) {
+		if (is_podman_infra(cgroup, info))
+			take_podman_infra(namer, query, info);
 		return true;
+	}
 	outer = ancestor_of_kind(cgroup, "container") ?: ancestor_of_kind(cgroup, "node");
 	return outer && find_inside(namer, outer, &query, info);
 }

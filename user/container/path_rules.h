@@ -14,6 +14,7 @@ enum metadata_source {
 	FROM_POD_LOGS = 1 << 5,
 	FROM_PROXMOX = 1 << 6,
 	FROM_CTR = 1 << 7,
+	FROM_PODMAN_INFRA = 1 << 8,
 };
 
 enum path_role {

@@ -127,6 +127,15 @@ void info_from_proxmox(struct runtime_info *info, const char *text)
 	free(copy);
 }
 
+/* Podman keeps a pod's name in its database, and makes it the host name of the infra container. */
+void info_from_podman_infra(struct runtime_info *info, const char *text)
+{
+	json_t *config = host_json_parse(text);
+
+	info_set_once(info, LABEL_POD, text_at(config, "hostname"));
+	json_decref(config);
+}
+
 void info_from_podman(struct info_list *list, const char *text)
 {
 	json_t *containers = host_json_parse(text);

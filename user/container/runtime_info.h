@@ -38,10 +38,11 @@ void info_free(struct runtime_info *info);
 void info_list_free(struct info_list *list);
 
 /* These take the text of a file, and add nothing if it is malformed. */
-void info_from_oci(struct runtime_info *info, const char *text);     /* config.json */
-void info_from_docker(struct runtime_info *info, const char *text);  /* config.v2.json */
-void info_from_proxmox(struct runtime_info *info, const char *text); /* VMID.conf */
-void info_from_podman(struct info_list *list, const char *text);     /* containers.json */
+void info_from_oci(struct runtime_info *info, const char *text);	  /* config.json */
+void info_from_docker(struct runtime_info *info, const char *text);	  /* config.v2.json */
+void info_from_proxmox(struct runtime_info *info, const char *text);	  /* VMID.conf */
+void info_from_podman_infra(struct runtime_info *info, const char *text); /* config.json */
+void info_from_podman(struct info_list *list, const char *text);	  /* containers.json */
 
 /* These take a name in one of the kubelet's log directories. */
 void info_from_container_log(struct info_list *list, const char *name);

@@ -1,11 +1,15 @@
 #include "cmd/profile/warnings.h"
 
 #include <inttypes.h>
+#include <sys/stat.h>
 
 #include "base/log.h"
 #include "base/text.h"
 #include "render/number.h"
 #include "symbol/jit.h"
+
+/* The kernel gives the first pid namespace this inode on every machine. */
+#define INITIAL_PID_NAMESPACE 0xeffffffcU
 
 enum { MODULE_WARNINGS_MAX = 5 };
 
@@ -78,6 +82,13 @@ static bool recipe_was_followed(const struct profile *profile, const struct modu
 	return false;
 }
 
+static bool in_pid_namespace(void)
+{
+	struct stat info;
+
+	return stat("/proc/self/ns/pid", &info) == 0 && info.st_ino != INITIAL_PID_NAMESPACE;
+}
+
 static void warn_of_missing_names(const struct profile *profile)
 {
 	struct weight unnamed = { 0 };
@@ -85,6 +96,10 @@ static void warn_of_missing_names(const struct profile *profile)
 	bool many = weight_percent(unnamed, profile->total) >= UNNAMED_PERCENT;
 	size_t warnings = 0;
 
+	if (many && gaps[0].module->kind == MODULE_UNKNOWN && in_pid_namespace())
+		log_warn("programs outside this container cannot be named from within it; profile "
+			 "on the "
+			 "host, or in a privileged container with --pid=host or 'hostPID: true'");
 	for (size_t i = 0; i < profile->table.modules.len; i++) {
 		const struct module *module = gaps[i].module;
 		/* The largest is named however small, as there may be hundreds like it. */
