@@ -145,13 +145,24 @@ static error_t on_key(int key, char *arg, struct argp_state *state)
 	return parser->result ? ECANCELED : 0;
 }
 
+/* The variable serves every command that is run in one container, as with `kubectl exec`. */
+static struct host_paths default_paths(void)
+{
+	struct host_paths paths = HOST_PATHS_DEFAULT;
+	const char *root = getenv("CGPERF_HOST_ROOT");
+
+	if (root && *root)
+		paths.root = root;
+	return paths;
+}
+
 int options_parse(struct options *options, const struct syntax *syntax, void *own, int argc,
 		  char **argv, struct error *err)
 {
 	struct parser parser = { syntax, options, own, err, .next = 1 };
 	struct argp argp = { .parser = on_key };
 
-	*options = (struct options){ .paths = HOST_PATHS_DEFAULT };
+	*options = (struct options){ .paths = default_paths() };
 	list_options(&parser, argv);
 	argp.options = parser.known.at;
 	if (argp_parse(&argp, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parser) &&

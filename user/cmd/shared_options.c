@@ -124,7 +124,7 @@ static const struct shared_option table[] = {
 	OPTION(MACHINE, HOST, "catalog", KEY_CATALOG, "DIR",
 	       "Vendor events and metrics: a kernel's pmu-events/arch tree"),
 	OPTION(HOST, HOST, "host-root", KEY_HOST_ROOT, "DIR",
-	       "Where the host's files are, seen from a container"),
+	       "Where the host's files are, seen from a container ($CGPERF_HOST_ROOT)"),
 	OPTION(HOST, HOST, "runtime-dir", KEY_RUNTIME_DIR, "DIR",
 	       "One more place, below the host's root, where a runtime keeps its files"),
 	OPTION(HOST, HOST, "cgroup-mount", KEY_CGROUP_MOUNT, "DIR", "Where the host's cgroups are"),

@@ -1,8 +1,6 @@
 /* Where this machine, or the description of another, is found. All strings are borrowed. */
 #pragma once
 
-#include <stdlib.h>
-
 enum { RUNTIME_DIRS_MAX = 8 };
 
 struct host_paths {
@@ -17,13 +15,4 @@ struct host_paths {
 	const char *runtime_dirs[RUNTIME_DIRS_MAX + 1];
 };
 
-/* The variable serves every command that is run in one container, as with `kubectl exec`. */
-static inline const char *host_root_default(void)
-{
-	const char *root = getenv("CGPERF_HOST_ROOT");
-
-	return root && *root ? root : "/";
-}
-
-#define HOST_PATHS_DEFAULT \
-	((struct host_paths){ .sysfs = "/sys", .procfs = "/proc", .root = host_root_default() })
+#define HOST_PATHS_DEFAULT ((struct host_paths){ .sysfs = "/sys", .procfs = "/proc", .root = "/" })
