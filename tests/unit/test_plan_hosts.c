@@ -62,6 +62,7 @@ TEST(guests_are_left_out_where_kvm_hands_them_the_pmu)
 enum { OPENED = 77, UNKNOWN_CONFIG = 99 };
 
 /* Replaces libc's: perf_event_open on a PMU that, like Apple's, refuses to count guests. */
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name): libc's name is reserved */
 long syscall(long number, ...)
 {
 	const struct perf_event_attr *attr;
