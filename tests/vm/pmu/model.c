@@ -16,7 +16,7 @@
 #include "vm/pmu/counters.h"
 #include "vm/pmu/hooks.h"
 
-enum { MAX_CPUS = 8, MAX_SPACES = 32, TURN_NS = 50000 };
+enum { MAX_CPUS = 8, MAX_SPACES = 32, TURN_NS = 50000, SAMPLING_NS = 20000000 };
 enum { EAX, EBX, ECX, EDX };
 
 static struct {
@@ -31,7 +31,7 @@ static struct {
 		uint64_t space;
 		enum mix mix; /* MIX_OTHER if the entry is free */
 	} spaces[MAX_SPACES];
-	int64_t alarm_ns, delay_ns;
+	int64_t alarm_ns, delay_ns, interrupt_ns;
 	bool reads_broken;
 } machine;
 
@@ -66,10 +66,11 @@ static struct cpu *before_change(int cpu)
 
 /*
  * QEMU runs one CPU until the next timer, and the others stand still for as long, even in the
- * middle of an interrupt. While a workload runs beside another CPU, frequent alarms keep those
- * turns short.
+ * middle of an interrupt. While a workload is sampled beside another CPU, frequent alarms keep
+ * those turns short. Otherwise they stay long, so that no CPU runs while another rotates its
+ * groups.
  */
-static bool needs_short_turns(void)
+static bool needs_short_turns(int64_t now_ns)
 {
 	int running = 0, working = 0;
 
@@ -79,7 +80,7 @@ static bool needs_short_turns(void)
 		running += !thread->halted;
 		working += thread_is_working(thread);
 	}
-	return working && running > 1;
+	return working && running > 1 && now_ns < machine.interrupt_ns + SAMPLING_NS;
 }
 
 /* The alarm only moves forward in alarm(), so it may come early, which is harmless. */
@@ -87,7 +88,7 @@ static void arm(const struct pmu *pmu)
 {
 	int64_t due = pmu_next_interrupt(pmu);
 
-	if (needs_short_turns() && due > pmu->now_ns + TURN_NS)
+	if (needs_short_turns(pmu->now_ns) && due > pmu->now_ns + TURN_NS)
 		due = pmu->now_ns + TURN_NS;
 	if (due >= machine.alarm_ns)
 		return;
@@ -113,8 +114,8 @@ static void alarm(void)
 	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
 		struct pmu *pmu = &before_change(cpu)->pmu;
 
-		if (pmu->interrupt_due)
-			machine.host->interrupt(cpu);
+		if (pmu->interrupt_due && machine.host->interrupt(cpu))
+			machine.interrupt_ns = pmu->now_ns;
 		pmu->interrupt_due = false;
 		arm(pmu);
 	}
