@@ -38,7 +38,7 @@ def stamp(seconds: float) -> str:
 
 def query_ms(directory: Path, end: int, length: int, *words: str) -> float:
     """The best wall time of the whole command. The answer must cover the window."""
-    command = [CGPERF, *words, f"--from={directory}", f"--since=@{end - length}", f"--until=@{end}"]
+    command = [str(CGPERF), *words, f"--from={directory}", f"--since=@{end - length}", f"--until=@{end}"]
     rows = subprocess.check_output([*command, "--format=json"], stderr=subprocess.DEVNULL).splitlines()
     covered = sum({row["timestamp"]: row["seconds"] for row in map(json.loads, rows)}.values())
     if covered < length - MINUTE:

@@ -92,7 +92,7 @@ def main(build: Path) -> None:
     require(kept and kept[:len(written)] == written[:len(kept)], "what is left has changed", console)
     require(cut - kept[-1][0] <= MOST_LOST_SECONDS, "too much was lost", console)
     require(rows(after.console, "ROW")[-1][0] > cut, "recording did not go on", console)
-    print(f"power cut: {len(kept)} of {len(written)} intervals are left; at most {cut - kept[-1][0]:.0f} s were lost")
+    print(f"power cut: {len(kept)} intervals are left; at most {cut - kept[-1][0]:.0f} s were lost")
 
 
 if __name__ == "__main__":
