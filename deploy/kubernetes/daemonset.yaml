@@ -37,21 +37,29 @@ spec:
             - serve
             - --listen=:9579
             - --data-dir=/var/lib/cgperf/history
-            - --host-root=/host
             - --cgroup-mount=/host/sys/fs/cgroup
+          env:
+            # Not an argument, so that what `kubectl exec` runs finds the names too.
+            - {name: CGPERF_HOST_ROOT, value: /host}
           ports:
             - name: metrics
               containerPort: 9579
+          startupProbe:
+            httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
+            periodSeconds: 2
+            failureThreshold: 150
           readinessProbe:
             httpGet: {path: /healthz, port: metrics}
+            timeoutSeconds: 5
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
-            initialDelaySeconds: 10
+            timeoutSeconds: 5
           resources:
             requests: {cpu: 10m, memory: 128Mi}
             limits: {memory: 512Mi}
           securityContext:
-            # Root owns the runtime's files, so reading them takes no further capability.
+            # Root owns the data directory and the kubelet's links, so using them takes no further capability.
             runAsUser: 0
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
@@ -59,13 +67,16 @@ spec:
               type: RuntimeDefault
             capabilities:
               drop: [ALL]
-              # Add SYS_ADMIN on nodes where kernel.perf_event_paranoid is above 2.
+              # On Debian's and Ubuntu's nodes, first set kernel.perf_event_paranoid to 2.
               add: [BPF, PERFMON]
           volumeMounts:
             - {name: socket, mountPath: /run/cgperf}
             - {name: history, mountPath: /var/lib/cgperf/history}
-            - {name: cgroups, mountPath: /host/sys/fs/cgroup, readOnly: true}
-            - {name: pod-logs, mountPath: /host/var/log/pods, readOnly: true}
+            - name: cgroups
+              mountPath: /host/sys/fs/cgroup
+              readOnly: true
+              # For cgroup v1, whose controllers are mounts of their own. Delete before Kubernetes 1.30.
+              recursiveReadOnly: IfPossible
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
       volumes:
         - name: socket
@@ -75,8 +86,7 @@ spec:
           hostPath: {path: /var/lib/cgperf/history, type: DirectoryOrCreate}
         - name: cgroups
           hostPath: {path: /sys/fs/cgroup, type: Directory}
-        # The names of the files in these two give pods, namespaces and containers theirs.
-        - name: pod-logs
-          hostPath: {path: /var/log/pods, type: Directory}
+        # Links whose names have each container's pod, namespace and name. The logs that they point
+        # to are not mounted.
         - name: container-logs
           hostPath: {path: /var/log/containers, type: Directory}

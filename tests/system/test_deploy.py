@@ -85,8 +85,7 @@ def dashboard_queries():
 def make_pod(subtree, host_root):
     """The cgroup of container `web` in namespace `shop`, with the files that the kubelet keeps."""
     uid, container = "0f5a1c2e-1111-2222-3333-444455556666", "ab" * 32
-    (host_root / f"var/log/pods/shop_cart_{uid}/web").mkdir(parents=True)
-    (host_root / "var/log/containers").mkdir()
+    (host_root / "var/log/containers").mkdir(parents=True)
     (host_root / f"var/log/containers/cart_shop_web-{container}.log").touch()
     return subtree.make(f"kubepods/burstable/pod{uid}/{container}/worker")
 
@@ -238,8 +237,9 @@ def test_the_daemonsets_arguments_and_capabilities_are_enough(tmp_path, subtree)
     # A pod has a cgroup namespace of its own, rooted below what it has to count.
     enter = ["sh", "-c", 'echo $$ >"$0/cgroup.procs" && exec "$@"', subtree.make("collector")]
     wrapper = [*enter, "unshare", "--cgroup", "setpriv", f"--bounding-set={only(granted)}"]
-    paths = [f"--host-root={tmp_path}", f"--cgroup-mount={cgroup_mount()}", f"--data-dir={tmp_path}/history"]
-    with serve(tmp_path, *paths, wrapper=wrapper) as collector:
+    (variable,) = container["env"]
+    paths = [f"--cgroup-mount={cgroup_mount()}", f"--data-dir={tmp_path}/history"]
+    with serve(tmp_path, *paths, wrapper=wrapper, env=os.environ | {variable["name"]: str(tmp_path)}) as collector:
         cgload("faults", worker, 5000)
         labels = {"kind": "pod", "pod": "cart", "event": "page-faults"}
         assert 5000 <= collector.scrape().value("cgperf_events_total", **labels) <= 5000 + OVERHEAD
@@ -250,4 +250,4 @@ def test_the_daemonset_mounts_no_host_directory_that_holds_containers_roots():
     _, daemonset = yaml.safe_load_all((DEPLOY / "kubernetes/daemonset.yaml").read_text())
     volumes = daemonset["spec"]["template"]["spec"]["volumes"]
     paths = {volume["hostPath"]["path"] for volume in volumes if "hostPath" in volume}
-    assert paths == {"/sys/fs/cgroup", "/var/log/pods", "/var/log/containers", "/var/lib/cgperf/history"}
+    assert paths == {"/sys/fs/cgroup", "/var/log/containers", "/var/lib/cgperf/history"}
