@@ -1,0 +1,75 @@
+"""The Debian package under systemd."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from asking import AS_ANN, METRICS, ask, scrape, wait_for_series
+from guest import HERE
+
+CONFIG = "/etc/cgperf/serve.conf"
+MAIN_PID = "systemctl show --value -p MainPID cgperf"
+
+
+def test_an_upgrade_keeps_an_edited_configuration_and_restarts_the_collector(guest):
+    old = subprocess.check_output([HERE / "build-old-package", os.environ["CGPERF_OLD_RELEASE"]], text=True)
+    guest.put({"old.deb": Path(old.strip())})
+    guest.run(f"""
+        dpkg --install /opt/old.deb
+        echo 'max-series = 54321' >>{CONFIG}
+        systemctl enable --now cgperf
+        adduser ann cgperf""")
+    try:
+        before = guest.run(MAIN_PID)
+        guest.run("dpkg --install --force-confold /opt/cgperf.deb; systemctl is-enabled cgperf")
+        assert guest.run(MAIN_PID) not in (before, "0\n")
+        wait_for_series(guest, "cgperf_cpu_wait_seconds_total{")
+        assert scrape(guest).value("cgperf_series_limit") == 54321
+        assert ask(guest, "blame --last 1m")
+        # The old file has no data-dir, so this is the step that docs/install.md gives.
+        guest.run(f"grep ^data-dir {CONFIG}.dpkg-dist >>{CONFIG}; systemctl restart cgperf")
+        guest.wait_for("find /var/lib/cgperf/history -type f -size +0 | grep .")
+    finally:
+        guest.run("dpkg --purge cgperf")
+
+
+def test_members_of_the_group_need_no_sudo(guest, collector):
+    (row,) = ask(guest, "stat --unit cgperf --duration 2s")
+    assert row["events"]["cpu-clock"]["value"] > 0
+    guest.run(f"{AS_ANN} tmux new-session -d -x 120 -y 40 cgperf top")
+    guest.wait_for(f"{AS_ANN} tmux capture-pane -p | grep cgperf.service")
+    guest.run(f"{AS_ANN} tmux kill-server")
+    outsider = guest.attempt("runuser -u nobody -- cgperf stat --last 1m")
+    assert outsider.status == 1 and "group" in outsider.stderr
+
+
+@pytest.mark.parametrize("line, cause", [("lingr = 5", "line"), ("listen = 127.0.0.1:9580", "takes a restart")])
+def test_a_refused_reload_fails_and_shows_in_the_gauge(guest, collector, line, cause):
+    pid = guest.run(MAIN_PID)
+    assert guest.attempt(f"echo '{line}' >>{CONFIG}; systemctl reload cgperf").status != 0
+    guest.wait_for(f"journalctl -u cgperf -n 6 | grep 'not reloaded: .*{cause}'")
+    wait_for_series(guest, "cgperf_config_last_reload_successful 0")
+    guest.run(f"sed -i '$d' {CONFIG}; systemctl reload cgperf")
+    wait_for_series(guest, "cgperf_config_last_reload_successful 1")
+    assert guest.run(MAIN_PID) == pid
+
+
+def test_a_users_service_is_told_from_the_systems(guest, collector):
+    guest.run(f"""
+        systemctl start user@1000
+        {AS_ANN} env XDG_RUNTIME_DIR=/run/user/1000 systemctl --user start dbus
+        busctl list""")
+    wait_for_series(guest, 'unit="dbus.service"', 'user="1000"')
+    found = scrape(guest).find("cgperf_cpu_seconds_total", unit="dbus.service")
+    assert sorted(series.labels.get("user", "") for series in found) == ["", "1000"]
+    guest.run("systemctl stop user@1000")
+
+
+def test_the_time_before_a_reboot_can_be_asked_about(guest, collector):
+    guest.run("systemd-run --wait -u nightly /opt/busybox/bin/hotspots split 2")
+    wait_for_series(guest, 'unit="nightly.service"')
+    guest.reboot()
+    guest.run(METRICS)
+    (row,) = ask(guest, "stat --since 1h --unit nightly")
+    assert row["events"]["cpu-clock"]["value"] >= 2e9
