@@ -2,8 +2,8 @@
 #include <assert.h>
 
 #include "base/clock.h"
-#include "container/selection.h"
 #include "fuzz/fuzz.h"
+#include "select/selection.h"
 
 enum { LINE_MAX_BYTES = 1024, CGROUPS_MAX = 40 };
 

@@ -1,9 +1,9 @@
 /* The input as each file that a container runtime keeps. */
 #include <assert.h>
 
-#include "container/pattern.h"
 #include "container/runtime_info.h"
 #include "fuzz/fuzz.h"
+#include "select/pattern.h"
 
 /* An image's name is taken apart again when it is matched. */
 static void check(const struct runtime_info *info)

@@ -6,7 +6,7 @@ LIVE_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,\
 LIVE_WORKLOADS := $(addprefix $(BUILD)/tests/workloads/,cgload cgmove cgtasks cgwait)
 
 # Those whose outcome depends on the kernel, and that need nothing but busybox.
-LIVE_GUEST_TESTS := $(filter $(addprefix %/test_,blame books cgroups events moves tasks throttling),$(LIVE_TESTS))
+LIVE_GUEST_TESTS := $(filter $(addprefix %/test_,blame totals cgroups events moves tasks throttling),$(LIVE_TESTS))
 
 .PHONY: test-live
 test-live: $(LIVE_TESTS) $(LIVE_WORKLOADS) $(BUILD)/cgperf ## count on this kernel; needs root

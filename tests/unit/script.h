@@ -1,7 +1,7 @@
 /* A machine and a source that exist only in a test, behind the real collector. */
 #pragma once
 
-#include "count/collector.h"
+#include "collect/collector.h"
 
 enum { SCRIPT_ROOT = 1 }; /* the id of "/" */
 

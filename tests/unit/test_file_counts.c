@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "count/file_counts.h"
+#include "collect/file_counts.h"
 #include "unit/scratch.h"
 #include "unit/unit.h"
 

@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "kernel/sample_reader.h"
+#include "sampler/sample_reader.h"
 #include "unit/scratch.h"
 #include "unit/unit.h"
 

@@ -1,7 +1,7 @@
 #include <math.h>
 #include <zlib.h>
 
-#include "render/prometheus.h"
+#include "export/prometheus.h"
 #include "serve/page.h"
 #include "unit.h"
 

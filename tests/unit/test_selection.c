@@ -2,8 +2,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "container/path_glob.h"
-#include "container/selection.h"
+#include "select/path_glob.h"
+#include "select/selection.h"
 #include "unit/cgroups.h"
 #include "unit/naming.h"
 #include "unit/unit.h"

@@ -1,9 +1,9 @@
 #include <errno.h>
 
+#include "cmd/serve/cadvisor.h"
+#include "cmd/serve/config_file.h"
 #include "cmd/serve/options.h"
 #include "scratch.h"
-#include "serve/cadvisor.h"
-#include "serve/config_file.h"
 #include "unit.h"
 
 /* Loads a file with this text, and then one more argument unless that is NULL. */

@@ -62,7 +62,7 @@ class Guest:
         return "aarch64" if self.arch == "arm64" else "x86_64"
 
 
-LIVE = ("live/test_books", "live/test_cgroups", "live/test_events", "live/test_moves",
+LIVE = ("live/test_totals", "live/test_cgroups", "live/test_events", "live/test_moves",
         "vm/test_kernel")
 BLAME = ("live/test_blame",)
 TASKS = ("live/test_tasks",)

@@ -18,10 +18,11 @@ struct cgroup {
 	const char *name;      /* the last part of path */
 	int depth;	       /* 0 for the root */
 	unsigned int holds;
-	unsigned int scan;	  /* the last scan that saw it */
-	uint64_t removed_ns;	  /* when we learned that it was removed; 0 while it exists */
-	struct labels *labels;	  /* owned; NULL until namer_labels() is asked */
-	struct file_state *files; /* belongs to count/file_state.c; NULL until its files are read */
+	unsigned int scan;     /* the last scan that saw it */
+	uint64_t removed_ns;   /* when we learned that it was removed; 0 while it exists */
+	struct labels *labels; /* owned; NULL until namer_labels() is asked */
+	struct file_state
+		*files; /* belongs to collect/file_state.c; NULL until its files are read */
 	UT_hash_handle hh;
 };
 

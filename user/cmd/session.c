@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "count/collector.h"
+#include "collect/collector.h"
 #include "history/socket_feed.h"
 #include "kernel/counting.h"
 #include "kernel/perf.h"

@@ -1,9 +1,9 @@
 /* Where raw counts come from: the kernel, or a script in a test. */
 #pragma once
 
-#include "cgroup/task.h"
 #include "count/tally.h"
 #include "plan/plan.h"
+#include "task/task.h"
 
 /* One counter over the time for which one owner had one CPU. Times are nanoseconds. */
 struct reading {

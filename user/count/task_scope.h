@@ -1,7 +1,7 @@
 /* Which tasks a source counts apart from their cgroups. A zeroed scope has none. */
 #pragma once
 
-#include "cgroup/task_list.h"
+#include "task/task_list.h"
 
 /* Everything here is borrowed. */
 struct task_scope {

@@ -7,8 +7,8 @@
  */
 #pragma once
 
-#include "cgroup/task.h"
 #include "count/tally.h"
+#include "task/task.h"
 
 /* Of tasks in places. A cell with the default events takes under 1 KiB. */
 enum { MAX_TASK_CELLS = 50000 };

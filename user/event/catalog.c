@@ -3,10 +3,10 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "base/directory.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "event/mapfile.h"
-#include "host/directory.h"
 #include "host/pmu.h"
 
 #include "base/hash.h"

@@ -1,9 +1,9 @@
 /* What /metrics says: which series there are, and what they are called. */
 #pragma once
 
-#include "count/collector.h"
+#include "collect/collector.h"
+#include "export/prometheus.h"
 #include "export/totals.h"
-#include "render/prometheus.h"
 #include "store/recorder.h"
 
 /* Totals are since start-up, across reloads. */

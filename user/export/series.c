@@ -1,6 +1,6 @@
 #include "export/series.h"
 
-#include "render/prometheus.h"
+#include "export/prometheus.h"
 
 struct series *series_new(const char *name)
 {

@@ -1,7 +1,7 @@
 #include "export/update.h"
 
 #include "export/admission.h"
-#include "render/prometheus.h"
+#include "export/prometheus.h"
 #include "rows/report.h"
 
 static void open_fixed_series(struct totals *totals)

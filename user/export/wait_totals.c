@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
-#include "render/prometheus.h"
+#include "export/prometheus.h"
 
 /*
  * A slot goes to a culprit that holds the victim for 1% of the time, or does twice the harm of the

@@ -6,9 +6,9 @@
 #include <linux/perf_event.h>
 #include <math.h>
 
+#include "base/directory.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "host/directory.h"
 
 /* Returns 0, or a negative errno if a file is there but cannot be read. */
 static int describe(struct pmu *pmu, const struct cpuset *possible)

@@ -7,9 +7,9 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
+#include "base/directory.h"
 #include "base/file.h"
 #include "base/text.h"
-#include "host/directory.h"
 
 enum { DIRECTORY = O_RDONLY | O_DIRECTORY | O_CLOEXEC, ID_MAX_BYTES = 32 };
 

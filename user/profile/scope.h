@@ -1,8 +1,8 @@
 /* Which cgroup a sample is credited to. */
 #pragma once
 
-#include "container/selection.h"
 #include "profile/profile.h"
+#include "select/selection.h"
 
 /* All borrowed. */
 struct scope {

@@ -1,11 +1,11 @@
 /* The types of the rows layer: what is asked for, and the rows and figures that answer it. */
 #pragma once
 
-#include "cgroup/task_list.h"
-#include "container/selection.h"
 #include "count/feed.h"
 #include "count/rollup.h"
 #include "plan/plan.h"
+#include "select/selection.h"
+#include "task/task_list.h"
 
 /* What one position in every row holds. Strings are borrowed from the plan. */
 struct heading {

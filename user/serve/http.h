@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "render/prometheus.h"
+#include "export/prometheus.h"
 
 enum {
 	HTTP_MAX_CLIENTS = 32, /* one more displaces the one that has waited longest */

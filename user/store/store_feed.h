@@ -8,8 +8,8 @@
  */
 #pragma once
 
-#include "container/selection.h"
 #include "count/feed.h"
+#include "select/selection.h"
 #include "store/cover.h"
 
 struct store_feed_setup {

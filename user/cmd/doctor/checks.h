@@ -1,7 +1,7 @@
 /* The verdicts of `cgperf doctor` on a survey of a host. */
 #pragma once
 
-#include "kernel/survey.h"
+#include "check/survey.h"
 
 /* A warning costs events or precision; a failure means that nothing can be counted. */
 enum verdict { VERDICT_OK, VERDICT_UNKNOWN, VERDICT_WARN, VERDICT_FAIL };

@@ -1,8 +1,8 @@
 /* The verdicts of `cgperf doctor --verify` on what the two sides counted. */
 #pragma once
 
+#include "check/side_by_side.h"
 #include "cmd/doctor/checks.h"
-#include "kernel/side_by_side.h"
 
 struct comparison {
 	const char *test, *cgroup;

@@ -1,9 +1,9 @@
 /* What `cgperf list` finds: events, metrics, groups of metrics, and cgroups. */
 #pragma once
 
-#include "container/selection.h"
 #include "event/event.h"
 #include "plan/plan.h"
+#include "select/selection.h"
 
 enum listing_kind { LISTING_EVENTS, LISTING_METRICS, LISTING_GROUPS, LISTING_KINDS };
 

@@ -5,7 +5,7 @@
 
 #include "cgroup/workload.h"
 #include "cmd/profile/options.h"
-#include "kernel/sampler.h"
+#include "sampler/sampler.h"
 
 /* Start with a zeroed one, which must not move. */
 struct profile_run {

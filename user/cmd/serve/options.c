@@ -2,11 +2,11 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "cmd/serve/cadvisor.h"
+#include "cmd/serve/config_file.h"
 #include "event/waits.h"
 #include "export/totals.h"
 #include "history/socket_feed.h"
-#include "serve/cadvisor.h"
-#include "serve/config_file.h"
 
 enum {
 	KEY_CONFIG = OPTION_KEY_OWN,

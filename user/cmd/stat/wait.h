@@ -1,9 +1,9 @@
 /* Waiting while the counters run. */
 #pragma once
 
-#include "cgroup/task_list.h"
 #include "cgroup/workload.h"
 #include "count/feed.h"
+#include "task/task_list.h"
 
 #define NO_DEADLINE UINT64_MAX
 
