@@ -1,9 +1,10 @@
 /* The rings and the sampled event of each CPU, for as long as it is online. */
 #pragma once
 
-#include "profile.skel.h"
 #include "sampler/sample_rings.h"
 #include "sampler/sampler_request.h"
+
+#include "profile.skel.h"
 
 struct sampled_cpu {
 	int ring, event;     /* descriptors, or -1 */

@@ -1,8 +1,9 @@
 /* The threads that are off the CPU as an off-CPU profile starts or ends. No hook sees them. */
 #pragma once
 
-#include "profile.skel.h"
 #include "sampler/sample_reader.h"
+
+#include "profile.skel.h"
 
 /* Takes their user stacks, from stack_size bytes each. The hooks are attached already. */
 int sleepers_begin(struct profile_bpf *bpf, struct sample_reader *reader, size_t stack_size,
