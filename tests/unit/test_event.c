@@ -240,6 +240,7 @@ TEST(hardware_names_are_valid_without_a_pmu)
 TEST(vendor_names)
 {
 	struct bench b = bench_on(MODEL_SAPPHIRE);
+	const struct event *slots;
 
 	expect(&b, "loads.near,stalls.deep,stalls.deep/cmask=1/,far.reads,slow.loads,fetch.late",
 	       "loads.near=4:1d1 stalls.deep=4:c8004a3 stalls.deep/cmask=1/=4:18004a3 "
@@ -247,7 +248,9 @@ TEST(vendor_names)
 	assert_non_null(strstr(first(&b, "stalls.either_thread")->unsupported, "no term 'any'"));
 	assert_non_null(strstr(first(&b, "unc_cha_ticks")->unsupported, "uncore_cha"));
 	expect(&b, "br_inst_retired:cond:c=2:u", "br_inst_retired:cond:c=2:u=4:20011c4-k");
-	assert_non_null(first(&b, "TOPDOWN:BAD_SPEC_SLOTS")->caveat);
+	/* Debian 12's libpfm4 leaves out its event code, and Debian 13's has it. */
+	slots = first(&b, "TOPDOWN:BAD_SPEC_SLOTS");
+	assert_int_equal(slots->encodings.at[0].attr.config, slots->caveat ? 0x400 : 0x4a4);
 	assert_int_not_equal(try(&b, "skl::INST_RETIRED:ANY_P"), 0);
 	assert_null(getenv("LIBPFM_ENCODE_INACTIVE"));
 	bench_free(&b);
