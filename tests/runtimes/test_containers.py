@@ -44,7 +44,8 @@ def test_a_limited_container_is_named_and_its_limit_is_blamed(guest, busybox, ru
 def test_a_neighbour_that_has_exited_is_blamed_by_name(guest, busybox, runtime):
     name = f"brief-{runtime}"
     run = RUNTIMES[runtime][2].format(name=name, image=busybox)
-    guest.run(f"systemd-run -u victim-{runtime} taskset 2 /opt/busybox{SPIN}")
+    # Not taskset: Linux 6.1 resets affinities when a runtime enables the cpuset controller.
+    guest.run(f"systemd-run -u victim-{runtime} -p AllowedCPUs=1 /opt/busybox{SPIN}")
     try:
         guest.run(f"{run} /bin/taskset 2 /bin/hotspots split 2; sleep 3")
     finally:
