@@ -241,7 +241,10 @@ HOST_TEST(a_podman_pod_is_named_by_its_infra_container)
 
 	scratch_write(host->root, PODMAN_LIST(ID, OTHER_SHORT "-infra"), STORAGE "containers.json");
 	scratch_write(host->root, "{\"hostname\": \"shop\"}", STORAGE ID "/userdata/config.json");
-	name_of(host, infra);
+	assert_string_equal(host_labels(host, "/machine.slice/machine-libpod_pod_" OTHER_ID
+					      ".slice/libpod-" ID "/container")
+				    ->value[LABEL_KIND],
+			    "cgroup");
 	pass_a_second(host);
 	host_expect(host, infra,
 		    "kind=pause container=pause container_id=" ID

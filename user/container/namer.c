@@ -84,7 +84,10 @@ static void hand_down(const struct cgroup *top)
 
 		while (above->depth > top->depth)
 			above = above->parent;
-		if (above == top && later->labels && later->parent->labels)
+		/* One with no kind is waiting for its ancestors to be named, and inherits after
+		 * that. */
+		if (above == top && later->labels && later->labels->value[LABEL_KIND] &&
+		    later->parent->labels)
 			inherit(later);
 	}
 }
