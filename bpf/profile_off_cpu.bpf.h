@@ -120,6 +120,12 @@ static __always_inline void begin_wait(void *ctx, struct profile_cpu *cpu, struc
 	thread->stack_id = send_user_stack(ctx, cpu, scratch, single_use_id(task, thread->left_ns));
 }
 
+static __always_inline __u64 runnable_ns(struct task_struct *task)
+{
+	return task->se.sum_exec_runtime +
+	       (bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0);
+}
+
 static __always_inline void leave_cpu(void *ctx, struct profile_cpu *cpu, struct scratch *scratch,
 				      struct task_struct *task, bool preempted, __u64 now)
 {
@@ -127,13 +133,18 @@ static __always_inline void leave_cpu(void *ctx, struct profile_cpu *cpu, struct
 	struct profile_thread *thread = bpf_map_lookup_elem(&threads, &key);
 	struct profile_thread fresh = { .left_ns = now,
 					.woken_ns = preempted || !state ? now : 0,
+					.runnable_ns = runnable_ns(task),
 					.cgroup_id =
 						cgroup_if_waiting(task, preempted ? 0 : state) };
 
-	/* Its return was not traced, as happens after some tasks on some kernels. */
+	/*
+	 * Its return was not traced, as happens after some tasks on some kernels. If its wake-up
+	 * was not either, the scheduler's totals say how long ago that was.
+	 */
 	if (thread && thread->left_ns) {
-		if (thread->woken_ns &&
-		    describe_wait(&scratch->record, thread, 0, thread->woken_ns))
+		if (!thread->woken_ns)
+			thread->woken_ns = now - (fresh.runnable_ns - thread->runnable_ns);
+		if (describe_wait(&scratch->record, thread, 0, thread->woken_ns))
 			count_or_send(ctx, cpu, &scratch->record);
 		thread->left_ns = 0;
 	}
@@ -229,6 +240,7 @@ int find_sleepers(struct bpf_iter__task *ctx)
 		return 0;
 	thread.cgroup_id = cgroup_if_waiting(task, state_of(task));
 	thread.woken_ns = !state_of(task);
+	thread.runnable_ns = runnable_ns(task);
 	thread.stack_id = single_use_id(task, 0);
 	if (!thread.cgroup_id)
 		return 0;

@@ -85,8 +85,9 @@ struct profile_record {
 
 /* What BPF keeps for each thread, by the address of its task_struct. */
 struct profile_thread {
-	__u64 left_ns;	/* 0 while it is on a CPU */
-	__u64 woken_ns; /* 0 while it is blocked */
+	__u64 left_ns;	   /* 0 while it is on a CPU */
+	__u64 woken_ns;	   /* 0 while it is blocked */
+	__u64 runnable_ns; /* its total on CPUs and run queues when it left */
 	__u64 cgroup_id, stack_id;
 };
 

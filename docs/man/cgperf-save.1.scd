@@ -14,8 +14,8 @@ names of cgroups and the topology of the CPUs. Without a window, all that is hel
 is saved. The file has mode 0600.
 
 *cgperf-stat*(1), *cgperf-blame*(1) and *cgperf-top*(1) read the file with
-*--from*, on any machine and without privilege. The first two also compare with
-it, with *--baseline*.
+*--from*, on any machine and without privilege. The first two can also take it
+as their baseline.
 
 # OPTIONS
 

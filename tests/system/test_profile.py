@@ -279,7 +279,7 @@ def test_the_change_from_a_baseline(name, tmp_path):
         ("-e cpu-clock,page-faults", 2, "one event at a time"),
         ("-e duration_time", 2, "no call chains"),
         ("-e sched:sched_switch -F 99", 2, "-c"),
-        ("--call-graph dwarf,65529", 2, "65528"),
+        ("--call-graph dwarf,65537", 2, "65528"),
         ("--call-graph lbr", 2, "dwarf"),
         ("--sort cgroup,symbl", 2, "symbol"),
         ("--min-percent 101", 2, "0 to 100"),
