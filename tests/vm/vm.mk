@@ -5,17 +5,16 @@ ARM64_BUILD := $(BUILD)/arm64
 PMU_MODEL := $(BUILD)/tests/vm/pmu/model.so
 GUESTS ?= $(shell $(LAB) guests)
 
-.PHONY: test-vm test-vm-plans lab-qemu vm arm64 arm64-programs guest-programs
+.PHONY: test-vm test-vm-kernels test-vm-plans vm arm64 arm64-programs guest-programs
 test-vm: ## tests in QEMU guests; GUESTS="x86-6.1 arm64-6.1" picks some
 	@scripts/install-packages build vm
 	@$(SUBMAKE) --keep-going $(GUESTS:%=boot-%)
 
+test-vm-kernels: ## test-vm without the modelled x86 CPUs, which need a QEMU built from source
+	@$(MAKE) --no-print-directory test-vm GUESTS="$(filter-out pmu-%,$(GUESTS))"
+
 test-vm-plans: ## open the plan of every metric group under the drivers of four modelled CPUs
 	@$(MAKE) --no-print-directory test-vm GUESTS="$$($(LAB) slow-guests | xargs)"
-
-# The first guest that needs it would build it too, but within its turn.
-lab-qemu:
-	@$(LAB) qemu >/dev/null
 
 # The command travels in the environment, so that neither make nor a shell here expands it.
 unexport CMD
