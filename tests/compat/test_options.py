@@ -166,6 +166,22 @@ def test_every_option_is_accepted(command, directory):
         assert not list(filter(None, pool.map(failure, forms(command, directory))))
 
 
+@pytest.mark.parametrize("command", COMMANDS)
+def test_every_abbreviation_means_the_same(command):
+    """--help ends the parsing, and a value that is refused names the option that got it."""
+
+    def outcome(word):
+        result = subprocess.run([NEW, command, word, "--help"], capture_output=True, timeout=60)
+        return result.returncode, result.stdout, result.stderr
+
+    options = {name: "=" if placeholder else "" for _, name, placeholder in options_of(command)}
+    for name, value in options.items():
+        expected = outcome(name + value)
+        for short in (name[:length] for length in range(3, len(name))):
+            if sum(other.startswith(short) for other in options) == 1:
+                assert outcome(short + value) == expected, f"{short} was {name}"
+
+
 @pytest.mark.parametrize("words", ["--version", "version", "--help", "-h", "help", "help stat", "STAT -h"])
 def test_words_that_are_no_command(words):
     old, new = both(*words.split())

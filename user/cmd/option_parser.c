@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/text.h"
+#include "cmd/abbreviations.h"
 #include "cmd/option_list.h"
 #include "cmd/shared_options.h"
 
@@ -17,6 +18,7 @@ struct parser {
 	struct error *err;
 	struct option_list known; /* the shared options, the command's own, and then perf's */
 	size_t shared_end, own_end;
+	struct strings abbreviations; /* names in `known` */
 	VEC(char *) arguments;
 	int next; /* the first word of argv that has not been accepted */
 	int result;
@@ -55,6 +57,23 @@ static void add_perf_option(struct parser *parser, const struct perf_option *per
 		vec_push(&parser->known, option);
 }
 
+/* argp prefers a whole name to an abbreviation, so the word becomes a second name. */
+static void add_abbreviation(struct parser *parser, const char *word)
+{
+	const char *name = kept_abbreviation(parser->syntax->name, word);
+
+	for (size_t i = 0; name && i < parser->own_end; i++) {
+		struct argp_option option = parser->known.at[i];
+
+		if (strcmp(option.name, name) != 0)
+			continue;
+		option.name = vec_push(&parser->abbreviations,
+				       xstrndup(word + 2, strcspn(word + 2, "=")));
+		option.flags |= OPTION_HIDDEN;
+		vec_push(&parser->known, option);
+	}
+}
+
 static void list_options(struct parser *parser, char *const *argv)
 {
 	const struct syntax *syntax = parser->syntax;
@@ -68,6 +87,8 @@ static void list_options(struct parser *parser, char *const *argv)
 	parser->own_end = parser->known.len;
 	for (const struct perf_option *perf = syntax->perf; perf && perf->verdict; perf++)
 		add_perf_option(parser, perf, argv);
+	for (char *const *word = argv; *word; word++)
+		add_abbreviation(parser, *word);
 	vec_add(&parser->known);
 }
 
@@ -173,6 +194,7 @@ int options_parse(struct options *options, const struct syntax *syntax, void *ow
 	vec_push(&parser.arguments, NULL);
 	options->arguments = parser.arguments.at;
 	vec_free(&parser.known);
+	strings_free(&parser.abbreviations);
 	return parser.result;
 }
 
