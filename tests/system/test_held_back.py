@@ -39,7 +39,9 @@ def limited(subtree, tmp_path):
     (tmp_path / f"var/log/containers/cart_shop_web-{ID}.log").touch()
     inner = subtree.make(f"{POD}/{ID}/inner")
     controlled = limit_cpu(subtree, f"{POD}/{ID}/inner")
-    script = f"echo 0 >{controlled}/cgroup.procs && exec {CGLOAD} spin {inner} 100000"
+    # The kernel averages pressure over the CPUs that were used, so a migration would halve it.
+    pinned = f"taskset -c {max(os.sched_getaffinity(0))}"
+    script = f"echo 0 >{controlled}/cgroup.procs && exec {pinned} {CGLOAD} spin {inner} 100000"
     with subprocess.Popen(["sh", "-c", script], stdout=subprocess.DEVNULL) as load:
         wait_for(lambda: "nr_throttled 0" not in (controlled / "cpu.stat").read_text(), "a throttle")
         yield controlled
