@@ -218,8 +218,9 @@ static struct count share_of(const struct file_figure *figure, uint64_t elapsed_
 	double share = (double)elapsed_ns / (double)figure->span_ns;
 
 	if (!figure->span_ns)
-		return figure->failed ? (struct count){ .enabled = elapsed_ns, .blind = elapsed_ns }
-				      : (struct count){ 0 };
+		return figure->failed
+			       ? (struct count){ .enabled = elapsed_ns, .uncounted = elapsed_ns }
+			       : (struct count){ 0 };
 	if (figure->span_ns > elapsed_ns + elapsed_ns / 10 + SPAN_SLACK_NS) {
 		count.value = (uint64_t)((double)count.value * share);
 		count.doubt = (uint64_t)((double)count.doubt * share);
@@ -247,9 +248,10 @@ static void put_counts(const struct file_counts *files, struct file_state *state
 		if (column->merge != MERGE_LEVEL)
 			counts[i] = share_of(figure, files->states.elapsed_ns);
 		else
-			counts[i] = figure->span_ns
-					    ? (struct count){ figure->value, end_ns, end_ns, 0, 0 }
-					    : (struct count){ .enabled = end_ns, .blind = end_ns };
+			counts[i] =
+				figure->span_ns
+					? (struct count){ figure->value, end_ns, end_ns, 0, 0 }
+					: (struct count){ .enabled = end_ns, .uncounted = end_ns };
 	}
 }
 

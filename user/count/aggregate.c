@@ -21,7 +21,7 @@ enum status aggregate_status(const struct aggregate *aggregate)
 		return aggregate->failed ? STATUS_NOT_COUNTED : STATUS_NOT_SUPPORTED;
 	if (count->enabled && !count->running)
 		return STATUS_NOT_COUNTED;
-	if (aggregate->failed || count->blind > count->enabled / NEGLIGIBLE_ONE_IN ||
+	if (aggregate->failed || count->uncounted > count->enabled / NEGLIGIBLE_ONE_IN ||
 	    count_is_doubtful(count))
 		return STATUS_PARTIAL;
 	return count->running < count->enabled ? STATUS_SCALED : STATUS_OK;

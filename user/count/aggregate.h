@@ -13,11 +13,11 @@
  * they are elapsed time, and for a level both are the monotonic time of the reading.
  */
 struct count {
-	uint64_t value;	  /* already scaled, per CPU and per interval */
-	uint64_t enabled; /* the event was wanted */
-	uint64_t running; /* it was on a counter */
-	uint64_t blind;	  /* the part of enabled for which nothing could be estimated */
-	uint64_t doubt;	  /* the true count is within this much of value */
+	uint64_t value;	    /* already scaled, per CPU and per interval */
+	uint64_t enabled;   /* the event was wanted */
+	uint64_t running;   /* it was on a counter */
+	uint64_t uncounted; /* the part of enabled for which nothing could be estimated */
+	uint64_t doubt;	    /* the true count is within this much of value */
 };
 
 /*
@@ -55,7 +55,7 @@ static inline void count_add(struct count *sum, const struct count *more)
 	sum->value += more->value;
 	sum->enabled += more->enabled;
 	sum->running += more->running;
-	sum->blind += more->blind;
+	sum->uncounted += more->uncounted;
 	sum->doubt += more->doubt;
 }
 

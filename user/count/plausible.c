@@ -39,7 +39,7 @@ static bool is_never_zero(const char *name)
 
 void plausibility_check(struct plausibility *state, const struct column *column)
 {
-	uint64_t ns = state->busy.enabled - state->busy.blind, value = state->busy.value;
+	uint64_t ns = state->busy.enabled - state->busy.uncounted, value = state->busy.value;
 	double most = column->role == ROLE_CYCLES ? MOST_CYCLES : MOST_INSTRUCTIONS;
 
 	if (state->warned || state->busy.running < EVIDENCE_NS)

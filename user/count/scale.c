@@ -22,7 +22,7 @@ static struct count scale_reading(const struct reading *reading, bool no_scale)
 	if (count.running)
 		count.value = in_proportion(count.value, count.enabled, count.running);
 	else
-		count.blind = count.enabled;
+		count.uncounted = count.enabled;
 	return count;
 }
 
@@ -42,7 +42,7 @@ static void fill_in(struct count *counts, const struct member *members, size_t l
 	for (size_t i = 0; seen && i < len; i++) {
 		struct count *count = &counts[members[i].first];
 
-		if (count->blind)
+		if (count->uncounted)
 			*count = (struct count){ in_proportion(value, count->enabled, seen),
 						 count->enabled, 0, 0, 0 };
 	}
@@ -56,7 +56,7 @@ static int by_owner(const void *a, const void *b)
 }
 
 /* Leaving these slices at 0 would undercount a cgroup that runs in short bursts on many CPUs. */
-static void estimate_blind_slices(const struct snapshot *snapshot, struct count *counts)
+static void estimate_uncounted_slices(const struct snapshot *snapshot, struct count *counts)
 {
 	size_t len = snapshot->slices.len;
 	struct member *members = xcalloc(len, sizeof(*members));
@@ -76,12 +76,12 @@ static void estimate_blind_slices(const struct snapshot *snapshot, struct count 
 
 void scale_snapshot(const struct snapshot *snapshot, bool no_scale, struct count *counts)
 {
-	bool any_blind = false;
+	bool any_uncounted = false;
 
 	for (size_t i = 0; i < snapshot->readings.len; i++) {
 		counts[i] = scale_reading(&snapshot->readings.at[i], no_scale);
-		any_blind |= counts[i].blind != 0;
+		any_uncounted |= counts[i].uncounted != 0;
 	}
-	if (any_blind)
-		estimate_blind_slices(snapshot, counts);
+	if (any_uncounted)
+		estimate_uncounted_slices(snapshot, counts);
 }

@@ -16,13 +16,13 @@ enum { PAGE = 4096, FULL_NUMBERS = 6 };
 
 static struct count failed_count(const struct count *times)
 {
-	return (struct count){ .enabled = times->enabled, .blind = times->enabled };
+	return (struct count){ .enabled = times->enabled, .uncounted = times->enabled };
 }
 
 static bool same_count(const struct count *a, struct count b)
 {
 	return a->value == b.value && a->enabled == b.enabled && a->running == b.running &&
-	       a->blind == b.blind && a->doubt == b.doubt;
+	       a->uncounted == b.uncounted && a->doubt == b.doubt;
 }
 
 static uint8_t *pack_count(uint8_t *at, const struct count *count, struct count *times)
@@ -31,7 +31,7 @@ static uint8_t *pack_count(uint8_t *at, const struct count *count, struct count 
 	bool small = value <= UINT64_MAX / FORMS;
 
 	if (small && same_count(count, (struct count){ value, times->enabled, times->running,
-						       times->blind, 0 }))
+						       times->uncounted, 0 }))
 		return pack_number(at, value % PAGE == 0   ? value / PAGE * FORMS + FORM_PAGES
 				       : value % 1000 == 0 ? value / 1000 * FORMS + FORM_THOUSANDS
 							   : value * FORMS + FORM_UNITS);
@@ -44,7 +44,7 @@ static uint8_t *pack_count(uint8_t *at, const struct count *count, struct count 
 	at = pack_number(at, value);
 	at = pack_number(at, count->enabled);
 	at = pack_number(at, count->enabled - count->running);
-	at = pack_number(at, count->blind);
+	at = pack_number(at, count->uncounted);
 	return pack_number(at, count->doubt);
 }
 
@@ -84,7 +84,7 @@ static struct count get_count(struct reader *in, uint64_t number, struct count *
 
 	if (form < FORM_TIME)
 		return (struct count){ value * factors[form], times->enabled, times->running,
-				       times->blind, 0 };
+				       times->uncounted, 0 };
 	if (form == FORM_TIME)
 		return *times = (struct count){ value, value, value, 0, 0 };
 	if (number == FORM_FAILED)
@@ -93,7 +93,7 @@ static struct count get_count(struct reader *in, uint64_t number, struct count *
 	times->value = get_number(in);
 	times->enabled = get_number(in);
 	times->running = times->enabled - get_number(in);
-	times->blind = get_number(in);
+	times->uncounted = get_number(in);
 	times->doubt = get_number(in);
 	return *times;
 }

@@ -51,14 +51,14 @@ void version1_get_column(struct reader *in, struct column *column)
 
 static bool same_times(const struct count *a, const struct count *b)
 {
-	return a->enabled == b->enabled && a->running == b->running && a->blind == b->blind;
+	return a->enabled == b->enabled && a->running == b->running && a->uncounted == b->uncounted;
 }
 
 static void put_count(struct bytes *out, struct count count, struct count *full)
 {
 	/* The only way to tell such a client that a count is partial. */
 	if (count_is_doubtful(&count))
-		count.blind = count.enabled;
+		count.uncounted = count.enabled;
 	if (count.value <= UINT64_MAX / FORMS && same_times(&count, full)) {
 		put_number(out, count.value * FORMS + FORM_SAME_TIMES);
 		return;
@@ -68,7 +68,7 @@ static void put_count(struct bytes *out, struct count count, struct count *full)
 	put_number(out, count.value);
 	put_number(out, count.enabled);
 	put_number(out, count.enabled - count.running);
-	put_number(out, count.blind);
+	put_number(out, count.uncounted);
 }
 
 static void convert_cells(struct bytes *out, struct reader *in, const struct columns *columns)
@@ -132,12 +132,12 @@ static struct count get_count(struct reader *in, struct count *full)
 	if (number % FORMS == FORM_NO_TIMES)
 		return (struct count){ .value = value };
 	if (number % FORMS == FORM_SAME_TIMES)
-		return (struct count){ value, full->enabled, full->running, full->blind, 0 };
+		return (struct count){ value, full->enabled, full->running, full->uncounted, 0 };
 	reader_require(in, number == FORM_FULL);
 	full->value = get_number(in);
 	full->enabled = get_number(in);
 	full->running = full->enabled - get_number(in);
-	full->blind = get_number(in);
+	full->uncounted = get_number(in);
 	return *full;
 }
 

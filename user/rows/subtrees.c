@@ -47,7 +47,7 @@ static struct count group_count(const struct tally *tally, const struct column *
 {
 	bool level = column->merge == MERGE_LEVEL;
 	uint64_t time = level ? tally->end_ns : tally->elapsed_ns;
-	struct count count = { .enabled = time, .blind = time };
+	struct count count = { .enabled = time, .uncounted = time };
 	const struct count *sum = &tops->count;
 
 	if (!tops->known || holes->unknown ||
@@ -56,7 +56,7 @@ static struct count group_count(const struct tally *tally, const struct column *
 	count.value = sum->value - MIN(sum->value, holes->count.value);
 	count.doubt = sum->doubt + holes->count.doubt;
 	count.running = level ? time : MAX((uint64_t)(count_coverage(sum) * (double)time), 1);
-	count.blind = tops->unknown || sum->blind ? time : 0;
+	count.uncounted = tops->unknown || sum->uncounted ? time : 0;
 	return count;
 }
 

@@ -276,7 +276,7 @@ static void count_subtract(struct count *count, const struct count *part)
 	count->value -= MIN(count->value, part->value);
 	count->enabled -= MIN(count->enabled, part->enabled);
 	count->running -= MIN(count->running, part->running);
-	count->blind -= MIN(count->blind, part->blind);
+	count->uncounted -= MIN(count->uncounted, part->uncounted);
 	count->doubt -= MIN(count->doubt, part->doubt);
 }
 

@@ -33,18 +33,18 @@ int appender_prepare(struct appender *appender, struct error *err)
 
 static int append(struct appender *appender, struct batch *batch, struct error *err)
 {
-	int ret = keeper_take_error(appender->keeper);
+	int ret = maintainer_take_error(appender->maintainer);
 
 	batch_seal(batch, TIER_INTERVALS, appender->id.stretch, appender->id.number);
 	ret = ret ?: write_all(appender->fd, &batch->bytes);
 	if (ret)
 		return error_set(err, ret, "cannot write to %s: %s", appender->dir->path,
 				 strerror(-ret));
-	keeper_note_bytes(appender->keeper, batch->bytes.len);
+	maintainer_note_bytes(appender->maintainer, batch->bytes.len);
 	return 0;
 }
 
-/* The keeper is told of a failure too: it may be able to make room. */
+/* The maintainer is told of a failure too: it may be able to make room. */
 static int begin_segment(struct appender *appender, struct batch *batch, bool new_stretch,
 			 struct error *err)
 {
@@ -63,8 +63,8 @@ static int begin_segment(struct appender *appender, struct batch *batch, bool ne
 	ret = appender->fd < 0 ? appender->fd : append(appender, batch, err);
 	if (ret)
 		data_dir_remove(appender->dir, file, &ignored);
-	keeper_note_segment(appender->keeper, *id,
-			    ret ? -1 : fcntl(appender->fd, F_DUPFD_CLOEXEC, 0));
+	maintainer_note_segment(appender->maintainer, *id,
+				ret ? -1 : fcntl(appender->fd, F_DUPFD_CLOEXEC, 0));
 	free(file);
 	return ret;
 }

@@ -2,12 +2,12 @@
 #pragma once
 
 #include "store/encoder.h"
-#include "store/keeper.h"
+#include "store/maintainer.h"
 
-/* Start with a directory, a keeper and -1. */
+/* Start with a directory, a maintainer and -1. */
 struct appender {
 	struct data_dir *dir;
-	struct keeper *keeper;
+	struct maintainer *maintainer;
 	int fd;
 	struct segment_id id;
 	bool has_directory; /* it has been locked since its stretches were last looked at */

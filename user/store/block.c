@@ -6,7 +6,7 @@
 enum { TAG_CPUS = 1, TAG_PARTS };
 enum { TAG_CELLS = 1, TAG_COUNTS, TAG_CAUSES, TAG_BUCKETS };
 enum { CELL_ID, CELL_CPU, CELL_ACTIVE, CELL_LONGEST, CELL_FIELDS };
-enum { VALUE, ENABLED, RUNNING, BLIND, DOUBT, COUNT_FIELDS };
+enum { VALUE, ENABLED, RUNNING, UNCOUNTED, DOUBT, COUNT_FIELDS };
 enum { CAUSE_CELL, CAUSE_KIND, CAUSE_ID, CAUSE_LENGTHS, CAUSE_FIELDS = CAUSE_LENGTHS + 4 };
 enum { BUCKET_CELL, BUCKET_INDEX, BUCKET_COUNT, BUCKET_FIELDS };
 
@@ -328,7 +328,7 @@ static void shift_level(struct count *count, uint64_t offset_ns)
 {
 	count->enabled += count->enabled ? offset_ns : 0;
 	count->running += count->running ? offset_ns : 0;
-	count->blind += count->blind ? offset_ns : 0;
+	count->uncounted += count->uncounted ? offset_ns : 0;
 }
 
 static bool is_all_zeros(const struct table *table, const uint64_t *const *fields)
@@ -374,7 +374,7 @@ static void add_column(const struct table *table, size_t index, const struct blo
 		    (!cell && column->kind == COLUMN_COUNTER))
 			continue;
 		count = (struct count){ fields[VALUE][row], fields[ENABLED][row],
-					fields[RUNNING][row], fields[BLIND][row],
+					fields[RUNNING][row], fields[UNCOUNTED][row],
 					fields[DOUBT][row] };
 		if (!cell) {
 			cell = cell_of(target, rows->cgroup[row], rows->cpu[row]);
@@ -398,8 +398,8 @@ static uint64_t time_run(const struct table *table, const struct columns *column
 }
 
 /* A cgroup that ran only while an event was not counted has no figure for it, and not a 0. */
-static void add_blind_time(const struct table *table, const struct block_target *target,
-			   const struct row_cells *rows)
+static void add_uncounted_time(const struct table *table, const struct block_target *target,
+			       const struct row_cells *rows)
 {
 	const struct columns *columns = target->tally->columns;
 
@@ -414,7 +414,7 @@ static void add_blind_time(const struct table *table, const struct block_target 
 				continue;
 			ns = ns ?: time_run(table, &target->stretch->columns, row);
 			rows->of_cpu[row]->counts[i].enabled += ns;
-			rows->of_cpu[row]->counts[i].blind += ns;
+			rows->of_cpu[row]->counts[i].uncounted += ns;
 		}
 	}
 }
@@ -429,7 +429,7 @@ static int add_counts(const struct table *table, const struct block_target *targ
 	for (size_t i = 0; i < columns && *target->room; i++)
 		add_column(table, i, target, rows);
 	if (target->counted && columns < target->tally->columns->len)
-		add_blind_time(table, target, rows);
+		add_uncounted_time(table, target, rows);
 	return 0;
 }
 

@@ -21,7 +21,7 @@ struct queued {
 
 struct disk_recorder {
 	struct data_dir dir;
-	struct keeper keeper;
+	struct maintainer maintainer;
 	struct appender appender; /* the writer's, once that runs */
 	struct encoder encoder;	  /* the caller's */
 	uint64_t retry_ns;	  /* the caller's, in the time of its tallies */
@@ -62,9 +62,9 @@ int disk_recorder_open(const struct recorder_setup *setup, struct disk_recorder 
 	int ret;
 
 	recorder->dir = (struct data_dir){ absolute_path(setup->path), setup->group, -1 };
-	recorder->appender = (struct appender){ &recorder->dir, &recorder->keeper, .fd = -1 };
+	recorder->appender = (struct appender){ &recorder->dir, &recorder->maintainer, .fd = -1 };
 	recorder->encoder = (struct encoder){ .limits = setup->limits, .boot = setup->boot };
-	keeper_init(&recorder->keeper, &recorder->dir, &setup->limits);
+	maintainer_init(&recorder->maintainer, &recorder->dir, &setup->limits);
 	pthread_mutex_init(&recorder->lock, NULL);
 	pthread_cond_init(&recorder->changed, NULL);
 	ret = appender_prepare(&recorder->appender, err);
@@ -120,7 +120,7 @@ static void *write_queue(void *context)
 		pthread_cond_wait(&recorder->changed, &recorder->lock);
 	}
 	pthread_mutex_unlock(&recorder->lock);
-	keeper_stop(&recorder->keeper);
+	maintainer_stop(&recorder->maintainer);
 	return NULL;
 }
 
@@ -130,8 +130,8 @@ int disk_recorder_start(struct disk_recorder *recorder, struct error *err)
 
 	recorder->threads += !code;
 	code = code
-		       ?: pthread_create(&recorder->keeper.thread, NULL, keeper_run,
-					 &recorder->keeper);
+		       ?: pthread_create(&recorder->maintainer.thread, NULL, maintainer_run,
+					 &recorder->maintainer);
 	recorder->threads += !code;
 	return code ? error_set(err, -code, "cannot start a thread: %s", strerror(code)) : 0;
 }
@@ -145,7 +145,7 @@ static bool join_threads(struct disk_recorder *recorder)
 	pthread_cond_broadcast(&recorder->changed);
 	pthread_mutex_unlock(&recorder->lock);
 	for (int i = 0; i < recorder->threads; i++)
-		if (pthread_timedjoin_np(i ? recorder->keeper.thread : recorder->writer, NULL,
+		if (pthread_timedjoin_np(i ? recorder->maintainer.thread : recorder->writer, NULL,
 					 &deadline))
 			return false;
 	return true;
@@ -165,7 +165,7 @@ void disk_recorder_close(struct disk_recorder *recorder)
 	vec_free(&recorder->queue);
 	appender_close(&recorder->appender);
 	encoder_free(&recorder->encoder);
-	keeper_free(&recorder->keeper);
+	maintainer_free(&recorder->maintainer);
 	data_dir_release(&recorder->dir);
 	free(recorder->dir.path);
 	free(recorder);
@@ -181,7 +181,7 @@ void disk_recorder_configure(struct disk_recorder *recorder, const struct feed *
 	encoder->feed = feed;
 	encoder->interval_ns = interval_ns;
 	encoder->limits = *limits;
-	keeper_set_limits(&recorder->keeper, limits);
+	maintainer_set_limits(&recorder->maintainer, limits);
 }
 
 /* An interval that is left out is not encoded either, so no later one lacks its names. */
@@ -227,7 +227,7 @@ void disk_recorder_settle(struct disk_recorder *recorder)
 	while (recorder->queue.len)
 		pthread_cond_wait(&recorder->changed, &recorder->lock);
 	pthread_mutex_unlock(&recorder->lock);
-	keeper_settle(&recorder->keeper);
+	maintainer_settle(&recorder->maintainer);
 }
 
 struct recorder_health disk_recorder_health(struct disk_recorder *recorder)
@@ -238,10 +238,10 @@ struct recorder_health disk_recorder_health(struct disk_recorder *recorder)
 	health = (struct recorder_health){ !recorder->failing && !recorder->behind, 0,
 					   recorder->errors, recorder->lost_ns };
 	pthread_mutex_unlock(&recorder->lock);
-	pthread_mutex_lock(&recorder->keeper.lock);
-	health.disk_bytes = recorder->keeper.disk_bytes;
-	health.errors += recorder->keeper.failures;
-	pthread_mutex_unlock(&recorder->keeper.lock);
+	pthread_mutex_lock(&recorder->maintainer.lock);
+	health.disk_bytes = recorder->maintainer.disk_bytes;
+	health.errors += recorder->maintainer.failures;
+	pthread_mutex_unlock(&recorder->maintainer.lock);
 	return health;
 }
 

@@ -11,8 +11,8 @@
 /* What was written is synced this long after, at the latest. */
 #define SYNC_EVERY_NS (10 * NS_PER_SEC)
 
-/* Zero it, and call keeper_init(). The functions below may be called from any thread. */
-struct keeper {
+/* Zero it, and call maintainer_init(). The functions below may be called from any thread. */
+struct maintainer {
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -22,7 +22,7 @@ struct keeper {
 	struct segment_id unfinished;
 	struct store_limits limits;
 	bool due, busy, stopping;
-	int sync_error;	   /* a negative errno that keeper_take_error() has not given yet */
+	int sync_error;	   /* a negative errno that maintainer_take_error() has not given yet */
 	uint64_t failures; /* of thinning and deleting */
 	uint64_t disk_bytes;
 
@@ -32,23 +32,22 @@ struct keeper {
 };
 
 /* Only the directory's path and group are used. */
-void keeper_init(struct keeper *keeper, const struct data_dir *dir,
-		 const struct store_limits *limits);
+void maintainer_init(struct maintainer *maintainer, const struct data_dir *dir,
+		     const struct store_limits *limits);
 
-/* The thread's function; context is the keeper. It returns after keeper_stop(), once all is synced.
- */
-void *keeper_run(void *context);
-void keeper_stop(struct keeper *keeper);
-void keeper_free(struct keeper *keeper);
+/* The thread, with a maintainer as context. Returns after maintainer_stop(), once all is synced. */
+void *maintainer_run(void *context);
+void maintainer_stop(struct maintainer *maintainer);
+void maintainer_free(struct maintainer *maintainer);
 
-void keeper_set_limits(struct keeper *keeper, const struct store_limits *limits);
+void maintainer_set_limits(struct maintainer *maintainer, const struct store_limits *limits);
 
 /* A segment of intervals was begun, so those before it are finished. Takes over fd, unless -1. */
-void keeper_note_segment(struct keeper *keeper, struct segment_id id, int fd);
-void keeper_note_bytes(struct keeper *keeper, uint64_t bytes);
+void maintainer_note_segment(struct maintainer *maintainer, struct segment_id id, int fd);
+void maintainer_note_bytes(struct maintainer *maintainer, uint64_t bytes);
 
 /* Returns a failure to sync, once, or 0. */
-int keeper_take_error(struct keeper *keeper);
+int maintainer_take_error(struct maintainer *maintainer);
 
 /* Waits until the thread has nothing to do. */
-void keeper_settle(struct keeper *keeper);
+void maintainer_settle(struct maintainer *maintainer);
