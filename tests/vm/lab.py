@@ -11,7 +11,6 @@ from pathlib import Path
 
 import debian
 import machine
-import qemu
 from guests import GUESTS, SLOW_GUESTS, Guest
 
 
@@ -72,7 +71,6 @@ def parse_arguments() -> argparse.Namespace:
     actions.add_parser("guests", help="list the guests")
     actions.add_parser("slow-guests", help="list those that only `make test-vm-plans` boots")
     actions.add_parser("sysroot", help="print the path of the arm64 sysroot, once it is fetched")
-    actions.add_parser("qemu", help="print the path of the QEMU with a PMU, once it is built")
     boot = actions.add_parser("boot", help="boot a guest and run its tests, or a command")
     boot.add_argument("guest", choices=GUESTS | SLOW_GUESTS)
     boot.add_argument("build", type=Path, help="the build directory for its architecture")
@@ -90,8 +88,6 @@ def main() -> bool:
         print(*SLOW_GUESTS, sep="\n")
     elif args.action == "sysroot":
         print(debian.sysroot())
-    elif args.action == "qemu":
-        print(qemu.program())
     else:
         guest = (GUESTS | SLOW_GUESTS)[args.guest]
         timeout = args.timeout or guest.timeout
