@@ -10,6 +10,7 @@ static const struct abbreviation {
 } kept[] = {
 	{ "doctor", "v", "verbose" },
 	{ "profile", "de", "debug-dir" },
+	{ "profile", "i", "image" },
 	{ "profile", "m", "min-percent" },
 	{ "profile", "no", "no-children" },
 	{ "profile", "o", "output" },
