@@ -48,11 +48,10 @@ int cgperf_switch(__u64 *args)
 }
 
 /* Credits the owner, and passes the CPU to the cgroup that the running task is in by now. */
-static __always_inline void flush(struct cpu_state *state, __u32 cpu, struct task_struct *task)
+static __always_inline void flush(struct cpu_state *state, __u32 cpu, struct task_struct *task,
+				  bool is_first)
 {
-	bool is_first = !state->task;
-
-	if (!is_first && state->task != (__u64)task)
+	if (state->task && state->task != (__u64)task)
 		catch_up(state, cpu, false);
 	name_running_task(state, credit(state, cpu, 0, false), task);
 	state->suspect.migrated = 0;
@@ -75,8 +74,8 @@ int cgperf_flush(__u64 *args)
 
 	if (!state)
 		return 0;
-	flush(state, cpu, task);
-	if (args[0] != FLUSH_AND_SWAP)
+	flush(state, cpu, task, args[0] == FLUSH_FIRST);
+	if (args[0] == FLUSH_ONLY)
 		return 0;
 	note_runnable_cgroups(cpu, task);
 	newest = state->newest;
@@ -100,7 +99,7 @@ int cgperf_moved(__u64 *args)
 	if (to->root->hierarchy_id != hierarchy)
 		return 0;
 	if (state && state->tgid == (__u32)task->tgid)
-		flush(state, cpu, (struct task_struct *)bpf_get_current_task());
+		flush(state, cpu, (struct task_struct *)bpf_get_current_task(), false);
 	wake_reader(WAKE_TASK_MOVED, task->tgid);
 	return 0;
 }

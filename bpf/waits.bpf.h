@@ -175,7 +175,7 @@ static __always_inline void note_flush(struct cpu_state *state, __u32 cpu, struc
 {
 	struct timeline *line = timeline_of(cpu);
 
-	if (!line)
+	if (!line || !(is_first || line->began))
 		return;
 	/* An idle CPU's clock may be far behind, which the next switch puts right. */
 	if (is_first) {
@@ -195,7 +195,7 @@ __noinline int note_untraced_arrival(__u32 cpu, __u64 address, __u64 ran)
 	struct waiter *waiter;
 	__u64 delay;
 
-	if (!state || !line)
+	if (!state || !line || !line->began)
 		return 0;
 	if (state->owner == OWNER_IDLE) {
 		wait.now = state->last_ns + line->offset;

@@ -66,7 +66,7 @@ struct cpu_state {
 	__u64 task_key; /* stands for the owner, unless it is 0; see task_maps.h */
 	__u64 last_ns;
 	__u64 switches;	     /* since then */
-	__u64 task;	     /* that we saw arrive; 0 before the first flush */
+	__u64 task;	     /* that we saw arrive; 0 until a switch or a flush */
 	__u64 previous_task; /* that ran before it, or 0 once the CPU has been flushed */
 	__u64 previous_owner;
 	__u32 previous_tgid;	       /* or NO_TGID */
@@ -113,7 +113,8 @@ struct wakeup {
 	__u32 tgid; /* of the moved task */
 };
 
-enum { FLUSH_ONLY, FLUSH_AND_SWAP };
+/* FLUSH_FIRST swaps too, and marks the time from which the CPU's waits are measured. */
+enum { FLUSH_ONLY, FLUSH_AND_SWAP, FLUSH_FIRST };
 
 /* What the locating program found behind a descriptor. */
 struct located_event {

@@ -243,6 +243,25 @@ LIVE_TEST(the_idle_task_never_waits_and_a_task_that_wakes_it_does)
 		    time_of(row, "neighbour", NULL) > 0.9 * number(row, "wait"));
 }
 
+/* Some of its switches fall between cgperf's first steps on that CPU. */
+LIVE_TEST(a_cpu_that_switches_all_the_time_is_measured_from_the_start)
+{
+	struct run *stat;
+	json_t *row;
+
+	make_cgroups(t, "pair");
+	start(t, "cgload pingpong $DIR/pair $DIR/pair %d 60000", last_cpu());
+	run_ok(t, "sh -c 'until grep -q . $DIR/pair/cgroup.procs; do sleep 0.01; done'");
+	stat = run_ok(t,
+		      "taskset -c %d cgperf stat --format json --duration 500ms -G $TREE/pair "
+		      "-e cpu-wait,context-switches",
+		      first_cpu());
+	row = row_in(t, rows_of(stat, stat->out), "pair");
+	/* Each switch ends a wait, and no CPU wakes a task and switches to it in 50 ns. */
+	assert_true(value_of(row, "context-switches") > 0);
+	assert_true(value_of(row, "cpu-wait") > 50 * value_of(row, "context-switches"));
+}
+
 /* How long the intervals were in which it waited most of the time. A late cgperf joins some. */
 static double starved_seconds(struct live *t, json_t *rows, const char *name)
 {
@@ -292,10 +311,6 @@ LIVE_TEST(what_does_not_fit_while_cgperf_is_stopped_is_unknown)
 	struct scene scene;
 	struct run *blame;
 
-	if (slowdown() > 1) {
-		print_message("too slow under emulation\n");
-		skip();
-	}
 	for (int i = 0; i < MOST_TASKS; i++)
 		tasks = text(t, "%s in=%s,cpu=$A,fifo=1,work=10,every=%d", tasks,
 			     make_cgroup(t, "crowd/%d", i), 2000 + 7 * i);
@@ -488,6 +503,7 @@ int main(void)
 		live_test(a_woken_worker_thread_waits_behind_a_real_time_task_that_is_gone),
 		live_test(a_sidecar_is_a_neighbour_and_both_are_self_in_their_pod),
 		live_test(the_idle_task_never_waits_and_a_task_that_wakes_it_does),
+		live_test(a_cpu_that_switches_all_the_time_is_measured_from_the_start),
 		live_test(what_does_not_fit_while_cgperf_is_stopped_is_unknown),
 		live_test(a_starved_task_waits_in_every_interval_and_its_wait_is_whole),
 		cmocka_unit_test_setup_teardown(
@@ -502,5 +518,8 @@ int main(void)
 		live_test(the_sentence_names_the_cause_of_slow_requests),
 	};
 
+	/* An emulator cannot wake so many tasks so often. The host's own run has this test. */
+	if (getenv("GUEST_CGROUPS"))
+		cmocka_set_skip_filter("what_does_not_fit_*");
 	return live_main(tests);
 }

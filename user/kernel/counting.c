@@ -40,7 +40,7 @@ static void publish(uint32_t *flag, uint32_t value)
 	__atomic_store_n(flag, value, __ATOMIC_SEQ_CST);
 }
 
-/* The first flush measures from zero, so its rows are thrown away. */
+/* Switches can come before the first flush. Both measure from zero, so the rows are thrown away. */
 static int start_cpu(struct counting *self, int cpu, struct error *err)
 {
 	struct cpu_state *state = count_program_state(&self->program, cpu);
@@ -49,7 +49,7 @@ static int start_cpu(struct counting *self, int cpu, struct error *err)
 	state->owner = OWNER_LOST;
 	state->task = state->task_key = state->suspect.task = 0;
 	publish(&state->active, 1);
-	list = count_program_flush(&self->program, cpu, FLUSH_AND_SWAP);
+	list = count_program_flush(&self->program, cpu, FLUSH_FIRST);
 	if (list < 0) {
 		publish(&state->active, 0);
 		return libbpf_explain(err, list, "run a BPF program on each CPU");
