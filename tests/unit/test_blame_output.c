@@ -206,7 +206,7 @@ WORLD_TEST(waits_that_cannot_be_measured_are_not_shown_as_zero)
 
 static void start_export(struct world *w)
 {
-	const struct totals_setup setup = { .rows = { &w->plan, &w->feed },
+	const struct totals_setup setup = { .rows = { .plan = &w->plan, .feed = &w->feed },
 					    .schemas = SCHEMA_CGPERF,
 					    .default_events = true,
 					    .max_series = 1000,

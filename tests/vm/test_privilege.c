@@ -73,7 +73,7 @@ LIVE_TEST(the_two_capabilities_are_enough)
 LIVE_TEST(they_are_enough_for_every_program)
 {
 	static const char *const commands[] = {
-		STAT " --read-via helper",
+		(STAT " --read-via helper"),
 		"cgperf profile -a --duration 10ms",
 		"cgperf profile -a --duration 10ms --call-graph dwarf",
 		"cgperf profile -a --duration 10ms --off-cpu",

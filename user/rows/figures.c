@@ -114,10 +114,10 @@ static double metric_doubt(const struct metric *metric, double value, double *op
 {
 	double doubt = 0;
 
-	for (size_t i = 0; i < metric->value_operands; i++) {
+	for (size_t i = 0; i < metric->operands.len; i++) {
 		double operand = operands[i], above, below;
 
-		if (!(doubts[i] > 0))
+		if (i >= metric->value_operands || !(doubts[i] > 0))
 			continue;
 		operands[i] = operand + doubts[i];
 		above = metric_evaluate(metric, operands).value;

@@ -18,9 +18,9 @@ struct figure_source {
 
 struct figure_source figure_source_of(const struct report *report, const struct row *row);
 
-struct figure figure_of_column(const struct figure_source *source, size_t column);
+struct figure figure_of_column(const struct figure_source *source, size_t index);
 struct figure figure_of_metric(const struct figure_source *source,
-			       const struct plan_metric *metric);
+			       const struct plan_metric *planned);
 
 /* Fills one figure for each heading. Returns whether an untraced switch left any in doubt. */
 bool figures_fill(const struct figure_source *source, struct figure *figures);
