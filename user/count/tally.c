@@ -1,5 +1,15 @@
 #include "count/tally.h"
 
+#include <sys/param.h>
+
+enum { MERGE_BATCH = 16, CACHE_LINE = 64 };
+
+static void prefetch(const void *start, size_t bytes)
+{
+	for (size_t at = 0; at < bytes; at += CACHE_LINE)
+		__builtin_prefetch((const char *)start + at, 1);
+}
+
 struct tally *tally_new(const struct columns *columns, enum place_kind kind,
 			const struct topology *topology)
 {
@@ -70,7 +80,9 @@ static struct cell *new_cell(struct tally *tally)
 	if (!cell)
 		return xcalloc(1, sizeof(*cell) + size);
 	tally->spares = cell->hh.next;
-	__builtin_prefetch(tally->spares, 1);
+	prefetch(tally->spares, tally->spares ? sizeof(*cell) + size : 0);
+	prefetch(cell->waits.causes.at, MIN(cell->waits.causes.cap, 4) * sizeof(struct cause));
+	prefetch(cell->waits.buckets.at, MIN(cell->waits.buckets.cap, 1));
 	cell->active = false;
 	memset(cell->counts, 0, size);
 	return cell;
@@ -130,18 +142,41 @@ void tally_add_span(struct tally *tally, uint64_t start_ns, uint64_t end_ns)
 	tally->elapsed_ns += end_ns - start_ns;
 }
 
+/*
+ * Merges some cells from `cell` on, and returns the next. After a second, none of the sums is in
+ * the cache, so all are asked for before the first is used.
+ */
+static const struct cell *merge_batch(struct tally *tally, const struct tally *more,
+				      const struct cell *cell)
+{
+	size_t size = sizeof(*cell) + tally->columns->len * sizeof(struct count), len = 0;
+	struct cell *sums[MERGE_BATCH];
+
+	for (const struct cell *each = cell; each && len < MERGE_BATCH; each = each->hh.next) {
+		sums[len] = tally_cell(tally, each->key.cgroup, cell_cpu(more, each));
+		prefetch(sums[len++], size);
+	}
+	for (size_t i = 0; i < len; i++)
+		prefetch(sums[i]->waits.causes.at,
+			 sums[i]->waits.causes.len * sizeof(struct cause));
+	for (size_t i = 0; i < len; i++, cell = cell->hh.next) {
+		sums[i]->active |= cell->active;
+		counts_merge(sums[i]->counts, cell->counts, tally->columns);
+		vec_each(cause, &cell->waits.causes)
+			waits_add_cause(&sums[i]->waits, cell->key.cgroup, cause);
+		if (!tally->without_lengths)
+			waits_merge_lengths(&sums[i]->waits, &cell->waits);
+	}
+	return cell;
+}
+
 void tally_merge(struct tally *tally, const struct tally *more)
 {
 	size_t columns = tally->columns->len;
 	uint64_t elapsed = tally->elapsed_ns + more->elapsed_ns;
 
-	cell_each(cell, more) {
-		struct cell *sum = tally_cell(tally, cell->key.cgroup, cell_cpu(more, cell));
-
-		sum->active |= cell->active;
-		counts_merge(sum->counts, cell->counts, tally->columns);
-		waits_merge(&sum->waits, cell->key.cgroup, &cell->waits);
-	}
+	for (const struct cell *cell = more->cells; cell;)
+		cell = merge_batch(tally, more, cell);
 	for (size_t i = 0; i < columns; i++)
 		column_cpus_add(&tally->cpus[i], &more->cpus[i]);
 	if (more->end_ns)

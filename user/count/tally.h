@@ -47,6 +47,7 @@ struct tally {
 	uint64_t elapsed_ns;	   /* the time counted: less than the span if it has gaps */
 	struct tally *tasks;	   /* owned, or NULL; see task_tally.h */
 	bool tasks_incomplete;	   /* any task's cells may lack some of its counts */
+	bool without_lengths;	   /* tally_merge() leaves out the histograms of waits */
 };
 
 #define cell_each(each, tally) \

@@ -106,7 +106,7 @@ void wait_counts_trim(struct tally *tally)
 		uint64_t ns = 0;
 
 		vec_each(cause, &cell->waits.causes)
-			ns += wait_sum(cause->by_length, 0);
+			ns += wait_harm(cause->by_length);
 		waits_trim(&cell->waits, cell->key.cgroup,
 			   ns > noticeable ? KEPT_CULPRITS : KEPT_CULPRITS_IF_HARMLESS);
 	}

@@ -77,6 +77,12 @@ static inline uint64_t wait_sum(const uint64_t by_length[WAIT_CLASSES], int firs
 	return sum;
 }
 
+/* The time, with that in long waits counted ten times, so that a rare stall is not overlooked. */
+static inline uint64_t wait_harm(const uint64_t by_length[WAIT_CLASSES])
+{
+	return wait_sum(by_length, 0) + 9 * wait_sum(by_length, FIRST_LONG_WAIT_CLASS);
+}
+
 static inline void wait_add(uint64_t sums[WAIT_CLASSES], const uint64_t more[WAIT_CLASSES])
 {
 	for (int i = 0; i < WAIT_CLASSES; i++)

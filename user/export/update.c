@@ -1,5 +1,6 @@
 #include "export/update.h"
 
+#include "count/wait_counts.h"
 #include "export/admission.h"
 #include "export/prometheus.h"
 #include "rows/report.h"
@@ -74,6 +75,7 @@ void totals_configure(struct totals *totals, const struct totals_setup *setup, u
 		totals->setup.rows.shape.with_idle = true;
 	totals->pending =
 		tally_new(setup->rows.feed->columns, setup->places, setup->rows.feed->topology);
+	totals->pending->without_lengths = true;
 	if (!keep) {
 		totals_clear(totals);
 		open_fixed_series(totals);
@@ -160,6 +162,7 @@ void totals_update(struct totals *totals, uint64_t now)
 	/* Nothing was read since the last time, so nothing can have changed. */
 	if (!totals->pending->end_ns)
 		return;
+	wait_counts_trim(totals->pending);
 	report_build(&report, &totals->setup.rows, totals->pending);
 	places = learn_places(totals, report.place_cpus);
 	learn_columns(totals, totals->pending);

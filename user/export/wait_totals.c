@@ -7,15 +7,15 @@
 
 /*
  * A slot goes to a culprit that holds the victim for 1% of the time, or does twice the harm of the
- * least of those that have one. Time in long waits counts ten times, so that a rare stall can lead.
- * The gap between getting a slot and losing it keeps series from coming and going.
+ * least of those that have one. The gap between getting a slot and losing it keeps series from
+ * coming and going.
  */
 #define HARM_TO_ENTER 0.01
 #define HARM_TO_LEAVE 0.001
 #define HARM_TO_EVICT 2
 #define AVERAGE_SECONDS 60.0
 
-enum { LONG_WAIT_WEIGHT = 10, MAX_LABEL_BYTES = 2048 };
+enum { MAX_LABEL_BYTES = 2048 };
 
 static void culprit_free(struct exported_culprit *culprit)
 {
@@ -50,9 +50,7 @@ void wait_totals_age(struct wait_totals *totals, double seconds)
 
 static double harm_of(const struct row_cause *cause, double seconds)
 {
-	double long_ns = (double)wait_sum(cause->by_length, FIRST_LONG_WAIT_CLASS);
-
-	return ((double)cause->wait + (LONG_WAIT_WEIGHT - 1) * long_ns) / NS_PER_SEC / seconds;
+	return (double)wait_harm(cause->by_length) / NS_PER_SEC / seconds;
 }
 
 static struct exported_culprit *find_culprit(struct wait_totals *totals,

@@ -163,7 +163,8 @@ static void size_wait_maps(struct count_program *program, size_t cpus, bool want
 	while (bits > MIN_WAIT_TABLE_BITS &&
 	       (sizeof(struct wait_row) * 2 * cpus << bits) > TABLES_BYTES)
 		bits--;
-	rows = wanted ? ((1UL << bits) + EXTRA_WAIT_ROWS) * 2 * cpus : 1;
+	program->wait_table_rows = (1UL << bits) + EXTRA_WAIT_ROWS;
+	rows = wanted ? program->wait_table_rows * 2 * cpus : 1;
 	bpf->rodata->wait_table_bits = wanted ? bits : 0;
 	program->waits.stride = sizeof(struct wait_row);
 	program->waits.size = rows * sizeof(struct wait_row);

@@ -22,6 +22,7 @@ struct count_program {
 		char *memory;
 		size_t stride, size;
 	} states, rows, waits;
+	size_t wait_table_rows; /* in each table of waits */
 };
 
 struct count_program_setup {

@@ -27,16 +27,27 @@ static void add_row(struct snapshot *snapshot, int cpu, const struct wait_row *r
 		cpuset_add(&snapshot->wait_cpus.failed, cpu);
 }
 
+/* Each step along the list misses the cache, so past a point it is quicker to load all the rows. */
+static void prefetch_table(const struct wait_row *rows, size_t table_rows, uint32_t index)
+{
+	rows += index - index % table_rows;
+	for (size_t i = 0; i < table_rows; i++)
+		__builtin_prefetch(&rows[i], 1, 2);
+}
+
 void wait_table_drain(const struct count_program *program, int cpu, uint32_t list,
 		      struct snapshot *snapshot)
 {
 	struct wait_row *rows = (struct wait_row *)program->waits.memory;
+	size_t table_rows = program->wait_table_rows;
 
 	if (snapshot)
 		cpuset_add(&snapshot->wait_cpus.counted, cpu);
-	while (list) {
+	for (size_t visited = 0; list; visited++) {
 		struct wait_row *row = &rows[list - 1];
 
+		if (visited == table_rows / 32)
+			prefetch_table(rows, table_rows, list - 1);
 		if (snapshot)
 			add_row(snapshot, cpu, row);
 		list = row->older;
