@@ -1,6 +1,6 @@
 # `make` builds build/cgperf and installs nothing. `make help` lists the other targets.
 
-VERSION := 0.1.0
+VERSION := 0.2.0
 PREFIX ?= /usr/local
 BUILD ?= build$(if $(SANITIZE),/asan)
 ARCH ?= $(shell uname -m)
@@ -63,8 +63,8 @@ $(LIBRARY): $(OBJECTS)
 	$(call say,AR,$@)
 	$(Q)rm -f $@ && $(AR) rcsP --thin $@ $^
 
-# -MD, not -MMD: the generated headers count as system headers.
-$(BUILD)/obj/%.o: %.c | $(GENERATED)
+# -MD, not -MMD: the generated headers count as system headers. This file has the version.
+$(BUILD)/obj/%.o: %.c Makefile | $(GENERATED)
 	$(call say,CC,$<)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
 

@@ -32,7 +32,7 @@ spec:
         - operator: Exists
       containers:
         - name: cgperf
-          image: localhost/cgperf:0.1.0
+          image: localhost/cgperf:0.2.0
           args:
             - serve
             - --listen=:9579
