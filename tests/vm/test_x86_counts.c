@@ -144,6 +144,20 @@ static void lengthen_turns(struct live *t)
 		   model_is("adl") ? "cpu_core" : "cpu");
 }
 
+/*
+ * Intel's formula for Skylake gives a thread that runs alone half of its recovery, and the rest to
+ * the back end. Its counts come from several groups, so the errors of their turns do not cancel.
+ */
+static void assert_level1_of_lone_thread(const json_t *row, enum mix mix)
+{
+	double shares[SHARES];
+
+	memcpy(shares, mixes[mix].shares, sizeof(shares));
+	shares[BACKEND_BOUND] += shares[BAD_SPECULATION] / 4;
+	shares[BAD_SPECULATION] -= shares[BAD_SPECULATION] / 4;
+	assert_shares(row, shares, 2);
+}
+
 LIVE_TEST(vendor_metrics_are_right_when_multiplexed)
 {
 	struct run *stat;
@@ -159,9 +173,10 @@ LIVE_TEST(vendor_metrics_are_right_when_multiplexed)
 	rows = stat_stop(stat);
 	for (enum mix mix = MIX_COMPUTE; mix < MIXES; mix++) {
 		assert_vendor_metric(row_of(t, rows, mix), mix);
-		/* Intel's formula for Skylake gives a thread that runs alone half of its recovery.
-		 */
-		assert_level1(row_of(t, rows, mix), mix, model_is("skx") ? 3.5 : 1);
+		if (model_is("skx"))
+			assert_level1_of_lone_thread(row_of(t, rows, mix), mix);
+		else
+			assert_level1(row_of(t, rows, mix), mix, 1);
 	}
 	assert_no_warning(stat);
 }

@@ -36,6 +36,11 @@ json_t *row_of(struct live *t, const json_t *rows, enum mix mix)
 
 void assert_level1(const json_t *row, enum mix mix, double points)
 {
+	assert_shares(row, mixes[mix].shares, points);
+}
+
+void assert_shares(const json_t *row, const double *shares, double points)
+{
 	static const char *const parts[] = { "retiring", "bad_speculation", "frontend_bound",
 					     "backend_bound" };
 	double sum = 0;
@@ -45,7 +50,7 @@ void assert_level1(const json_t *row, enum mix mix, double points)
 		double value = number_of(metric_of(row, name));
 
 		free(name);
-		assert_near(value, 100 * mixes[mix].shares[share], points);
+		assert_near(value, 100 * shares[share], points);
 		sum += value;
 	}
 	assert_near(sum, 100, points);

@@ -25,6 +25,9 @@ json_t *row_of(struct live *t, const json_t *rows, enum mix mix);
 /* That the four parts of level 1 are the mix's, to so many percentage points, and add up. */
 void assert_level1(const json_t *row, enum mix mix, double points);
 
+/* The same with other shares than a mix's own, from RETIRING to BACKEND_BOUND. */
+void assert_shares(const json_t *row, const double *shares, double points);
+
 /* What `cgperf plan --format json` prints with these options. */
 json_t *plan_of(struct live *t, const char *options);
 size_t groups_on(const json_t *plan, const char *pmu);
