@@ -157,6 +157,8 @@ int main(int argc, char **argv)
 {
 	const char *mode = argc > 2 ? argv[1] : "";
 	countdown *generated = strcmp(mode, "jit") == 0 ? generate(argv[3]) : NULL;
+	/* The process's clock has what a runtime used before it called exec. */
+	double start = seconds(CLOCK_PROCESS_CPUTIME_ID);
 
 	if (strcmp(mode, "gaps") == 0)
 		return print_gaps(strtod(argv[2], NULL));
@@ -183,6 +185,6 @@ int main(int argc, char **argv)
 			fputs("usage: hotspots MODE SECONDS [MAP]\n", stderr);
 			return 2;
 		}
-	} while (seconds(CLOCK_PROCESS_CPUTIME_ID) < strtod(argv[2], NULL));
+	} while (seconds(CLOCK_PROCESS_CPUTIME_ID) - start < strtod(argv[2], NULL));
 	return 0;
 }
