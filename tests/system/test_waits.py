@@ -37,7 +37,7 @@ def test_a_bare_name_is_a_container_and_a_command_needs_dashes(scene, subtree, t
         by_path = cgperf("blame", "--duration=0.1s", "--format=json", subtree.path())
     assert re.match(r"api waited \d+% of the time.*; \d+% of that behind reindex", named.stdout), named
     assert json.loads(by_path.stdout)["cgroup"] == subtree.path()
-    assert "no container matches 'typo'" in cgperf("blame", "typo", "--duration=1ms").stderr
+    assert "no container or unit matches 'typo'" in cgperf("blame", "typo", "--duration=1ms").stderr
     assert cgperf("blame", "--", "sh", "-c", "exit 3").returncode == 3
     refused = cgperf("blame", "/bin/sh")
     assert refused.returncode == 2 and "cgperf blame -- /bin/sh" in refused.stderr

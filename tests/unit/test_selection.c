@@ -13,12 +13,13 @@
 #define POD "/kubepods/pod" UID
 
 /* In place of a label. */
-enum { PATH = -1, PERF = -2 };
+enum { PATH = -1, PERF = -2, NAME = -3 };
 
 static void add(struct selection_request *request, int how, const char *typed)
 {
 	strings_add(how == PATH	  ? &request->paths
 		    : how == PERF ? &request->perf_lists
+		    : how == NAME ? &request->names
 				  : &request->labels[how],
 		    typed);
 }
@@ -270,6 +271,9 @@ HOST_TEST(containers_images_and_units)
 	expect(host, LABEL_IMAGE, "example.org", "");
 	expect(host, LABEL_UNIT, "my\\x2dapp.service", "/s/my\\x2dapp.service");
 	expect(host, LABEL_UNIT, "my-app", "/s/my\\x2dapp.service");
+	cgroups_make(host->tree, "/s/my\\x2dapp.service/worker");
+	expect(host, NAME, "my-app,cache", "/s/my\\x2dapp.service /docker/" ID);
+	expect(host, LABEL_CONTAINER, "my-app", "");
 }
 
 HOST_TEST(every_label_must_fit_and_the_topmost_is_chosen)

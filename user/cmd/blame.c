@@ -28,9 +28,9 @@ static int parse_own(void *culprits, int key, const char *arg, struct error *err
 
 static const struct syntax syntax = {
 	.name = "blame",
-	.arguments = "[CONTAINER...] [-- COMMAND [ARG...]]",
+	.arguments = "[NAME...] [-- COMMAND [ARG...]]",
 	.summary = "Show how long each cgroup waited for a CPU, and who had it.",
-	.notes = "With no options it measures for five seconds and lists the worst victims. --limit N keeps N victims, and N causes of each. CONTAINER is short for --container CONTAINER, and a path that begins with / for -G PATH. A COMMAND runs in a cgroup of its own, and that is the victim. With -a or a selection, it only sets the duration.",
+	.notes = "With no options it measures for five seconds and lists the worst victims. --limit N keeps N victims, and N causes of each. A NAME is a container, a systemd unit, or a cgroup's path that begins with /. A COMMAND runs in a cgroup of its own, and that is the victim. With -a or a selection, it only sets the duration.",
 	.common = "culprits duration last since until per-process pod unit format",
 	.examples = {
 		{ "Why the container api is waiting now", "cgperf blame api" },

@@ -121,7 +121,7 @@ static int take_container(struct parser *parser, const char *arg)
 	if (parser->syntax->runs_command && (arg[0] == '.' || (arg[0] == '/' && is_program(arg))))
 		return error_usage(parser->err, "a command follows '--', as in 'cgperf %s -- %s'",
 				   parser->syntax->name, arg);
-	strings_add(arg[0] == '/' ? &selection->paths : &selection->labels[LABEL_CONTAINER], arg);
+	strings_add(arg[0] == '/' ? &selection->paths : &selection->names, arg);
 	return 0;
 }
 

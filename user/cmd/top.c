@@ -73,9 +73,9 @@ static int parse_own(void *own, int key, const char *arg, struct error *err)
 
 static const struct syntax syntax = {
 	.name = "top",
-	.arguments = "[CONTAINER...]",
+	.arguments = "[NAME...]",
 	.summary = "Show which containers and services are busy, throttled or waiting, as it happens.",
-	.notes = "Press ? for the keys and q to quit. CONTAINER is short for --container CONTAINER, and a path that begins with / for -G PATH. Events and metrics that you name are shown beside the default ones.",
+	.notes = "Press ? for the keys and q to quit. A NAME is a container, a systemd unit, or a cgroup's path that begins with /. WAIT% is the time waiting for a CPU, summed over tasks; CPUWAIT% is the time in which any task waited. LIMIT% and THROT% count a parent's CPU limit too. Events and metrics that you name are shown beside the default ones.",
 	.common = "tree group-by sort namespace interval since batch iterations",
 	.examples = {
 		{ "Everything that runs, busiest first", "cgperf top" },

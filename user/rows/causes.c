@@ -100,7 +100,9 @@ static const char *short_name(struct report *report, struct cgroup *cgroup)
 
 	if (container && pod)
 		return vec_push(&report->owned, xasprintf("%s/%s", pod, container));
-	return container ?: labels->title ?: cgroup->path;
+	if (container || labels->title)
+		return container ?: labels->title;
+	return labels_equal(labels->value[LABEL_UNIT], cgroup->name) ? cgroup->name : cgroup->path;
 }
 
 const char *row_short_name(struct report *report, const struct row *row)

@@ -174,6 +174,8 @@ bool pattern_matches_labels(const struct pattern *pattern, const struct labels *
 {
 	const char *typed = pattern->typed, *value = labels->value[pattern->label];
 
+	if (pattern->or_unit && !value && labels->value[LABEL_UNIT])
+		return matches_unit(typed, labels->value[LABEL_UNIT]);
 	if (!value)
 		return false;
 	switch (pattern->label) {

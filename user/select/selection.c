@@ -44,13 +44,14 @@ bool selection_request_empty(const struct selection_request *request)
 	for (int label = 0; label < LABEL_COUNT; label++)
 		if (request->labels[label].len)
 			return false;
-	return !request->paths.len && !request->perf_lists.len;
+	return !request->paths.len && !request->perf_lists.len && !request->names.len;
 }
 
 void selection_request_free(struct selection_request *request)
 {
 	strings_free(&request->paths);
 	strings_free(&request->perf_lists);
+	strings_free(&request->names);
 	for (int label = 0; label < LABEL_COUNT; label++)
 		strings_free(&request->labels[label]);
 }
@@ -174,6 +175,10 @@ int selection_new(const struct selection_request *request, const char *mount,
 	vec_each(list, &request->perf_lists)
 		ret = ret ?: add_perf_list(selection, *list, mount, err);
 	selection->first_label = selection->patterns.len;
+	vec_each(typed, &request->names)
+		ret = ret ?: add_with_items(selection, LABEL_CONTAINER, *typed, NULL, err);
+	for (size_t i = selection->first_label; i < selection->patterns.len; i++)
+		selection->patterns.at[i].or_unit = true;
 	for (int label = 0; label < LABEL_COUNT; label++)
 		vec_each(typed, &request->labels[label])
 			ret = ret ?: add_with_items(selection, label, *typed, NULL, err);
@@ -462,6 +467,8 @@ static const char *nearest_name(const struct selection *selection, const struct 
 			nearest_offer(&nearest, cgroup->path);
 		else if (!pattern->path && cgroup->labels && cgroup->labels->value[pattern->label])
 			nearest_offer(&nearest, cgroup->labels->value[pattern->label]);
+		else if (pattern->or_unit && cgroup->labels && cgroup->labels->value[LABEL_UNIT])
+			nearest_offer(&nearest, cgroup->labels->value[LABEL_UNIT]);
 	}
 	return nearest.best;
 }
@@ -471,7 +478,10 @@ size_t selection_warn_unmatched(const struct selection *selection)
 	size_t unmatched = 0;
 
 	vec_each(pattern, &selection->patterns) {
-		const char *what = pattern->path ? "cgroup" : label_name(pattern->label), *near;
+		const char *what = pattern->path      ? "cgroup"
+				   : pattern->or_unit ? "container or unit"
+						      : label_name(pattern->label);
+		const char *near;
 
 		if (pattern->matched || pattern->items || !applies(pattern))
 			continue;

@@ -11,6 +11,7 @@ struct selection_request {
 	struct strings paths;		    /* -G: a path or a glob each */
 	struct strings perf_lists;	    /* --for-each-cgroup: names and regular expressions */
 	struct strings labels[LABEL_COUNT]; /* --container and the like: a name or a glob each */
+	struct strings names;		    /* typed without an option: containers or units */
 };
 
 struct chosen {
