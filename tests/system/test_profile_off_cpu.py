@@ -70,7 +70,7 @@ def test_a_wait_that_is_not_over_at_the_end_counts(subtree):
 def test_idle_threads_can_be_hidden(hung):
     ours = report(*hung, "--hide-idle")
     assert ours.percent("wait_for_lock") == 100
-    assert "hidden: 4 waits" in ours.messages
+    assert "hidden as asked: 4 waits" in ours.messages
     ours = report(*hung, "--hide", "^pool$", "--hide", "for_lock")
     assert ours.percent("wait_for_signal") == 100
 

@@ -169,6 +169,30 @@ TEST(no_children_lists_leaves_and_their_callers)
 	       "(2 more below --min-percent)\n");
 }
 
+TEST(time_off_the_cpu_opens_with_the_programs_own_functions)
+{
+	struct stacks stacks;
+	char *text;
+
+	stacks_init(&stacks);
+	stacks.profile.off_cpu = true;
+	stacks_add(&stacks, "web", "shop", "main get libc.so.6:lock libc.so.6:futex [kernel]:wait",
+		   30, 1);
+	stacks_add(&stacks, "web", "shop", "run get libc.so.6:lock [kernel]:entry [kernel]:wait",
+		   20, 1);
+	stacks_add(&stacks, "web", "shop", "main load libc.so.6:usleep [kernel]:sleep", 25, 1);
+	stacks_add(&stacks, "web", "shop", "main scan [kernel]:entry [kernel]:read_page", 15, 1);
+	stacks_add(&stacks, "web", "shop", "[kernel]:worker [kernel]:flush", 10, 1);
+	text = show(&stacks, TABLE, (struct entries_request){ USUAL_KEYS });
+	assert_non_null(strstr(text, "\n\n BLOCKED  IN\n"
+				     "  50.00%  get -> lock\n"
+				     "  25.00%  load -> usleep\n"
+				     "  15.00%  scan -> read_page\n"
+				     "  10.00%  flush\n\n"
+				     "CHILDREN"));
+	free(text);
+}
+
 TEST(callee_trees_fold_recursion_and_obey_the_cut_off)
 {
 	struct stacks stacks;
@@ -383,6 +407,7 @@ int main(void)
 		cmocka_unit_test(under_any_keys_selves_add_up_and_children_stay_within_the_whole),
 		cmocka_unit_test(periods_weigh_and_percentages_are_per_cgroup),
 		cmocka_unit_test(no_children_lists_leaves_and_their_callers),
+		cmocka_unit_test(time_off_the_cpu_opens_with_the_programs_own_functions),
 		cmocka_unit_test(callee_trees_fold_recursion_and_obey_the_cut_off),
 		cmocka_unit_test(json_has_samples_periods_and_trees),
 		cmocka_unit_test(folded_stacks_count_samples_only_if_all_weigh_the_same),

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "profile/sites.h"
 #include "render/number.h"
 #include "render/profile.h"
 
@@ -179,8 +180,6 @@ static void print_hottest(const struct table *table)
 {
 	const struct entry *const *hottest = table->section->hottest;
 
-	if (!hottest[0] || !table->request->keys[SORT_SYMBOL])
-		return;
 	print_line(table, "HOTTEST", "SELF", headings);
 	for (int i = 0; i < SECTION_HOTTEST && hottest[i]; i++)
 		print_line(table, (char[]){ (char)('1' + i), '\0' },
@@ -188,11 +187,36 @@ static void print_hottest(const struct table *table)
 	fputc('\n', table->output->file);
 }
 
-static void print_rows(const struct table *table)
+/* The leaves of blocked threads are all in the kernel, and say little. */
+static void print_sites(const struct table *table)
+{
+	const struct section *section = table->section;
+	struct sites sites = sites_of(section->stacks, section->stack_count);
+	FILE *file = table->output->file;
+
+	fprintf(file, "%*s  IN\n", PERCENT_WIDTH, "BLOCKED");
+	for (size_t i = 0; i < sites.len && i < SECTION_HOTTEST; i++) {
+		const struct site *site = &sites.at[i];
+		char *text = xasprintf("%s%s%s", site->function, site->callee ? " -> " : "",
+				       site->callee ?: "");
+
+		if (!i ||
+		    weight_percent(site->weight, section->total) >= table->request->min_percent)
+			end_line(table->output, text,
+				 fprintf(file, "%*s  ", PERCENT_WIDTH,
+					 percent(table, site->weight).text));
+		free(text);
+	}
+	fputc('\n', file);
+	vec_free(&sites);
+}
+
+static void print_rows(const struct table *table, const struct profile *profile)
 {
 	const struct section *section = table->section;
 
-	print_hottest(table);
+	if (section->hottest[0] && table->request->keys[SORT_SYMBOL])
+		(profile->off_cpu ? print_sites : print_hottest)(table);
 	print_line(table, "CHILDREN", "SELF", headings);
 	for (size_t i = 0; i < section->shown; i++) {
 		const struct entry *entry = section->entries.at[i];
@@ -244,7 +268,7 @@ static void print_section(struct table *table, const struct profile *profile)
 	if (profile->baseline)
 		print_changes(table);
 	else
-		print_rows(table);
+		print_rows(table, profile);
 	if (section->hidden)
 		fprintf(table->output->file, "(%zu more %s)\n", section->hidden,
 			section->shown == table->request->limit && section->shown

@@ -54,7 +54,8 @@ static void report_hidden(const struct profile *profile, struct weight hidden, b
 	char *amount = profile_amount(profile, hidden);
 
 	if (hidden.samples && !quiet)
-		log_info("hidden: %s", amount);
+		log_info("hidden as asked: %s%s", amount,
+			 profile->off_cpu ? ", summed over threads" : "");
 	free(amount);
 }
 
