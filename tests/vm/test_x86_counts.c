@@ -146,7 +146,7 @@ static void lengthen_turns(struct live *t)
 
 /*
  * Intel's formula for Skylake gives a thread that runs alone half of its recovery, and the rest to
- * the back end. Its counts come from several groups, so the errors of their turns do not cancel.
+ * the back end.
  */
 static void assert_level1_of_lone_thread(const json_t *row, enum mix mix)
 {
@@ -155,7 +155,7 @@ static void assert_level1_of_lone_thread(const json_t *row, enum mix mix)
 	memcpy(shares, mixes[mix].shares, sizeof(shares));
 	shares[BACKEND_BOUND] += shares[BAD_SPECULATION] / 4;
 	shares[BAD_SPECULATION] -= shares[BAD_SPECULATION] / 4;
-	assert_shares(row, shares, 2);
+	assert_shares(row, shares, 1);
 }
 
 LIVE_TEST(vendor_metrics_are_right_when_multiplexed)
@@ -169,7 +169,12 @@ LIVE_TEST(vendor_metrics_are_right_when_multiplexed)
 		model_is("zen")
 			? "PipelineL2,branch_misprediction_ratio"
 			: "TopdownL2,tma_info_memory_l1mpki,tma_dram_bound,tma_ports_utilization");
-	spin_both(t, 4 * SPIN_MS, 0, 0);
+	/* On the sibling thread, cgperf would halve the rates in the turns of some groups. */
+	if (model_is("skx"))
+		run_ok(t, "taskset -p 1 %d", stat->pid);
+	/* cgperf reads after 1.5 s. The rest must be long enough to give each group several turns.
+	 */
+	spin_both(t, 6 * SPIN_MS, 0, 0);
 	rows = stat_stop(stat);
 	for (enum mix mix = MIX_COMPUTE; mix < MIXES; mix++) {
 		assert_vendor_metric(row_of(t, rows, mix), mix);

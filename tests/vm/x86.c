@@ -49,6 +49,7 @@ void assert_shares(const json_t *row, const double *shares, double points)
 		char *name = xasprintf("%s%s", model_is("zen") ? "" : "tma_", parts[share]);
 		double value = number_of(metric_of(row, name));
 
+		print_message("%s is %.2f%%\n", name, value);
 		free(name);
 		assert_near(value, 100 * shares[share], points);
 		sum += value;
