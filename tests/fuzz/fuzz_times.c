@@ -1,0 +1,33 @@
+/* Times of day, durations and sizes. A time that is accepted is read back the same once printed. */
+#include <errno.h>
+
+#include "base/text.h"
+#include "base/wall_time.h"
+#include "fuzz/fuzz.h"
+
+#define NOW_NS (UINT64_C(1772334600) * NS_PER_SEC)
+
+static void check_wall_time(const char *text)
+{
+	uint64_t ns, again;
+	int ret = parse_wall_time(text, NOW_NS, NOW_NS, &ns);
+
+	if (ret == -EINVAL || ret == -ERANGE)
+		return;
+	if (ret || ns >= WALL_TIME_LIMIT ||
+	    parse_wall_time(time_rfc3339(ns).text, NOW_NS, NOW_NS, &again) ||
+	    again / NS_PER_MS != ns / NS_PER_MS)
+		abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	char *text = fuzz_text(data, size);
+	uint64_t number;
+
+	check_wall_time(text);
+	parse_duration(text, NS_PER_MS, &number);
+	parse_size(text, &number);
+	free(text);
+	return 0;
+}
