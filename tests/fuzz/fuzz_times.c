@@ -9,14 +9,17 @@
 
 static void check_wall_time(const char *text)
 {
-	uint64_t ns, again;
+	uint64_t ns, rounded, again;
 	int ret = parse_wall_time(text, NOW_NS, NOW_NS, &ns);
 
 	if (ret == -EINVAL || ret == -ERANGE)
 		return;
-	if (ret || ns >= WALL_TIME_LIMIT ||
-	    parse_wall_time(time_rfc3339(ns).text, NOW_NS, NOW_NS, &again) ||
-	    again / NS_PER_MS != ns / NS_PER_MS)
+	if (ret || ns >= WALL_TIME_LIMIT)
+		abort();
+	/* Printing rounds to a millisecond, which can take the last second past the limit. */
+	rounded = (ns + NS_PER_MS / 2) / NS_PER_MS * NS_PER_MS;
+	if (rounded / NS_PER_SEC < WALL_TIME_LIMIT / NS_PER_SEC &&
+	    (parse_wall_time(time_rfc3339(ns).text, NOW_NS, NOW_NS, &again) || again != rounded))
 		abort();
 }
 
