@@ -1,6 +1,7 @@
 """Runs `cgperf serve` under churn, task moves, scrapes, queries, reloads and stuck clients.
 
-Takes a number of minutes. Fails as soon as a total is wrong, or at the end if memory has grown.
+It measures waits and records history. Takes a number of minutes.
+Fails as soon as a total is wrong, or at the end if memory has grown.
 """
 
 import json
@@ -9,9 +10,11 @@ import socket
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 from collections import Counter, deque
 from pathlib import Path
+from typing import Any
 
 from harness import CGLOAD, CGPERF, EVENTS, MIB, Results, Subtree
 from scraping import MARKER, Collector, Page, markers, serve
@@ -64,12 +67,22 @@ class Soak:
                 sys.exit(f"{series} fell from {value} to {page[series]}")
         self.page = page
 
+    def ask(self, command: str, last: str) -> Any:
+        """The row of the cgroup that has the churn."""
+        words = [str(CGPERF), command, f"--from={self.collector.socket}", f"--last={last}"]
+        lines = subprocess.check_output([*words, "-G", self.path("churn"), "--format=json"])
+        return json.loads(lines.splitlines()[0])
+
     def query(self) -> None:
-        command = [str(CGPERF), "stat", f"--from={self.collector.socket}", "--last=5s"]
-        lines = subprocess.check_output([*command, "-G", self.path("churn"), "--format=json"])
-        count = json.loads(lines.splitlines()[0])["events"][MARKER]["value"]
+        count = self.ask("stat", "5s")["events"][MARKER]["value"]
         if not 0 < count <= self.expected["churn"]:
             sys.exit(f"a query for the last 5 s gave {count}")
+        if not self.ask("blame", "5s")["waits"]:
+            sys.exit("a query for the last 5 s has no waits")
+
+    def error_in_history(self) -> int:
+        time.sleep(3)
+        return abs(int(self.ask("stat", "7d")["events"][MARKER]["value"]) - self.expected["churn"])
 
     def misbehave(self) -> None:
         client = socket.create_connection(("127.0.0.1", self.collector.port))
@@ -100,8 +113,9 @@ def main() -> int:
     seconds = 60 * float(sys.argv[1])
     heap: list[int] = []
     descriptors: list[int] = []
-    options = ["-e", f"{EVENTS},{MARKER}", "--linger=10s", "--history=10s"]
-    with Subtree("cgperf-soak") as subtree, serve(*options) as collector:
+    options = ["-e", f"{EVENTS},cpu-wait,{MARKER}", "--linger=10s", "--history=10s"]
+    with (Subtree("cgperf-soak") as subtree, tempfile.TemporaryDirectory(dir="/var/tmp") as work,
+          serve(*options, f"--data-dir={work}/history") as collector):
         soak, start = Soak(subtree, collector), time.monotonic()
         while time.monotonic() < start + seconds or len(heap) < 4:
             next_round = time.monotonic() + 1
@@ -109,6 +123,7 @@ def main() -> int:
             heap.append(collector.heap_bytes())
             descriptors.append(collector.process.descriptors())
             time.sleep(max(0, next_round - time.monotonic()))
+        error = soak.error_in_history()
 
     def growth(samples: list[int]) -> float:
         """From the second quarter to the last. In the first, the history is still filling."""
@@ -118,6 +133,7 @@ def main() -> int:
     results = Results()
     results.add("scrapes, each with exact totals", len(heap))
     results.add("cgroups made and removed", len(heap) * (CHURN + 2))
+    results.add("error in their recorded total", error, "", 0)
     results.add("heap at the end", heap[-1] / MIB, "MiB")
     results.add("heap gained", growth(heap) / MIB, "MiB", 0.5)
     results.add("descriptors gained", growth(descriptors), "", 1)
