@@ -68,6 +68,8 @@ def test_a_rename_is_followed(guest, busybox, runtime):
     try:
         wait_for_series(guest, f'container="web-{runtime}"', seconds=15)
         assert not scrape(guest).find("cgperf_cpu_seconds_total", container=f"green-{runtime}")
+        # A scrape reads at once, but history has the name only when the next interval is recorded.
+        guest.wait_for(f"cgperf stat --last 5s --container web-{runtime} --format json | grep .", 5)
         assert len(ask(guest, f"stat --last 5s --container web-{runtime}")) == 1
     finally:
         guest.run(remove.format(name=f"web-{runtime}"))
