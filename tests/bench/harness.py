@@ -22,6 +22,9 @@ EVENTS = "cpu-clock,context-switches,cpu-migrations,page-faults"
 
 Command = Sequence[str | Path]
 
+# A shell starts a background job with SIGINT ignored, and the tools that it ends would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
 
 def peer() -> Path:
     """A perf that has --bpf-counters; the first call ever builds it."""
