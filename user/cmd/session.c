@@ -204,21 +204,21 @@ int session_open(struct session *session, const struct options *options, bool ma
 	return 0;
 }
 
-static bool splits_waits(const struct column *column)
+/* Whether a neighbour is inside a row or outside depends on who it is. */
+static bool needs_causes(const struct column *column)
 {
 	return column->role == ROLE_WAIT_NEIGHBOURS || column->role == ROLE_WAIT_SELF;
 }
 
-/* Whether a neighbour is inside a row or outside depends on who it is. */
-static bool needs_causes(const struct plan *plan)
+/* Whether any column that is listed, or that a metric needs, passes the test. */
+static bool uses_column(const struct plan *plan, bool (*test)(const struct column *column))
 {
 	vec_each(column, &plan->columns)
-		if (column->listed && splits_waits(column))
+		if (column->listed && test(column))
 			return true;
 	vec_each(metric, &plan->metrics)
 		for (size_t i = 0; i < metric->metric->operands.len; i++)
-			if (metric->columns[i] >= 0 &&
-			    splits_waits(&plan->columns.at[metric->columns[i]]))
+			if (metric->columns[i] >= 0 && test(&plan->columns.at[metric->columns[i]]))
 				return true;
 	return false;
 }
@@ -230,7 +230,9 @@ void session_narrow(const struct session *session)
 	if (session->feed->wall_times)
 		store_feed_narrow(session->feed,
 				  request->shape.culprits ? NULL : request->selection,
-				  !needs_causes(&session->plan));
+				  !uses_column(&session->plan, needs_causes));
+	else if (!uses_column(&session->plan, column_is_wait))
+		socket_feed_skip_waits(session->feed);
 }
 
 void session_close(struct session *session)

@@ -26,7 +26,7 @@ struct session {
 int session_open(struct session *session, const struct options *options, bool may_ask,
 		 struct error *err);
 
-/* Lets a feed of stored history skip what a report that is not reshaped will not show. */
+/* Lets a feed of the past skip what a report that is not reshaped will not show. */
 void session_narrow(const struct session *session);
 
 /* Only the plan and its warnings, which needs no privilege. Close it in the same way. */

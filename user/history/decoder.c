@@ -245,7 +245,7 @@ static void get_frame(struct decoder *decoder, int type, struct reader *in, stru
 		get_span(decoder, in, tally);
 	else if ((type == FRAME_CELLS || type == FRAME_CELLS_VERSION1) && tally)
 		get_cells(decoder, type, in, tally);
-	else if (type == FRAME_WAITS && tally)
+	else if (type == FRAME_WAITS && tally && !decoder->skips_waits)
 		get_wait_frame(in, decoder->tree, decoder->cpus, tally);
 	else if (type > FRAME_CELLS)
 		in->at = in->end;

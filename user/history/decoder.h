@@ -8,6 +8,7 @@ enum { DECODER_COLUMNS_MAX = 4096, DECODER_CGROUPS_MAX = 2000000 };
 /* Start with a zeroed one. */
 struct decoder {
 	const struct cpuset *cpus; /* borrowed: only these are summed; NULL for all */
+	bool skips_waits;
 	struct columns columns;
 	struct topology topology;
 	struct cgroup_tree *tree; /* NULL until the collector has said hello */

@@ -218,6 +218,11 @@ int socket_feed_open(const char *socket, const struct cpuset *cpus, struct feed 
 	return ret == -EREMOTEIO ? open_version(1, socket, cpus, out, err) : ret;
 }
 
+void socket_feed_skip_waits(struct feed *feed)
+{
+	((struct client *)feed)->decoder.skips_waits = true;
+}
+
 const struct data_dir_notice *socket_feed_data_dir(const struct feed *feed)
 {
 	const struct data_dir_notice *notice = &((const struct client *)feed)->decoder.data_dir;

@@ -13,5 +13,8 @@
 int socket_feed_open(const char *socket, const struct cpuset *cpus, struct feed **out,
 		     struct error *err);
 
+/* From now on the waits in its tallies are empty, which halves the time to decode them. */
+void socket_feed_skip_waits(struct feed *feed);
+
 /* As of the time at which the feed was opened. NULL if the collector has no data directory. */
 const struct data_dir_notice *socket_feed_data_dir(const struct feed *feed);
