@@ -129,7 +129,7 @@ def churn(results: Results) -> None:
     with Subtree() as subtree, serve(*options) as collector:
         path = subtree.path(subtree.directory)
         subprocess.run([CGLOAD, "faults", subtree.directory, "3"], check=True)
-        series, heap = sum(path in each for each in collector.scrape()), collector.heap_bytes()
+        series, heap = set(collector.scrape()), collector.heap_bytes()
 
         with Process([CGLOAD, "churn", subtree.directory, str(CHURN), "3"]) as load:
             while load.popen.poll() is None:
@@ -142,7 +142,9 @@ def churn(results: Results) -> None:
         results.add(f"{CHURN:,} cgroups: error in the parent", abs(markers(page, path) - 3 * (CHURN + 1)), "", 0)
         results.add("  in [lost]", page[f'cgperf_lost_events_total{{event="{MARKER}"}}'], "", 0)
         results.add("  switches that the kernel did not report", page["cgperf_unseen_switches_total"])
-        results.add("  series left over", sum(path in each for each in page) - series, "", 0)
+        # The parent's doubt gets a series once it is not 0.
+        left = [each for each in page if path in each and each not in series and "_doubt_" not in each]
+        results.add("  series left over", len(left), "", 0)
         results.add("  heap before", heap / MIB, "MiB")
         # malloc's caches and the hash tables' buckets keep a megabyte or two after any burst.
         # To leak even the smallest block for each cgroup would pass this limit.
