@@ -76,10 +76,11 @@ $(PREFIXED)/cgperf.service: deploy/systemd/cgperf.service check-prefix
 
 command_of = $(if $(filter cgperf-get-catalog,$(1)),scripts/$(1),$(BUILD)/$(subst -, ,$(1)))
 
+# The first line tells man that the page may have tables.
 $(BUILD)/man/%.1: docs/man/%.1.scd packaging/fill-man-page $(BUILD)/cgperf scripts/cgperf-get-catalog
 	$(call say,MAN,$@)
 	$(Q)packaging/fill-man-page $< $(call command_of,$*) >$@.scd
-	$(Q)scdoc <$@.scd >$@
+	$(Q)(printf '\047\\" t\n' && scdoc <$@.scd) >$@
 
 # The event catalogue is the kernel's, so it is fetched rather than committed.
 
