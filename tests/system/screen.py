@@ -14,7 +14,8 @@ class Screen:
     def __init__(self, directory, command, size=(80, 24), locale="C.UTF-8"):
         self.directory = Path(directory)
         self.tmux_command = ["tmux", "-u", "-f", "/dev/null", "-S", self.directory / "tmux"]
-        line = shlex.join(["env", f"LC_ALL={locale}", *map(str, command)])
+        # Python's readline may have exported a size, which ncurses would prefer to the window's.
+        line = shlex.join(["env", "-u", "LINES", "-u", "COLUMNS", f"LC_ALL={locale}", *map(str, command)])
         script = (
             "trap : INT QUIT; stty -g >before; echo what was here before; "
             f"sh -c {shlex.quote('echo $$ >pid; exec ' + line)}; "

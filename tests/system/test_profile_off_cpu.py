@@ -29,7 +29,8 @@ def test_frame_pointers_give_the_same_time(tmp_path):
     """libc has none, so the caller of its usleep is not among the frames."""
     app = build_c(tmp_path / "app", "-fno-omit-frame-pointer", source="../../workloads/cgblock.c")
     ours = report("--off-cpu", "--call-graph", "fp", "--", app, "known")
-    assert ours.nanoseconds("clock_nanosleep") == pytest.approx(sum(KNOWN.values()), rel=0.02)
+    assert ours.nanoseconds("hrtimer_nanosleep") == pytest.approx(sum(KNOWN.values()), rel=0.02)
+    assert ours.nanoseconds("main") > 0
 
 
 def all_asleep(pid):

@@ -19,7 +19,10 @@ ALL(ROOM)
 
 static long (*const rooms[])(int) = { ALL(NAME) };
 
-__attribute__((noinline)) static long centre(void)
+/* Not static, or gcc may clone it under another name. */
+long centre(void);
+
+__attribute__((noinline)) long centre(void)
 {
 	for (volatile long i = 0; i < 200000; i++)
 		continue;
