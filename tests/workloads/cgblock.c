@@ -78,18 +78,26 @@ DISTINCT void wait_for_signal(void)
 	pause();
 }
 
-DISTINCT void *spin(void *unused)
+static unsigned long long run_delay(void)
 {
 	FILE *schedstat = fopen("/proc/thread-self/schedstat", "r");
-	struct timespec used = { 0 };
 	char line[100];
+
+	if (!schedstat || !fgets(line, sizeof(line), schedstat))
+		abort();
+	fclose(schedstat);
+	return strtoull(line + strcspn(line, " "), NULL, 10);
+}
+
+/* The wait before a thread first runs is left out, since a profile has no stack for it. */
+DISTINCT void *spin(void *unused)
+{
+	unsigned long long before = run_delay();
+	struct timespec used = { 0 };
 
 	while (used.tv_nsec < 300000000)
 		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	if (!schedstat || !fgets(line, sizeof(line), schedstat))
-		abort();
-	printf("%llu\n", strtoull(line + strcspn(line, " "), NULL, 10));
-	fclose(schedstat);
+	printf("%llu\n", run_delay() - before);
 	return unused;
 }
 
