@@ -253,7 +253,10 @@ def test_a_tree_of_deep_and_distinct_stacks_takes_tens_of_mib(tree, maze, tmp_pa
 def test_past_the_memory_limit_stacks_are_merged_and_self_stays_right(maze):
     ours = report(*CLOCK, "--max-memory", "256K", "--", maze, "0.3")
     assert ours.percent("[merged stacks]") > 50
-    assert ours.percent("centre", "self") > 80
+    # How much of the time goes to the last function depends on the CPU.
+    unmerged = report(*CLOCK, "--", maze, "0.3").percent("centre", "self")
+    assert unmerged > 50
+    assert ours.percent("centre", "self") == pytest.approx(unmerged, abs=10)
     assert "raise --max-memory from 0.25M" in ours.messages
 
 
