@@ -25,9 +25,12 @@ __noinline int note_runnable_task(__u32 cpu, __u64 rq, __u64 address)
 	return true;
 }
 
-#define task_of(node, member)                                                 \
-	((struct task_struct *)((char *)(node)-__builtin_preserve_field_info( \
-		((struct task_struct *)0)->member, BPF_FIELD_BYTE_OFFSET)))
+/* The unit tests, which compile this for the host, have their own. */
+#ifndef offset_in_task
+#define offset_in_task(member) \
+	__builtin_preserve_field_info(((struct task_struct *)0)->member, BPF_FIELD_BYTE_OFFSET)
+#endif
+#define task_of(node, member) ((struct task_struct *)((char *)(node)-offset_in_task(member)))
 
 /* Goes back from a node of the run queue's list. Returns the last that it visited, or 0 at the end.
  */

@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from harness import BUILD, CGPERF, Process, Results, Subtree, wait_for
-from switch import ACROSS, NONE, Timings, Tool
+from switch import ACROSS, NONE, Cases, Timings, Tool
 
 OURS, POINTERS, PEER = "cgperf", "cgperf --call-graph fp", "offcputime"
 CGBLOCK = BUILD / "tests/workloads/cgblock"
@@ -60,7 +60,7 @@ def measure_cost(results: Results, rounds: int) -> None:
     }
     timings = Timings(tools, milliseconds=15)
     with Subtree() as tree:
-        cases = {ACROSS: (tree.make("a"), tree.make("b"))}
+        cases: Cases = {ACROSS: (tree.make("a"), tree.make("b"))}
         for _ in range(rounds):
             for tool in tools:
                 timings.measure(tool, cases)

@@ -27,7 +27,7 @@
 #define bpf_core_enum_value(type, value) (value)
 #define bpf_probe_read_kernel(to, size, from) memcpy(to, from, size)
 #define bpf_core_read bpf_probe_read_kernel
-#define __builtin_preserve_field_info(field, what) ((size_t) & (field))
+#define offset_in_task(member) offsetof(struct task_struct, member)
 /* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
 
 static void *bpf_map_lookup_elem(const void *map, const __u32 *index);

@@ -22,7 +22,7 @@ static void add_subtrees(struct sum *sums, const struct report *report, const st
 {
 	const struct columns *columns = report->tally->columns;
 
-	for (struct cgroup *const *each = cgroups; each < cgroups + len; each++) {
+	for (struct cgroup *const *each = cgroups; each && each < cgroups + len; each++) {
 		const struct count *counts = counts_of(report, row, *each);
 
 		for (size_t i = 0; i < columns->len; i++) {
