@@ -162,8 +162,7 @@ static const struct cell *merge_batch(struct tally *tally, const struct tally *m
 	for (size_t i = 0; i < len; i++, cell = cell->hh.next) {
 		sums[i]->active |= cell->active;
 		counts_merge(sums[i]->counts, cell->counts, tally->columns);
-		vec_each(cause, &cell->waits.causes)
-			waits_add_cause(&sums[i]->waits, cell->key.cgroup, cause);
+		waits_merge_causes(&sums[i]->waits, cell->key.cgroup, &cell->waits);
 		if (!tally->without_lengths)
 			waits_merge_lengths(&sums[i]->waits, &cell->waits);
 	}

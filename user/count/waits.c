@@ -62,10 +62,15 @@ void waits_merge_lengths(struct waits *waits, const struct waits *more)
 	waits->longest = MAX(waits->longest, more->longest);
 }
 
-void waits_merge(struct waits *waits, struct cgroup *victim, const struct waits *more)
+void waits_merge_causes(struct waits *waits, struct cgroup *victim, const struct waits *more)
 {
 	vec_each(cause, &more->causes)
 		waits_add_cause(waits, victim, cause);
+}
+
+void waits_merge(struct waits *waits, struct cgroup *victim, const struct waits *more)
+{
+	waits_merge_causes(waits, victim, more);
 	waits_merge_lengths(waits, more);
 }
 

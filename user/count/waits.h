@@ -48,7 +48,8 @@ void waits_add_cause(struct waits *waits, struct cgroup *victim, const struct ca
 void waits_add_lengths(struct waits *waits, unsigned int bucket, uint64_t count);
 void waits_merge(struct waits *waits, struct cgroup *victim, const struct waits *more);
 
-/* Only the histogram and the longest wait. */
+/* The two halves of that: the causes, and the histogram with the longest wait. */
+void waits_merge_causes(struct waits *waits, struct cgroup *victim, const struct waits *more);
 void waits_merge_lengths(struct waits *waits, const struct waits *more);
 
 /* Empties it, and keeps its memory. */
