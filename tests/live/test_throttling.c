@@ -137,7 +137,7 @@ LIVE_TEST(a_starved_cgroup_has_a_row_and_a_true_figure_in_every_interval)
 	enum { INTERVALS = 12 };
 	const char *inner = text(t, "%s/pod/app/inner", t->tree),
 		   *dir = limit(t, "/pod", 1000, 1000000);
-	double pressure = 0, seconds = 0;
+	double error = 0, seconds = 0;
 	struct run *stat;
 	json_t *row;
 	size_t index;
@@ -151,19 +151,23 @@ LIVE_TEST(a_starved_cgroup_has_a_row_and_a_true_figure_in_every_interval)
 	assert_int_equal(count_rows(rows_of(stat, stat->out), inner), INTERVALS);
 	json_array_foreach(stat->rows, index, row) {
 		const json_t *throttled = metric_of(row, "throttled");
+		double span = number_at(row, "seconds"), waiting, found;
 
 		if (strcmp(row_text(row, "cgroup"), inner) != 0)
 			continue;
+		/* An emulated CPU can stop with the task on it, which is then not waiting. */
+		waiting = 100 - 100 * value_of(row, "cpu-clock") / NS_PER_SEC / span;
+		found = number_at(metric_of(row, "cpu_pressure"), "value");
 		/* On a busy host the files are read late, which moves time between intervals. */
-		assert_near(number_at(metric_of(row, "cpu_pressure"), "value"), 100, 50);
-		assert_true(number_at(throttled, "value") < 250);
-		assert_true(number_at(throttled, "value") + number_at(throttled, "doubt") > 50 ||
-			    number_at(event_of(row, "cpu-clock"), "value") > 0);
-		pressure += number_at(metric_of(row, "cpu_pressure"), "value") *
-			    number_at(row, "seconds");
-		seconds += number_at(row, "seconds");
+		assert_near(found, waiting, 50);
+		/* A first throttle that begins in an interval is not known until the next. */
+		if (seconds > 0 || waiting == 100)
+			assert_near(number_at(throttled, "value"), waiting,
+				    number_at(throttled, "doubt") + 50);
+		error += (found - waiting) * span;
+		seconds += span;
 	}
-	assert_near(pressure / seconds, 100, 5);
+	assert_near(error / seconds, 0, 5);
 }
 
 #define throttling_test(name) cmocka_unit_test_setup_teardown(name, live_setup, tear_down)

@@ -2,7 +2,7 @@
 
 static struct cgroup *child_of(struct cgroup_tree *tree, struct cgroup *parent, const char *name)
 {
-	for (struct cgroup *each = parent->hh.next; each; each = each->hh.next)
+	for (struct cgroup *each = parent->next; each; each = each->next)
 		if (each->parent == parent && !each->removed_ns && strcmp(each->name, name) == 0)
 			return each;
 	return cgroup_tree_add(tree, 1000 + tree->serial, parent->id, name);

@@ -147,7 +147,7 @@ struct cgroup *recording_add_pod(struct recording *recording, const char *pod,
 	struct cgroup *cgroup;
 
 	while (strcmp(pods->path, "/kubepods") != 0)
-		pods = pods->hh.next;
+		pods = pods->next;
 	cgroup = add_labelled(recording, pods->id, xasprintf("pod%s", uid), values, pod);
 	values[LABEL_KIND] = "container";
 	values[LABEL_CONTAINER] = container;
@@ -284,7 +284,7 @@ void recording_count(struct recording *recording, uint64_t ns)
 void recording_commit(struct recording *recording)
 {
 	disk_recorder_add(recording->recorder, recording->tally, recording->wall_offset_ns);
-	recording->unsettled_cells += HASH_COUNT(recording->tally->cells) + 20;
+	recording->unsettled_cells += recording->tally->cells.len + 20;
 	if (recording->unsettled_cells < CELLS_BEFORE_SETTLING)
 		return;
 	disk_recorder_settle(recording->recorder);

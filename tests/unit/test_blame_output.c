@@ -223,7 +223,8 @@ static void scrape(struct world *w)
 	totals_add(&w->totals, w->tally);
 	tally_clear(w->tally);
 	totals_update(&w->totals, w->now);
-	text = exposition_write(&w->totals, &(struct serve_health){ 0 });
+	text = exposition_write(&w->totals, &(struct serve_health){ 0 },
+				(struct prometheus_text){ 0 });
 	vec_push(&text, '\0');
 	free(w->text);
 	w->text = text.at;

@@ -1,5 +1,7 @@
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/mem.h"
 #include "cgroup/files.h"
@@ -10,7 +12,8 @@ static uint64_t value_of(const struct cgroup_mount *mount, const char *path, enu
 {
 	uint64_t values[CGROUP_FIELD_COUNT];
 
-	assert_int_equal(cgroup_stats_read(mount, path, STAT_BIT(stat), values), STAT_BIT(stat));
+	assert_int_equal(cgroup_stats_read(mount, path, STAT_BIT(stat), values, NULL),
+			 STAT_BIT(stat));
 	return values[stat];
 }
 
@@ -55,7 +58,7 @@ TEST(what_is_missing_is_not_zero)
 
 	scratch_write(mount.path, "usage_usec 9\nnr_throttled many\n", "a/cpu.stat");
 	scratch_write(mount.path, "full avg10=0.00 total=5\n", "a/io.pressure");
-	assert_int_equal(cgroup_stats_read(&mount, "/a", ~0U, values), 0);
+	assert_int_equal(cgroup_stats_read(&mount, "/a", ~0U, values, NULL), 0);
 	assert_int_equal(values[0], 42);
 	scratch_remove(mount.path);
 }
@@ -114,6 +117,38 @@ TEST(limits_memory_and_io_are_read_from_v1)
 	scratch_remove(v1);
 }
 
+TEST(files_stay_open_within_the_allowance_and_are_opened_again_after_a_failure)
+{
+	const unsigned int wanted = STAT_BIT(CGROUP_CPU_PRESSURE) | STAT_BIT(CGROUP_CPU_LIMIT) |
+				    STAT_BIT(CGROUP_MEMORY_USAGE) | STAT_BIT(CGROUP_IO_READ_BYTES);
+	struct cgroup_mount mount = { .path = scratch_make() };
+	struct file_allowance allowance = { 2, 1000 };
+	struct kept_files kept = { .allowance = &allowance };
+	uint64_t values[CGROUP_FIELD_COUNT];
+	int unreadable = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	scratch_write(mount.path, "some total=1\n", "a/cpu.pressure");
+	scratch_write(mount.path, "max 100000\n", "a/cpu.max");
+	scratch_write(mount.path, "8:0 rbytes=3\n", "a/io.stat");
+	for (int usage = 1; usage <= 3; usage++) {
+		scratch_write(mount.path, (char[]){ (char)('0' + usage), 0 }, "a/memory.current");
+		assert_int_equal(cgroup_stats_read(&mount, "/a", wanted, values, &kept), wanted);
+		assert_int_equal(values[CGROUP_MEMORY_USAGE], usage);
+		assert_true(kept.fd[CGROUP_CPU_PRESSURE] && kept.fd[CGROUP_MEMORY_USAGE]);
+		assert_false(kept.fd[CGROUP_CPU_LIMIT] || kept.fd[CGROUP_IO_READ_BYTES]);
+		if (usage == 2)
+			dup2(unreadable, kept.fd[CGROUP_MEMORY_USAGE]);
+	}
+	kept_files_close(&kept);
+	assert_int_equal(allowance.left, 2);
+
+	allowance.below_fd = unreadable;
+	assert_int_equal(cgroup_stats_read(&mount, "/a", wanted, values, &kept), wanted);
+	assert_int_equal(allowance.left, 2);
+	close(unreadable);
+	scratch_remove(mount.path);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -122,6 +157,8 @@ int main(void)
 		cmocka_unit_test(what_is_missing_is_not_zero),
 		cmocka_unit_test(limits_memory_and_io_are_read_from_v2),
 		cmocka_unit_test(limits_memory_and_io_are_read_from_v1),
+		cmocka_unit_test(
+			files_stay_open_within_the_allowance_and_are_opened_again_after_a_failure),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

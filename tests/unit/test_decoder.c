@@ -120,7 +120,7 @@ STAGE_TEST(the_client_takes_only_so_many_cgroups)
 		out.len = 0;
 	} while (ret == 0);
 	assert_int_equal(ret, -E2BIG);
-	assert_int_equal(HASH_COUNT(decoder.tree->by_id), DECODER_CGROUPS_MAX + 1);
+	assert_int_equal(decoder.tree->by_id.len, DECODER_CGROUPS_MAX + 1);
 	decoder_free(&decoder);
 	vec_free(&out);
 }

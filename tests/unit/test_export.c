@@ -98,7 +98,8 @@ static void pass(struct world *w, int seconds)
 		totals_update(&w->totals, w->now);
 		cgroup_tree_prune(w->feed.tree, w->now);
 	}
-	text = exposition_write(&w->totals, &(struct serve_health){ 0 });
+	text = exposition_write(&w->totals, &(struct serve_health){ 0 },
+				(struct prometheus_text){ 0 });
 	vec_push(&text, '\0');
 	free(w->page);
 	w->page = text.at;

@@ -202,7 +202,70 @@ static void a_long_throttle_shows_in_every_interval(void **state)
 		assert_int_equal(shown(w, POD, THROTTLED).value, shown(w, A, THROTTLED).value);
 	}
 	pass(w, 200, 0, 0);
-	assert_null(w->tally->cells);
+	assert_int_equal(w->tally->cells.len, 0);
+}
+
+/* The totals of a starved cgroup after one more interval of 400 ms, and what it must then show. */
+struct starved_step {
+	int throttled, periods;
+	bool ran;
+	int value, doubt;
+};
+
+static void check_starved(struct world *w, const struct starved_step *steps, int len)
+{
+	write_file(w, A, "cpu.max", xstrdup("1000 1000000\n"));
+	set_throttled(w, A, 0, 0, 0);
+	set_pressure(w, A, 1);
+	begin(w, false);
+	for (int i = 0; i < len; i++) {
+		set_throttled(w, A, steps[i].throttled, steps[i].throttled, steps[i].periods);
+		set_pressure(w, A, 1 + (i + 1) * 400);
+		pass(w, 400, steps[i].ran ? A : 0, A);
+		assert_int_equal(shown(w, A, THROTTLED).value, steps[i].value * NS_PER_MS);
+		assert_int_equal(shown(w, A, THROTTLED).doubt, steps[i].doubt * NS_PER_MS);
+	}
+}
+
+static void time_that_may_belong_to_another_interval_is_doubt(void **state)
+{
+	static const struct starved_step steps[] = {
+		{ 400, 1, true, 400, 0 },
+		{ 400, 1, true, 0, 400 }, /* it ran just after its files were read */
+		{ 400, 1, false, 400, 0 },
+		{ 1400, 2, true, 600, 200 },
+		{ 1400, 2, false, 400, 0 },
+		{ 1900, 3, true, 100, 300 }, /* the next throttle has begun */
+		{ 1900, 3, false, 400, 0 },
+		{ 3900, 4, true, 1600, 1200 }, /* on two CPUs */
+	};
+
+	check_starved(*state, steps, ARRAY_SIZE(steps));
+}
+
+static void a_late_end_of_a_period_is_doubt_and_not_zero(void **state)
+{
+	static const struct starved_step steps[] = {
+		{ 0, 1, false, 400, 0 }, { 0, 1, false, 400, 0 }, { 0, 1, false, 400, 0 },
+		{ 0, 1, false, 0, 400 }, { 0, 2, false, 400, 0 },
+	};
+
+	check_starved(*state, steps, ARRAY_SIZE(steps));
+}
+
+static void a_controller_that_is_turned_on_later_is_found(void **state)
+{
+	struct world *w = *state;
+
+	begin(w, true);
+	for (int i = 0; i < 2; i++) {
+		pass(w, 1000, A, A);
+		assert_int_equal(status_of(kept(w, A, MEMORY)), STATUS_NOT_COUNTED);
+	}
+	write_file(w, POD, "memory.current", xstrdup("9\n"));
+	write_file(w, A, "memory.current", xstrdup("7\n"));
+	pass(w, 1000, A, A);
+	assert_int_equal(kept(w, A, MEMORY).value, 7);
 }
 
 static void waiting_behind_a_neighbour_is_not_throttling(void **state)
@@ -276,7 +339,7 @@ static uint64_t collect(struct world *w, uint64_t last, enum status worst)
 					second);
 		sum += count.value;
 	}
-	assert_null(w->tally->cells);
+	assert_int_equal(w->tally->cells.len, 0);
 	return sum;
 }
 
@@ -306,6 +369,9 @@ int main(void)
 		WORLD_TEST(a_row_has_the_throttling_of_its_tasks_once),
 		WORLD_TEST(an_older_kernel_gives_an_ancestors_throttling_with_its_doubt),
 		WORLD_TEST(a_long_throttle_shows_in_every_interval),
+		WORLD_TEST(time_that_may_belong_to_another_interval_is_doubt),
+		WORLD_TEST(a_late_end_of_a_period_is_doubt_and_not_zero),
+		WORLD_TEST(a_controller_that_is_turned_on_later_is_found),
 		WORLD_TEST(waiting_behind_a_neighbour_is_not_throttling),
 		WORLD_TEST(only_what_is_asked_for_is_read_and_a_late_reading_is_an_average),
 		WORLD_TEST(a_removed_cgroup_leaves_its_parents_throttling_partial),

@@ -173,7 +173,7 @@ STAGE_TEST(removed_cgroups_keep_their_counts_and_names)
 		assert_int_equal(faults_of(stage, "/docker/" ID), 5);
 		assert_string_equal(known(stage, "/docker/" ID)->labels->title, "web");
 		assert_true(known(stage, "/docker/" ID)->parent->removed_ns);
-		assert_int_equal(HASH_COUNT(stage->answer->cells), 1);
+		assert_int_equal(stage->answer->cells.len, 1);
 		stage_end_interval(stage);
 		if (round % 2) {
 			assert_int_equal(read_live(stage), 0);
@@ -202,8 +202,8 @@ STAGE_TEST(a_live_client_hears_of_what_changes)
 	assert_string_equal(known(stage, "/docker/" ID)->labels->title, "web");
 	assert_string_equal(known(stage, "/lxc/node")->labels->value[LABEL_KIND], "node");
 	assert_true(known(stage, "/idle")->removed_ns);
-	assert_string_equal(stage->answer->places.list.at[stage->answer->cells->key.place].name,
-			    "S7");
+	assert_string_equal(
+		stage->answer->places.list.at[stage->answer->cells.at[0]->key.place].name, "S7");
 }
 
 STAGE_TEST(only_the_chosen_cpus_are_summed)
@@ -217,7 +217,7 @@ STAGE_TEST(only_the_chosen_cpus_are_summed)
 	stage_end_interval(stage);
 	assert_int_equal(read_live(stage), 0);
 	assert_int_equal(faults_of(stage, "/a"), 10);
-	assert_int_equal(HASH_COUNT(stage->answer->cells), 1);
+	assert_int_equal(stage->answer->cells.len, 1);
 	assert_true(cpuset_equal(&stage->answer->cpus[FAULTS].counted, &cpus));
 }
 
@@ -237,7 +237,7 @@ STAGE_TEST(history_is_bounded_in_bytes_and_keeps_no_cgroups)
 	history_set_limits(stage->setup.history, &(struct history_limits){ SECONDS(60), 500000 });
 	stage_churn(stage, 20, 2000);
 	assert_in_range(history_usage(stage->setup.history).bytes, 400000, 500000);
-	assert_int_equal(HASH_COUNT(stage->host->tree->by_id), 4);
+	assert_int_equal(stage->host->tree->by_id.len, 4);
 	stage_connect(stage, NULL, PLACE_ALL);
 	recall(stage, 0, UINT64_MAX);
 	assert_int_equal(stage->answer->elapsed_ns, history_usage(stage->setup.history).span_ns);

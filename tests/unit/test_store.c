@@ -179,7 +179,7 @@ static void assert_same_waits(const struct cell *got, const struct cell *cell)
 static void assert_same(const struct tally *got, const struct tally *sum)
 {
 	assert_int_equal(got->elapsed_ns, sum->elapsed_ns);
-	assert_int_equal(HASH_COUNT(got->cells), HASH_COUNT(sum->cells));
+	assert_int_equal(got->cells.len, sum->cells.len);
 	cell_each(cell, sum) {
 		const struct cell *other = same_cell(got, sum, cell);
 
@@ -378,7 +378,7 @@ static void history_runs_on_across_a_reboot_with_a_gap(void **state)
 	ask(world, world->dir, ALL_TIME, PLACE_ALL);
 	assert_int_equal(world->answer->elapsed_ns, 20 * NS_PER_SEC);
 	assert_int_equal(total(world->answer, "cycles"), cycles);
-	assert_int_equal(HASH_COUNT(world->answer->cells), 4);
+	assert_int_equal(world->answer->cells.len, 4);
 	assert_int_equal(warnings_with(&world->warnings, "only a part of it: page-faults"), 1);
 	faults = &world->answer->cpus[columns_find(world->feed->columns, "page-faults")];
 	assert_true(cpuset_count(&faults->counted) && cpuset_count(&faults->failed));

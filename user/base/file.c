@@ -103,3 +103,12 @@ int file_read_cpuset(struct cpuset *set, const char *format, ...)
 	free(text);
 	return ret;
 }
+
+struct rlimit file_allow_many(void)
+{
+	struct rlimit usual = { 0 };
+
+	if (!getrlimit(RLIMIT_NOFILE, &usual))
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ usual.rlim_max, usual.rlim_max });
+	return usual;
+}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stddef.h>
+#include <sys/resource.h>
 
 #include "base/cpuset.h"
 #include "base/error.h"
@@ -18,3 +19,6 @@ PRINTF_LIKE(1) char *file_read(const char *format, ...);
 /* These return 0 or a negative errno, and leave the result alone if the file cannot be read. */
 PRINTF_LIKE(2) int file_read_int(int *value, const char *format, ...);
 PRINTF_LIKE(2) int file_read_cpuset(struct cpuset *set, const char *format, ...);
+
+/* Raises the limit on descriptors to the hard one. Returns the old limit, or zeros. */
+struct rlimit file_allow_many(void);

@@ -2,8 +2,6 @@
 
 void *vec_grow(void *items, size_t *cap, size_t need, size_t size)
 {
-	if (items && need <= *cap)
-		return items;
 	*cap = need > 2 * *cap ? need : 2 * *cap;
 	return xreallocarray(items, *cap, size);
 }

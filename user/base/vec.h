@@ -13,10 +13,15 @@
 		size_t len, cap;  \
 	}
 
-/* Returns items, grown if need be to hold `need` of them. */
 NEVER_NULL void *vec_grow(void *items, size_t *cap, size_t need, size_t size);
 
-#define vec_reserve(v, need) ((v)->at = vec_grow((v)->at, &(v)->cap, (need), sizeof(*(v)->at)))
+/* Returns items, grown if need be to hold `need` of them. */
+NEVER_NULL static inline void *vec_fit(void *items, size_t *cap, size_t need, size_t size)
+{
+	return items && need <= *cap ? items : vec_grow(items, cap, need, size);
+}
+
+#define vec_reserve(v, need) ((v)->at = vec_fit((v)->at, &(v)->cap, (need), sizeof(*(v)->at)))
 #define vec_push(v, ...) (vec_reserve(v, (v)->len + 1), (v)->at[(v)->len++] = (__VA_ARGS__))
 
 /* Appends a zeroed item and gives its address. */

@@ -5,6 +5,8 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -99,8 +101,10 @@ static const struct {
 	},
 };
 
-/* The file that was read last. */
+/* The file of one cgroup that was read last. */
 struct file {
+	const char *path;
+	struct kept_files *kept; /* may be NULL */
 	const char *name;
 	const char *text; /* NULL if it could not be read */
 	char *large;
@@ -112,25 +116,74 @@ const struct cgroup_stat_info *cgroup_stat_info(enum cgroup_stat stat)
 	return &stats[stat].info;
 }
 
-/* A cgroup's file gives all that it has to the first read, so the usual second one is saved. */
-static void load(struct file *file, const char *mount, const char *path, const char *name)
+struct file_allowance file_allowance_of_process(void)
 {
+	struct rlimit limit = { 0 };
+
+	getrlimit(RLIMIT_NOFILE, &limit);
+	return (struct file_allowance){ MAX_KEPT_FILES, (int)MIN(limit.rlim_cur / 2, INT_MAX) };
+}
+
+static void let_go(struct kept_files *kept, enum cgroup_stat stat)
+{
+	if (!kept->fd[stat])
+		return;
+	close(kept->fd[stat]);
+	kept->fd[stat] = 0;
+	kept->allowance->left++;
+}
+
+void kept_files_close(struct kept_files *kept)
+{
+	for (int stat = 0; stat < CGROUP_FIELD_COUNT; stat++)
+		let_go(kept, stat);
+}
+
+static void keep_or_close(struct kept_files *kept, enum cgroup_stat stat, int fd)
+{
+	if (!kept || !kept->allowance->left || !fd || fd >= kept->allowance->below_fd) {
+		close(fd);
+		return;
+	}
+	kept->fd[stat] = fd;
+	kept->allowance->left--;
+}
+
+/* A cgroup's file gives all that it has to the first read, so the usual second one is saved. */
+static bool read_text(struct file *file, int fd)
+{
+	ssize_t len = pread(fd, file->usual, USUAL_BYTES - 1, 0);
+
+	file->text = len < 0 ? NULL : file->usual;
+	file->usual[len < 0 ? 0 : len] = '\0';
+	return len >= 0 && len < USUAL_BYTES - 1;
+}
+
+/* A kept file fails once its controller was turned off, and there may be a new one by now. */
+static void load(struct file *file, const char *mount, const char *name, enum cgroup_stat stat)
+{
+	struct kept_files *kept = stats[stat].info.kind == STAT_LIMIT ? NULL : file->kept;
 	char whole[PATH_MAX];
-	ssize_t len = -1;
 	int fd = -1;
 
 	if (file->name && strcmp(file->name, name) == 0)
 		return;
-	if (snprintf(whole, sizeof(whole), "%s%s/%s", mount, path, name) < (int)sizeof(whole))
-		fd = open(whole, O_RDONLY | O_CLOEXEC);
-	if (fd >= 0) {
-		len = read(fd, file->usual, USUAL_BYTES - 1);
-		close(fd);
-	}
 	file->name = name;
-	file->text = len < 0 ? NULL : file->usual;
-	file->usual[len < 0 ? 0 : len] = '\0';
-	if (len == USUAL_BYTES - 1) {
+	if (kept && kept->fd[stat] && read_text(file, kept->fd[stat]))
+		return;
+	if (kept)
+		let_go(kept, stat);
+	file->text = NULL;
+	if (snprintf(whole, sizeof(whole), "%s%s/%s", mount, file->path, name) < (int)sizeof(whole))
+		fd = open(whole, O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return;
+	if (read_text(file, fd)) {
+		keep_or_close(kept, stat, fd);
+		return;
+	}
+	close(fd);
+	if (file->text) {
 		free(file->large);
 		file->text = file->large = file_read("%s", whole);
 	}
@@ -163,13 +216,13 @@ static bool parse_field(const char *text, const struct field *field, uint64_t *v
 }
 
 /* v1 has the period in a file of its own, and v2 after the quota. */
-static bool divide_by_period(struct file *file, const char *v1, const char *path, uint64_t *quota)
+static bool divide_by_period(struct file *file, const char *v1, uint64_t *quota)
 {
 	const char *period = strchr(file->text, ' ');
 	uint64_t us;
 
 	if (v1) {
-		load(file, v1, path, "cpu.cfs_period_us");
+		load(file, v1, "cpu.cfs_period_us", CGROUP_CPU_LIMIT);
 		period = file->text;
 	}
 	us = period ? strtoull(period, NULL, 10) : 0;
@@ -178,8 +231,8 @@ static bool divide_by_period(struct file *file, const char *v1, const char *path
 	return us;
 }
 
-static bool read_stat(struct file *file, const struct cgroup_mount *mount, const char *path,
-		      enum cgroup_stat stat, uint64_t *value)
+static bool read_stat(struct file *file, const struct cgroup_mount *mount, enum cgroup_stat stat,
+		      uint64_t *value)
 {
 	/* A controller is in one hierarchy only, so v2 has none of its figures while v1 has it. */
 	const char *v1 =
@@ -188,7 +241,7 @@ static bool read_stat(struct file *file, const struct cgroup_mount *mount, const
 	bool limit = stats[stat].info.kind == STAT_LIMIT;
 	uint64_t number = CGROUP_NO_LIMIT;
 
-	load(file, v1 ?: mount->path, path, field->file);
+	load(file, v1 ?: mount->path, field->file, stat);
 	if (!file->text)
 		return false;
 	if (limit && (text_after(file->text, "max") || text_after(file->text, "-1"))) {
@@ -196,21 +249,24 @@ static bool read_stat(struct file *file, const struct cgroup_mount *mount, const
 		return true;
 	}
 	if (!parse_field(file->text, field, &number) ||
-	    (stat == CGROUP_CPU_LIMIT && !divide_by_period(file, v1, path, &number)))
+	    (stat == CGROUP_CPU_LIMIT && !divide_by_period(file, v1, &number)))
 		return false;
 	*value = limit && number >= V1_NO_MEMORY_LIMIT ? CGROUP_NO_LIMIT : number;
 	return true;
 }
 
 unsigned int cgroup_stats_read(const struct cgroup_mount *mount, const char *path,
-			       unsigned int wanted, uint64_t values[CGROUP_FIELD_COUNT])
+			       unsigned int wanted, uint64_t values[CGROUP_FIELD_COUNT],
+			       struct kept_files *kept)
 {
 	unsigned int found = 0;
 	struct file file;
 
+	file.path = path;
+	file.kept = kept;
 	file.name = file.large = NULL;
 	for (int stat = 0; stat < CGROUP_FIELD_COUNT; stat++)
-		if (wanted & STAT_BIT(stat) && read_stat(&file, mount, path, stat, &values[stat]))
+		if (wanted & STAT_BIT(stat) && read_stat(&file, mount, stat, &values[stat]))
 			found |= STAT_BIT(stat);
 	free(file.large);
 	return found;
@@ -221,7 +277,7 @@ unsigned int cgroup_stats_absent(const struct cgroup_mount *mount)
 	const unsigned int io = STAT_BIT(CGROUP_IO_READ_BYTES) | STAT_BIT(CGROUP_IO_WRITE_BYTES);
 	const unsigned int local = STAT_BIT(CGROUP_THROTTLED_LOCAL);
 	uint64_t values[CGROUP_FIELD_COUNT] = { 0 };
-	unsigned int found = cgroup_stats_read(mount, "", io | local, values), absent = 0;
+	unsigned int found = cgroup_stats_read(mount, "", io | local, values, NULL), absent = 0;
 
 	/* v1 counts a device's bytes only once some cgroup has a limit on it, and says 0 until
 	 * then. */
@@ -229,4 +285,13 @@ unsigned int cgroup_stats_absent(const struct cgroup_mount *mount)
 	    !values[CGROUP_IO_WRITE_BYTES])
 		absent |= io;
 	return absent | (mount->v1_paths[CONTROLLER_CPU] ? local & ~found : 0);
+}
+
+unsigned int cgroup_stats_of_controllers(void)
+{
+	unsigned int bits = 0;
+
+	for (int stat = 0; stat < CGROUP_FIELD_COUNT; stat++)
+		bits |= stats[stat].controller == ONLY_V2 ? 0 : STAT_BIT(stat);
+	return bits;
 }

@@ -25,6 +25,9 @@ enum cgroup_stat {
 };
 
 #define STAT_BIT(stat) (1U << (stat))
+#define stat_each(stat, bits)                                                                  \
+	for (unsigned int left_ = (bits), (stat); left_ && ((stat) = __builtin_ctz(left_), 1); \
+	     left_ &= left_ - 1)
 #define CGROUP_NO_LIMIT UINT64_MAX
 
 struct cgroup_stat_info {
@@ -38,13 +41,40 @@ struct cgroup_stat_info {
 
 const struct cgroup_stat_info *cgroup_stat_info(enum cgroup_stat stat);
 
+/* Each open file takes about 5 KiB of the kernel's memory. */
+enum { MAX_KEPT_FILES = 6000 };
+
+/* How many files may stay open, over all cgroups. */
+struct file_allowance {
+	unsigned int left;
+	int below_fd; /* higher descriptors are left to counters and clients */
+};
+
+/*
+ * The files of one cgroup that stay open between readings, since opening one takes three times as
+ * long as reading it. Start with only the allowance, which is borrowed.
+ */
+struct kept_files {
+	struct file_allowance *allowance;
+	int fd[CGROUP_FIELD_COUNT]; /* 0 for none */
+};
+
+/* As much as the limit on descriptors leaves room for. */
+struct file_allowance file_allowance_of_process(void);
+void kept_files_close(struct kept_files *kept);
+
 /*
  * Reads the stats whose bits are in `wanted` for the cgroup at path, each file once. Returns the
  * bits of those that it has, and leaves the other values alone. A total counts from the cgroup's
  * creation; a limit and CGROUP_THROTTLED_TIME are the cgroup's own, whatever its ancestors have.
+ * With `kept`, the files of totals and levels stay open.
  */
 unsigned int cgroup_stats_read(const struct cgroup_mount *mount, const char *path,
-			       unsigned int wanted, uint64_t values[CGROUP_FIELD_COUNT]);
+			       unsigned int wanted, uint64_t values[CGROUP_FIELD_COUNT],
+			       struct kept_files *kept);
 
 /* The bits of the stats that no cgroup of this host has, so that none need be tried. */
 unsigned int cgroup_stats_absent(const struct cgroup_mount *mount);
+
+/* The bits of the stats that a cgroup has only if its parent has them too, or is the root. */
+unsigned int cgroup_stats_of_controllers(void);

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/prefetch.h"
 #include "base/vec.h"
 
 enum label {
@@ -36,6 +37,13 @@ struct labels {
 	unsigned int own;	     /* a bit for each label that is not the parent's */
 	uint64_t first_ns, retry_ns; /* retry_ns is 0 unless metadata is awaited */
 };
+
+/* Prefetches whether they are settled. Accepts NULL. */
+static inline void labels_prefetch(const struct labels *labels)
+{
+	if (labels)
+		prefetch_line(&labels->settled);
+}
 
 /* As spelled in JSON and Prometheus: "container_id". */
 const char *label_name(enum label label);

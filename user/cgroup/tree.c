@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <limits.h>
+#include <utlist.h>
 
 /* Nesting has no limit, so whole paths would take memory by the square of the depth. */
 static char *join_path(const struct cgroup *parent, const char *name)
@@ -34,7 +35,8 @@ struct cgroup *cgroup_tree_add_child(struct cgroup_tree *tree, uint64_t id, stru
 	cgroup->parent = parent ? cgroup_hold(parent) : NULL;
 	cgroup->depth = parent ? parent->depth + 1 : 0;
 	set_name(cgroup, name);
-	HASH_ADD_BYHASHVALUE(hh, tree->by_id, id, sizeof(id), hash_number(id), cgroup);
+	DL_APPEND(tree->root, cgroup);
+	pointer_map_put(&tree->by_id, id, cgroup);
 	return cgroup;
 }
 
@@ -49,7 +51,7 @@ struct cgroup_tree *cgroup_tree_new(uint64_t root_id)
 {
 	struct cgroup_tree *tree = xcalloc(1, sizeof(*tree));
 
-	tree->root = cgroup_tree_add_child(tree, root_id, NULL, "/");
+	cgroup_tree_add_child(tree, root_id, NULL, "/");
 	tree->idle = cgroup_tree_add_child(tree, CGROUP_ID_IDLE, NULL, "[idle]");
 	tree->lost = cgroup_tree_add_child(tree, CGROUP_ID_LOST, NULL, "[lost]");
 	tree->uncore = cgroup_tree_add_child(tree, CGROUP_ID_UNCORE, NULL, "[uncore]");
@@ -60,26 +62,21 @@ void cgroup_tree_free(struct cgroup_tree *tree)
 {
 	if (!tree)
 		return;
-	hash_release(tree->by_id, cgroup_free);
+	for (struct cgroup *cgroup = tree->root, *next; cgroup; cgroup = next) {
+		next = cgroup->next;
+		cgroup_free(cgroup);
+	}
+	pointer_map_free(&tree->by_id);
 	vec_free(&tree->removed);
 	free(tree);
 }
 
-struct cgroup *cgroup_tree_find(const struct cgroup_tree *tree, uint64_t id)
-{
-	struct cgroup *cgroup;
-
-	HASH_FIND_BYHASHVALUE(hh, tree->by_id, &id, sizeof(id), hash_number(id), cgroup);
-	return cgroup;
-}
-
 struct cgroup *cgroup_tree_since(const struct cgroup_tree *tree, uint64_t serial)
 {
-	const UT_hash_table *table = tree->by_id->hh.tbl;
 	struct cgroup *oldest = NULL;
 
-	for (struct cgroup *cgroup = ELMT_FROM_HH(table, table->tail);
-	     cgroup && cgroup->serial > serial; cgroup = cgroup->hh.prev)
+	for (struct cgroup *cgroup = tree->root->prev;
+	     oldest != tree->root && cgroup->serial > serial; cgroup = cgroup->prev)
 		oldest = cgroup;
 	return oldest;
 }
@@ -94,7 +91,7 @@ static bool is_below(const struct cgroup *cgroup, const struct cgroup *ancestor)
 void cgroup_rename(struct cgroup *top, const char *name)
 {
 	set_name(top, name);
-	for (struct cgroup *cgroup = top->hh.next; cgroup; cgroup = cgroup->hh.next)
+	for (struct cgroup *cgroup = top->next; cgroup; cgroup = cgroup->next)
 		if (is_below(cgroup, top))
 			set_name(cgroup, cgroup->name);
 }
@@ -138,7 +135,9 @@ void cgroup_tree_prune(struct cgroup_tree *tree, uint64_t before_ns)
 			continue;
 		}
 		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the root never leaves */
-		HASH_DEL(tree->by_id, cgroup);
+		DL_DELETE(tree->root, cgroup);
+		if (cgroup_tree_find(tree, cgroup->id) == cgroup)
+			pointer_map_remove(&tree->by_id, cgroup->id);
 		cgroup_release(cgroup->parent);
 		cgroup_free(cgroup);
 	}

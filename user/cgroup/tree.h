@@ -1,7 +1,7 @@
 /* The cgroups that exist, and those that are gone but still have counts. */
 #pragma once
 
-#include "base/hash.h"
+#include "base/pointer_map.h"
 #include "base/vec.h"
 #include "cgroup/labels.h"
 
@@ -10,25 +10,27 @@
 #define CGROUP_ID_LOST (UINT64_MAX - 1)
 #define CGROUP_ID_UNCORE (UINT64_MAX - 2)
 
+/* What is needed for every count comes first, so that it shares a cache line. */
 struct cgroup {
 	uint64_t id;	       /* the kernel's; a path made again gets a new one */
-	uint64_t serial;       /* rises in the order in which the tree learned of them */
 	struct cgroup *parent; /* NULL for the root and for the owners above */
-	char *path;	       /* "/", "/a/b" or "[idle]"; untrusted bytes */
-	const char *name;      /* the last part of path */
 	int depth;	       /* 0 for the root */
 	unsigned int holds;
-	unsigned int scan;     /* the last scan that saw it */
-	uint64_t removed_ns;   /* when we learned that it was removed; 0 while it exists */
-	struct labels *labels; /* owned; NULL until namer_labels() is asked */
-	struct file_state
-		*files; /* belongs to collect/file_state.c; NULL until its files are read */
-	UT_hash_handle hh;
+	uint64_t removed_ns;	  /* when we learned that it was removed; 0 while it exists */
+	struct labels *labels;	  /* owned; NULL until namer_labels() is asked */
+	struct file_state *files; /* collect/file_state.c's; NULL until its files are read */
+
+	struct cgroup *next, *prev; /* a utlist list in order of serial, so parents come first */
+	uint64_t serial;	    /* rises in the order in which the tree learned of them */
+	char *path;		    /* "/", "/a/b" or "[idle]"; untrusted bytes */
+	const char *name;	    /* the last part of path */
+	unsigned int scan;	    /* the last scan that saw it */
 };
 
 struct cgroup_tree {
-	struct cgroup *by_id; /* in order of serial, so parents come before their children */
-	struct cgroup *root, *idle, *lost, *uncore;
+	struct cgroup *root; /* the head of the list of all */
+	struct cgroup *idle, *lost, *uncore;
+	struct pointer_map by_id;
 	VEC(struct cgroup *) removed;
 	uint64_t keep_from_ns; /* unless 0, no prune frees what was removed then or later */
 	uint64_t serial;       /* the newest cgroup's */
@@ -36,15 +38,18 @@ struct cgroup_tree {
 };
 
 #define cgroup_each(each, tree) \
-	for (struct cgroup * (each) = (tree)->by_id; (each); (each) = (each)->hh.next)
+	for (struct cgroup * (each) = (tree)->root; (each); (each) = (each)->next)
 
 struct cgroup_tree *cgroup_tree_new(uint64_t root_id);
 void cgroup_tree_free(struct cgroup_tree *tree);
 
 /* Finds the owners that are not cgroups too. NULL if the id is unknown. */
-struct cgroup *cgroup_tree_find(const struct cgroup_tree *tree, uint64_t id);
+static inline struct cgroup *cgroup_tree_find(const struct cgroup_tree *tree, uint64_t id)
+{
+	return pointer_map_find(&tree->by_id, id);
+}
 
-/* The oldest cgroup whose serial is above this one, or NULL; hh.next leads to the rest. */
+/* The oldest cgroup whose serial is above this one, or NULL; `next` leads to the rest. */
 struct cgroup *cgroup_tree_since(const struct cgroup_tree *tree, uint64_t serial);
 
 /*
@@ -77,6 +82,11 @@ static inline struct cgroup *cgroup_hold(struct cgroup *cgroup)
 static inline void cgroup_release(struct cgroup *cgroup)
 {
 	cgroup->holds--;
+}
+
+static inline void cgroup_prefetch(const struct cgroup *cgroup)
+{
+	prefetch(cgroup, offsetof(struct cgroup, next));
 }
 
 static inline bool cgroup_is_real(const struct cgroup *cgroup)

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/radix_sort.h"
 #include "base/watchlist.h"
 #include "collect/file_counts.h"
 #include "count/plausible.h"
@@ -83,15 +84,50 @@ static void add_slice(struct collector *self, const struct slice *slice, const s
 		namer_labels(self->feed.namer, owner, self->snapshot.end_ns);
 }
 
+/* Prefetches, in three steps, what the next few slices will need. */
+static void prefetch_owners(const struct cgroup_tree *tree, const struct tally *tally,
+			    const struct sort_item *slices, size_t left)
+{
+	struct cgroup *soon = left > 3 ? cgroup_tree_find(tree, slices[3].key) : NULL;
+
+	if (left > 9)
+		pointer_map_prefetch(&tree->by_id, slices[9].key);
+	if (left > 6)
+		cgroup_prefetch(cgroup_tree_find(tree, slices[6].key));
+	if (!soon)
+		return;
+	tally_prefetch_key(tally, soon, ((const struct slice *)slices[3].item)->cpu);
+	labels_prefetch(soon->labels);
+}
+
+static void add_slices(struct collector *self, struct tally *tally)
+{
+	const struct snapshot *snapshot = &self->snapshot;
+	size_t len = snapshot->slices.len;
+	struct count *scaled = xreallocarray(NULL, snapshot->readings.len, sizeof(*scaled));
+	struct sort_item *order = xreallocarray(NULL, len, sizeof(*order));
+
+	scale_snapshot(snapshot, self->setup.no_scale, scaled);
+	for (size_t i = 0; i < len; i++)
+		order[i] =
+			(struct sort_item){ snapshot->slices.at[i].owner, &snapshot->slices.at[i] };
+	radix_sort(order, len, OWNER_ORDER_BITS);
+	for (size_t i = 0; i < len; i++) {
+		const struct slice *slice = order[i].item;
+
+		prefetch_owners(self->feed.tree, tally, order + i, len - i);
+		add_slice(self, slice, scaled + (slice - snapshot->slices.at) * snapshot->counters,
+			  tally);
+	}
+	free(order);
+	free(scaled);
+}
+
 static void add_snapshot(struct collector *self, struct tally *tally)
 {
 	const struct snapshot *snapshot = &self->snapshot;
-	struct count *scaled = xreallocarray(NULL, snapshot->readings.len, sizeof(*scaled));
 
-	scale_snapshot(snapshot, self->setup.no_scale, scaled);
-	for (size_t i = 0; i < snapshot->slices.len; i++)
-		add_slice(self, &snapshot->slices.at[i], scaled + i * snapshot->counters, tally);
-	free(scaled);
+	add_slices(self, tally);
 	wait_counts_add(tally, snapshot, self->feed.tree);
 	for (size_t i = 0; i < snapshot->counters; i++)
 		column_cpus_add(&tally->cpus[self->column_of[i]], &snapshot->cpus[i]);

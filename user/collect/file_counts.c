@@ -15,6 +15,9 @@ enum { MANY_CGROUPS = 100 };
 /* The kernel weighs pressure by whole ticks, so over less than this it may not rise. */
 #define PROBE_PERIOD_NS (20 * NS_PER_MS)
 
+/* How far ahead a loop prefetches states, and then what they point to. */
+enum { STATES_AHEAD = 8, FIGURES_AHEAD = 4 };
+
 struct file_counts {
 	const struct columns *columns;
 	const struct cgroup_tree *tree;
@@ -31,12 +34,9 @@ struct file_counts {
 /* Notes where a cgroup stands. It may be waiting already, which the first update finds out. */
 static void start(struct file_counts *files, struct file_state *state)
 {
-	unsigned int totals = STAT_BIT(CGROUP_CPU_PRESSURE);
-
-	for (int stat = 0; stat < CGROUP_STAT_COUNT; stat++)
-		if (cgroup_stat_info(stat)->kind == STAT_TOTAL)
-			totals |= files->states.wanted & STAT_BIT(stat) & ~THROTTLING_STATS;
-	file_state_fetch(&files->states, state, totals);
+	file_state_fetch(&files->states, state,
+			 STAT_BIT(CGROUP_CPU_PRESSURE) |
+				 (files->states.totals & ~THROTTLING_STATS));
 	if (files->states.wanted & THROTTLING_STATS)
 		throttling_start(&files->states, state);
 	memcpy(state->used, state->latest, sizeof(state->used));
@@ -56,12 +56,18 @@ struct file_counts *file_counts_new(const struct columns *columns, const struct 
 	*files = (struct file_counts){ columns, tree, .continuous = continuous };
 	files->states = (struct file_states){ mount, .absent = cgroup_stats_absent(mount),
 					      .first_serial = tree->serial, .round = 1 };
-	vec_each(column, columns)
-		if (column->kind == COLUMN_CGROUP_FILE && !column->unsupported)
-			files->states.wanted |= STAT_BIT(column->stat);
+	vec_each(column, columns) {
+		if (column->kind != COLUMN_CGROUP_FILE || column->unsupported)
+			continue;
+		files->states.wanted |= STAT_BIT(column->stat);
+		if (cgroup_stat_info(column->stat)->kind == STAT_TOTAL)
+			files->states.totals |= STAT_BIT(column->stat);
+	}
 	cgroup_each(cgroup, tree)
 		if (continuous && cgroup_is_real(cgroup))
 			start(files, file_state_of(&files->states, cgroup));
+	if (continuous)
+		files->states.allowance = file_allowance_of_process();
 	return files;
 }
 
@@ -149,6 +155,9 @@ static void find_active(struct file_counts *files, struct tally *tally)
 
 	files->active = (typeof(before)){ 0 };
 	cell_each(cell, tally) {
+		if (cell->position + 3 < tally->cells.len)
+			prefetch(tally->cells.at[cell->position + 3]->key.cgroup->files,
+				 FILE_STATE_BUSY_BYTES);
 		if (!cell->active || !cgroup_is_real(cell->key.cgroup))
 			continue;
 		note_activity(files, cell->key.cgroup, tally, has_run(files->columns, cell));
@@ -215,13 +224,14 @@ static struct count share_of(const struct file_figure *figure, uint64_t elapsed_
 {
 	struct count count = { figure->value, elapsed_ns, elapsed_ns,
 			       figure->partial ? elapsed_ns : 0, figure->doubt };
-	double share = (double)elapsed_ns / (double)figure->span_ns;
 
 	if (!figure->span_ns)
 		return figure->failed
 			       ? (struct count){ .enabled = elapsed_ns, .uncounted = elapsed_ns }
 			       : (struct count){ 0 };
 	if (figure->span_ns > elapsed_ns + elapsed_ns / 10 + SPAN_SLACK_NS) {
+		double share = (double)elapsed_ns / (double)figure->span_ns;
+
 		count.value = (uint64_t)((double)count.value * share);
 		count.doubt = (uint64_t)((double)count.doubt * share);
 		count.running = MAX((uint64_t)((double)elapsed_ns * share), 1);
@@ -276,8 +286,37 @@ void file_counts_read(struct file_counts *files, struct tally *tally, struct cgr
 		put_counts(files, files->listed.at[i], tally);
 }
 
-/* Reads every cgroup that was active since the last time. What earlier tallies left over is kept.
- */
+/* Call it for each position in turn. */
+static struct file_state *visit_listed(const struct file_counts *files, size_t position)
+{
+	struct file_state *const *at = files->listed.at + position;
+	size_t left = files->listed.len - position;
+
+	if (left > STATES_AHEAD)
+		prefetch(at[STATES_AHEAD], FILE_STATE_BUSY_BYTES);
+	if (left > FIGURES_AHEAD && at[FIGURES_AHEAD]->figures) {
+		prefetch(at[FIGURES_AHEAD]->figures,
+			 CGROUP_STAT_COUNT * sizeof(struct file_figure));
+		cgroup_prefetch(at[FIGURES_AHEAD]->cgroup);
+	}
+	return *at;
+}
+
+static void add_leftovers(const struct file_counts *files, struct file_state *state,
+			  const struct file_figure *left)
+{
+	stat_each(stat, files->states.totals) {
+		struct file_figure *figure = &state->figures[stat];
+
+		if (!figure->span_ns && !left[stat].value)
+			continue;
+		figure->value += left[stat].value;
+		figure->span_ns =
+			files->period_ns && !state->cgroup->removed_ns ? files->period_ns : 1;
+	}
+}
+
+/* Reads each cgroup that was active since the last time. What earlier tallies left over is kept. */
 static void read_all(struct file_counts *files)
 {
 	struct file_states *states = &files->states;
@@ -285,58 +324,50 @@ static void read_all(struct file_counts *files)
 	size_t active = 0;
 
 	for (size_t i = 0; i < files->listed.len; i++) {
-		active += files->listed.at[i]->since_ns != 0;
-		memcpy(left[i], file_state_figure(files->listed.at[i], 0), sizeof(*left));
+		struct file_state *state = visit_listed(files, i);
+
+		active += state->since_ns != 0;
+		memcpy(left[i], file_state_figure(state, 0), sizeof(*left));
 	}
 	files->period_ns = active > MANY_CGROUPS ? SLOW_PERIOD_NS : 0;
 	files->due_ns = states->now_ns + files->period_ns;
 	states->limits_age_ns = files->period_ns ? SLOW_LIMITS_NS : 0;
 	for (size_t i = 0; i < files->listed.len; i++) {
 		struct file_state *state = files->listed.at[i];
+		bool idle = !state->since_ns;
 
-		if (!state->since_ns && states->now_ns < state->read_ns + IDLE_PERIOD_NS)
+		if (i + 1 < files->listed.len)
+			prefetch(files->listed.at[i + 1], sizeof(*state));
+		if (idle && states->now_ns < state->read_ns + IDLE_PERIOD_NS)
 			continue;
 		read_cgroup(files, state);
-		for (int stat = 0; stat < CGROUP_STAT_COUNT; stat++) {
-			struct file_figure *figure = &state->figures[stat];
-
-			if (cgroup_stat_info(stat)->kind != STAT_TOTAL ||
-			    !(figure->span_ns || left[i][stat].value))
-				continue;
-			figure->value += left[i][stat].value;
-			figure->span_ns = files->period_ns && !state->cgroup->removed_ns
-						  ? files->period_ns
-						  : 1;
-		}
+		add_leftovers(files, state, left[i]);
+		if (idle)
+			kept_files_close(&state->kept);
 	}
 	free(left);
 }
 
-/* Takes this tally's share off each total's growth. Returns whether there was any. */
-static bool use_share(struct file_state *state, uint64_t elapsed_ns)
+/* Takes this tally's share off each total's growth. */
+static void use_share(const struct file_states *states, struct file_state *state,
+		      uint64_t elapsed_ns)
 {
-	bool any = false;
-
-	for (int stat = 0; stat < CGROUP_STAT_COUNT; stat++) {
+	stat_each(stat, states->totals) {
 		struct file_figure *figure = &state->figures[stat];
 		struct count share = share_of(figure, elapsed_ns);
 
-		if (cgroup_stat_info(stat)->kind != STAT_TOTAL)
-			continue;
-		any |= figure->value != 0;
 		figure->value -= share.value;
 		figure->doubt -= share.doubt;
 		figure->span_ns -= figure->span_ns > elapsed_ns + elapsed_ns / 10 + SPAN_SLACK_NS
 					   ? elapsed_ns
 					   : figure->span_ns;
 	}
-	return any;
 }
 
-static bool has_growth(const struct file_state *state)
+static bool has_growth(const struct file_states *states, const struct file_state *state)
 {
-	for (int stat = 0; stat < CGROUP_STAT_COUNT; stat++)
-		if (cgroup_stat_info(stat)->kind == STAT_TOTAL && state->figures[stat].value)
+	stat_each(stat, states->totals)
+		if (state->figures[stat].value)
 			return true;
 	return false;
 }
@@ -344,25 +375,31 @@ static bool has_growth(const struct file_state *state)
 /* Read seldom, growth is spread over the tallies up to the next reading. Totals stay exact. */
 static void add_continuously(struct file_counts *files, struct tally *tally)
 {
+	int cpu = any_cpu(tally);
+
 	if (files->states.now_ns + tally->elapsed_ns / 2 >= files->due_ns)
 		read_all(files);
-	vec_each(each, &files->listed) {
-		struct file_state *state = *each;
+	for (size_t i = 0; i < files->listed.len; i++) {
+		struct file_state *state = visit_listed(files, i);
 
+		if (i + FIGURES_AHEAD < files->listed.len)
+			tally_prefetch_key(tally, files->listed.at[i + FIGURES_AHEAD]->cgroup, cpu);
+		if (i + 2 < files->listed.len)
+			tally_prefetch(tally, files->listed.at[i + 2]->cgroup, cpu);
 		if (!state->read_round)
 			continue;
 		if (state->active_round == files->states.round || state->level_changed ||
-		    has_growth(state))
+		    has_growth(&files->states, state))
 			put_counts(files, state, tally);
-		use_share(state, tally->elapsed_ns);
+		use_share(&files->states, state, tally->elapsed_ns);
 		state->level_changed = false;
 	}
 }
 
 static bool is_finished(const struct file_counts *files, const struct file_state *state)
 {
-	return state->cgroup->removed_ns && state->active_round != files->states.round &&
-	       !(files->continuous && state->read_round && has_growth(state));
+	return state->active_round != files->states.round && state->cgroup->removed_ns &&
+	       !(files->continuous && state->read_round && has_growth(&files->states, state));
 }
 
 static void forget_removed(struct file_counts *files)

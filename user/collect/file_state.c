@@ -10,6 +10,7 @@ struct file_state *file_state_of(struct file_states *states, struct cgroup *cgro
 		return state;
 	state = cgroup->files = xcalloc(1, sizeof(*state));
 	state->cgroup = cgroup_hold(cgroup);
+	state->kept.allowance = &states->allowance;
 	/* The totals of a cgroup that was made after we started began at 0. */
 	state->has_start = cgroup->serial > states->first_serial;
 	return state;
@@ -21,12 +22,26 @@ void file_state_free(struct file_state *state)
 		return;
 	state->cgroup->files = NULL;
 	cgroup_release(state->cgroup);
+	kept_files_close(&state->kept);
 	free(state->figures);
 	free(state);
 }
 
-bool file_state_fetch(const struct file_states *states, struct file_state *state,
-		      unsigned int stats)
+/* Of the files that the cgroup lacked, those that it cannot have, because its parent has none. */
+static unsigned int still_lacking(struct file_states *states, const struct file_state *state,
+				  unsigned int stats)
+{
+	struct file_state *parent = state->cgroup->depth > 1 ? state->cgroup->parent->files : NULL;
+
+	stats &= parent ? state->lacking & parent->lacking : 0;
+	if (!stats)
+		return 0;
+	stats &= cgroup_stats_of_controllers();
+	file_state_fetch(states, parent, stats);
+	return stats & parent->lacking;
+}
+
+bool file_state_fetch(struct file_states *states, struct file_state *state, unsigned int stats)
 {
 	unsigned int missing;
 
@@ -44,8 +59,10 @@ bool file_state_fetch(const struct file_states *states, struct file_state *state
 	state->found &= ~missing;
 	/* Its path may belong to another cgroup by now. */
 	if (missing && !state->cgroup->removed_ns)
-		state->found |= cgroup_stats_read(states->mount, state->cgroup->path, missing,
-						  state->latest);
+		state->found |= cgroup_stats_read(states->mount, state->cgroup->path,
+						  missing & ~still_lacking(states, state, missing),
+						  state->latest, &state->kept);
+	state->lacking = (state->lacking | missing) & ~state->found;
 	return state->found & stats & -stats;
 }
 

@@ -105,40 +105,64 @@ static struct reading read_growth(struct file_states *states, struct file_state 
 	return reading;
 }
 
-/*
- * The kernel adds to its totals only when a throttle ends, which can take seconds. Until then the
- * time that the cgroup waited stands in, and is taken off the kernel's figure when that comes.
- */
+/* The kernel's total has not grown, though the cgroup waited for most of the span. */
 static void estimate_open_throttle(struct file_states *states, struct file_state *state,
 				   struct reading *reading)
 {
 	struct throttling_state *throttling = &state->throttling;
-	bool stalled = !reading->local_ns && !throttling->ran &&
-		       reading->pressure_ns > reading->span_ns / 2;
 	bool limit_in_use = throttling->period_end_ns &&
 			    states->now_ns < throttling->period_end_ns + LONGEST_PERIOD_NS;
-	uint64_t kernel_ns = reading->local_ns, paid = MIN(throttling->ahead_ns, kernel_ns);
 
-	throttling->stalled_ns = stalled ? throttling->stalled_ns + reading->span_ns : 0;
-	if (stalled && limit_in_use) {
+	if (limit_in_use && !throttling->ran) {
 		reading->local_ns = reading->pressure_ns;
 		throttling->ahead_ns += reading->pressure_ns;
-	} else if (stalled) {
-		/* Until a period has ended, a limit cannot be told from a neighbour. */
-		if (throttling->stalled_ns - reading->span_ns < LONGEST_PERIOD_NS &&
-		    file_state_limit(states, state->cgroup, CGROUP_CPU_LIMIT) != CGROUP_NO_LIMIT)
-			reading->doubt_ns += reading->pressure_ns;
-	} else if (kernel_ns) {
-		bool one_throttle = paid || reading->own_periods + reading->above_periods <= 1;
-
-		reading->local_ns -= paid;
-		throttling->ahead_ns -= paid;
-		/* Its start was not seen, and may lie before ours. */
-		if (!throttling->grew && one_throttle && reading->pressure_ns &&
-		    reading->local_ns > reading->span_ns)
-			reading->local_ns = reading->pressure_ns;
-		throttling->grew = true;
+	} else if (limit_in_use ||
+		   (!throttling->ran && throttling->stalled_ns < LONGEST_PERIOD_NS &&
+		    file_state_limit(states, state->cgroup, CGROUP_CPU_LIMIT) != CGROUP_NO_LIMIT)) {
+		/* Until the next period has ended, a limit cannot be told from a neighbour. */
+		reading->doubt_ns += reading->pressure_ns;
 	}
+	throttling->stalled_ns = limit_in_use ? 0 : throttling->stalled_ns + reading->span_ns;
+}
+
+/* Takes what was reported early off the kernel's figure. */
+static void end_throttle(struct throttling_state *throttling, struct reading *reading)
+{
+	uint64_t paid = MIN(throttling->ahead_ns, reading->local_ns);
+	bool one_throttle = paid || reading->own_periods + reading->above_periods <= 1;
+
+	reading->local_ns -= paid;
+	throttling->ahead_ns -= paid;
+	/* Its start was not seen, and may lie before ours. */
+	if (!throttling->grew && one_throttle && reading->pressure_ns &&
+	    reading->local_ns > reading->span_ns)
+		reading->local_ns = reading->pressure_ns;
+	/* An excess may belong to earlier spans, and a shortfall to a throttle that is still open.
+	 */
+	if (throttling->was_open)
+		reading->doubt_ns += MAX(reading->local_ns, reading->pressure_ns) -
+				     MIN(reading->local_ns, reading->pressure_ns);
+	throttling->grew = true;
+}
+
+/*
+ * The kernel adds to its totals only when a throttle ends, which can take seconds. Until then the
+ * time that the cgroup waited stands in.
+ */
+static void follow_long_throttle(struct file_states *states, struct file_state *state,
+				 struct reading *reading)
+{
+	struct throttling_state *throttling = &state->throttling;
+	uint64_t kernel_ns = reading->local_ns;
+	bool open = !kernel_ns && reading->pressure_ns > reading->span_ns / 2;
+
+	if (open)
+		estimate_open_throttle(states, state, reading);
+	else if (kernel_ns)
+		end_throttle(throttling, reading);
+	if (!open || throttling->ran)
+		throttling->stalled_ns = 0;
+	throttling->was_open = open;
 	reading->estimated = reading->local_ns != kernel_ns;
 	if (reading->estimated && (reading->own_ns || state->latest[CGROUP_THROTTLED_PERIODS]))
 		reading->own_ns = reading->local_ns;
@@ -233,7 +257,7 @@ void throttling_read(struct file_states *states, struct file_state *state)
 		throttling_read(states, throttling->unread_children);
 	reading = read_growth(states, state);
 	if (state->has_start)
-		estimate_open_throttle(states, state, &reading);
+		follow_long_throttle(states, state, &reading);
 	else
 		reading = (struct reading){ 0 };
 	throttled = combine(&reading, throttling->of_children);

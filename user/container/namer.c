@@ -79,7 +79,7 @@ static void inherit(struct cgroup *cgroup)
 /* After a change to top. Its descendants follow it in the tree, each after its parent. */
 static void hand_down(const struct cgroup *top)
 {
-	for (struct cgroup *later = top->hh.next; later; later = later->hh.next) {
+	for (struct cgroup *later = top->next; later; later = later->next) {
 		const struct cgroup *above = later;
 
 		while (above->depth > top->depth)
@@ -305,7 +305,7 @@ static bool looks_like_pause(const struct namer *namer, const struct cgroup *cgr
 	    !is_kind(pod, "pod") || !pod->labels->value[LABEL_QOS] ||
 	    !metadata_has_container_logs(namer->metadata))
 		return false;
-	for (const struct cgroup *other = pod->hh.next; other; other = other->hh.next)
+	for (const struct cgroup *other = pod->next; other; other = other->next)
 		if (other->parent == pod && other->id < cgroup->id &&
 		    (!other->removed_ns || cgroup->removed_ns))
 			return false;

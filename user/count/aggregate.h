@@ -52,26 +52,28 @@ enum status {
 
 static inline void count_add(struct count *sum, const struct count *more)
 {
-	sum->value += more->value;
-	sum->enabled += more->enabled;
-	sum->running += more->running;
-	sum->uncounted += more->uncounted;
-	sum->doubt += more->doubt;
+	*sum = (struct count){ sum->value + more->value, sum->enabled + more->enabled,
+			       sum->running + more->running, sum->uncounted + more->uncounted,
+			       sum->doubt + more->doubt };
 }
 
 /* Merges two counts of one column, from other times or other CPUs, in either order. */
 static inline void count_merge(struct count *sum, const struct count *more, enum merge_rule rule)
 {
-	struct count before = *sum;
+	uint64_t enabled = sum->enabled, running = MAX(sum->running, more->running);
+	uint64_t most = MAX(sum->value, more->value);
 
-	count_add(sum, more);
-	if (rule == MERGE_MAX) {
-		sum->value = MAX(before.value, more->value);
-	} else if (rule == MERGE_LEVEL && before.enabled != more->enabled) {
-		*sum = before.enabled > more->enabled ? before : *more;
-	} else if (rule == MERGE_LEVEL) {
-		sum->enabled = before.enabled;
-		sum->running = MAX(before.running, more->running);
+	if (__builtin_expect(rule == MERGE_ADD || rule == MERGE_SUBTREE, 1)) {
+		count_add(sum, more);
+	} else if (rule == MERGE_MAX) {
+		count_add(sum, more);
+		sum->value = most;
+	} else if (more->enabled > enabled) {
+		*sum = *more;
+	} else if (more->enabled == enabled) {
+		count_add(sum, more);
+		sum->enabled = enabled;
+		sum->running = running;
 	}
 }
 
@@ -79,8 +81,10 @@ static inline void count_merge(struct count *sum, const struct count *more, enum
 static inline void counts_merge(struct count *sums, const struct count *more,
 				const struct columns *columns)
 {
-	for (size_t i = 0; i < columns->len; i++)
-		count_merge(&sums[i], &more[i], columns->at[i].merge);
+	const struct column *column = columns->at;
+
+	for (size_t i = 0, len = columns->len; i < len; i++)
+		count_merge(&sums[i], &more[i], column[i].merge);
 }
 
 /* Whether the doubt is enough to make the count partial. */

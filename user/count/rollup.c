@@ -2,10 +2,7 @@
 
 static struct total *find(const struct rollup *rollup, const struct cell_key *key)
 {
-	struct total *total;
-
-	HASH_FIND_BYHASHVALUE(hh, rollup->totals, key, sizeof(*key), cell_key_hash(key), total);
-	return total;
+	return pointer_map_find(&rollup->by_key, cell_key_number(*key));
 }
 
 static struct total *add(struct rollup *rollup, const struct cell_key *key)
@@ -14,8 +11,9 @@ static struct total *add(struct rollup *rollup, const struct cell_key *key)
 		xcalloc(1, sizeof(*total) + rollup->tally->columns->len * sizeof(*total->counts));
 
 	total->key = *key;
-	HASH_ADD_BYHASHVALUE(hh, rollup->totals, key, sizeof(*key), cell_key_hash(key), total);
-	return total;
+	pointer_map_put(&rollup->by_key, cell_key_number(*key), total);
+	*(rollup->last ? &rollup->last->next : &rollup->totals) = total;
+	return rollup->last = total;
 }
 
 /* Returns the total of key, linked to those of its ancestors. */
@@ -47,13 +45,18 @@ static void add_cell(struct rollup *rollup, const struct cell *cell)
 void rollup_build(struct rollup *rollup, struct tally *tally)
 {
 	*rollup = (struct rollup){ .tally = tally };
-	cell_each(cell, tally)
+	cell_each_with(cell, tally, CELL_COUNTS)
 		add_cell(rollup, cell);
 }
 
 void rollup_free(struct rollup *rollup)
 {
-	hash_release(rollup->totals, free);
+	for (struct total *total = rollup->totals, *next; total; total = next) {
+		next = total->next;
+		free(total);
+	}
+	pointer_map_free(&rollup->by_key);
+	*rollup = (struct rollup){ 0 };
 }
 
 const struct total *rollup_find(const struct rollup *rollup, struct cgroup *cgroup, int place)

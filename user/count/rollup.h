@@ -7,18 +7,19 @@ struct total {
 	struct cell_key key;	  /* the cgroup is borrowed from the tally */
 	struct total *parent;	  /* in the same place */
 	const struct count *self; /* one per column; NULL if only descendants ran */
-	UT_hash_handle hh;
+	struct total *next;
 	struct count counts[]; /* one per column */
 };
 
 /* Valid while its tally is unchanged. It has a total for what ran and for the ancestors of that. */
 struct rollup {
 	struct tally *tally;
-	struct total *totals;
+	struct total *totals, *last;
+	struct pointer_map by_key;
 };
 
 #define total_each(each, rollup) \
-	for (struct total * (each) = (rollup)->totals; (each); (each) = (each)->hh.next)
+	for (struct total * (each) = (rollup)->totals; (each); (each) = (each)->next)
 
 void rollup_build(struct rollup *rollup, struct tally *tally);
 void rollup_free(struct rollup *rollup);

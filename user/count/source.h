@@ -10,6 +10,12 @@ struct reading {
 	uint64_t value, enabled, running;
 };
 
+/*
+ * Counts are added in the order of this many bits of their owners' ids. The cells of every tally
+ * then lie in one order in memory, and a pass over them is one that the CPU can prefetch.
+ */
+enum { OWNER_ORDER_BITS = 20 };
+
 struct slice {
 	uint64_t owner; /* a cgroup id, or one of CGROUP_ID_* */
 	int cpu;

@@ -2,12 +2,12 @@
 
 #include <sys/param.h>
 
-enum { MERGE_BATCH = 16, CACHE_LINE = 64 };
+/* How far ahead a visit prefetches cells, and then what they point to. */
+enum { CELLS_AHEAD = 12, LINKS_AHEAD = 6 };
 
-static void prefetch(const void *start, size_t bytes)
+static size_t cell_size(const struct tally *tally)
 {
-	for (size_t at = 0; at < bytes; at += CACHE_LINE)
-		__builtin_prefetch((const char *)start + at, 1);
+	return sizeof(struct cell) + tally->columns->len * sizeof(struct count);
 }
 
 struct tally *tally_new(const struct columns *columns, enum place_kind kind,
@@ -29,63 +29,78 @@ static void cell_free(struct cell *cell)
 	free(cell);
 }
 
-static void free_spares(struct tally *tally)
+struct cell *tally_visit(const struct tally *tally, size_t position, unsigned int parts)
 {
-	for (struct cell *cell = tally->spares, *next; cell; cell = next) {
-		next = cell->hh.next;
-		cell_free(cell);
+	const struct cell_list *cells = &tally->cells;
+
+	if (position + CELLS_AHEAD < cells->len)
+		prefetch(cells->at[position + CELLS_AHEAD], sizeof(struct cell));
+	if (position + LINKS_AHEAD < cells->len) {
+		const struct cell *soon = cells->at[position + LINKS_AHEAD];
+
+		cgroup_prefetch(soon->key.cgroup);
+		if (parts & CELL_WAITS)
+			waits_prefetch(&soon->waits);
+		if (parts & CELL_COUNTS)
+			prefetch(soon, cell_size(tally));
 	}
-	tally->spares = NULL;
-	tally->spare_buckets = 0;
+	return position < cells->len ? cells->at[position] : NULL;
+}
+
+static void free_spares(struct tally *tally, size_t keep)
+{
+	while (tally->spares > keep)
+		cell_free(tally->cells.at[tally->cells.len + --tally->spares]);
 }
 
 void tally_remove(struct tally *tally, struct cell *cell)
 {
-	HASH_DEL(tally->cells, cell);
-	cell_free(cell);
-}
+	struct cell *last;
 
-void tally_clear(struct tally *tally)
-{
-	tally_free(tally->tasks);
-	tally->tasks = NULL;
-	tally->tasks_incomplete = false;
-	free_spares(tally);
-	hash_release(tally->cells, cell_free);
-	memset(tally->cpus, 0, tally->columns->len * sizeof(*tally->cpus));
-	tally->start_ns = tally->end_ns = tally->elapsed_ns = 0;
+	free_spares(tally, 0);
+	last = tally->cells.at[--tally->cells.len];
+	last->position = cell->position;
+	tally->cells.at[cell->position] = last;
+	pointer_map_remove(&tally->by_key, cell_key_number(cell->key));
+	cell_free(cell);
 }
 
 void tally_recycle(struct tally *tally)
 {
-	struct cell *first = tally->cells;
-	unsigned int count = HASH_COUNT(tally->cells);
-
-	cell_each(cell, tally) {
+	cell_each_with(cell, tally, CELL_WAITS) {
 		cgroup_release(cell->key.cgroup);
 		cell->key.cgroup = NULL;
 		waits_clear(&cell->waits);
 	}
-	HASH_CLEAR(hh, tally->cells);
-	tally_clear(tally);
-	tally->spares = first;
-	tally->spare_buckets = 2 * count;
+	/* After a burst the spares go slowly, since one short interval says little of the next. */
+	free_spares(tally, tally->spares - tally->spares / 16);
+	tally->spares += tally->cells.len;
+	tally->cells.len = 0;
+	pointer_map_clear(&tally->by_key);
+	tally_free(tally->tasks);
+	tally->tasks = NULL;
+	tally->tasks_incomplete = false;
+	memset(tally->cpus, 0, tally->columns->len * sizeof(*tally->cpus));
+	tally->start_ns = tally->end_ns = tally->elapsed_ns = 0;
 }
 
-static struct cell *new_cell(struct tally *tally)
+void tally_clear(struct tally *tally)
 {
-	size_t size = tally->columns->len * sizeof(struct count);
-	struct cell *cell = tally->spares;
+	tally_recycle(tally);
+	free_spares(tally, 0);
+	vec_free(&tally->cells);
+	pointer_map_free(&tally->by_key);
+}
 
-	if (!cell)
-		return xcalloc(1, sizeof(*cell) + size);
-	tally->spares = cell->hh.next;
-	prefetch(tally->spares, tally->spares ? sizeof(*cell) + size : 0);
-	prefetch(cell->waits.causes.at, MIN(cell->waits.causes.cap, 4) * sizeof(struct cause));
-	prefetch(cell->waits.buckets.at, MIN(cell->waits.buckets.cap, 1));
-	cell->active = false;
-	memset(cell->counts, 0, size);
-	return cell;
+static struct cell *take_spare(struct tally *tally)
+{
+	struct cell **spares = &tally->cells.at[tally->cells.len++];
+
+	if (--tally->spares >= 2)
+		prefetch(spares[2], cell_size(tally));
+	spares[0]->active = false;
+	memset(spares[0]->counts, 0, tally->columns->len * sizeof(struct count));
+	return spares[0];
 }
 
 void tally_free(struct tally *tally)
@@ -100,11 +115,16 @@ void tally_free(struct tally *tally)
 
 struct cell *tally_find(const struct tally *tally, struct cgroup *cgroup, int place)
 {
-	struct cell_key key = { cgroup, place };
-	struct cell *cell;
+	return pointer_map_find(&tally->by_key,
+				cell_key_number((struct cell_key){ cgroup, place }));
+}
 
-	HASH_FIND_BYHASHVALUE(hh, tally->cells, &key, sizeof(key), cell_key_hash(&key), cell);
-	return cell;
+void tally_prefetch(struct tally *tally, struct cgroup *cgroup, int cpu)
+{
+	const struct cell *cell = tally_find(tally, cgroup, tally->places.of_cpu[cpu]);
+
+	if (cell)
+		prefetch(cell, cell_size(tally));
 }
 
 struct cell *tally_cell(struct tally *tally, struct cgroup *cgroup, int cpu)
@@ -115,13 +135,11 @@ struct cell *tally_cell(struct tally *tally, struct cgroup *cgroup, int cpu)
 
 	if (cell)
 		return cell;
-	cell = new_cell(tally);
+	cell = tally->spares ? take_spare(tally)
+			     : vec_push(&tally->cells, xcalloc(1, cell_size(tally)));
 	cell->key = (struct cell_key){ cgroup_hold(cgroup), place };
-	HASH_ADD_BYHASHVALUE(hh, tally->cells, key, sizeof(cell->key), cell_key_hash(&cell->key),
-			     cell);
-	/* Growing the table is cheap while it has one cell, and visits every cell later. */
-	while (cell->hh.tbl->num_buckets < tally->spare_buckets)
-		HASH_EXPAND_BUCKETS(hh, cell->hh.tbl, unused);
+	cell->position = tally->cells.len - 1;
+	pointer_map_put(&tally->by_key, cell_key_number(cell->key), cell);
 	return cell;
 }
 
@@ -142,43 +160,46 @@ void tally_add_span(struct tally *tally, uint64_t start_ns, uint64_t end_ns)
 	tally->elapsed_ns += end_ns - start_ns;
 }
 
-/*
- * Merges some cells from `cell` on, and returns the next. After a second, none of the sums is in
- * the cache, so all are asked for before the first is used.
- */
-static const struct cell *merge_batch(struct tally *tally, const struct tally *more,
-				      const struct cell *cell)
+/* Prefetches, in three steps, all that the merging of the next few cells will need. */
+static void prefetch_merge(struct tally *tally, const struct tally *more, size_t position)
 {
-	size_t size = sizeof(*cell) + tally->columns->len * sizeof(struct count), len = 0;
-	struct cell *sums[MERGE_BATCH];
+	struct cell *const *at = more->cells.at + position;
+	size_t left = more->cells.len - position;
+	const struct cell *sum;
 
-	for (const struct cell *each = cell; each && len < MERGE_BATCH; each = each->hh.next) {
-		sums[len] = tally_cell(tally, each->key.cgroup, cell_cpu(more, each));
-		prefetch(sums[len++], size);
-	}
-	for (size_t i = 0; i < len; i++)
-		prefetch(sums[i]->waits.causes.at,
-			 sums[i]->waits.causes.len * sizeof(struct cause));
-	for (size_t i = 0; i < len; i++, cell = cell->hh.next) {
-		sums[i]->active |= cell->active;
-		counts_merge(sums[i]->counts, cell->counts, tally->columns);
-		waits_merge_causes(&sums[i]->waits, cell->key.cgroup, &cell->waits);
-		if (!tally->without_lengths)
-			waits_merge_lengths(&sums[i]->waits, &cell->waits);
-	}
-	return cell;
+	if (left > 6)
+		tally_prefetch_key(tally, at[6]->key.cgroup, cell_cpu(more, at[6]));
+	if (left > 3)
+		tally_prefetch(tally, at[3]->key.cgroup, cell_cpu(more, at[3]));
+	sum = left > 1 ? tally_find(tally, at[1]->key.cgroup,
+				    tally->places.of_cpu[cell_cpu(more, at[1])])
+		       : NULL;
+	if (sum)
+		prefetch(sum->waits.causes.at, sum->waits.causes.len * sizeof(struct cause));
 }
 
-void tally_merge(struct tally *tally, const struct tally *more)
+void tally_merge_span(struct tally *tally, const struct tally *more)
 {
-	size_t columns = tally->columns->len;
 	uint64_t elapsed = tally->elapsed_ns + more->elapsed_ns;
 
-	for (const struct cell *cell = more->cells; cell;)
-		cell = merge_batch(tally, more, cell);
-	for (size_t i = 0; i < columns; i++)
+	for (size_t i = 0; i < tally->columns->len; i++)
 		column_cpus_add(&tally->cpus[i], &more->cpus[i]);
 	if (more->end_ns)
 		tally_add_span(tally, more->start_ns, more->end_ns);
 	tally->elapsed_ns = elapsed;
+}
+
+void tally_merge(struct tally *tally, const struct tally *more)
+{
+	cell_each_with(cell, more, CELL_COUNTS | CELL_WAITS) {
+		struct cell *sum = tally_cell(tally, cell->key.cgroup, cell_cpu(more, cell));
+
+		prefetch_merge(tally, more, cell->position);
+		sum->active |= cell->active;
+		counts_merge(sum->counts, cell->counts, tally->columns);
+		waits_merge_causes(&sum->waits, cell->key.cgroup, &cell->waits);
+		if (!tally->without_lengths)
+			waits_merge_lengths(&sum->waits, &cell->waits);
+	}
+	tally_merge_span(tally, more);
 }

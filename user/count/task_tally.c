@@ -7,7 +7,7 @@ struct cell *task_tally_cell(struct tally *tally, struct cgroup *node, int cpu)
 	if (!tasks)
 		tasks = tally->tasks =
 			tally_new(tally->columns, tally->places.kind, tally->places.topology);
-	if (HASH_COUNT(tasks->cells) >= MAX_TASK_CELLS && task_of_node(node) &&
+	if (tasks->cells.len >= MAX_TASK_CELLS && task_of_node(node) &&
 	    !tally_find(tasks, node, places_of_cpu(&tasks->places, cpu))) {
 		/* It has a cell in another place, with which this one may be summed. */
 		tally->tasks_incomplete |= node->holds && tasks->places.kind != PLACE_ALL;

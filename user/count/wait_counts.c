@@ -77,21 +77,75 @@ static void add_to_tasks(struct tally *tally, struct cgroup *victim,
 	}
 }
 
+/* Readings that lie together and go to one cell. */
+struct victim_run {
+	const struct wait_reading *first, *end;
+	struct cgroup *victim;
+	struct cell *cell;
+};
+
+/* Fills up to PREFETCH_BATCH runs from `next` on, and returns how many. */
+static size_t find_runs(const struct wait_reading *next, const struct wait_reading *end,
+			const struct cgroup_tree *tree, struct victim_run *runs)
+{
+	size_t len = 0;
+
+	for (; next < end && len < PREFETCH_BATCH; runs[len++].end = next) {
+		const struct wait_reading *first = runs[len].first = next;
+
+		pointer_map_prefetch(&tree->by_id, first->victim);
+		for (; next < end && next->victim == first->victim && next->cpu == first->cpu;
+		     next++)
+			pointer_map_prefetch(&tree->by_id, next->culprit);
+	}
+	return len;
+}
+
+static void prefetch_wait_columns(const struct cell *cell, const struct columns *columns)
+{
+	for (size_t i = 0; i < columns->len; i++)
+		if (column_is_wait(&columns->at[i]))
+			prefetch_line(&cell->counts[i].value);
+}
+
+static void find_cells(struct tally *tally, struct cgroup_tree *tree, struct victim_run *runs,
+		       size_t len)
+{
+	for (struct victim_run *run = runs; run < runs + len; run++) {
+		run->victim = cgroup_tree_find(tree, run->first->victim) ?: tree->lost;
+		tally_prefetch_key(tally, run->victim, run->first->cpu);
+	}
+	for (struct victim_run *run = runs; run < runs + len; run++) {
+		run->cell = tally_cell(tally, run->victim, run->first->cpu);
+		prefetch(run->cell, sizeof(struct cell));
+		prefetch_wait_columns(run->cell, tally->columns);
+	}
+	for (struct victim_run *run = runs; run < runs + len; run++)
+		waits_prefetch(&run->cell->waits);
+}
+
+static void add_run(struct tally *tally, const struct cgroup_tree *tree,
+		    const struct victim_run *run)
+{
+	run->cell->active = true;
+	for (const struct wait_reading *reading = run->first; reading < run->end; reading++) {
+		add_reading(run->cell, tally->columns, reading, tree);
+		add_to_tasks(tally, run->victim, reading, tree);
+	}
+}
+
 void wait_counts_add(struct tally *tally, const struct snapshot *snapshot, struct cgroup_tree *tree)
 {
-	const struct wait_reading *last = NULL;
-	struct cell *cell = NULL;
+	for (size_t done = 0; done < snapshot->waits.len;) {
+		struct victim_run runs[PREFETCH_BATCH];
+		size_t len = find_runs(snapshot->waits.at + done,
+				       snapshot->waits.at + snapshot->waits.len, tree, runs);
 
-	vec_each(reading, &snapshot->waits) {
-		/* The rows that one wait made lie together. */
-		if (!last || last->victim != reading->victim || last->cpu != reading->cpu)
-			cell = tally_cell(tally,
-					  cgroup_tree_find(tree, reading->victim) ?: tree->lost,
-					  reading->cpu);
-		last = reading;
-		cell->active = true;
-		add_reading(cell, tally->columns, reading, tree);
-		add_to_tasks(tally, cell->key.cgroup, reading, tree);
+		find_cells(tally, tree, runs, len);
+		for (size_t i = 0; i < len; i++) {
+			add_run(tally, tree, &runs[i]);
+			done += runs[i].end - runs[i].first;
+		}
 	}
 	for (size_t i = 0; i < tally->columns->len; i++)
 		if (column_is_wait(&tally->columns->at[i]))
@@ -102,7 +156,7 @@ void wait_counts_trim(struct tally *tally)
 {
 	uint64_t noticeable = tally->elapsed_ns / NEGLIGIBLE_ONE_IN;
 
-	cell_each(cell, tally) {
+	cell_each_with(cell, tally, CELL_WAITS) {
 		uint64_t ns = 0;
 
 		vec_each(cause, &cell->waits.causes)

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-enum { BUCKETS_PER_OCTAVE = 4, FIRST_BUCKET_NS = 256 };
+enum { BUCKETS_PER_OCTAVE = 4, FIRST_BUCKET_NS = 256, CELL_BUCKETS = 5 };
 
 struct cgroup *cgroup_common_ancestor(struct cgroup *a, struct cgroup *b)
 {
@@ -24,6 +24,7 @@ static void add_cause(struct waits *waits, const struct cause *cause)
 			return;
 		}
 	}
+	vec_reserve(&waits->causes, CELL_CAUSES);
 	vec_push(&waits->causes, *cause);
 	if (cause->cgroup)
 		cgroup_hold(cause->cgroup);
@@ -47,9 +48,9 @@ void waits_add_lengths(struct waits *waits, unsigned int bucket, uint64_t count)
 	while (at && waits->buckets.at[at - 1].index >= bucket)
 		at--;
 	if (at == waits->buckets.len || waits->buckets.at[at].index != bucket) {
-		vec_add(&waits->buckets);
-		memmove(&waits->buckets.at[at + 1], &waits->buckets.at[at],
-			(waits->buckets.len - 1 - at) * sizeof(struct wait_bucket));
+		vec_reserve(&waits->buckets, MAX(waits->buckets.len + 1, CELL_BUCKETS));
+		for (size_t i = waits->buckets.len++; i > at; i--)
+			waits->buckets.at[i] = waits->buckets.at[i - 1];
 		waits->buckets.at[at] = (struct wait_bucket){ bucket, 0 };
 	}
 	waits->buckets.at[at].count += count;
@@ -103,11 +104,25 @@ static double weight(const struct ranking *ranking, const struct cause *cause)
 	       (double)wait_sum(cause->by_length, FIRST_LONG_WAIT_CLASS) * ranking->per_long_ns;
 }
 
-static int by_weight(const void *left, const void *right, void *ranking)
+/* Moves the `keep` that weigh most to the front. That is usually one, so sorting all is slower. */
+static void select_heaviest(struct waits *waits, const struct ranking *ranking, size_t keep)
 {
-	double a = weight(ranking, left), b = weight(ranking, right);
+	struct cause *causes = waits->causes.at;
 
-	return (a < b) - (a > b);
+	for (size_t first = 0; first < keep; first++) {
+		struct cause displaced = causes[first];
+		size_t best = first;
+		double most = weight(ranking, &displaced);
+
+		for (size_t i = first + 1; i < waits->causes.len && most < INFINITY; i++) {
+			double each = weight(ranking, &causes[i]);
+
+			best = each > most ? i : best;
+			most = each > most ? each : most;
+		}
+		causes[first] = causes[best];
+		causes[best] = displaced;
+	}
 }
 
 void waits_trim(struct waits *waits, struct cgroup *victim, size_t keep)
@@ -124,7 +139,7 @@ void waits_trim(struct waits *waits, struct cgroup *victim, size_t keep)
 		return;
 	ranking.per_ns = 1 / ((double)wait_sum(sums, 0) + 1);
 	ranking.per_long_ns = 1 / ((double)wait_sum(sums, FIRST_LONG_WAIT_CLASS) + 1);
-	qsort_r(waits->causes.at, len, sizeof(struct cause), by_weight, &ranking);
+	select_heaviest(waits, &ranking, keep);
 
 	/* Each that is folded adds at most one, so the writing never overtakes the reading. */
 	waits->causes.len = keep;

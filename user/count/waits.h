@@ -41,6 +41,16 @@ struct waits {
 	uint64_t longest;
 };
 
+/* Most cells have no more causes than this. */
+enum { CELL_CAUSES = 3 };
+
+static inline void waits_prefetch(const struct waits *waits)
+{
+	/* A prefetch of NULL would walk the page tables each time. */
+	prefetch(waits->causes.at ?: (const void *)waits, CELL_CAUSES * sizeof(struct cause));
+	prefetch_line(waits->buckets.at ?: (const void *)waits);
+}
+
 /* A tally keeps this many culprits of one victim in one place, and folds the smallest beyond. */
 enum { MAX_CULPRITS = 256 };
 

@@ -243,6 +243,14 @@ static void write_series(const struct family_writer *out, const struct series *s
 			write_place(out, series, place);
 }
 
+static bool has_items(const struct family_writer *out)
+{
+	for (size_t i = 0; i < out->items; i++)
+		if (out->item_labels[i])
+			return true;
+	return false;
+}
+
 static void free_labels(char **labels, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
@@ -270,9 +278,11 @@ static void write_family(struct prometheus_writer *writer, const struct totals *
 
 	out.recent = xcalloc(plan->columns.len, sizeof(struct count));
 	writer->family = &family->family;
-	if (family->series == CGROUPS)
-		series_each(series, totals)
+	if (family->series == CGROUPS && has_items(&out))
+		series_each(series, totals) {
+			series_prefetch_next(series, plan->columns.len);
 			write_series(&out, series);
+		}
 	write_series(&out, totals->fixed[family->series]);
 
 	free(out.recent);
@@ -388,9 +398,10 @@ static void write_health(struct prometheus_writer *writer, const struct totals *
 }
 
 struct prometheus_text exposition_write(const struct totals *totals,
-					const struct serve_health *health)
+					const struct serve_health *health,
+					struct prometheus_text buffer)
 {
-	struct prometheus_writer writer = { 0 };
+	struct prometheus_writer writer = { .text = buffer };
 
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
 		if (families[i].schemas & totals->setup.schemas)

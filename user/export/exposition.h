@@ -17,6 +17,7 @@ struct serve_health {
 	uint64_t start_ns; /* since 1970 */
 };
 
-/* The caller frees the text. */
+/* Appends to buffer, and returns it. */
 struct prometheus_text exposition_write(const struct totals *totals,
-					const struct serve_health *health);
+					const struct serve_health *health,
+					struct prometheus_text buffer);

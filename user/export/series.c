@@ -29,6 +29,17 @@ void series_free(struct series *series)
 	free(series);
 }
 
+void series_prefetch_next(const struct series *series, size_t columns)
+{
+	const struct series *next = series->hh.next;
+
+	if (!next)
+		return;
+	prefetch(next->hh.next, sizeof(*next));
+	if (series_counts(next, 0))
+		prefetch(series_counts(next, 0), PERIODS * columns * sizeof(struct count));
+}
+
 struct count *series_counts(const struct series *series, size_t place)
 {
 	return place < series->places.len ? series->places.at[place] : NULL;

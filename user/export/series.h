@@ -31,6 +31,9 @@ struct series {
 struct series *series_new(const char *name);
 void series_free(struct series *series);
 
+/* For a walk over all series: prefetches the next one's counts in its first place. */
+void series_prefetch_next(const struct series *series, size_t columns);
+
 /* NULL until something was added there. */
 struct count *series_counts(const struct series *series, size_t place);
 void series_add(struct series *series, size_t place, const struct count *counts,

@@ -147,7 +147,7 @@ static void learn_columns(struct totals *totals, const struct tally *tally)
 {
 	for (size_t i = 0; i < tally->columns->len; i++)
 		totals->columns[i].failed_cpus = cpuset_count(&tally->cpus[i].failed);
-	cell_each(cell, tally)
+	cell_each_with(cell, tally, CELL_COUNTS)
 		for (size_t i = 0; i < tally->columns->len; i++)
 			totals->columns[i].multiplexed |=
 				cell->counts[i].running < cell->counts[i].enabled &&

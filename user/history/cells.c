@@ -21,8 +21,8 @@ static struct count failed_count(const struct count *times)
 
 static bool same_count(const struct count *a, struct count b)
 {
-	return a->value == b.value && a->enabled == b.enabled && a->running == b.running &&
-	       a->uncounted == b.uncounted && a->doubt == b.doubt;
+	return !((a->value ^ b.value) | (a->enabled ^ b.enabled) | (a->running ^ b.running) |
+		 (a->uncounted ^ b.uncounted) | (a->doubt ^ b.doubt));
 }
 
 static uint8_t *pack_count(uint8_t *at, const struct count *count, struct count *times)
@@ -59,8 +59,8 @@ void put_cell(struct bytes *out, struct cell_coder *coder, struct cell_head head
 	at = pack_number(out->at + out->len, step << 1 ^ -(step >> 63));
 	at = pack_number(at, (uint64_t)head.cpu * 2 + head.active);
 	for (size_t i = 0; i < columns->len; i++) {
-		if (same_count(&counts[i], (struct count){ 0 }) ||
-		    column_is_wait(&columns->at[i])) {
+		if (column_is_wait(&columns->at[i]) ||
+		    same_count(&counts[i], (struct count){ 0 })) {
 			skipped++;
 			continue;
 		}

@@ -276,7 +276,7 @@ int decoder_take(struct decoder *decoder, struct reader *stream, struct tally *t
 		get_frame(decoder, type, &payload, tally);
 		if (payload.failed)
 			break;
-		if (HASH_COUNT(decoder->tree->by_id) > DECODER_CGROUPS_MAX)
+		if (decoder->tree->by_id.len > DECODER_CGROUPS_MAX)
 			return error_set(err, -E2BIG,
 					 "its answer has over %d cgroups; ask for less time",
 					 DECODER_CGROUPS_MAX);

@@ -131,8 +131,8 @@ void put_tally(struct bytes *out, const struct tally *tally)
 		put_cpus(out, &tally->cpus[i].counted, cpu_limit);
 		put_cpus(out, &tally->cpus[i].failed, cpu_limit);
 	}
-	cell_each(cell, tally) {
-		if (cell == tally->cells || out->len - frame >= COUNTS_FRAME_BYTES) {
+	cell_each_with(cell, tally, CELL_COUNTS) {
+		if (!cell->position || out->len - frame >= COUNTS_FRAME_BYTES) {
 			frame_end(out, frame);
 			frame = frame_begin(out, FRAME_CELLS);
 			coder = (struct cell_coder){ .columns = tally->columns };

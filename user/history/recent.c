@@ -131,8 +131,14 @@ static void put_removals(struct history *history, struct bytes *out, const struc
 		if (!history_has_removal(history, *cgroup))
 			note_removed(&removals, *cgroup);
 	cell_each(cell, tally) {
+		const struct cell *soon =
+			tally->cells.at[MIN(cell->position + 4, tally->cells.len - 1)];
+
+		labels_prefetch(soon->key.cgroup->labels);
 		/* Now, because a runtime's files go when its container does. */
 		namer_labels(feed->namer, cell->key.cgroup, tally->end_ns);
+		if (!feed->tree->removed.len)
+			continue;
 		note_removed(&removals, cell->key.cgroup);
 		vec_each(cause, &cell->waits.causes)
 			note_removed(&removals, cause->cgroup);

@@ -18,29 +18,41 @@ static uint64_t unzigzag(uint64_t number)
 	return number >> 1 ^ -(number & 1);
 }
 
-static void put_cause(struct bytes *out, uint64_t victim, const struct cause *cause)
-{
-	uint64_t classes = 0;
+_Static_assert(KINDS << WAIT_CLASSES <= 0x80, "the first number of a cause is one byte");
 
-	for (int i = 0; i < WAIT_CLASSES; i++)
-		classes |= (uint64_t)(cause->by_length[i] != 0) << i;
-	put_number(out, classes * KINDS + cause->kind);
+static uint8_t *pack_cause(uint8_t *at, uint64_t victim, const struct cause *cause)
+{
+	uint8_t *head = at++;
+	unsigned int classes = 0;
+
 	if (cause->kind <= CAUSE_THROTTLED)
-		put_number(out, zigzag((cause->cgroup ? cause->cgroup->id : 0) - victim));
-	for (int i = 0; i < WAIT_CLASSES; i++)
-		if (cause->by_length[i])
-			put_number(out, cause->by_length[i]);
+		at = pack_number(at, zigzag((cause->cgroup ? cause->cgroup->id : 0) - victim));
+	for (int i = 0; i < WAIT_CLASSES; i++) {
+		if (!cause->by_length[i])
+			continue;
+		classes |= 1U << i;
+		at = pack_number(at, cause->by_length[i]);
+	}
+	*head = classes * KINDS + cause->kind;
+	return at;
 }
 
-static void put_waits(struct bytes *out, uint64_t victim, const struct waits *waits)
+static void put_waits(struct bytes *out, uint64_t step, int cpu, const struct cell *cell)
 {
-	put_number(out, waits->longest);
-	put_number(out, waits->buckets.len);
+	const struct waits *waits = &cell->waits;
+	size_t numbers = 5 + waits->buckets.len + waits->causes.len * (2 + WAIT_CLASSES);
+	uint8_t *at = (uint8_t *)vec_reserve(out, out->len + numbers * NUMBER_BYTES_MAX) + out->len;
+
+	at = pack_number(at, zigzag(step));
+	at = pack_number(at, cpu);
+	at = pack_number(at, waits->longest);
+	at = pack_number(at, waits->buckets.len);
 	vec_each(bucket, &waits->buckets)
-		put_number(out, ((uint64_t)bucket->count - 1) * WAIT_BUCKETS + bucket->index);
-	put_number(out, waits->causes.len);
+		at = pack_number(at, ((uint64_t)bucket->count - 1) * WAIT_BUCKETS + bucket->index);
+	at = pack_number(at, waits->causes.len);
 	vec_each(cause, &waits->causes)
-		put_cause(out, victim, cause);
+		at = pack_cause(at, cell->key.cgroup->id, cause);
+	out->len = at - out->at;
 }
 
 void put_wait_frames(struct bytes *out, const struct tally *tally)
@@ -48,7 +60,7 @@ void put_wait_frames(struct bytes *out, const struct tally *tally)
 	size_t frame = SIZE_MAX;
 	uint64_t id = 0;
 
-	cell_each(cell, tally) {
+	cell_each_with(cell, tally, CELL_WAITS) {
 		if (!cell->waits.causes.len && !cell->waits.buckets.len)
 			continue;
 		if (frame == SIZE_MAX || out->len - frame >= FRAME_BYTES) {
@@ -57,10 +69,8 @@ void put_wait_frames(struct bytes *out, const struct tally *tally)
 			frame = frame_begin(out, FRAME_WAITS);
 			id = 0;
 		}
-		put_number(out, zigzag(cell->key.cgroup->id - id));
-		put_number(out, cell_cpu(tally, cell));
+		put_waits(out, cell->key.cgroup->id - id, cell_cpu(tally, cell), cell);
 		id = cell->key.cgroup->id;
-		put_waits(out, id, &cell->waits);
 	}
 	if (frame != SIZE_MAX)
 		frame_end(out, frame);

@@ -1,6 +1,7 @@
 /* The bytes of the query protocol: frames, and the numbers and strings in them. */
 #pragma once
 
+#include <endian.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -40,9 +41,22 @@ struct reader {
 	bool failed;
 };
 
-/* Seven bits a byte, lowest first. There must be room; returns the end. */
+/*
+ * Seven bits a byte, lowest first. There must be room for NUMBER_BYTES_MAX; returns the end. The
+ * length of a count cannot be predicted, so all but the largest are packed without a branch.
+ */
 static inline uint8_t *pack_number(uint8_t *at, uint64_t value)
 {
+	unsigned int more = (63 - __builtin_clzll(value | 1)) * 37 >> 8; /* divided by 7 */
+
+	if (__builtin_expect(more < 8, 1)) {
+		value = (value & 0x000000000fffffff) | (value & 0x00fffffff0000000) << 4;
+		value = (value & 0x00003fff00003fff) | (value & 0x0fffc0000fffc000) << 2;
+		value = (value & 0x007f007f007f007f) | (value & 0x3f803f803f803f80) << 1;
+		value = htole64(value | (0x8080808080808080 & ((UINT64_C(1) << 8 * more) - 1)));
+		memcpy(at, &value, sizeof(value));
+		return at + more + 1;
+	}
 	for (; value >= 0x80; value >>= 7)
 		*at++ = (uint8_t)value | 0x80;
 	*at++ = (uint8_t)value;

@@ -252,7 +252,7 @@ static int try_path(struct counting *self, struct read_path path, const struct c
 {
 	const struct count_program_setup setup = { &self->set,
 						   self->setup.mount->hierarchy,
-						   HASH_COUNT(self->setup.tree->by_id),
+						   self->setup.tree->by_id.len,
 						   path,
 						   columns_have_waits(&self->setup.plan->columns),
 						   self->setup.splits_tasks };

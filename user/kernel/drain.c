@@ -138,6 +138,31 @@ static void check_counters(struct drain *drain, int cpu, struct snapshot *snapsh
 	}
 }
 
+static void take_row(struct drain *drain, int cpu, struct row_head *row, struct snapshot *snapshot)
+{
+	task_split_read_note(drain->tasks, row);
+	if (snapshot)
+		add_row(drain, cpu, row, snapshot);
+	memset(row, 0, drain->program->rows.stride);
+}
+
+/* Each step along the list misses the cache, so past a point it is quicker to look at every row. */
+static void take_rows(struct drain *drain, int cpu, uint32_t list, struct snapshot *snapshot)
+{
+	size_t size = (1UL << drain->program->layout.table_bits) + EXTRA_ROWS;
+
+	for (size_t left = size / 128; list && left; left--) {
+		struct row_head *row = count_program_row(drain->program, list);
+
+		list = row->older;
+		take_row(drain, cpu, row, snapshot);
+	}
+	for (size_t i = 0, first = (list - 1) / size * size + 1; list && i < size; i++)
+		if (count_program_row(drain->program, first + i)->owner)
+			take_row(drain, cpu, count_program_row(drain->program, first + i),
+				 snapshot);
+}
+
 void drain_cpu(struct drain *drain, int cpu, uint32_t list, struct snapshot *snapshot)
 {
 	uint64_t untraced = count_program_state(drain->program, cpu)->untraced;
@@ -146,15 +171,7 @@ void drain_cpu(struct drain *drain, int cpu, uint32_t list, struct snapshot *sna
 		snapshot->unseen_switches += untraced - drain->untraced[cpu];
 	drain->untraced[cpu] = untraced;
 	check_counters(drain, cpu, snapshot);
-	while (list) {
-		struct row_head *row = count_program_row(drain->program, list);
-
-		task_split_read_note(drain->tasks, row);
-		if (snapshot)
-			add_row(drain, cpu, row, snapshot);
-		list = row->older;
-		memset(row, 0, drain->program->rows.stride);
-	}
+	take_rows(drain, cpu, list, snapshot);
 	if (snapshot)
 		add_uncore(drain, cpu, snapshot);
 }

@@ -1,5 +1,6 @@
 #include "kernel/wait_table.h"
 
+#include "base/radix_sort.h"
 #include "wait_maps.h"
 
 _Static_assert((int)WAIT_ROW_SUMS == WAIT_CLASSES && WAIT_OCTAVES * WAIT_ROW_SUMS == WAIT_BUCKETS,
@@ -27,30 +28,47 @@ static void add_row(struct snapshot *snapshot, int cpu, const struct wait_row *r
 		cpuset_add(&snapshot->wait_cpus.failed, cpu);
 }
 
-/* Each step along the list misses the cache, so past a point it is quicker to load all the rows. */
-static void prefetch_table(const struct wait_row *rows, size_t table_rows, uint32_t index)
+static void take_row(struct snapshot *snapshot, int cpu, struct wait_row *row)
 {
-	rows += index - index % table_rows;
-	for (size_t i = 0; i < table_rows; i++)
-		__builtin_prefetch(&rows[i], 1, 2);
+	if (snapshot)
+		add_row(snapshot, cpu, row);
+	*row = (struct wait_row){ 0 };
 }
 
+/* A victim's rows are taken together, so that its cell is looked up once. */
+static void take_table(struct snapshot *snapshot, int cpu, struct wait_row *rows, size_t size)
+{
+	struct sort_item *used = xreallocarray(NULL, size, sizeof(*used));
+	size_t len = 0;
+
+	/* With no branch, since which rows are used is as good as random. */
+	for (size_t i = 0; i < size; i++) {
+		used[len] = (struct sort_item){ rows[i].victim, &rows[i] };
+		len += rows[i].victim != 0;
+	}
+	radix_sort(used, len, OWNER_ORDER_BITS);
+	for (size_t i = 0; i < len; i++) {
+		prefetch_line(used[MIN(i + PREFETCH_BATCH, len - 1)].item);
+		take_row(snapshot, cpu, used[i].item);
+	}
+	free(used);
+}
+
+/* Each step along the list misses the cache, so past a point it is quicker to look at every row. */
 void wait_table_drain(const struct count_program *program, int cpu, uint32_t list,
 		      struct snapshot *snapshot)
 {
 	struct wait_row *rows = (struct wait_row *)program->waits.memory;
-	size_t table_rows = program->wait_table_rows;
+	size_t size = program->wait_table_rows;
 
 	if (snapshot)
 		cpuset_add(&snapshot->wait_cpus.counted, cpu);
-	for (size_t visited = 0; list; visited++) {
+	for (size_t left = size / 128; list && left; left--) {
 		struct wait_row *row = &rows[list - 1];
 
-		if (visited == table_rows / 32)
-			prefetch_table(rows, table_rows, list - 1);
-		if (snapshot)
-			add_row(snapshot, cpu, row);
 		list = row->older;
-		*row = (struct wait_row){ 0 };
+		take_row(snapshot, cpu, row);
 	}
+	if (list)
+		take_table(snapshot, cpu, rows + (list - 1) / size * size, size);
 }

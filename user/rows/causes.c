@@ -5,16 +5,6 @@
 #include "rows/members.h"
 #include "rows/own_waits.h"
 
-/* The cells with waits that go into one row. */
-struct row_cells {
-	struct row_key {
-		const void *identity;
-		intptr_t place;
-	} key;
-	VEC(const struct cell *) cells;
-	UT_hash_handle hh;
-};
-
 const char *blame_kind_name(enum blame_kind kind)
 {
 	static const char *const names[] = {
@@ -26,25 +16,21 @@ const char *blame_kind_name(enum blame_kind kind)
 	return names[kind];
 }
 
-static struct row_cells *find_cells(struct row_cells *index, const void *identity, intptr_t place)
+static uint64_t row_key(const void *identity, intptr_t place)
 {
-	const struct row_key key = { identity, place };
-	struct row_cells *found;
-
-	HASH_FIND_BYHASHVALUE(hh, index, &key, sizeof(key),
-			      hash_number((uintptr_t)identity + (place << 24)), found);
-	return found;
+	return cell_key_number((struct cell_key){ (struct cgroup *)identity, place });
 }
 
-static void offer_cell(struct row_cells *index, const void *identity, const struct cell *cell)
+/* The index has a list of cells for each row. */
+static void offer_cell(const struct pointer_map *index, const void *identity, struct cell *cell)
 {
-	struct row_cells *found = find_cells(index, identity, cell->key.place);
+	struct cell_list *found = pointer_map_find(index, row_key(identity, cell->key.place));
 
 	if (found)
-		vec_push(&found->cells, cell);
+		vec_push(found, cell);
 }
 
-static void index_cell(struct report *report, struct row_cells *index, const struct cell *cell)
+static void index_cell(struct report *report, const struct pointer_map *index, struct cell *cell)
 {
 	const struct report_request *request = &report->request;
 	struct cgroup *cgroup = cell->key.cgroup;
@@ -63,30 +49,29 @@ static void index_cell(struct report *report, struct row_cells *index, const str
 /* One pass over the tally serves all rows. A task's row already has its cells. */
 static void find_cells_of_rows(struct report *report)
 {
-	struct row_cells *all = xcalloc(report->rows.len, sizeof(*all)), *index = NULL;
+	struct cell_list *all = xcalloc(report->rows.len, sizeof(*all));
+	struct pointer_map index = { 0 };
 
 	for (size_t i = 0; i < report->rows.len; i++) {
 		const struct row *row = &report->rows.at[i];
-		struct row_key *key = &all[i].key;
 
-		if (row->task)
-			continue;
-		*key = (struct row_key){ row->cgroup ?: (void *)row->group, row->place_index };
-		HASH_ADD_BYHASHVALUE(hh, index, key, sizeof(*key),
-				     hash_number((uintptr_t)key->identity + (key->place << 24)),
-				     &all[i]);
+		if (!row->task)
+			pointer_map_put(
+				&index,
+				row_key(row->cgroup ?: (void *)row->group, row->place_index),
+				&all[i]);
 	}
 	cell_each(cell, report->tally)
 		if (cell->waits.causes.len || cell->waits.buckets.len)
-			index_cell(report, index, cell);
-	HASH_CLEAR(hh, index);
+			index_cell(report, &index, cell);
+	pointer_map_free(&index);
 	for (size_t i = 0; i < report->rows.len; i++) {
 		if (report->rows.at[i].task)
 			continue;
-		report->rows.at[i].waiting = all[i].cells.at;
-		report->rows.at[i].waiting_len = all[i].cells.len;
-		if (all[i].cells.at)
-			vec_push(&report->owned, all[i].cells.at);
+		report->rows.at[i].waiting = (const struct cell **)all[i].at;
+		report->rows.at[i].waiting_len = all[i].len;
+		if (all[i].at)
+			vec_push(&report->owned, all[i].at);
 	}
 	free(all);
 	report->has_waiting = true;

@@ -5,18 +5,11 @@
 #include "rows/own_waits.h"
 #include "rows/subtrees.h"
 
-/* Finds the row of an anchor in a place. */
-struct entry {
-	struct cell_key key;
-	size_t row;
-	UT_hash_handle hh;
-};
-
 struct chooser {
 	struct report *report;
 	const struct report_request *request;
 	const struct columns *columns;
-	struct entry *entries;
+	struct pointer_map rows; /* by anchor and place; each item is a row's index plus one */
 };
 
 static struct count *new_counts(const struct chooser *chooser)
@@ -57,17 +50,15 @@ static struct row *row_for(struct chooser *chooser, struct cgroup *cgroup, int p
 	const struct group *group =
 		shape->grouped && cgroup_is_real(cgroup) ? group_of(chooser->report, cgroup) : NULL;
 	struct cell_key key = { group ? group->anchor : cgroup, place };
-	struct entry *entry;
+	uintptr_t number = (uintptr_t)pointer_map_find(&chooser->rows, cell_key_number(key));
 
-	HASH_FIND_BYHASHVALUE(hh, chooser->entries, &key, sizeof(key), cell_key_hash(&key), entry);
-	if (!entry) {
-		entry = xcalloc(1, sizeof(*entry));
-		*entry = (struct entry){ key, .row = chooser->report->rows.len };
-		HASH_ADD_BYHASHVALUE(hh, chooser->entries, key, sizeof(key), cell_key_hash(&key),
-				     entry);
+	if (!number) {
 		add_row(chooser, key, group);
+		number = chooser->report->rows.len;
+		/* NOLINTNEXTLINE(performance-no-int-to-ptr): rows move as more are added */
+		pointer_map_put(&chooser->rows, cell_key_number(key), (void *)number);
 	}
-	return &chooser->report->rows.at[entry->row];
+	return &chooser->report->rows.at[number - 1];
 }
 
 /* With a count of 0 where it did not run. */
@@ -201,7 +192,7 @@ static bool is_all_uncore(const struct columns *columns)
 void choose_rows(struct report *report)
 {
 	const struct report_request *request = &report->request;
-	struct chooser chooser = { report, request, &request->plan->columns, NULL };
+	struct chooser chooser = { report, request, &request->plan->columns, { 0 } };
 	bool tree = !request->shape.grouped && !request->shape.own && !request->only;
 	bool cgroups = !is_all_uncore(chooser.columns);
 	const struct cgroup *uncore = request->feed->tree->uncore;
@@ -217,10 +208,11 @@ void choose_rows(struct report *report)
 	total_each(total, &report->rollup)
 		if (cgroups ? is_wanted(request, total->key.cgroup) : total->key.cgroup == uncore)
 			row_for(&chooser, total->key.cgroup, (int)total->key.place);
-	cell_each(cell, report->tally)
-		if (!tree && cell->active && (cgroups || cell->key.cgroup == uncore))
-			add_cell(&chooser, cell);
-	hash_release(chooser.entries, free);
+	if (!tree)
+		cell_each_with(cell, report->tally, CELL_COUNTS | CELL_WAITS)
+			if (cell->active && (cgroups || cell->key.cgroup == uncore))
+				add_cell(&chooser, cell);
+	pointer_map_free(&chooser.rows);
 	if (request->shape.by_path && !request->shape.grouped)
 		merge_paths(&chooser);
 }

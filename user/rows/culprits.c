@@ -17,10 +17,8 @@ struct tally *tally_of_culprits(const struct tally *tally)
 {
 	struct tally *turned =
 		tally_new(tally->columns, tally->places.kind, tally->places.topology);
-	struct tally span = *tally;
 
-	span.cells = NULL;
-	tally_merge(turned, &span);
+	tally_merge_span(turned, tally);
 	cell_each(cell, tally)
 		vec_each(cause, &cell->waits.causes)
 			if (cause->kind == CAUSE_RAN && cause->cgroup &&

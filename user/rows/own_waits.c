@@ -58,7 +58,7 @@ static void move_from_common_ancestor(struct total *total, const struct columns 
 
 void own_waits_of_tree(struct rollup *rollup)
 {
-	cell_each(cell, rollup->tally) {
+	cell_each_with(cell, rollup->tally, CELL_WAITS) {
 		struct total *total;
 
 		if (!cell->waits.causes.len)

@@ -418,14 +418,14 @@ void selection_update(struct selection *selection, uint64_t since_ns)
 	uint64_t now = now_ns();
 
 	/* A later cgroup may turn a glob or a list into an exact path, or name its pod. */
-	for (struct cgroup *cgroup = fresh; cgroup; cgroup = cgroup->hh.next) {
+	for (struct cgroup *cgroup = fresh; cgroup; cgroup = cgroup->next) {
 		match_exact(selection, cgroup);
 		if (has_labels(selection))
 			namer_labels(selection->namer, cgroup, now);
 	}
 	recheck_unnamed(selection, since_ns, now);
 	recheck_renamed(selection, now);
-	for (struct cgroup *cgroup = fresh; cgroup; cgroup = cgroup->hh.next)
+	for (struct cgroup *cgroup = fresh; cgroup; cgroup = cgroup->next)
 		select_if_matching(selection, cgroup, now);
 	selection->serial = selection->tree->serial;
 	recheck_removed(selection, since_ns, now);

@@ -21,6 +21,9 @@ void http_stop(struct http *http);
 /* Readable while a client waits for http_supply(). */
 int http_fd(const struct http *http);
 
+/* Empty text to write the next page in, which may have the memory of the last. */
+struct prometheus_text http_take_buffer(struct http *http);
+
 /* Takes over text, which is what /metrics says now. */
 void http_supply(struct http *http, struct prometheus_text text);
 

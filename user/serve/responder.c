@@ -102,7 +102,7 @@ static bool introduce_next(struct responder *responder, const struct feed *feed,
 {
 	const struct cgroup *last = cgroup_tree_find(feed->tree, responder->last_id);
 	struct cgroup *cgroup = last && last->serial == responder->serial
-					? last->hh.next
+					? last->next
 					: cgroup_tree_since(feed->tree, responder->serial);
 
 	responder->unsettled.len = responder->still_unsettled;

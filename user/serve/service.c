@@ -163,6 +163,13 @@ static int read_early(struct service *service, struct error *err)
 
 	if (ret)
 		return ret;
+	if (!service->interval->end_ns) {
+		struct tally *empty = service->interval;
+
+		service->interval = service->fresh;
+		service->fresh = empty;
+		return 0;
+	}
 	tally_merge(service->interval, service->fresh);
 	tally_recycle(service->fresh);
 	return 0;
@@ -174,6 +181,7 @@ static void end_interval(struct service *service)
 	if (service->interval->end_ns) {
 		tally_merge(service->fresh, service->interval);
 		wait_counts_trim(service->fresh);
+		tally_clear(service->interval);
 	}
 	if (service->recorder) {
 		disk_recorder_add(service->recorder, service->fresh, wall_offset_ns());
@@ -184,7 +192,6 @@ static void end_interval(struct service *service)
 		query_publish(service->query);
 	}
 	tally_recycle(service->fresh);
-	tally_clear(service->interval);
 }
 
 int service_finish(struct service *service, struct error *err)
@@ -249,7 +256,8 @@ static int supply_page(struct service *service, struct error *err)
 		health.recorder = disk_recorder_health(service->recorder);
 	health.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	health.resident_bytes = resident_bytes();
-	http_supply(service->http, exposition_write(&service->totals, &health));
+	http_supply(service->http,
+		    exposition_write(&service->totals, &health, http_take_buffer(service->http)));
 	return 0;
 }
 

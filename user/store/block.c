@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "base/radix_sort.h"
+
 /* Stored data has all of these numbers. A later release may add tags, and fields at the ends. */
 enum { TAG_CPUS = 1, TAG_PARTS };
 enum { TAG_CELLS = 1, TAG_COUNTS, TAG_CAUSES, TAG_BUCKETS };
@@ -87,6 +89,9 @@ static void put_part(struct block_writer *writer, const struct tally *tally,
 	for (size_t i = 0; i < len; i++) {
 		uint64_t *row = add_row(&heads, CELL_FIELDS);
 
+		prefetch(cells[MIN(i + 3, len - 1)],
+			 sizeof(struct cell) + width * sizeof(uint64_t));
+		waits_prefetch(&cells[i]->waits);
 		row[CELL_ID] = cells[i]->key.cgroup->id;
 		row[CELL_CPU] = cell_cpu(tally, cells[i]);
 		row[CELL_ACTIVE] = cells[i]->active;
@@ -104,37 +109,20 @@ static void put_part(struct block_writer *writer, const struct tally *tally,
 	writer->last_id = last_id;
 }
 
-/* The keys are copied, since to reach them through each cell would miss the cache. */
-struct sort_key {
-	uint64_t id;
-	struct cell *cell;
-};
-
-/* By id, a byte at a time. Real ids differ in few bytes, and the other owners go to the end. */
+/* By id. Real ids have few bits, and one more sends the other owners to the end. */
 static void sort_cells(struct cell_list *cells)
 {
-	struct sort_key *memory = xreallocarray(NULL, 2 * cells->len + 1, sizeof(*memory));
-	struct sort_key *keys = memory, *spare = memory + cells->len, *swap;
-	uint64_t highest = 0;
+	struct sort_item *items = xreallocarray(NULL, cells->len + 1, sizeof(*items));
+	uint64_t highest = CGROUP_ID_IDLE - CGROUP_ID_UNCORE;
 
 	for (size_t i = 0; i < cells->len; i++) {
-		keys[i] = (struct sort_key){ cells->at[i]->key.cgroup->id, cells->at[i] };
-		highest = keys[i].id < CGROUP_ID_UNCORE ? MAX(highest, keys[i].id) : highest;
+		items[i] = (struct sort_item){ cells->at[i]->key.cgroup->id, cells->at[i] };
+		highest |= items[i].key < CGROUP_ID_UNCORE ? items[i].key : 0;
 	}
-	for (int shift = 0; shift < 64 && (!shift || highest >> (shift - 8)); shift += 8) {
-		size_t starts[256 + 1] = { 0 };
-
-		for (size_t i = 0; i < cells->len; i++)
-			starts[(uint8_t)(keys[i].id >> shift) + 1]++;
-		for (size_t digit = 1; digit < 256; digit++)
-			starts[digit] += starts[digit - 1];
-		for (size_t i = 0; i < cells->len; i++)
-			spare[starts[(uint8_t)(keys[i].id >> shift)]++] = keys[i];
-		swap = keys, keys = spare, spare = swap;
-	}
+	radix_sort(items, cells->len, 64 - __builtin_clzll(highest) + 1);
 	for (size_t i = 0; i < cells->len; i++)
-		cells->at[i] = keys[i].cell;
-	free(memory);
+		cells->at[i] = items[i].item;
+	free(items);
 }
 
 void block_add_cells(struct block_writer *writer, const struct tally *tally,
@@ -274,10 +262,10 @@ static bool take_room(const struct block_target *target, size_t bytes)
 static struct cell *cell_of(const struct block_target *target, struct cgroup *cgroup, int cpu)
 {
 	struct tally *tally = target->tally;
-	unsigned int before = HASH_COUNT(tally->cells);
+	size_t before = tally->cells.len;
 	struct cell *cell = tally_cell(tally, cgroup, cpu);
 
-	if (HASH_COUNT(tally->cells) > before)
+	if (tally->cells.len > before)
 		take_room(target, (sizeof(*cell) + tally->columns->len * sizeof(struct count)) *
 					  (2 + cgroup->depth / 4));
 	return cell;

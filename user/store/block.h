@@ -24,11 +24,6 @@ struct parts {
 	size_t len, cap;
 };
 
-struct cell_list {
-	struct cell **at;
-	size_t len, cap;
-};
-
 /* Start with a zeroed one, which can write many blocks. */
 struct block_writer {
 	struct table_coder coder;

@@ -81,9 +81,8 @@ static void put_block(struct encoder *encoder, struct tally *tally, const struct
 {
 	struct cell_list cells = { 0 };
 
-	vec_reserve(&cells, HASH_COUNT(tally->cells));
-	cell_each(cell, tally)
-		cells.at[cells.len++] = cell;
+	vec_each(cell, &tally->cells)
+		vec_push(&cells, *cell);
 	block_add_cells(&encoder->writer, tally, &cells);
 	encoder->segment.bytes += RECORD_HEADER + encoder->writer.body.len;
 	block_finish(&encoder->writer, tally, span, batch);

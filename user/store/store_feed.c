@@ -182,13 +182,13 @@ static int add_block(struct store_feed *self, struct query *query, const struct 
 
 	add_missing_columns(self, layout, target.tally);
 	if (target.tally != tally) {
-		unsigned int cells = HASH_COUNT(tally->cells);
+		size_t cells = tally->cells.len;
 
 		if (target.unnamed_cells)
 			record_lose(&self->store, piece->segment, piece->record);
 		else
 			tally_merge(tally, target.tally);
-		query->room = HASH_COUNT(tally->cells) == cells ? room : query->room;
+		query->room = tally->cells.len == cells ? room : query->room;
 		tally_free(target.tally);
 	}
 	if (ret == -EBADMSG)

@@ -15,7 +15,7 @@ struct task *tasks_find(struct task *tasks, uint64_t key)
 {
 	struct task *task;
 
-	HASH_FIND_BYHASHVALUE(node.hh, tasks, &key, sizeof(key), hash_number(key), task);
+	HASH_FIND_BYHASHVALUE(hh, tasks, &key, sizeof(key), hash_number(key), task);
 	return task;
 }
 
@@ -27,7 +27,7 @@ static struct task *add_task(struct task **tasks, uint64_t key, const struct tas
 	task->id =
 		(struct task_id){ note->pid, note->tid, note->process_start, note->thread_start };
 	task->cgroup_id = note->cgroup;
-	HASH_ADD_BYHASHVALUE(node.hh, *tasks, node.id, sizeof(key), hash_number(key), task);
+	HASH_ADD_BYHASHVALUE(hh, *tasks, node.id, sizeof(key), hash_number(key), task);
 	return task;
 }
 
@@ -68,11 +68,11 @@ static void task_free(struct task *task)
 void tasks_prune(struct task **tasks, uint64_t before_ns)
 {
 	for (struct task *task = *tasks, *next; task; task = next) {
-		next = task->node.hh.next;
+		next = task->hh.next;
 		if (task->node.holds || task->seen_ns >= before_ns)
 			continue;
 		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): the head has no predecessor */
-		HASH_DELETE(node.hh, *tasks, task);
+		HASH_DELETE(hh, *tasks, task);
 		task_free(task);
 	}
 }
@@ -81,9 +81,9 @@ void tasks_free(struct task **tasks)
 {
 	struct task *task = *tasks;
 
-	HASH_CLEAR(node.hh, *tasks);
+	HASH_CLEAR(hh, *tasks);
 	for (struct task *next; task; task = next) {
-		next = task->node.hh.next;
+		next = task->hh.next;
 		task_free(task);
 	}
 }

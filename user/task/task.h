@@ -23,6 +23,7 @@ struct task {
 	uint64_t named_ns; /* when the names were current */
 	uint64_t seen_ns;  /* when it last had a row */
 	char process_comm[TASK_COMM_BYTES], thread_comm[TASK_COMM_BYTES]; /* untrusted */
+	UT_hash_handle hh;
 };
 
 /* NULL if it is a cgroup. */

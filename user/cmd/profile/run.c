@@ -249,16 +249,6 @@ int profile_run_open(struct profile_run *run, const struct profile_options *opti
 				       : open_default_sampler(run, err);
 }
 
-/* Every binary that is sampled stays open until the report. Returns the old limit, or zeros. */
-static struct rlimit allow_many_files(void)
-{
-	struct rlimit usual = { 0 };
-
-	if (!getrlimit(RLIMIT_NOFILE, &usual))
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ usual.rlim_max, usual.rlim_max });
-	return usual;
-}
-
 static void show_progress(const struct profile_run *run, uint64_t elapsed_ns)
 {
 	uint64_t duration_ns = run->options->shared.duration_ns;
@@ -326,7 +316,7 @@ static int sit_out_delay(struct profile_run *run, struct error *err)
 static int start(struct profile_run *run, struct error *err)
 {
 	const struct options *shared = &run->options->shared;
-	struct rlimit usual = allow_many_files();
+	struct rlimit usual = file_allow_many(); /* every sampled binary stays open */
 	int ret = shared->delay_ns ? 0 : sampler_start(run->sampler, err);
 
 	/* The command must not inherit our limit. */
@@ -334,7 +324,7 @@ static int start(struct profile_run *run, struct error *err)
 		setrlimit(RLIMIT_NOFILE, &usual);
 	if (!ret && *shared->arguments)
 		ret = workload_start(&run->workload, shared->arguments, err);
-	allow_many_files();
+	file_allow_many();
 	if (ret || !shared->delay_ns)
 		return ret;
 	return sit_out_delay(run, err) ?: sampler_start(run->sampler, err);

@@ -4,6 +4,7 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "cmd/commands.h"
 #include "cmd/serve/options.h"
@@ -230,6 +231,7 @@ static int run(struct server *server, struct error *err)
 		return signals;
 	/* A client that hangs up, or a log that nobody reads any more, is no reason to stop. */
 	signal(SIGPIPE, SIG_IGN);
+	file_allow_many(); /* the files of busy cgroups stay open */
 	ret = start(server, err);
 	while (!ret && !(ret = service_run(server->service, signals, err)) &&
 	       signals_read(signals, &received) == SIGHUP)
