@@ -12,7 +12,7 @@ JOBS ?= $(shell nproc)
 CACHE := $(shell scripts/cache-dir)
 
 LIBRARIES := libbpf jansson libmicrohttpd zlib ncursesw libdw libelf liblzma libprotobuf-c libcap \
-	libsystemd libzstd libdeflate
+	libsystemd libzstd libisal
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 # One sanitized build serves the tests and the fuzzers, so it is clang's and traces coverage.

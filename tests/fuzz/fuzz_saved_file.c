@@ -1,6 +1,6 @@
 /* A saved file, read and reported as stat and blame would, and saved again. */
 #include <fcntl.h>
-#include <libdeflate.h>
+#include <isa-l/crc.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -11,9 +11,9 @@
 
 /* In place of the library's, so that a changed input passes every checksum. Those of the seeds are
  * 0. */
-uint32_t libdeflate_crc32(uint32_t crc, const void *buffer, size_t len)
+uint32_t crc32_gzip_refl(uint32_t init_crc, const unsigned char *buf, uint64_t len)
 {
-	(void)crc, (void)buffer, (void)len;
+	(void)init_crc, (void)buf, (void)len;
 	return 0;
 }
 

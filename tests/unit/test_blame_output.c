@@ -217,17 +217,16 @@ static void start_export(struct world *w)
 
 static void scrape(struct world *w)
 {
-	struct prometheus_text text;
+	struct prometheus_writer writer = { 0 };
 
 	end_second(w);
 	totals_add(&w->totals, w->tally);
 	tally_clear(w->tally);
 	totals_update(&w->totals, w->now);
-	text = exposition_write(&w->totals, &(struct serve_health){ 0 },
-				(struct prometheus_text){ 0 });
-	vec_push(&text, '\0');
+	exposition_write(&writer, &w->totals, &(struct serve_health){ 0 });
+	vec_push(&writer.text, '\0');
 	free(w->text);
-	w->text = text.at;
+	w->text = writer.text.at;
 }
 
 WORLD_TEST(waits_are_exported_by_cause_as_each_row_sees_them)

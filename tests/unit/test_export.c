@@ -86,7 +86,7 @@ static void run(struct world *w, uint64_t id, uint64_t cycles)
 /* Lets some seconds go by, one at a time, and scrapes. */
 static void pass(struct world *w, int seconds)
 {
-	struct prometheus_text text;
+	struct prometheus_writer writer = { 0 };
 
 	while (seconds--) {
 		for (int column = 0; column < COLUMNS; column++)
@@ -98,11 +98,10 @@ static void pass(struct world *w, int seconds)
 		totals_update(&w->totals, w->now);
 		cgroup_tree_prune(w->feed.tree, w->now);
 	}
-	text = exposition_write(&w->totals, &(struct serve_health){ 0 },
-				(struct prometheus_text){ 0 });
-	vec_push(&text, '\0');
+	exposition_write(&writer, &w->totals, &(struct serve_health){ 0 });
+	vec_push(&writer.text, '\0');
 	free(w->page);
-	w->page = text.at;
+	w->page = writer.text.at;
 }
 
 /* Quotes are written ' here. */

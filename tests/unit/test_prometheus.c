@@ -60,27 +60,53 @@ TEST(gzip_is_sent_only_where_it_is_accepted)
 	assert_false(page_accepts_gzip(NULL));
 }
 
-TEST(a_page_that_does_not_shrink_survives_gzip)
+static void write_noise(struct prometheus_writer *writer, int samples)
 {
-	enum { SIZE = 300000 };
-	struct prometheus_text text = { 0 };
-	const struct prometheus_text *gzip;
-	char *back = xcalloc(1, SIZE);
-	z_stream stream = { .next_out = (Bytef *)back, .avail_out = SIZE };
-	struct page *page;
+	static const struct prometheus_family family = { "noise", "It does not shrink." };
+	uint32_t noise = 1;
 
-	for (uint32_t noise = 1; text.len < SIZE; noise = noise * 1664525 + 1013904223)
-		vec_push(&text, (char)(noise >> 24));
-	page = page_new(text, 0);
-	gzip = page_body(page, true);
-	stream.next_in = (Bytef *)gzip->at;
-	stream.avail_in = gzip->len;
+	writer->family = &family;
+	for (int sample = 0; sample < samples; sample++) {
+		char piece[1000] = { 0 };
+
+		for (size_t i = 0; i + 1 < sizeof(piece); i++, noise = noise * 1664525 + 1013904223)
+			piece[i] = (char)(noise >> 24 | 1);
+		prometheus_count(writer, &(struct prometheus_labels){ { piece } }, noise);
+	}
+}
+
+static void check_page(int samples)
+{
+	struct prometheus_writer whole = { 0 }, packed = page_start();
+	struct page *page;
+	z_stream stream;
+	char *back;
+
+	write_noise(&whole, samples);
+	write_noise(&packed, samples);
+	page = page_finish(&packed, 0);
+	back = xcalloc(1, whole.text.len + 1);
+	stream = (z_stream){ (Bytef *)page_body(page, true)->at, page_body(page, true)->len,
+			     .next_out = (Bytef *)back, .avail_out = whole.text.len + 1 };
 	assert_int_equal(inflateInit2(&stream, 15 + 16), Z_OK);
 	assert_int_equal(inflate(&stream, Z_FINISH), Z_STREAM_END);
-	assert_memory_equal(back, page_body(page, false)->at, SIZE);
+	assert_int_equal(stream.total_out, whole.text.len);
+	assert_int_equal(page_body(page, false)->len, whole.text.len);
+	assert_memory_equal(back, whole.text.at, whole.text.len);
+	assert_memory_equal(back, page_body(page, false)->at, whole.text.len);
 	inflateEnd(&stream);
 	page_release(page);
+	vec_free(&whole.text);
 	free(back);
+}
+
+/* One piece of text is 65 samples long. */
+TEST(a_page_that_does_not_shrink_survives_gzip)
+{
+	static const int samples[] = { 0, 1, 64, 65, 66, 1000 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(samples); i++)
+		check_page(samples[i]);
 }
 
 int main(void)

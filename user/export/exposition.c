@@ -397,17 +397,13 @@ static void write_health(struct prometheus_writer *writer, const struct totals *
 		write_recorder_health(writer, &health->recorder);
 }
 
-struct prometheus_text exposition_write(const struct totals *totals,
-					const struct serve_health *health,
-					struct prometheus_text buffer)
+void exposition_write(struct prometheus_writer *writer, const struct totals *totals,
+		      const struct serve_health *health)
 {
-	struct prometheus_writer writer = { .text = buffer };
-
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
 		if (families[i].schemas & totals->setup.schemas)
-			write_family(&writer, totals, &families[i]);
-	wait_families_write(&writer, totals);
-	write_event_states(&writer, totals);
-	write_health(&writer, totals, health);
-	return writer.text;
+			write_family(writer, totals, &families[i]);
+	wait_families_write(writer, totals);
+	write_event_states(writer, totals);
+	write_health(writer, totals, health);
 }

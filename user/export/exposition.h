@@ -17,7 +17,5 @@ struct serve_health {
 	uint64_t start_ns; /* since 1970 */
 };
 
-/* Appends to buffer, and returns it. */
-struct prometheus_text exposition_write(const struct totals *totals,
-					const struct serve_health *health,
-					struct prometheus_text buffer);
+void exposition_write(struct prometheus_writer *writer, const struct totals *totals,
+		      const struct serve_health *health);

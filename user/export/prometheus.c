@@ -6,7 +6,9 @@
 #include "base/escape.h"
 #include "base/text.h"
 
-static void append(struct prometheus_text *text, const char *more)
+enum { GATHERED_BYTES = 64 << 10 };
+
+static inline void append(struct prometheus_text *text, const char *more)
 {
 	size_t len = strlen(more);
 
@@ -71,6 +73,10 @@ static void write_sample(struct prometheus_writer *writer, const struct promethe
 	append(text, open ? "} " : " ");
 	append(text, value);
 	append(text, "\n");
+	if (writer->take && text->len >= GATHERED_BYTES) {
+		writer->take(writer->context, text);
+		text->len = 0;
+	}
 }
 
 /* A double would lose digits, and printf would take most of a scrape's time. */

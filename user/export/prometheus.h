@@ -37,6 +37,10 @@ struct prometheus_writer {
 	struct prometheus_text text;
 	const struct prometheus_family *family;
 	const struct prometheus_family *announced;
+
+	/* Unless NULL, it is given the text whenever some has gathered, which is then emptied. */
+	void (*take)(void *context, const struct prometheus_text *text);
+	void *context;
 };
 
 /* labels may be NULL. Counts and nanoseconds are written with every digit. */

@@ -8,7 +8,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "serve/page.h"
 
 #define PAGE_FRESH_NS (250 * NS_PER_MS)
 #define PAGE_WAIT_NS (5 * NS_PER_SEC)
@@ -30,9 +29,8 @@ struct http {
 	_Atomic uint64_t healthy_until_ns;
 
 	pthread_mutex_t
-		lock; /* over the next three, and never held for longer than it takes to swap */
+		lock; /* over the next two, and never held for longer than it takes to swap */
 	struct page *supplied;
-	struct prometheus_text buffer;
 	bool stopping;
 	pthread_cond_t changed;
 
@@ -121,21 +119,6 @@ static void on_finished(void *context __attribute__((unused)), struct MHD_Connec
 	client->page = NULL;
 }
 
-/* The next page is written over this one, since fresh memory takes a third of a scrape's time. */
-static void retire_page(struct http *http)
-{
-	if (http->page && http->page->holds == 1) {
-		struct prometheus_text unused;
-
-		pthread_mutex_lock(&http->lock);
-		unused = http->buffer;
-		http->buffer = http->page->plain;
-		pthread_mutex_unlock(&http->lock);
-		http->page->plain = unused;
-	}
-	page_release(http->page);
-}
-
 /* Asks the collecting thread. Returns NULL if it does not answer in time. */
 static struct page *await_page(struct http *http)
 {
@@ -196,7 +179,7 @@ static enum MHD_Result send_metrics(struct http *http, struct MHD_Connection *co
 	struct MHD_Response *response;
 
 	if (!http->page || now_ns() - http->page->made_ns > PAGE_FRESH_NS) {
-		retire_page(http);
+		page_release(http->page);
 		http->page = await_page(http);
 	}
 	if (!http->page)
@@ -292,7 +275,6 @@ void http_stop(struct http *http)
 		close(http->wanted);
 	page_release(http->supplied);
 	page_release(http->page);
-	vec_free(&http->buffer);
 	vec_free(&http->clients);
 	pthread_cond_destroy(&http->changed);
 	pthread_mutex_destroy(&http->lock);
@@ -304,21 +286,9 @@ int http_fd(const struct http *http)
 	return http->wanted;
 }
 
-struct prometheus_text http_take_buffer(struct http *http)
+void http_supply(struct http *http, struct page *page)
 {
-	struct prometheus_text buffer;
-
-	pthread_mutex_lock(&http->lock);
-	buffer = http->buffer;
-	http->buffer = (struct prometheus_text){ 0 };
-	pthread_mutex_unlock(&http->lock);
-	buffer.len = 0;
-	return buffer;
-}
-
-void http_supply(struct http *http, struct prometheus_text text)
-{
-	struct page *page = page_new(text, now_ns()), *unclaimed;
+	struct page *unclaimed;
 	eventfd_t requests;
 
 	pthread_mutex_lock(&http->lock);

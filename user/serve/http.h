@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/error.h"
-#include "export/prometheus.h"
+#include "serve/page.h"
 
 enum {
 	HTTP_MAX_CLIENTS = 32, /* one more displaces the one that has waited longest */
@@ -21,11 +21,8 @@ void http_stop(struct http *http);
 /* Readable while a client waits for http_supply(). */
 int http_fd(const struct http *http);
 
-/* Empty text to write the next page in, which may have the memory of the last. */
-struct prometheus_text http_take_buffer(struct http *http);
-
-/* Takes over text, which is what /metrics says now. */
-void http_supply(struct http *http, struct prometheus_text text);
+/* Takes over page, which is what /metrics says now. */
+void http_supply(struct http *http, struct page *page);
 
 /* /healthz succeeds until this monotonic time. */
 void http_healthy_until(struct http *http, uint64_t ns);

@@ -1,17 +1,64 @@
 #include "serve/page.h"
 
-#include <libdeflate.h>
+#include <isa-l/igzip_lib.h>
 #include <strings.h>
 
 #include "base/text.h"
 
-enum { FASTEST = 1 };
+enum { OUTPUT_STEP = 32 << 10 };
 
-struct page *page_new(struct prometheus_text text, uint64_t now)
+/* ISA-L takes a tenth of zlib's time, which would be most of a scrape's. */
+struct packer {
+	struct prometheus_text gzip;
+	size_t plain_len;
+	struct isal_zstream stream;
+	uint8_t level_memory[ISAL_DEF_LVL1_DEFAULT];
+};
+
+static void pack(void *context, const struct prometheus_text *text)
+{
+	struct packer *packer = context;
+	struct isal_zstream *stream = &packer->stream;
+	struct prometheus_text *gzip = &packer->gzip;
+
+	packer->plain_len += text->len;
+	stream->next_in = (uint8_t *)text->at;
+	stream->avail_in = text->len;
+	do {
+		stream->next_out =
+			(uint8_t *)vec_reserve(gzip, gzip->len + OUTPUT_STEP) + gzip->len;
+		stream->avail_out = OUTPUT_STEP;
+		if (isal_deflate(stream) != COMP_OK)
+			abort(); /* it fails only for wrong settings */
+		gzip->len += OUTPUT_STEP - stream->avail_out;
+	} while (stream->end_of_stream ? stream->internal_state.state != ZSTATE_END
+				       : stream->avail_in != 0);
+}
+
+struct prometheus_writer page_start(void)
+{
+	struct packer *packer = xcalloc(1, sizeof(*packer));
+
+	isal_deflate_init(&packer->stream);
+	packer->stream.gzip_flag = IGZIP_GZIP;
+	packer->stream.level = 1;
+	packer->stream.level_buf = packer->level_memory;
+	packer->stream.level_buf_size = sizeof(packer->level_memory);
+	return (struct prometheus_writer){ .take = pack, .context = packer };
+}
+
+struct page *page_finish(struct prometheus_writer *writer, uint64_t now)
 {
 	struct page *page = xcalloc(1, sizeof(*page));
+	struct packer *packer = writer->context;
 
-	*page = (struct page){ .plain = text, .made_ns = now, .holds = 1 };
+	packer->stream.end_of_stream = 1;
+	vec_reserve(&writer->text, 1);
+	pack(packer, &writer->text);
+	*page = (struct page){ packer->gzip, .plain_len = packer->plain_len, .made_ns = now,
+			       .holds = 1 };
+	vec_free(&writer->text);
+	free(packer);
 	return page;
 }
 
@@ -30,24 +77,26 @@ void page_release(struct page *page)
 	free(page);
 }
 
-/* libdeflate takes a third of zlib's time, which would be most of a scrape's. */
-static void compress_page(struct page *page)
+static void unpack(struct page *page)
 {
-	struct libdeflate_compressor *compressor = libdeflate_alloc_compressor(FASTEST);
-	struct prometheus_text *gzip = &page->gzip;
+	struct inflate_state *state = xcalloc(1, sizeof(*state));
 
-	if (!compressor)
-		out_of_memory();
-	vec_reserve(gzip, libdeflate_gzip_compress_bound(compressor, page->plain.len));
-	gzip->len = libdeflate_gzip_compress(compressor, page->plain.at, page->plain.len, gzip->at,
-					     gzip->cap);
-	libdeflate_free_compressor(compressor);
+	isal_inflate_init(state);
+	state->crc_flag = ISAL_GZIP;
+	state->next_in = (uint8_t *)page->gzip.at;
+	state->avail_in = page->gzip.len;
+	state->next_out = (uint8_t *)vec_reserve(&page->plain, page->plain_len + 1);
+	state->avail_out = page->plain.cap;
+	if (isal_inflate_stateless(state) != ISAL_DECOMP_OK)
+		abort(); /* it is what pack() wrote */
+	page->plain.len = state->total_out;
+	free(state);
 }
 
 const struct prometheus_text *page_body(struct page *page, bool gzip)
 {
-	if (gzip && !page->gzip.len)
-		compress_page(page);
+	if (!gzip && !page->plain.at)
+		unpack(page);
 	return gzip ? &page->gzip : &page->plain;
 }
 

@@ -7,13 +7,17 @@
 
 /* Not for use by two threads at once. */
 struct page {
-	struct prometheus_text plain, gzip; /* gzip is empty until it is asked for */
+	struct prometheus_text gzip, plain; /* plain is empty until it is asked for */
+	size_t plain_len;
 	uint64_t made_ns;
 	unsigned int holds;
 };
 
-/* Takes over text. The page starts with one hold. */
-struct page *page_new(struct prometheus_text text, uint64_t now);
+/* What is given to this writer is compressed as it comes, so the whole text is never in memory. */
+struct prometheus_writer page_start(void);
+
+/* Takes over a writer from page_start(). The page starts with one hold. */
+struct page *page_finish(struct prometheus_writer *writer, uint64_t now);
 struct page *page_hold(struct page *page);
 
 /* Frees the page with its last hold. Accepts NULL. */

@@ -242,6 +242,7 @@ static uint64_t resident_bytes(void)
 static int supply_page(struct service *service, struct error *err)
 {
 	struct serve_health health = service->health;
+	struct prometheus_writer writer;
 	int ret = read_early(service, err);
 
 	if (ret)
@@ -256,8 +257,9 @@ static int supply_page(struct service *service, struct error *err)
 		health.recorder = disk_recorder_health(service->recorder);
 	health.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	health.resident_bytes = resident_bytes();
-	http_supply(service->http,
-		    exposition_write(&service->totals, &health, http_take_buffer(service->http)));
+	writer = page_start();
+	exposition_write(&writer, &service->totals, &health);
+	http_supply(service->http, page_finish(&writer, now_ns()));
 	return 0;
 }
 

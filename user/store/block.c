@@ -283,30 +283,47 @@ static struct cgroup *cgroup_of(struct block_target *target, uint64_t id)
 	return cgroup ?: target->unnamed;
 }
 
+static int find_cgroups(const struct table *table, struct block_target *target,
+			struct row_cells *rows)
+{
+	const uint64_t *ids = table->fields[CELL_ID];
+
+	for (size_t row = 0; row < table->rows; row++) {
+		rows->cpu[row] = (int)MIN(table->fields[CELL_CPU][row], CPUSET_MAX);
+		if (!cpuset_has(&target->stretch->topology.known, rows->cpu[row]))
+			return -EBADMSG;
+		rows->cgroup[row] = row && ids[row] == ids[row - 1] ? rows->cgroup[row - 1]
+								    : cgroup_of(target, ids[row]);
+		if (rows->cgroup[row])
+			tally_prefetch_key(target->tally, rows->cgroup[row], rows->cpu[row]);
+	}
+	return 0;
+}
+
 static int add_cells(const struct table *table, struct block_target *target, struct row_cells *rows)
 {
-	const uint64_t *const *fields = table->fields;
-	struct cgroup *cgroup = NULL;
+	size_t bytes = sizeof(struct cell) + target->tally->columns->len * sizeof(struct count);
 
-	if (table->width < CELL_FIELDS || table->rows > PART_CELLS)
+	if (table->width < CELL_FIELDS || table->rows > PART_CELLS ||
+	    find_cgroups(table, target, rows))
 		return -EBADMSG;
 	for (rows->len = 0; rows->len < table->rows && *target->room; rows->len++) {
 		size_t row = rows->len;
-		int cpu = (int)MIN(fields[CELL_CPU][row], CPUSET_MAX);
-		struct cell *cell = NULL;
+		bool wanted = rows->cgroup[row] &&
+			      (!target->cpus || cpuset_has(target->cpus, rows->cpu[row]));
 
-		if (!cpuset_has(&target->stretch->topology.known, cpu))
-			return -EBADMSG;
-		if (!row || fields[CELL_ID][row] != fields[CELL_ID][row - 1])
-			cgroup = cgroup_of(target, fields[CELL_ID][row]);
-		rows->cgroup[row] = cgroup;
-		rows->cpu[row] = cpu;
-		if (cgroup && (!target->cpus || cpuset_has(target->cpus, cpu))) {
-			cell = cell_of(target, rows->cgroup[row], cpu);
-			cell->active |= fields[CELL_ACTIVE][row] & 1;
-			cell->waits.longest = MAX(cell->waits.longest, fields[CELL_LONGEST][row]);
-		}
-		rows->of_cpu[row] = cell;
+		rows->of_cpu[row] =
+			wanted ? cell_of(target, rows->cgroup[row], rows->cpu[row]) : NULL;
+		if (wanted && (!row || rows->of_cpu[row] != rows->of_cpu[row - 1]))
+			prefetch(rows->of_cpu[row], bytes);
+	}
+	for (size_t row = 0; row < rows->len; row++) {
+		struct cell *cell = rows->of_cpu[row];
+
+		if (!cell)
+			continue;
+		cell->active |= table->fields[CELL_ACTIVE][row] & 1;
+		cell->waits.longest = MAX(cell->waits.longest, table->fields[CELL_LONGEST][row]);
 	}
 	return 0;
 }

@@ -2,7 +2,8 @@
 
 #include <endian.h>
 #include <errno.h>
-#include <libdeflate.h>
+#include <isa-l/crc.h>
+#include <stddef.h>
 #include <unistd.h>
 
 #define MAGIC "\211cgperf\n"
@@ -23,7 +24,7 @@ _Static_assert(sizeof(struct header) == RECORD_HEADER, "a header has no padding"
 
 uint32_t checksum(const void *data, size_t len)
 {
-	return libdeflate_crc32(0, data, len);
+	return crc32_gzip_refl(0, data, len);
 }
 
 static bool span_is_valid(const struct block_span *span)

@@ -119,7 +119,7 @@ static bool read_block(struct store_feed *self, const struct query *query,
 
 static struct cgroup *find_cgroup(void *context, uint64_t id)
 {
-	const struct store_feed *self = context;
+	struct store_feed *self = context;
 
 	return stored_tree_find(&self->cgroups, self->boot, id);
 }

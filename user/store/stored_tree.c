@@ -18,6 +18,7 @@ struct origin {
 void stored_tree_free(struct stored_tree *tree)
 {
 	hash_release(tree->ids, free);
+	pointer_map_free(&tree->found);
 	HASH_CLEAR(hh, tree->by_name);
 	vec_each(stored, &tree->all)
 		free(*stored);
@@ -34,11 +35,20 @@ static struct stored_id *find_id(const struct stored_tree *tree, uint64_t boot, 
 	return found;
 }
 
-struct cgroup *stored_tree_find(const struct stored_tree *tree, uint64_t boot, uint64_t id)
+/* Every cell and every cause needs this. */
+struct cgroup *stored_tree_find(struct stored_tree *tree, uint64_t boot, uint64_t id)
 {
-	const struct stored_id *found = find_id(tree, boot, id);
+	const struct stored_id *stored;
+	struct cgroup *cgroup;
 
-	return found ? found->cgroup : NULL;
+	if (boot != tree->found_boot)
+		pointer_map_clear(&tree->found);
+	tree->found_boot = boot;
+	cgroup = pointer_map_find(&tree->found, id);
+	if (cgroup || !(stored = find_id(tree, boot, id)))
+		return cgroup;
+	pointer_map_put(&tree->found, id, stored->stored->cgroup);
+	return stored->stored->cgroup;
 }
 
 static struct stored_id *add_id(struct stored_tree *tree, uint64_t boot, uint64_t id)
@@ -118,7 +128,7 @@ static void mark_removed(struct stored_tree *tree, struct cgroup *cgroup, uint64
 	cgroup->removed_ns = removed_ns;
 }
 
-static bool is_unchanged(const struct stored_tree *tree, const struct stored_id *id,
+static bool is_unchanged(struct stored_tree *tree, const struct stored_id *id,
 			 const struct name_entry *entry, uint32_t crc, const struct origin *origin)
 {
 	return id && id->crc == crc && !is_over(id->stored, origin) &&
@@ -140,7 +150,7 @@ static size_t take_entry(struct stored_tree *tree, const struct name_entry *entr
 			return 0;
 		id = id ?: add_id(tree, origin->boot, entry->id);
 		id->stored = stored;
-		id->cgroup = stored->cgroup;
+		pointer_map_remove(&tree->found, entry->id);
 		id->crc = crc;
 		if (origin->time_ns >= stored->named_ns)
 			name_entry_labels(entry, stored->cgroup->labels);

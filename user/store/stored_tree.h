@@ -12,8 +12,7 @@ struct stored_id {
 		uint64_t boot, id;
 	} key;
 	struct stored_cgroup *stored;
-	struct cgroup *cgroup; /* stored->cgroup, which every cell and cause needs */
-	uint32_t crc;	       /* of its last entry, which need not be read again */
+	uint32_t crc; /* of its last entry, which need not be read again */
 	UT_hash_handle hh;
 };
 
@@ -35,6 +34,8 @@ struct stored_tree {
 	struct store *store;
 	struct cgroup_tree *tree;
 	struct stored_id *ids;
+	struct pointer_map found; /* by id: the cgroups of found_boot that were looked up */
+	uint64_t found_boot;
 	struct stored_cgroup *by_name;
 	VEC(struct stored_cgroup *) all;
 	uint64_t changes; /* rises when a cgroup or a label is added */
@@ -48,4 +49,4 @@ int stored_tree_read(struct stored_tree *tree, struct segment *segment, const st
 		     uint64_t boot, struct error *err);
 
 /* NULL if it has not been named. */
-struct cgroup *stored_tree_find(const struct stored_tree *tree, uint64_t boot, uint64_t id);
+struct cgroup *stored_tree_find(struct stored_tree *tree, uint64_t boot, uint64_t id);
