@@ -75,6 +75,20 @@ static void write_noise(struct prometheus_writer *writer, int samples)
 	}
 }
 
+static void check_plain(struct page *page, const struct prometheus_text *text)
+{
+	struct page_reader *reader = page_reader_new(page);
+	size_t done = 0;
+	char piece[777];
+
+	for (size_t len; (len = page_read(reader, piece, sizeof(piece))); done += len) {
+		assert_true(done + len <= text->len);
+		assert_memory_equal(piece, text->at + done, len);
+	}
+	assert_int_equal(done, text->len);
+	page_reader_free(reader);
+}
+
 static void check_page(int samples)
 {
 	struct prometheus_writer whole = { 0 }, packed = page_start();
@@ -86,14 +100,14 @@ static void check_page(int samples)
 	write_noise(&packed, samples);
 	page = page_finish(&packed, 0);
 	back = xcalloc(1, whole.text.len + 1);
-	stream = (z_stream){ (Bytef *)page_body(page, true)->at, page_body(page, true)->len,
-			     .next_out = (Bytef *)back, .avail_out = whole.text.len + 1 };
+	stream = (z_stream){ (Bytef *)page->gzip.at, page->gzip.len, .next_out = (Bytef *)back,
+			     .avail_out = whole.text.len + 1 };
 	assert_int_equal(inflateInit2(&stream, 15 + 16), Z_OK);
 	assert_int_equal(inflate(&stream, Z_FINISH), Z_STREAM_END);
 	assert_int_equal(stream.total_out, whole.text.len);
-	assert_int_equal(page_body(page, false)->len, whole.text.len);
+	assert_int_equal(page->plain_len, whole.text.len);
 	assert_memory_equal(back, whole.text.at, whole.text.len);
-	assert_memory_equal(back, page_body(page, false)->at, whole.text.len);
+	check_plain(page, &whole.text);
 	inflateEnd(&stream);
 	page_release(page);
 	vec_free(&whole.text);

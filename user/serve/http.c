@@ -14,7 +14,9 @@
 
 enum {
 	REQUEST_BYTES = 16 << 10,
-	BACKLOG_BYTES = 8 << 20, /* of older pages, kept for clients that are slow to read them */
+	PLAIN_PIECE_BYTES = 64 << 10,
+	BACKLOG_BYTES =
+		8 << 20, /* of older pages' text, kept for clients that are slow to read them */
 };
 
 struct client {
@@ -76,7 +78,7 @@ static void enforce_limits(struct http *http)
 				cut_off(client);
 				continue;
 			}
-			backlog += client->page->plain.len + client->page->gzip.len;
+			backlog += client->page->plain_len;
 			previous = client->page;
 		}
 		if (++clients > HTTP_MAX_CLIENTS)
@@ -140,15 +142,38 @@ static struct page *await_page(struct http *http)
 	return page;
 }
 
-static struct MHD_Response *response_new(const char *body, size_t len, const char *type)
+static struct MHD_Response *with_type(struct MHD_Response *response, const char *type)
 {
-	struct MHD_Response *response =
-		MHD_create_response_from_buffer(len, (void *)body, MHD_RESPMEM_PERSISTENT);
-
 	if (!response)
 		out_of_memory();
 	MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_TYPE, type);
 	return response;
+}
+
+static struct MHD_Response *response_new(const char *body, size_t len, const char *type)
+{
+	return with_type(MHD_create_response_from_buffer(len, (void *)body, MHD_RESPMEM_PERSISTENT),
+			 type);
+}
+
+/* A response that is used once is read in order. */
+static ssize_t read_plain(void *reader, uint64_t position __attribute__((unused)), char *out,
+			  size_t room)
+{
+	return (ssize_t)page_read(reader, out, room) ?: MHD_CONTENT_READER_END_OF_STREAM;
+}
+
+static void free_plain(void *reader)
+{
+	page_reader_free(reader);
+}
+
+static struct MHD_Response *plain_response_new(struct page *page)
+{
+	return with_type(MHD_create_response_from_callback(page->plain_len, PLAIN_PIECE_BYTES,
+							   read_plain, page_reader_new(page),
+							   free_plain),
+			 PROMETHEUS_CONTENT_TYPE);
 }
 
 static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned int status,
@@ -175,7 +200,6 @@ static enum MHD_Result send_metrics(struct http *http, struct MHD_Connection *co
 {
 	bool gzip = page_accepts_gzip(MHD_lookup_connection_value(connection, MHD_HEADER_KIND,
 								  MHD_HTTP_HEADER_ACCEPT_ENCODING));
-	const struct prometheus_text *body;
 	struct MHD_Response *response;
 
 	if (!http->page || now_ns() - http->page->made_ns > PAGE_FRESH_NS) {
@@ -186,8 +210,9 @@ static enum MHD_Result send_metrics(struct http *http, struct MHD_Connection *co
 		return send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "not collecting\n");
 	client_of(connection)->page = page_hold(http->page);
 	enforce_limits(http);
-	body = page_body(http->page, gzip);
-	response = response_new(body->at, body->len, PROMETHEUS_CONTENT_TYPE);
+	response = gzip ? response_new(http->page->gzip.at, http->page->gzip.len,
+				       PROMETHEUS_CONTENT_TYPE)
+			: plain_response_new(http->page);
 	MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING);
 	if (gzip)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");

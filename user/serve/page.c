@@ -72,32 +72,40 @@ void page_release(struct page *page)
 {
 	if (!page || --page->holds)
 		return;
-	vec_free(&page->plain);
 	vec_free(&page->gzip);
 	free(page);
 }
 
-static void unpack(struct page *page)
-{
-	struct inflate_state *state = xcalloc(1, sizeof(*state));
+struct page_reader {
+	struct page *page;
+	struct inflate_state state;
+};
 
-	isal_inflate_init(state);
-	state->crc_flag = ISAL_GZIP;
-	state->next_in = (uint8_t *)page->gzip.at;
-	state->avail_in = page->gzip.len;
-	state->next_out = (uint8_t *)vec_reserve(&page->plain, page->plain_len + 1);
-	state->avail_out = page->plain.cap;
-	if (isal_inflate_stateless(state) != ISAL_DECOMP_OK)
-		abort(); /* it is what pack() wrote */
-	page->plain.len = state->total_out;
-	free(state);
+struct page_reader *page_reader_new(struct page *page)
+{
+	struct page_reader *reader = xcalloc(1, sizeof(*reader));
+
+	reader->page = page_hold(page);
+	isal_inflate_init(&reader->state);
+	reader->state.crc_flag = ISAL_GZIP;
+	reader->state.next_in = (uint8_t *)page->gzip.at;
+	reader->state.avail_in = page->gzip.len;
+	return reader;
 }
 
-const struct prometheus_text *page_body(struct page *page, bool gzip)
+void page_reader_free(struct page_reader *reader)
 {
-	if (!gzip && !page->plain.at)
-		unpack(page);
-	return gzip ? &page->gzip : &page->plain;
+	page_release(reader->page);
+	free(reader);
+}
+
+size_t page_read(struct page_reader *reader, char *out, size_t room)
+{
+	reader->state.next_out = (uint8_t *)out;
+	reader->state.avail_out = room;
+	if (isal_inflate(&reader->state) != ISAL_DECOMP_OK)
+		abort(); /* it is what pack() wrote */
+	return room - reader->state.avail_out;
 }
 
 bool page_accepts_gzip(const char *accept_encoding)

@@ -7,7 +7,7 @@
 
 /* Not for use by two threads at once. */
 struct page {
-	struct prometheus_text gzip, plain; /* plain is empty until it is asked for */
+	struct prometheus_text gzip;
 	size_t plain_len;
 	uint64_t made_ns;
 	unsigned int holds;
@@ -23,8 +23,13 @@ struct page *page_hold(struct page *page);
 /* Frees the page with its last hold. Accepts NULL. */
 void page_release(struct page *page);
 
-/* Valid while the page is held. */
-const struct prometheus_text *page_body(struct page *page, bool gzip);
+/* Gives a client that takes no gzip the plain text, a piece at a time. It holds the page. */
+struct page_reader;
+struct page_reader *page_reader_new(struct page *page);
+void page_reader_free(struct page_reader *reader);
+
+/* Returns how many bytes it wrote, which is 0 at the end. */
+size_t page_read(struct page_reader *reader, char *out, size_t room);
 
 /* Whether the value of an Accept-Encoding header, which may be NULL, allows gzip. */
 bool page_accepts_gzip(const char *accept_encoding);

@@ -181,7 +181,7 @@ static void end_interval(struct service *service)
 	if (service->interval->end_ns) {
 		tally_merge(service->fresh, service->interval);
 		wait_counts_trim(service->fresh);
-		tally_clear(service->interval);
+		tally_recycle(service->interval);
 	}
 	if (service->recorder) {
 		disk_recorder_add(service->recorder, service->fresh, wall_offset_ns());
