@@ -64,11 +64,9 @@ static int find_or_add(struct places *places, enum place_kind kind, int cpu)
 	return (int)places->list.len - 1;
 }
 
-int places_of_cpu(struct places *places, int cpu)
+int places_add_cpu(struct places *places, int cpu)
 {
-	if (places->of_cpu[cpu] < 0)
-		places->of_cpu[cpu] = find_or_add(places, places->kind, cpu);
-	return places->of_cpu[cpu];
+	return places->of_cpu[cpu] = find_or_add(places, places->kind, cpu);
 }
 
 /* Whether the CPU's die or node has all of its socket, which under sub-NUMA clustering it has not.

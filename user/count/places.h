@@ -39,5 +39,10 @@ void places_free(struct places *places);
 
 /* These return an index into list. Uncore counts go by socket, unless by CPU, or by a die or node
  * that has the whole socket. */
-int places_of_cpu(struct places *places, int cpu);
 int places_of_uncore_cpu(struct places *places, int cpu);
+int places_add_cpu(struct places *places, int cpu);
+
+static inline int places_of_cpu(struct places *places, int cpu)
+{
+	return places->of_cpu[cpu] >= 0 ? places->of_cpu[cpu] : places_add_cpu(places, cpu);
+}

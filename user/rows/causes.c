@@ -5,6 +5,8 @@
 #include "rows/members.h"
 #include "rows/own_waits.h"
 
+enum { USUAL_ROW_CAUSES = 10 };
+
 const char *blame_kind_name(enum blame_kind kind)
 {
 	static const char *const names[] = {
@@ -178,8 +180,11 @@ static void gather_causes(struct report *report, const struct row *row, struct r
 {
 	VEC(struct unnamed) all = { 0 };
 
+	vec_reserve(&all, USUAL_ROW_CAUSES);
 	vec_push(&all, (struct unnamed){ .cause.kind = BLAME_SELF });
 	for (size_t i = 0; i < row->waiting_len; i++) {
+		prefetch(row->waiting[MIN(i + 8, row->waiting_len - 1)], sizeof(struct cell));
+		waits_prefetch(&row->waiting[MIN(i + 4, row->waiting_len - 1)]->waits);
 		vec_each(cause, &row->waiting[i]->waits.causes) {
 			struct unnamed related = relate(report, row, cause);
 
@@ -240,7 +245,8 @@ const struct row_waits *row_waits(struct report *report, struct row *row)
 	if (!report->has_waiting)
 		find_cells_of_rows(report);
 	gather_causes(report, row, row->waits);
-	gather_lengths(row, row->waits);
+	if (!report->tally->without_lengths)
+		gather_lengths(row, row->waits);
 	return row->waits;
 }
 

@@ -58,6 +58,7 @@ static void put_waits(struct block_writer *writer, struct cell *const *cells, si
 	struct numbers causes = { 0 }, buckets = { 0 };
 
 	for (size_t i = 0; i < len; i++) {
+		waits_prefetch(&cells[MIN(i + 4, len - 1)]->waits);
 		vec_each(cause, &cells[i]->waits.causes) {
 			uint64_t *row = add_row(&causes, CAUSE_FIELDS);
 
@@ -89,9 +90,6 @@ static void put_part(struct block_writer *writer, const struct tally *tally,
 	for (size_t i = 0; i < len; i++) {
 		uint64_t *row = add_row(&heads, CELL_FIELDS);
 
-		prefetch(cells[MIN(i + 3, len - 1)],
-			 sizeof(struct cell) + width * sizeof(uint64_t));
-		waits_prefetch(&cells[i]->waits);
 		row[CELL_ID] = cells[i]->key.cgroup->id;
 		row[CELL_CPU] = cell_cpu(tally, cells[i]);
 		row[CELL_ACTIVE] = cells[i]->active;
@@ -136,6 +134,7 @@ void block_add_cells(struct block_writer *writer, const struct tally *tally,
 		struct cell *cell = cells->at[i];
 		bool last = i + 1 == cells->len;
 
+		prefetch(cells->at[MIN(i + PREFETCH_BATCH, cells->len - 1)], sizeof(*cell));
 		if (cell->waits.causes.len > STORED_CULPRITS)
 			waits_trim(&cell->waits, cell->key.cgroup, STORED_CULPRITS);
 		causes += cell->waits.causes.len;

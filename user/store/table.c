@@ -3,6 +3,8 @@
 #include <endian.h>
 #include <sys/param.h>
 
+#include "base/prefetch.h"
+
 /* Stored data has these numbers. */
 enum form { FORM_ZERO, FORM_PLAIN, FORM_RUNNING, FORM_COPY, FORM_RELATIVE, FORM_SLOTS = 8 };
 
@@ -160,6 +162,8 @@ static size_t transpose(struct table_coder *coder, const struct table_rows *rows
 	for (size_t row = 0; row < len; row++) {
 		const uint64_t *numbers = rows->at[row];
 
+		if (width * sizeof(*numbers) > CACHE_LINE)
+			prefetch(rows->at[MIN(row + 4, len - 1)], width * sizeof(*numbers));
 		for (size_t i = 0; i + 1 < width; i += 2)
 			*(pair *)&any[i] |= *(const pair *)&numbers[i];
 		any[width - 1] |= numbers[width - 1];
