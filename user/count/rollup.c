@@ -8,7 +8,8 @@ static struct total *find(const struct rollup *rollup, const struct cell_key *ke
 static struct total *add(struct rollup *rollup, const struct cell_key *key)
 {
 	struct total *total =
-		xcalloc(1, sizeof(*total) + rollup->tally->columns->len * sizeof(*total->counts));
+		arena_alloc(&rollup->memory, 1,
+			    sizeof(*total) + rollup->tally->columns->len * sizeof(*total->counts));
 
 	total->key = *key;
 	pointer_map_put(&rollup->by_key, cell_key_number(*key), total);
@@ -51,10 +52,7 @@ void rollup_build(struct rollup *rollup, struct tally *tally)
 
 void rollup_free(struct rollup *rollup)
 {
-	for (struct total *total = rollup->totals, *next; total; total = next) {
-		next = total->next;
-		free(total);
-	}
+	arena_free(&rollup->memory);
 	pointer_map_free(&rollup->by_key);
 	*rollup = (struct rollup){ 0 };
 }

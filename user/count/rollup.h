@@ -1,6 +1,7 @@
 /* A tally with every cgroup's descendants added in. */
 #pragma once
 
+#include "base/arena.h"
 #include "count/tally.h"
 
 struct total {
@@ -16,6 +17,7 @@ struct rollup {
 	struct tally *tally;
 	struct total *totals, *last;
 	struct pointer_map by_key;
+	struct arena memory;
 };
 
 #define total_each(each, rollup) \

@@ -273,8 +273,13 @@ void admission_run(struct totals *totals, struct report *report, const size_t *p
 		now,	.room = totals->setup.max_series / (totals_series_per_place(totals) ?: 1)
 	};
 
-	vec_each(row, &report->rows)
+	vec_each(row, &report->rows) {
+		const struct row *next = MIN(row + 1, report->rows.at + report->rows.len - 1);
+
+		prefetch(next->name, strlen(row->name));
+		prefetch(next->counts, report->tally->columns->len * sizeof(struct count));
 		offer(&admission, row);
+	}
 	expire(&admission);
 	close_excess(&admission);
 	vec_sort(&admission.newcomers, by_priority);

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <zlib.h>
 
+#include "base/arena.h"
 #include "base/escape.h"
 #include "pprof.pb-c.h"
 #include "render/profile.h"
@@ -17,7 +18,7 @@ struct text {
 
 /* Mappings, locations and functions are made at their first use. */
 struct encoder {
-	VEC(void *) owned;
+	struct arena owned;
 	struct text *texts;
 	struct strings strings;
 	VEC(Pprof__Sample *) samples;
@@ -29,7 +30,7 @@ struct encoder {
 
 static void *take(struct encoder *encoder, size_t count, size_t size)
 {
-	return vec_push(&encoder->owned, xcalloc(count, size));
+	return arena_alloc(&encoder->owned, count, size);
 }
 
 static void *new_message(struct encoder *encoder, const ProtobufCMessageDescriptor *type)
@@ -167,9 +168,7 @@ static void write_packed(FILE *file, struct encoder *encoder, const Pprof__Profi
 static void encoder_free(struct encoder *encoder)
 {
 	HASH_CLEAR(hh, encoder->texts);
-	vec_each(block, &encoder->owned)
-		free(*block);
-	vec_free(&encoder->owned);
+	arena_free(&encoder->owned);
 	strings_free(&encoder->strings);
 	vec_free(&encoder->samples);
 	vec_free(&encoder->mappings);

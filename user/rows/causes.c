@@ -5,7 +5,7 @@
 #include "rows/members.h"
 #include "rows/own_waits.h"
 
-enum { USUAL_ROW_CAUSES = 10 };
+enum { USUAL_ROW_CAUSES = 8 };
 
 const char *blame_kind_name(enum blame_kind kind)
 {
@@ -73,7 +73,7 @@ static void find_cells_of_rows(struct report *report)
 		report->rows.at[i].waiting = (const struct cell **)all[i].at;
 		report->rows.at[i].waiting_len = all[i].len;
 		if (all[i].at)
-			vec_push(&report->owned, all[i].at);
+			arena_adopt(&report->owned, all[i].at);
 	}
 	free(all);
 	report->has_waiting = true;
@@ -85,8 +85,12 @@ static const char *short_name(struct report *report, struct cgroup *cgroup)
 	const struct labels *labels = member_labels(&report->request, cgroup);
 	const char *container = labels->value[LABEL_CONTAINER], *pod = labels->value[LABEL_POD];
 
-	if (container && pod)
-		return vec_push(&report->owned, xasprintf("%s/%s", pod, container));
+	if (container && pod) {
+		char *both = report_alloc(report, strlen(pod) + strlen(container) + 2, 1);
+
+		stpcpy(stpcpy(stpcpy(both, pod), "/"), container);
+		return both;
+	}
 	if (container || labels->title)
 		return container ?: labels->title;
 	return labels_equal(labels->value[LABEL_UNIT], cgroup->name) ? cgroup->name : cgroup->path;

@@ -184,9 +184,7 @@ void report_build(struct report *report, const struct report_request *request, s
 
 void report_free(struct report *report)
 {
-	vec_each(memory, &report->owned)
-		free(*memory);
-	vec_free(&report->owned);
+	arena_free(&report->owned);
 	vec_free(&report->rows);
 	groups_free(report);
 	rollup_free(&report->rollup);

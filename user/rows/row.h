@@ -157,11 +157,11 @@ struct report {
 	struct rollup rollup;
 	struct group *groups;
 	bool has_waiting; /* the rows have their `waiting` */
-	VEC(void *) owned;
+	struct arena owned;
 };
 
 /* Zeroed memory that lives as long as the report. */
 static inline void *report_alloc(struct report *report, size_t count, size_t size)
 {
-	return vec_push(&report->owned, xcalloc(count, size));
+	return arena_alloc(&report->owned, count, size);
 }

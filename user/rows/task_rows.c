@@ -180,7 +180,7 @@ static struct row new_row(const struct builder *builder, const struct row *paren
 			   .has_files = true };
 
 	row.task = memcpy(report_alloc(report, 1, sizeof(task)), &task, sizeof(task));
-	row.title = row.labels.title = vec_push(&report->owned, row_task_title(&task));
+	row.title = row.labels.title = arena_adopt(&report->owned, row_task_title(&task));
 	row.self = row.counts =
 		report_alloc(report, report->tally->columns->len, sizeof(*row.counts));
 	return row;
