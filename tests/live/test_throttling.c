@@ -156,7 +156,7 @@ LIVE_TEST(a_starved_cgroup_has_a_row_and_a_true_figure_in_every_interval)
 		if (strcmp(row_text(row, "cgroup"), inner) != 0)
 			continue;
 		/* An emulated CPU can stop with the task on it, which is then not waiting. */
-		waiting = 100 - 100 * value_of(row, "cpu-clock") / NS_PER_SEC / span;
+		waiting = 100 - 100 * (double)value_of(row, "cpu-clock") / NS_PER_SEC / span;
 		found = number_at(metric_of(row, "cpu_pressure"), "value");
 		/* On a busy host the files are read late, which moves time between intervals. */
 		assert_near(found, waiting, 50);

@@ -78,7 +78,8 @@ static int run_tasks(struct side_by_side *both, const struct side_by_side_setup 
 	for (int i = 0; !ret && i < TEST_TASKS; i++)
 		ret = cgroup_events_open(&events[i], plan, tasks->at[i].perf_cgroup, setup->cpu,
 					 err);
-	ret = ret ?: test_tasks_run(tasks, setup->with_faults, err);
+	for (int run = 0; !ret && run < setup->runs; run++)
+		ret = test_tasks_run(tasks, setup->with_faults, err);
 	for (int i = 0; i < TEST_TASKS; i++) {
 		take_kernels(&events[i], plan->columns.len, both->counts[SIDE_KERNEL][i]);
 		cgroup_events_close(&events[i]);

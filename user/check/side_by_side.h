@@ -16,6 +16,7 @@ struct side_by_side_setup {
 	const struct cgroup_mount *mount;
 	struct topology *topology;
 	int cpu;
+	int runs; /* of the tasks, one after another */
 	bool with_faults;
 };
 

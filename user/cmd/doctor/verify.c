@@ -11,6 +11,12 @@ enum test { TEST_SOFTWARE, TEST_HARDWARE, TEST_MULTIPLEXED, TEST_TOPDOWN };
 
 static const char *const test_names[] = { "software", "hardware", "multiplexed", "top-down" };
 
+/*
+ * A scaled count is right only if the rate is the same while its group is off the counters. A busy
+ * SMT sibling makes that untrue by up to a tenth in one run, and four runs halve the error.
+ */
+enum { MULTIPLEXED_RUNS = 4 };
+
 struct verifier {
 	struct verification *result;
 	struct side_by_side_setup setup;
@@ -109,6 +115,7 @@ static int run_test(struct verifier *verifier, enum test test, struct error *err
 		ret = build_plan(&both.plans[side], verifier, test, side, err);
 		lacking = lacking ?: why_unsupported(&both.plans[side]);
 	}
+	verifier->setup.runs = test == TEST_MULTIPLEXED ? MULTIPLEXED_RUNS : 1;
 	verifier->setup.with_faults = test == TEST_SOFTWARE;
 	if (!ret && lacking)
 		vec_push(&verifier->result->skipped, xasprintf("%s on CPU %d: %s", test_names[test],
