@@ -114,7 +114,11 @@ static void add_slices(struct collector *self, struct tally *tally)
 	radix_sort(order, len, OWNER_ORDER_BITS);
 	for (size_t i = 0; i < len; i++) {
 		const struct slice *slice = order[i].item;
+		const struct slice *soon = order[MIN(i + 8, len - 1)].item;
 
+		prefetch_line(soon);
+		prefetch(scaled + (soon - snapshot->slices.at) * snapshot->counters,
+			 snapshot->counters * sizeof(*scaled));
 		prefetch_owners(self->feed.tree, tally, order + i, len - i);
 		add_slice(self, slice, scaled + (slice - snapshot->slices.at) * snapshot->counters,
 			  tally);

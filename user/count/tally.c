@@ -65,17 +65,20 @@ void tally_remove(struct tally *tally, struct cell *cell)
 	cell_free(cell);
 }
 
-void tally_recycle(struct tally *tally)
+void tally_recycle(struct tally *tally, size_t expected_cells)
 {
 	cell_each_with(cell, tally, CELL_WAITS) {
 		cgroup_release(cell->key.cgroup);
 		cell->key.cgroup = NULL;
 		waits_clear(&cell->waits);
 	}
-	/* After a burst the spares go slowly, since one short interval says little of the next. */
-	free_spares(tally, tally->spares - tally->spares / 16);
 	tally->spares += tally->cells.len;
 	tally->cells.len = 0;
+	free_spares(tally, expected_cells + expected_cells / 8);
+	if (tally->cells.cap > 8 * expected_cells) {
+		free_spares(tally, 0);
+		vec_free(&tally->cells);
+	}
 	pointer_map_clear(&tally->by_key);
 	tally_free(tally->tasks);
 	tally->tasks = NULL;
@@ -86,9 +89,7 @@ void tally_recycle(struct tally *tally)
 
 void tally_clear(struct tally *tally)
 {
-	tally_recycle(tally);
-	free_spares(tally, 0);
-	vec_free(&tally->cells);
+	tally_recycle(tally, 0);
 	pointer_map_free(&tally->by_key);
 }
 

@@ -74,8 +74,8 @@ struct tally *tally_new(const struct columns *columns, enum place_kind kind,
 void tally_free(struct tally *tally);
 void tally_clear(struct tally *tally);
 
-/* Clears it, but keeps the memory of its cells for the next interval, which will have as many. */
-void tally_recycle(struct tally *tally);
+/* Clears it, but keeps the memory of about as many cells as the next interval is to have. */
+void tally_recycle(struct tally *tally, size_t expected_cells);
 
 /* The counts of cgroup in the place of cpu, to add to; zeros if they are new. */
 struct count *tally_counts(struct tally *tally, struct cgroup *cgroup, int cpu);

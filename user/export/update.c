@@ -173,5 +173,5 @@ void totals_update(struct totals *totals, uint64_t now)
 	advance_window(totals);
 	free(places);
 	report_free(&report);
-	tally_recycle(totals->pending);
+	tally_recycle(totals->pending, totals->pending->cells.len);
 }

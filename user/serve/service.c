@@ -163,6 +163,7 @@ static int read_early(struct service *service, struct error *err)
 
 	if (ret)
 		return ret;
+	/* The first early read of an interval is not copied. */
 	if (!service->interval->end_ns) {
 		struct tally *empty = service->interval;
 
@@ -171,7 +172,7 @@ static int read_early(struct service *service, struct error *err)
 		return 0;
 	}
 	tally_merge(service->interval, service->fresh);
-	tally_recycle(service->fresh);
+	tally_recycle(service->fresh, service->interval->cells.len);
 	return 0;
 }
 
@@ -181,7 +182,6 @@ static void end_interval(struct service *service)
 	if (service->interval->end_ns) {
 		tally_merge(service->fresh, service->interval);
 		wait_counts_trim(service->fresh);
-		tally_recycle(service->interval);
 	}
 	if (service->recorder) {
 		disk_recorder_add(service->recorder, service->fresh, wall_offset_ns());
@@ -191,7 +191,8 @@ static void end_interval(struct service *service)
 		history_add(service->history, service->fresh);
 		query_publish(service->query);
 	}
-	tally_recycle(service->fresh);
+	tally_recycle(service->interval, service->fresh->cells.len);
+	tally_recycle(service->fresh, service->fresh->cells.len);
 }
 
 int service_finish(struct service *service, struct error *err)
