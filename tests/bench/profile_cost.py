@@ -13,9 +13,12 @@ from pathlib import Path
 from harness import BUILD, CGPERF, MIB, Command, Process, Results
 
 HOTSPOTS = BUILD / "tests/workloads/hotspots-fp"
-ROUNDS = 5
+ROUNDS, SLOWDOWN_ROUNDS = 5, 12
 WAYS = ("auto", "fp", "dwarf")
 SAMPLING = ["-e", "cpu-clock", "-F", "99"]
+
+# Either tool takes several times as long once a sample falls in the kernel, so some always do.
+WORK = '"$0" split 1; timeout 0.1 cat /dev/zero >/dev/null'
 
 
 @contextmanager
@@ -35,7 +38,7 @@ def measure_slowdown(results: Results) -> None:
     allowed = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(allowed)})
     rounds: dict[str, list[float]] = {way: [] for way in ("bare", *WAYS)}
-    for _ in range(ROUNDS):
+    for _ in range(SLOWDOWN_ROUNDS):
         rounds["bare"].append(stolen())
         for way in WAYS:
             with profiling(*SAMPLING, "--call-graph", way, "-C", str(max(allowed))):
@@ -57,7 +60,7 @@ def report_delay(way: str) -> float:
     """From Ctrl-C to the end of the report, for the same second of work as perf is given."""
     options = [*SAMPLING, "--call-graph", way, "--no-inline"]
     command: Command = [CGPERF, "profile", *options, "-o", "-", "--"]
-    script = '"$0" split 1; echo done >&2; exec cat'
+    script = f"{WORK}; echo done >&2; exec cat"
     pipe = subprocess.PIPE
     with Process([*command, "sh", "-c", script, HOTSPOTS], stdout=pipe, stdin=pipe) as process:
         process.wait_until_it_says("done\n")
@@ -71,7 +74,7 @@ def report_delay(way: str) -> float:
 
 def measure_report(results: Results, way: str, data: Path) -> None:
     record = ["perf", "record", "-qNB", *SAMPLING, "--call-graph", way.replace("auto", "dwarf"), "-o"]
-    seconds_of([*record, data, HOTSPOTS, "split", "1"])
+    seconds_of([*record, data, "sh", "-c", f"{WORK}; true", HOTSPOTS])
     # The same rows as ours: no call graphs, and no look-up of inlined functions.
     report = ["perf", "report", "--stdio", "--children", "-g", "none", "--no-inline", "-i"]
     rounds = [(report_delay(way), seconds_of([*report, data])) for _ in range(ROUNDS)]

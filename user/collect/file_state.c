@@ -59,9 +59,10 @@ bool file_state_fetch(struct file_states *states, struct file_state *state, unsi
 	state->found &= ~missing;
 	/* Its path may belong to another cgroup by now. */
 	if (missing && !state->cgroup->removed_ns)
-		state->found |= cgroup_stats_read(states->mount, state->cgroup->path,
-						  missing & ~still_lacking(states, state, missing),
-						  state->latest, &state->kept);
+		state->found |=
+			cgroup_stats_read(states->mount, state->cgroup->path,
+					  missing & ~still_lacking(states, state, missing),
+					  state->latest, state->listed ? &state->kept : NULL);
 	state->lacking = (state->lacking | missing) & ~state->found;
 	return state->found & stats & -stats;
 }

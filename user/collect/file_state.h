@@ -53,7 +53,7 @@ struct file_state {
 	unsigned int fetched;	     /* bits: in that round */
 	unsigned int found, lacking; /* bits: at the last attempt, if there was one */
 	bool has_start;		     /* `used` is where it stood at some time since we started */
-	struct kept_files kept;
+	struct kept_files kept;	     /* only while it is listed */
 };
 
 /* What is used in every round, and not only when the files are read. */
