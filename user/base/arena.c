@@ -4,7 +4,7 @@
 #include <sys/param.h>
 
 /* With AddressSanitizer each thing gets a block of its own, so that overruns are found. */
-#ifdef __SANITIZE_ADDRESS__
+#ifdef SANITIZED
 enum { BLOCK_BYTES = 0 };
 #else
 enum { BLOCK_BYTES = 16 << 10 };
