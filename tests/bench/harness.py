@@ -122,11 +122,14 @@ class Subtree:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self.end_tasks()
+        for directory, _children, _files in os.walk(self.directory, topdown=False):
+            os.rmdir(directory)
+
+    def end_tasks(self) -> None:
         (self.directory / "cgroup.kill").write_text("1")
         events = self.directory / "cgroup.events"
         wait_for(lambda: "populated 0" in events.read_text(), "the benchmark's tasks to end")
-        for directory, _children, _files in os.walk(self.directory, topdown=False):
-            os.rmdir(directory)
 
     def path(self, directory: Path) -> str:
         """A cgroup's path as cgperf prints it."""

@@ -1,7 +1,7 @@
 """What `cgperf serve` costs with 1,000 active containers, and what 100,000 leave behind.
 
 Takes "steady" or "churn" to run only that part. "steady" runs it with only the counters, with every
-default on, and recording.
+default on, recording, and recording containers that have limits.
 """
 
 import hashlib
@@ -14,10 +14,12 @@ import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+from controllers import active_and_limited
 from harness import CGLOAD, EVENTS, MIB, Process, Results, Subtree, active, wait_for
 from scraping import MARKER, PAGE_SECONDS, Collector, markers, serve
 
 CONTAINERS = 1000
+WAKE_MS = 200
 SCRAPE_SECONDS = 15
 ROUNDS = 3
 LIMITS_SECONDS, THINNING_SECONDS = 30, 60  # how often limits are read, and history is thinned
@@ -106,11 +108,13 @@ def measure(subtree: Subtree, rounds: int, seconds: int, *options: str) -> Cost:
 
 def steady(results: Results) -> None:
     with Subtree() as subtree, tempfile.TemporaryDirectory() as host_root:
-        with active(make_containers(subtree, Path(host_root)), 200):
-            root = f"--host-root={host_root}"
+        containers, root = make_containers(subtree, Path(host_root)), f"--host-root={host_root}"
+        with active(containers, WAKE_MS):
             least = measure(subtree, 1, LIMITS_SECONDS, root, *ONLY_COUNTERS)
             most = measure(subtree, ROUNDS, LIMITS_SECONDS, root)
             recording = measure(subtree, ROUNDS, THINNING_SECONDS, root, f"--data-dir={host_root}/history")
+        with active_and_limited(subtree, containers, WAKE_MS):
+            limited = measure(subtree, ROUNDS, THINNING_SECONDS, root, f"--data-dir={host_root}/limited")
 
     results.add(f"only counters: CPU, scraped every {SCRAPE_SECONDS} s", min(least.cpu_percent), "%", 0.5)
     results.add("  scrape, plain", least.plain_ms, "ms", 50)
@@ -135,6 +139,15 @@ def steady(results: Results) -> None:
     results.add("with --data-dir too: CPU", min(recording.cpu_percent), "%", 1)
     results.add("  in the worst round", max(recording.cpu_percent), "%")
     results.add("  peak memory", recording.peak_mib, "MiB", 48)
+
+    results.add("with controllers and limits too: CPU", min(limited.cpu_percent), "%", 1)
+    results.add("  in the worst round", max(limited.cpu_percent), "%")
+    results.add("  scrape, gzip", limited.gzip_ms, "ms")
+    results.add("  page, plain", limited.plain_mb, "MB")
+    results.add("  page, gzip", limited.gzip_mb, "MB", 1)
+    results.add("  series", limited.series)
+    results.add("  descriptors", limited.descriptors)
+    results.add("  peak memory", limited.peak_mib, "MiB", 48)
 
 
 def churn(results: Results) -> None:
