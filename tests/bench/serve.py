@@ -23,6 +23,7 @@ WAKE_MS = 200
 SCRAPE_SECONDS = 15
 ROUNDS = 3
 LIMITS_SECONDS, THINNING_SECONDS = 30, 60  # how often limits are read, and history is thinned
+TRIM_SECONDS = 60  # how often free memory goes back to the system
 CHURN = 100_000
 HISTORY_SECONDS = 900
 GZIP_US_PER_SERIES = 5
@@ -163,7 +164,7 @@ def churn(results: Results) -> None:
                 collector.scrape()
                 time.sleep(2)
         wait_for(lambda: not any(f"{path}/" in each for each in collector.scrape()), "expiry")
-        time.sleep(15)
+        time.sleep(TRIM_SECONDS + 5)
         page = collector.scrape()
 
         results.add(f"{CHURN:,} cgroups: error in the parent", abs(markers(page, path) - 3 * (CHURN + 1)), "", 0)

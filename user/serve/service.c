@@ -13,11 +13,14 @@
 
 #define UPDATE_PERIOD_NS (5 * NS_PER_SEC)
 #define LONGEST_UPDATE_PERIOD_NS (15 * NS_PER_SEC)
-#define TRIM_EVERY_NS (10 * NS_PER_SEC)
+#define TRIM_EVERY_NS (60 * NS_PER_SEC)
 #define HEALTH_SLACK_NS (10 * NS_PER_SEC)
 
 /* Blocks this large, such as pages, go back to the system as soon as they are freed. */
 enum { OWN_MAPPING_BYTES = 1 << 20 };
+
+/* Each interval needs the last one's memory again, and to fault it back in is costly. */
+enum { KEPT_FREE_BYTES = 4 << 20 };
 
 struct service {
 	struct service_setup setup;
@@ -66,6 +69,7 @@ struct service *service_new(const struct service_setup *setup)
 	struct service *service = xcalloc(1, sizeof(*service));
 
 	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+	mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
 	service->setup = *setup;
 	service->health.start_ns = clock_ns(CLOCK_REALTIME);
 	service->updated_ns = now_ns();
