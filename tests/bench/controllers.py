@@ -11,7 +11,7 @@ from harness import MIB, Subtree, active
 V1_ROOT = Path("/sys/fs/cgroup")
 
 # For each controller: its name in v1, and the file and text of a limit in v1 and in v2.
-CONTROLLERS = {
+CONTROLLERS: dict[str, tuple[str, dict[str, str], dict[str, str]]] = {
     "cpu": ("cpu", {"cpu.cfs_quota_us": "50000"}, {"cpu.max": "50000 100000"}),
     "memory": ("memory", {"memory.limit_in_bytes": str(256 * MIB)}, {"memory.max": str(256 * MIB)}),
     "io": ("blkio", {}, {}),

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 from contextlib import ExitStack, closing, contextmanager
 
 import pytest
@@ -100,6 +101,12 @@ def test_the_releases_configuration_loads_and_reloads(tmp_path, text):
     assert new.value("cgperf_series_limit") >= old.value("cgperf_series_limit")
 
 
+def await_history(binary, socket):
+    """A query of the past fails until the collector's first interval has ended."""
+    query = [binary, "stat", "--from", socket, "--last=5m"]
+    wait_for(lambda: subprocess.run(query, capture_output=True).returncode == 0, "the first interval")
+
+
 @pytest.fixture(scope="module", params=[OLD, NEW], ids=["release's collector", "tree's collector"])
 def past(request, subtree, tmp_path_factory):
     """A collector with default events that has seen a container run and end: its socket, the
@@ -112,6 +119,7 @@ def past(request, subtree, tmp_path_factory):
         return json_lines(run(request.param, "stat", "--format=json", "--from", socket, "--last=5m", "--container=job"))
 
     with serve(directory, "-I", "50", "--host-root", job.host_root, binary=request.param) as collector:
+        await_history(request.param, socket)
         with job:
             job.run(WORK)
             wait_for(rows, "the container's name")
@@ -163,6 +171,7 @@ def test_both_clients_agree_on_events_from_cgroup_files_and_on_what_is_unsupport
     job = Container(subtree, tmp_path, "files")
     with serve(tmp_path, "-I", "50", "-e", "cpu-pressure,throttled-periods,cycles", binary=binary):
         query = ["stat", "--format=json", "--from", tmp_path / "socket", "--last=5m", "-G", job.path]
+        await_history(binary, tmp_path / "socket")
         with job:
             job.run(WORK)
             wait_for(lambda: run(binary, *query), "the container to be in the history")

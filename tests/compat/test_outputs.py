@@ -2,7 +2,9 @@
 
 import csv
 import gzip
+import os
 import re
+import subprocess
 
 import pytest
 from releases import NEW, OLD, assert_contains, assert_keeps_fields, both, json_lines, run
@@ -67,6 +69,18 @@ def layout(text):
     return re.sub(r"(?<![\w.-]) *\d+(\.\d+)?(?![\w-])", lambda m: "N" + "." * len(m[1] or ""), text).splitlines()
 
 
+@pytest.fixture
+def no_idle_cpu():
+    """The default rates divide by CPU time, so a CPU that stays idle has none."""
+    spin = ["chrt", "--idle", "0", "sh", "-c", "while :; do :; done"]
+    spinners = [subprocess.Popen(["taskset", "-c", str(cpu), *spin]) for cpu in os.sched_getaffinity(0)]
+    yield
+    for spinner in spinners:
+        spinner.kill()
+        spinner.wait()
+
+
+@pytest.mark.usefixtures("no_idle_cpu")
 @pytest.mark.parametrize("style", ["-x,", "-j"])
 @pytest.mark.parametrize(
     "options",
