@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from harness import MIB, Subtree, active
+from harness import MIB, Subtree, active, remove_cgroups
 
 V1_ROOT = Path("/sys/fs/cgroup")
 
@@ -54,5 +54,4 @@ def active_and_limited(subtree: Subtree, leaves: list[Path], period_ms: int) -> 
     finally:
         subtree.end_tasks()
         for v1_name, _, _ in CONTROLLERS.values():
-            for directory, _, _ in os.walk(V1_ROOT / v1_name / subtree.directory.name, topdown=False):
-                os.rmdir(directory)
+            remove_cgroups(V1_ROOT / v1_name / subtree.directory.name)

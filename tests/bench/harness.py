@@ -106,6 +106,12 @@ def _fields(path: Path) -> dict[str, str]:
     return {key: value.strip() for key, _, value in pairs}
 
 
+def remove_cgroups(top: Path) -> None:
+    """Removes a cgroup, if it exists, and all below it. They must have no tasks."""
+    for directory, _children, _files in os.walk(top, topdown=False):
+        os.rmdir(directory)
+
+
 class Subtree:
     """Cgroups of the benchmark's own, removed with their tasks on leaving a `with` block."""
 
@@ -123,8 +129,7 @@ class Subtree:
 
     def __exit__(self, *_: object) -> None:
         self.end_tasks()
-        for directory, _children, _files in os.walk(self.directory, topdown=False):
-            os.rmdir(directory)
+        remove_cgroups(self.directory)
 
     def end_tasks(self) -> None:
         (self.directory / "cgroup.kill").write_text("1")
