@@ -311,6 +311,11 @@ int http_fd(const struct http *http)
 	return http->wanted;
 }
 
+struct prometheus_writer http_start_page(struct http *http __attribute__((unused)))
+{
+	return page_start();
+}
+
 void http_supply(struct http *http, struct page *page)
 {
 	struct page *unclaimed;

@@ -21,6 +21,9 @@ void http_stop(struct http *http);
 /* Readable while a client waits for http_supply(). */
 int http_fd(const struct http *http);
 
+/* A writer for the page that the client waits for. */
+struct prometheus_writer http_start_page(struct http *http);
+
 /* Takes over page, which is what /metrics says now. */
 void http_supply(struct http *http, struct page *page);
 

@@ -9,7 +9,6 @@
 #include "count/wait_counts.h"
 #include "export/exposition.h"
 #include "export/update.h"
-#include "serve/http.h"
 
 #define UPDATE_PERIOD_NS (5 * NS_PER_SEC)
 #define LONGEST_UPDATE_PERIOD_NS (15 * NS_PER_SEC)
@@ -30,7 +29,7 @@ struct service {
 	struct totals totals;
 	struct history *history;
 	struct query_server *query;
-	struct http *http;
+	struct http *http;		/* borrowed */
 	struct disk_recorder *recorder; /* borrowed; may be NULL */
 	struct serve_health health;	/* its collector figures are those of earlier feeds */
 	uint64_t tick_ns;		/* when the next is due */
@@ -83,7 +82,6 @@ void service_close(struct service *service)
 {
 	if (!service)
 		return;
-	http_stop(service->http);
 	query_close(service->query);
 	history_free(service->history);
 	totals_free(&service->totals);
@@ -103,12 +101,10 @@ int service_open_socket(struct service *service, const char *path, const char *g
 	return query_open(&setup, &service->query, err);
 }
 
-int service_start_http(struct service *service, int listener, struct error *err)
+void service_answer_scrapes(struct service *service, struct http *http)
 {
-	int ret = http_start(listener, &service->http, err);
-
+	service->http = http;
 	schedule(service, service->tick_ns);
-	return ret;
 }
 
 static void tell_clients_of_recorder(const struct service *service)
@@ -262,7 +258,7 @@ static int supply_page(struct service *service, struct error *err)
 		health.recorder = disk_recorder_health(service->recorder);
 	health.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	health.resident_bytes = resident_bytes();
-	writer = page_start();
+	writer = http_start_page(service->http);
 	exposition_write(&writer, &service->totals, &health);
 	http_supply(service->http, page_finish(&writer, now_ns()));
 	return 0;

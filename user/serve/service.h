@@ -2,6 +2,7 @@
 #pragma once
 
 #include "export/totals.h"
+#include "serve/http.h"
 #include "serve/query.h"
 #include "store/recorder.h"
 
@@ -23,8 +24,8 @@ void service_close(struct service *service);
 int service_open_socket(struct service *service, const char *path, const char *group,
 			struct error *err);
 
-/* Starts the HTTP thread, which takes over listener even if this fails. */
-int service_start_http(struct service *service, int listener, struct error *err);
+/* Writes the pages that http asks for. It is borrowed. */
+void service_answer_scrapes(struct service *service, struct http *http);
 
 /* Starts the recorder's threads, and gives it every interval from now on. It is borrowed. */
 int service_start_recording(struct service *service, struct disk_recorder *recorder,

@@ -32,6 +32,7 @@ struct server {
 	struct configuration *configuration;
 	struct counters *counters;
 	struct service *service;
+	struct http *http;
 	struct disk_recorder *recorder; /* NULL without --data-dir */
 };
 
@@ -210,8 +211,11 @@ static int start(struct server *server, struct error *err)
 		close(listener);
 		return ret;
 	}
-	ret = service_start_http(server->service, listener, err);
-	if (!ret && server->recorder)
+	ret = http_start(listener, &server->http, err);
+	if (ret)
+		return ret;
+	service_answer_scrapes(server->service, server->http);
+	if (server->recorder)
 		ret = service_start_recording(server->service, server->recorder, err);
 	if (ret)
 		return ret;
@@ -276,6 +280,7 @@ int cmd_serve(int argc, char **argv, struct error *err)
 		ret = reload_request((pid_t)server.configuration->options.reload, err);
 	else if (!ret)
 		ret = run(&server, err);
+	http_stop(server.http);
 	service_close(server.service);
 	disk_recorder_close(server.recorder);
 	configuration_retire(server.configuration, server.counters);
