@@ -112,6 +112,36 @@ def test_the_files_are_as_private_as_the_socket(public):  # noqa: F811
     assert (public / "saved").stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.parametrize("output", ["-", "/dev/stdout", "link", "saved"])
+def test_a_saved_file_is_private_however_it_is_named(tmp_path, output):
+    saved = tmp_path / "saved"
+    (tmp_path / "link").symlink_to(saved)
+    with saved.open("w") as file:
+        saved.chmod(0o644)
+        subprocess.run([CGPERF, "save", f"--from={SAMPLE}", "-o", output], stdout=file, cwd=tmp_path, check=True)
+    assert saved.stat().st_mode & 0o777 == 0o600 and rows(ask(saved))
+
+
+@pytest.mark.parametrize("fill", ["cat /dev/zero >filler", "i=0; while true >filler$i; do i=$((i+1)); done"], ids=["bytes", "inodes"])
+def test_on_a_disk_that_another_program_fills_the_oldest_history_makes_room(tmp_path, fill):
+    disk = tmp_path / "disk"
+    disk.mkdir()
+    script = f'mount -t tmpfs -o size=2m,nr_inodes=100 none "$0" && cp -r {SAMPLE.parent}/directory "$0/history" && exec "$@"'
+    # So short a segment needs a new file several times a second.
+    options = [*QUICK, "-I", "10", "--max-disk=1M", f"--data-dir={disk}/history"]
+    with serve(tmp_path, *options, wrapper=["unshare", "--mount", "sh", "-c", script, disk]) as collector:
+        inside = Path(f"/proc/{collector.process.pid}/root{disk}")
+        wait_until_held(inside / "history")
+        before = set((inside / "history").iterdir())
+        subprocess.run(["sh", "-c", fill], cwd=inside, stderr=subprocess.DEVNULL, check=False)
+        collector.wait_for_log("the oldest history makes room")
+        wait_until_held(inside / "history")
+        page = collector.scrape()
+        assert (page.value("cgperf_recording"), page.value("cgperf_recording_lost_seconds_total")) == (1, 0)
+        assert before - set((inside / "history").iterdir())
+        assert "damage" not in ask(inside / "history").stderr
+
+
 @pytest.mark.parametrize("trouble", ["full", "read-only"])
 def test_a_disk_in_trouble_stops_only_the_recording(tmp_path, subtree, trouble):
     disk = tmp_path / "disk"

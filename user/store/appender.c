@@ -4,6 +4,11 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+/* Deleting history may not help, as when root has filled its reserve. Then it is done seldom. */
+#define AFTER_VAIN_NS NS_PER_MINUTE
+
+enum { DELETIONS_IN_A_ROW = 4 };
+
 void appender_close(struct appender *appender)
 {
 	if (appender->fd >= 0)
@@ -31,12 +36,28 @@ int appender_prepare(struct appender *appender, struct error *err)
 	return ret;
 }
 
+/* Returns whether the disk was full, and it is worth another try. */
+static bool made_room(struct appender *appender, int ret, int *tries)
+{
+	if ((ret != -ENOSPC && ret != -EDQUOT) ||
+	    (appender->vain_ns && now_ns() < appender->vain_ns + AFTER_VAIN_NS))
+		return false;
+	if (++*tries <= DELETIONS_IN_A_ROW)
+		return maintainer_make_room(appender->maintainer);
+	appender->vain_ns = now_ns();
+	return false;
+}
+
+/* What a failed write has left is cut off. */
 static int append(struct appender *appender, struct batch *batch, struct error *err)
 {
-	int ret = maintainer_take_error(appender->maintainer);
+	int ret = maintainer_take_error(appender->maintainer), tries = 0;
+	off_t size = lseek(appender->fd, 0, SEEK_END);
 
 	batch_seal(batch, TIER_INTERVALS, appender->id.stretch, appender->id.number);
-	ret = ret ?: write_all(appender->fd, &batch->bytes);
+	while (!ret && (ret = write_all(appender->fd, &batch->bytes)) &&
+	       !ftruncate(appender->fd, size) && made_room(appender, ret, &tries))
+		ret = 0;
 	if (ret)
 		return error_set(err, ret, "cannot write to %s: %s", appender->dir->path,
 				 strerror(-ret));
@@ -44,14 +65,14 @@ static int append(struct appender *appender, struct batch *batch, struct error *
 	return 0;
 }
 
-/* The maintainer is told of a failure too: it may be able to make room. */
+/* The maintainer is told first, so that it may delete the segments before this one. */
 static int begin_segment(struct appender *appender, struct batch *batch, bool new_stretch,
 			 struct error *err)
 {
 	struct segment_id *id = &appender->id;
 	struct error ignored;
 	char *file;
-	int ret = appender_prepare(appender, err);
+	int ret = appender_prepare(appender, err), tries = 0;
 
 	if (ret)
 		return ret;
@@ -59,12 +80,15 @@ static int begin_segment(struct appender *appender, struct batch *batch, bool ne
 			  : (struct segment_id){ id->stretch, id->number + 1 };
 	file = segment_file_name(TIER_INTERVALS, id->stretch, id->number,
 				 batch->records.at[0].span.first_ns);
-	appender->fd = data_dir_create(appender->dir, file, err);
+	maintainer_note_segment(appender->maintainer, *id);
+	do
+		appender->fd = data_dir_create(appender->dir, file, err);
+	while (made_room(appender, appender->fd, &tries));
 	ret = appender->fd < 0 ? appender->fd : append(appender, batch, err);
 	if (ret)
 		data_dir_remove(appender->dir, file, &ignored);
-	maintainer_note_segment(appender->maintainer, *id,
-				ret ? -1 : fcntl(appender->fd, F_DUPFD_CLOEXEC, 0));
+	else
+		maintainer_note_file(appender->maintainer, fcntl(appender->fd, F_DUPFD_CLOEXEC, 0));
 	free(file);
 	return ret;
 }

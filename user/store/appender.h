@@ -11,6 +11,7 @@ struct appender {
 	int fd;
 	struct segment_id id;
 	bool has_directory; /* it has been locked since its stretches were last looked at */
+	uint64_t vain_ns;   /* when deleting history last left the disk full, or 0 */
 };
 
 /* Locks the directory and finds its newest stretch. -ENOTSUP if that has a newer format. */

@@ -2,6 +2,9 @@
 
 #include <sys/param.h>
 
+/* On a full disk, one part in this many goes at a time. */
+enum { PARTS_ON_A_FULL_DISK = 16 };
+
 /* Ages are in recorded time, so that no step of the wall clock can make history look old. */
 struct file {
 	const struct segment *segment;
@@ -126,6 +129,8 @@ int expire_store(struct expiry *expiry, struct store *store, struct error *err)
 
 	expiry->bytes =
 		tiers[TIER_INTERVALS].bytes + tiers[TIER_MINUTES].bytes + tiers[TIER_HOURS].bytes;
+	if (expiry->disk_is_full && expiry->bytes)
+		room = MIN(room, expiry->bytes - expiry->bytes / PARTS_ON_A_FULL_DISK - 1);
 	while (!ret) {
 		int late = tier_out_of_time(expiry, tiers);
 		int tier =
@@ -139,8 +144,9 @@ int expire_store(struct expiry *expiry, struct store *store, struct error *err)
 		ret = data_dir_remove(expiry->dir, file->segment->file, err);
 		tiers[tier].bytes -= file->bytes;
 		expiry->bytes -= ret ? 0 : file->bytes;
-		expiry->lost_detail |=
-			late < 0 && tier == TIER_INTERVALS && file->age_ns < DETAIL_NS;
+		expiry->freed += ret ? 0 : file->bytes;
+		expiry->lost_detail |= late < 0 && !expiry->disk_is_full &&
+				       tier == TIER_INTERVALS && file->age_ns < DETAIL_NS;
 	}
 	for (int tier = 0; tier < TIERS; tier++)
 		vec_free(&tiers[tier]);

@@ -12,9 +12,11 @@ struct expiry {
 	struct store_limits limits;
 	struct segment_id unfinished; /* segments of intervals from this one on stay */
 	bool all_thinned;
+	bool disk_is_full; /* some must go, however little there is */
 
 	/* Results. */
 	uint64_t bytes;	  /* that are left */
+	uint64_t freed;	  /* bytes */
 	bool lost_detail; /* intervals of less than DETAIL_NS ago had to go */
 };
 

@@ -70,7 +70,8 @@ static int tidy(struct maintainer *maintainer, struct expiry *expiry, struct err
 static void tidy_and_report(struct maintainer *maintainer)
 {
 	struct expiry expiry = { maintainer->thinner.dir, maintainer->limits,
-				 .unfinished = maintainer->unfinished };
+				 .unfinished = maintainer->unfinished,
+				 .disk_is_full = maintainer->disk_is_full };
 	struct error err;
 	int ret;
 
@@ -83,11 +84,18 @@ static void tidy_and_report(struct maintainer *maintainer)
 	if (expiry.lost_detail && !maintainer->warned_of_room)
 		log_warn("--max-disk is too small to hold an hour in full detail; older history is "
 			 "by the minute");
+	if (expiry.disk_is_full && expiry.freed && !maintainer->warned_of_full_disk) {
+		log_warn("the disk of %s is full; the oldest history makes room for the newest",
+			 expiry.dir->path);
+		maintainer->warned_of_full_disk = true;
+	}
 	maintainer->failing = ret;
 	maintainer->warned_of_room |= expiry.lost_detail;
 	pthread_mutex_lock(&maintainer->lock);
 	maintainer->failures += ret != 0;
 	maintainer->disk_bytes = expiry.bytes;
+	maintainer->disk_is_full &= !expiry.disk_is_full;
+	maintainer->made_room |= expiry.freed != 0;
 }
 
 void *maintainer_run(void *context)
@@ -137,12 +145,18 @@ void maintainer_set_limits(struct maintainer *maintainer, const struct store_lim
 	wake_and_unlock(maintainer);
 }
 
-void maintainer_note_segment(struct maintainer *maintainer, struct segment_id id, int fd)
+void maintainer_note_segment(struct maintainer *maintainer, struct segment_id id)
+{
+	pthread_mutex_lock(&maintainer->lock);
+	maintainer->unfinished = id;
+	pthread_mutex_unlock(&maintainer->lock);
+}
+
+void maintainer_note_file(struct maintainer *maintainer, int fd)
 {
 	pthread_mutex_lock(&maintainer->lock);
 	if (fd >= 0)
 		vec_push(&maintainer->unsynced, fd);
-	maintainer->unfinished = id;
 	maintainer->due = true;
 	wake_and_unlock(maintainer);
 }
@@ -163,6 +177,21 @@ int maintainer_take_error(struct maintainer *maintainer)
 	maintainer->sync_error = 0;
 	pthread_mutex_unlock(&maintainer->lock);
 	return ret;
+}
+
+bool maintainer_make_room(struct maintainer *maintainer)
+{
+	bool made_room;
+
+	pthread_mutex_lock(&maintainer->lock);
+	maintainer->disk_is_full = maintainer->due = true;
+	maintainer->made_room = false;
+	pthread_cond_broadcast(&maintainer->changed);
+	while (maintainer->disk_is_full)
+		pthread_cond_wait(&maintainer->changed, &maintainer->lock);
+	made_room = maintainer->made_room;
+	pthread_mutex_unlock(&maintainer->lock);
+	return made_room;
 }
 
 void maintainer_settle(struct maintainer *maintainer)

@@ -22,13 +22,14 @@ struct maintainer {
 	struct segment_id unfinished;
 	struct store_limits limits;
 	bool due, busy, stopping;
+	bool disk_is_full, made_room;
 	int sync_error;	   /* a negative errno that maintainer_take_error() has not given yet */
 	uint64_t failures; /* of thinning and deleting */
 	uint64_t disk_bytes;
 
 	/* The thread's own. */
 	struct thinner thinner;
-	bool failing, warned_of_room;
+	bool failing, warned_of_room, warned_of_full_disk;
 };
 
 /* Only the directory's path and group are used. */
@@ -42,12 +43,18 @@ void maintainer_free(struct maintainer *maintainer);
 
 void maintainer_set_limits(struct maintainer *maintainer, const struct store_limits *limits);
 
-/* A segment of intervals was begun, so those before it are finished. Takes over fd, unless -1. */
-void maintainer_note_segment(struct maintainer *maintainer, struct segment_id id, int fd);
+/* A segment of intervals is being begun, so those before it are finished. */
+void maintainer_note_segment(struct maintainer *maintainer, struct segment_id id);
+
+/* Takes over a descriptor of that segment, unless it is -1. */
+void maintainer_note_file(struct maintainer *maintainer, int fd);
 void maintainer_note_bytes(struct maintainer *maintainer, uint64_t bytes);
 
 /* Returns a failure to sync, once, or 0. */
 int maintainer_take_error(struct maintainer *maintainer);
+
+/* Deletes some of the oldest history, and waits for that. Returns false if there is none. */
+bool maintainer_make_room(struct maintainer *maintainer);
 
 /* Waits until the thread has nothing to do. */
 void maintainer_settle(struct maintainer *maintainer);

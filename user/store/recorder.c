@@ -126,12 +126,11 @@ static void *write_queue(void *context)
 
 int disk_recorder_start(struct disk_recorder *recorder, struct error *err)
 {
-	int code = pthread_create(&recorder->writer, NULL, write_queue, recorder);
+	int code = pthread_create(&recorder->maintainer.thread, NULL, maintainer_run,
+				  &recorder->maintainer);
 
 	recorder->threads += !code;
-	code = code
-		       ?: pthread_create(&recorder->maintainer.thread, NULL, maintainer_run,
-					 &recorder->maintainer);
+	code = code ?: pthread_create(&recorder->writer, NULL, write_queue, recorder);
 	recorder->threads += !code;
 	return code ? error_set(err, -code, "cannot start a thread: %s", strerror(code)) : 0;
 }
@@ -144,8 +143,10 @@ static bool join_threads(struct disk_recorder *recorder)
 	recorder->stopping = true;
 	pthread_cond_broadcast(&recorder->changed);
 	pthread_mutex_unlock(&recorder->lock);
+	if (recorder->threads == 1)
+		maintainer_stop(&recorder->maintainer);
 	for (int i = 0; i < recorder->threads; i++)
-		if (pthread_timedjoin_np(i ? recorder->maintainer.thread : recorder->writer, NULL,
+		if (pthread_timedjoin_np(i ? recorder->writer : recorder->maintainer.thread, NULL,
 					 &deadline))
 			return false;
 	return true;
