@@ -17,6 +17,7 @@ _cgperf_values() {
 		local label=${2#*--}
 		_cgperf_names "$1" cgroups "${label%%=*}"
 		;;
+	*--scrape-user=*) compgen -u ;;
 	*--pid=*) (cd /proc && echo [0-9]*) ;;
 	*--format=*) sed -E 's/.*FORMAT +//; s/\(the default\)|,| or / /g' <<<"$2" ;;
 	*--group-by=*) echo container pod namespace unit image kind qos runtime ;;

@@ -13,10 +13,15 @@ Counts all the time. It serves Prometheus metrics at _/metrics_, and answers
 *cgperf-stat*(1) and *cgperf-top*(1) on a Unix socket, about now or the recent
 past. Only root and one group can open the socket.
 
+On loopback, _/metrics_ answers only those users and the ones of
+*--scrape-user*. On other addresses it answers everyone. With *--token-file* it
+answers only those who give the token, on any address.
+
 With *--data-dir* it records history on disk, which outlives it.
 
 A configuration file has one of the options below on each line, as in
-"max-series = 50000". SIGHUP reads it again.
+"max-series = 50000". SIGHUP reads it again, with the token and the
+certificate.
 
 # OPTIONS
 

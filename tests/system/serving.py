@@ -55,7 +55,7 @@ class Page:
 class Collector:
     def __init__(self, process, log):
         self.process, self._log = process, log
-        self.port = int(self.wait_for_log(r"serving http://127\.0\.0\.1:(\d+)/")[1])
+        self.port = int(self.wait_for_log(r"serving https?://\S+:(\d+)/")[1])
 
     def log(self):
         return self._log.read_text(errors="replace")

@@ -19,6 +19,8 @@ static const struct abbreviation {
 	{ "serve", "ma", "max-series" },
 	{ "serve", "no", "no-scale" },
 	{ "serve", "re", "read-via" },
+	{ "serve", "sc", "schema" },
+	{ "serve", "to", "topdown" },
 	{ "stat", "a", "all" },
 	{ "stat", "de", "depth" },
 	{ "stat", "interval-", "interval-count" },

@@ -1,6 +1,7 @@
 #include "serve/http.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <microhttpd.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -8,9 +9,11 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 
 #define PAGE_FRESH_NS (250 * NS_PER_MS)
 #define PAGE_WAIT_NS (5 * NS_PER_SEC)
+#define WARN_EVERY_NS (600 * NS_PER_SEC)
 
 enum {
 	REQUEST_BYTES = 16 << 10,
@@ -27,7 +30,10 @@ struct client {
 
 struct http {
 	struct MHD_Daemon *daemon;
-	int wanted; /* an eventfd */
+	int listener; /* each daemon has a copy */
+	struct tls tls;
+	int wanted;			      /* an eventfd */
+	_Atomic(struct access *) next_access; /* until the server's thread takes it */
 	_Atomic uint64_t healthy_until_ns;
 
 	pthread_mutex_t
@@ -37,6 +43,8 @@ struct http {
 	pthread_cond_t changed;
 
 	/* The server's thread alone uses these. */
+	struct access *access;
+	uint64_t warned_ns;
 	struct page *page;
 	VEC(struct client *) clients; /* longest waiting first */
 };
@@ -150,10 +158,11 @@ static struct MHD_Response *with_type(struct MHD_Response *response, const char 
 	return response;
 }
 
-static struct MHD_Response *response_new(const char *body, size_t len, const char *type)
+static struct MHD_Response *gzip_response_new(const struct page *page)
 {
-	return with_type(MHD_create_response_from_buffer(len, (void *)body, MHD_RESPMEM_PERSISTENT),
-			 type);
+	return with_type(MHD_create_response_from_buffer(page->gzip.len, page->gzip.at,
+							 MHD_RESPMEM_PERSISTENT),
+			 PROMETHEUS_CONTENT_TYPE);
 }
 
 /* A response that is used once is read in order. */
@@ -185,21 +194,30 @@ static enum MHD_Result send_response(struct MHD_Connection *connection, unsigned
 	return result;
 }
 
-/* text is static. */
 static enum MHD_Result send_text(struct MHD_Connection *connection, unsigned int status,
 				 const char *text)
 {
-	struct MHD_Response *response = response_new(text, strlen(text), "text/plain");
+	char *line = xasprintf("%s\n", text);
+	struct MHD_Response *response = with_type(
+		MHD_create_response_from_buffer(strlen(line), line, MHD_RESPMEM_MUST_FREE),
+		"text/plain");
 
 	if (status == MHD_HTTP_METHOD_NOT_ALLOWED)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_ALLOW, "GET, HEAD");
+	if (status == MHD_HTTP_UNAUTHORIZED)
+		MHD_add_response_header(response, MHD_HTTP_HEADER_WWW_AUTHENTICATE,
+					"Bearer realm=\"cgperf\"");
 	return send_response(connection, status, response);
+}
+
+static const char *header(struct MHD_Connection *connection, const char *name)
+{
+	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
 static enum MHD_Result send_metrics(struct http *http, struct MHD_Connection *connection)
 {
-	bool gzip = page_accepts_gzip(MHD_lookup_connection_value(connection, MHD_HEADER_KIND,
-								  MHD_HTTP_HEADER_ACCEPT_ENCODING));
+	bool gzip = page_accepts_gzip(header(connection, MHD_HTTP_HEADER_ACCEPT_ENCODING));
 	struct MHD_Response *response;
 
 	if (!http->page || now_ns() - http->page->made_ns > PAGE_FRESH_NS) {
@@ -207,16 +225,50 @@ static enum MHD_Result send_metrics(struct http *http, struct MHD_Connection *co
 		http->page = await_page(http);
 	}
 	if (!http->page)
-		return send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "not collecting\n");
+		return send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "not collecting");
 	client_of(connection)->page = page_hold(http->page);
 	enforce_limits(http);
-	response = gzip ? response_new(http->page->gzip.at, http->page->gzip.len,
-				       PROMETHEUS_CONTENT_TYPE)
-			: plain_response_new(http->page);
+	response = gzip ? gzip_response_new(http->page) : plain_response_new(http->page);
 	MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING);
 	if (gzip)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
 	return send_response(connection, MHD_HTTP_OK, response);
+}
+
+/* Prometheus shows only the status, so the log has the cure too. */
+static enum MHD_Result refuse(struct http *http, struct MHD_Connection *connection,
+			      unsigned int status, const char *why)
+{
+	if (!http->warned_ns || now_ns() - http->warned_ns >= WARN_EVERY_NS) {
+		http->warned_ns = now_ns();
+		log_warn("refused a scrape: %s", why);
+	}
+	return send_text(connection, status, why);
+}
+
+static enum MHD_Result answer_scrape(struct http *http, struct MHD_Connection *connection)
+{
+	struct access *next = atomic_exchange(&http->next_access, NULL);
+	struct access_request request = {
+		.host = header(connection, MHD_HTTP_HEADER_HOST),
+		.authorization = header(connection, MHD_HTTP_HEADER_AUTHORIZATION),
+	};
+	struct error err = { 0 };
+	int ret;
+
+	if (next) {
+		access_free(http->access);
+		http->access = next;
+		http->warned_ns = 0;
+	}
+	if (peer_of(client_of(connection)->fd, &request.peer))
+		return MHD_NO;
+	ret = access_check(http->access, &request, &err);
+	if (ret)
+		return refuse(http, connection,
+			      ret == -ENOKEY ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_FORBIDDEN,
+			      err.text);
+	return send_metrics(http, connection);
 }
 
 static bool is_route(const char *url, const char *route)
@@ -229,13 +281,13 @@ static bool is_route(const char *url, const char *route)
 static enum MHD_Result route(struct http *http, struct MHD_Connection *connection, const char *url)
 {
 	if (is_route(url, "/metrics"))
-		return send_metrics(http, connection);
+		return answer_scrape(http, connection);
 	if (is_route(url, "/healthz") && now_ns() < http->healthy_until_ns)
-		return send_text(connection, MHD_HTTP_OK, "ok\n");
+		return send_text(connection, MHD_HTTP_OK, "ok");
 	if (is_route(url, "/healthz"))
-		return send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "not collecting\n");
+		return send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "not collecting");
 	return send_text(connection, is_route(url, "") ? MHD_HTTP_OK : MHD_HTTP_NOT_FOUND,
-			 "cgperf serves /metrics and /healthz\n");
+			 "cgperf serves /metrics and /healthz");
 }
 
 static enum MHD_Result on_request(void *context, struct MHD_Connection *connection, const char *url,
@@ -247,7 +299,7 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	struct http *http = context;
 
 	if (strcmp(method, MHD_HTTP_METHOD_GET) != 0 && strcmp(method, MHD_HTTP_METHOD_HEAD) != 0)
-		return send_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET\n");
+		return send_text(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "use GET");
 	/* To answer the first call, which only announces the headers, would end the connection. */
 	if (!*request) {
 		*request = client;
@@ -260,29 +312,80 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	return route(http, connection, url);
 }
 
-int http_start(int listener, struct http **out, struct error *err)
+static int start_daemon(struct http *http, struct error *err)
+{
+	struct tls_options tls = tls_options(&http->tls);
+	int listener = fcntl(http->listener, F_DUPFD_CLOEXEC, 0);
+
+	http->stopping = false;
+	if (listener >= 0)
+		http->daemon = MHD_start_daemon(
+			MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC | tls.flags, 0, NULL, NULL,
+			on_request, http, MHD_OPTION_LISTEN_SOCKET, listener,
+			MHD_OPTION_CONNECTION_LIMIT, 2U * HTTP_MAX_CLIENTS,
+			MHD_OPTION_CONNECTION_TIMEOUT, (unsigned int)HTTP_IDLE_SECONDS,
+			MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_BYTES,
+			MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
+			MHD_OPTION_NOTIFY_COMPLETED, on_finished, NULL, MHD_OPTION_ARRAY, tls.items,
+			MHD_OPTION_END);
+	return http->daemon ? 0 : error_errno(err, "cannot start the HTTP server");
+}
+
+static void stop_daemon(struct http *http)
+{
+	pthread_mutex_lock(&http->lock);
+	http->stopping = true;
+	pthread_cond_signal(&http->changed);
+	pthread_mutex_unlock(&http->lock);
+	if (http->daemon)
+		MHD_stop_daemon(http->daemon);
+	http->daemon = NULL;
+}
+
+void http_credentials_free(struct http_credentials *credentials)
+{
+	access_free(credentials->access);
+	credentials->access = NULL;
+	tls_free(&credentials->tls);
+}
+
+int http_switch(struct http *http, struct http_credentials *credentials, struct error *err)
+{
+	/* libmicrohttpd takes a certificate only as it starts. Callers wait at the listener. */
+	if (!tls_equal(&http->tls, &credentials->tls)) {
+		struct tls old = http->tls;
+
+		stop_daemon(http);
+		http->tls = credentials->tls;
+		credentials->tls = old;
+	}
+	credentials->access = atomic_exchange(&http->next_access, credentials->access);
+	http_credentials_free(credentials);
+	return http->daemon ? 0 : start_daemon(http, err);
+}
+
+bool http_has_tls(const struct http *http)
+{
+	return http->tls.key;
+}
+
+int http_start(int listener, struct http_credentials *credentials, struct http **out,
+	       struct error *err)
 {
 	struct http *http = xcalloc(1, sizeof(*http));
 	int ret;
 
 	pthread_mutex_init(&http->lock, NULL);
 	pthread_cond_init(&http->changed, NULL);
+	http->listener = listener;
 	http->wanted = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-	if (http->wanted >= 0)
-		http->daemon = MHD_start_daemon(
-			MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, on_request, http,
-			MHD_OPTION_LISTEN_SOCKET, listener, MHD_OPTION_CONNECTION_LIMIT,
-			2U * HTTP_MAX_CLIENTS, MHD_OPTION_CONNECTION_TIMEOUT,
-			(unsigned int)HTTP_IDLE_SECONDS, MHD_OPTION_CONNECTION_MEMORY_LIMIT,
-			(size_t)REQUEST_BYTES, MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
-			MHD_OPTION_NOTIFY_COMPLETED, on_finished, NULL, MHD_OPTION_END);
-	if (http->daemon) {
+	ret = http->wanted < 0 ? error_errno(err, "cannot start the HTTP server")
+			       : http_switch(http, credentials, err);
+	http_credentials_free(credentials);
+	if (ret)
+		http_stop(http);
+	else
 		*out = http;
-		return 0;
-	}
-	ret = error_errno(err, "cannot start the HTTP server");
-	close(listener);
-	http_stop(http);
 	return ret;
 }
 
@@ -290,12 +393,11 @@ void http_stop(struct http *http)
 {
 	if (!http)
 		return;
-	pthread_mutex_lock(&http->lock);
-	http->stopping = true;
-	pthread_cond_signal(&http->changed);
-	pthread_mutex_unlock(&http->lock);
-	if (http->daemon)
-		MHD_stop_daemon(http->daemon);
+	stop_daemon(http);
+	close(http->listener);
+	tls_free(&http->tls);
+	access_free(http->next_access);
+	access_free(http->access);
 	if (http->wanted >= 0)
 		close(http->wanted);
 	page_release(http->supplied);

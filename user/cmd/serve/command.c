@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "cmd/commands.h"
+#include "cmd/serve/credentials.h"
 #include "cmd/serve/options.h"
 #include "cmd/session.h"
 #include "cmd/signals.h"
@@ -24,6 +25,7 @@ struct counters {
 struct configuration {
 	struct serve_options options;
 	struct selection *selection;
+	struct http_credentials credentials; /* until the HTTP server takes them */
 };
 
 struct server {
@@ -33,6 +35,7 @@ struct server {
 	struct counters *counters;
 	struct service *service;
 	struct http *http;
+	struct listen_address address;	/* with the port that was chosen */
 	struct disk_recorder *recorder; /* NULL without --data-dir */
 };
 
@@ -41,6 +44,7 @@ static void configuration_free(struct configuration *configuration)
 	if (!configuration)
 		return;
 	selection_free(configuration->selection);
+	http_credentials_free(&configuration->credentials);
 	serve_options_free(&configuration->options);
 	free(configuration);
 }
@@ -48,8 +52,12 @@ static void configuration_free(struct configuration *configuration)
 static int configuration_load(const struct server *server, struct configuration **out,
 			      struct error *err)
 {
-	*out = xcalloc(1, sizeof(**out));
-	return serve_options_load(&(*out)->options, server->argc, server->argv, err);
+	struct configuration *configuration = *out = xcalloc(1, sizeof(**out));
+	int ret = serve_options_load(&configuration->options, server->argc, server->argv, err);
+
+	if (ret || configuration->options.reload)
+		return ret;
+	return credentials_load(&configuration->credentials, &configuration->options, err);
 }
 
 /* Frees a configuration that is no longer in force, as far as the counters do not still need it. */
@@ -147,20 +155,40 @@ static int try_reload(struct server *server, struct error *err)
 	return ret;
 }
 
-static void reload(struct server *server, const struct signalfd_siginfo *request)
+/* Tells systemd, and the log if the address is news. */
+static void announce_ready(const struct server *server, bool news)
 {
-	struct error err = { 0 };
-	int ret;
+	const char *scheme = http_has_tls(server->http) ? "https" : "http";
+	char *where = listen_format(&server->address);
+
+	if (news)
+		log_info("serving %s://%s/metrics", scheme, where);
+	sd_notifyf(0, "READY=1\nSTATUS=Serving %s://%s/metrics", scheme, where);
+	free(where);
+}
+
+/* Fails only if the collector cannot go on. */
+static int reload(struct server *server, const struct signalfd_siginfo *request, struct error *err)
+{
+	bool had_tls = http_has_tls(server->http);
+	struct error refusal = { 0 };
+	int refused, ret;
 
 	sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%llu", (unsigned long long)now_ns() / 1000);
-	ret = try_reload(server, &err);
-	service_note_reload(server->service, ret);
-	if (ret)
-		log_warn("not reloaded; going on as before: %s", err.text);
+	refused = try_reload(server, &refusal);
+	ret = refused ? 0 : http_switch(server->http, &server->configuration->credentials, err);
+	if (ret) {
+		reload_answer(request, err->text);
+		return ret;
+	}
+	service_note_reload(server->service, refused);
+	if (refused)
+		log_warn("not reloaded; going on as before: %s", refusal.text);
 	else
 		log_info("reloaded");
-	sd_notify(0, "READY=1");
-	reload_answer(request, ret ? err.text : NULL);
+	announce_ready(server, had_tls != http_has_tls(server->http));
+	reload_answer(request, refused ? refusal.text : NULL);
+	return 0;
 }
 
 /* Metrics are still worth serving where the default socket cannot be made. */
@@ -194,16 +222,15 @@ static int open_recorder(struct server *server, struct error *err)
 static int start(struct server *server, struct error *err)
 {
 	const struct serve_options *options = &server->configuration->options;
-	struct listen_address address = options->listen;
 	struct service_setup setup;
 	int listener, ret = open_recorder(server, err)
 				    ?: counters_open(server->configuration, &server->counters, err);
-	char *where;
 
 	if (ret || (ret = prepare(server->configuration, server->counters, &setup, err)))
 		return ret;
 	server->service = service_new(&setup);
-	listener = listen_open(&address, err);
+	server->address = options->listen;
+	listener = listen_open(&server->address, err);
 	if (listener < 0)
 		return listener;
 	if ((ret = open_socket(server, err)) ||
@@ -211,19 +238,15 @@ static int start(struct server *server, struct error *err)
 		close(listener);
 		return ret;
 	}
-	ret = http_start(listener, &server->http, err);
+	ret = http_start(listener, &server->configuration->credentials, &server->http, err);
 	if (ret)
 		return ret;
 	service_answer_scrapes(server->service, server->http);
 	if (server->recorder)
 		ret = service_start_recording(server->service, server->recorder, err);
-	if (ret)
-		return ret;
-	where = listen_format(&address);
-	log_info("serving http://%s/metrics", where);
-	sd_notifyf(0, "READY=1\nSTATUS=Serving http://%s/metrics", where);
-	free(where);
-	return 0;
+	if (!ret)
+		announce_ready(server, true);
+	return ret;
 }
 
 static int run(struct server *server, struct error *err)
@@ -239,7 +262,7 @@ static int run(struct server *server, struct error *err)
 	ret = start(server, err);
 	while (!ret && !(ret = service_run(server->service, signals, err)) &&
 	       signals_read(signals, &received) == SIGHUP)
-		reload(server, &received);
+		ret = reload(server, &received, err);
 	sd_notify(0, "STOPPING=1");
 	ret = ret ?: service_finish(server->service, err);
 	close(signals);

@@ -7,12 +7,17 @@
 #include "event/waits.h"
 #include "export/totals.h"
 #include "history/socket_feed.h"
+#include "serve/access.h"
 
 enum {
 	KEY_CONFIG = OPTION_KEY_OWN,
 	KEY_CHECK,
 	KEY_RELOAD,
 	KEY_LISTEN,
+	KEY_SCRAPE_USER,
+	KEY_TOKEN_FILE,
+	KEY_TLS_CERT,
+	KEY_TLS_KEY,
 	KEY_SOCKET,
 	KEY_SOCKET_GROUP,
 	KEY_HISTORY,
@@ -44,6 +49,12 @@ static const struct argp_option own_options[] = {
 	       "Make that collector reload, and fail if it cannot"),
 	OPTION(EXPORT, "listen", KEY_LISTEN, "ADDR:PORT",
 	       "Serve /metrics here (" DEFAULT_LISTEN ")"),
+	OPTION(EXPORT, "scrape-user", KEY_SCRAPE_USER, "NAME",
+	       "Who may scrape on loopback, besides those who may query (" ACCESS_DEFAULT_USER ")"),
+	OPTION(EXPORT, "token-file", KEY_TOKEN_FILE, "FILE",
+	       "Answer only scrapers that give the bearer token in FILE"),
+	OPTION(EXPORT, "tls-cert", KEY_TLS_CERT, "FILE", "Serve HTTPS with this PEM certificate"),
+	OPTION(EXPORT, "tls-key", KEY_TLS_KEY, "FILE", "The private key of that certificate"),
 	OPTION(QUERIES, "socket", KEY_SOCKET, "PATH",
 	       "Answer queries here, or 'none' (" DEFAULT_SOCKET ")"),
 	OPTION(QUERIES, "socket-group", KEY_SOCKET_GROUP, "GROUP",
@@ -147,6 +158,18 @@ static int parse_store(struct serve_options *options, int key, const char *arg, 
 	return 0;
 }
 
+static void note_credential(struct serve_options *options, int key, const char *arg)
+{
+	if (key == KEY_SCRAPE_USER)
+		strings_add(&options->scrape_users, arg);
+	else if (key == KEY_TOKEN_FILE)
+		options->token_file = arg;
+	else if (key == KEY_TLS_CERT)
+		options->tls_cert = arg;
+	else
+		options->tls_key = arg;
+}
+
 static int parse_own(void *own, int key, const char *arg, struct error *err)
 {
 	static const char *const schemas[] = { "cgperf", "cadvisor", "both", NULL };
@@ -168,6 +191,12 @@ static int parse_own(void *own, int key, const char *arg, struct error *err)
 		return 0;
 	case KEY_LISTEN:
 		return listen_parse(&options->listen, arg, err);
+	case KEY_SCRAPE_USER:
+	case KEY_TOKEN_FILE:
+	case KEY_TLS_CERT:
+	case KEY_TLS_KEY:
+		note_credential(options, key, arg);
+		return 0;
 	case KEY_SOCKET:
 		options->socket = strcasecmp(arg, "none") == 0 ? NULL : arg;
 		options->socket_given = true;
@@ -373,6 +402,7 @@ int serve_options_load(struct serve_options *options, int argc, char **argv, str
 void serve_options_free(struct serve_options *options)
 {
 	options_free(&options->shared);
+	strings_free(&options->scrape_users);
 	strings_free(&options->words);
 }
 

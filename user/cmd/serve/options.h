@@ -14,6 +14,9 @@ struct serve_options {
 	uint64_t reload; /* the pid of another collector, or 0 */
 
 	struct listen_address listen;
+	struct strings scrape_users; /* lists, as typed */
+	const char *token_file, *tls_cert, *tls_key;
+
 	const char *socket; /* NULL for none */
 	bool socket_given;
 	const char *socket_group;
