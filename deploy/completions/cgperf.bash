@@ -4,7 +4,7 @@
 # The values of a key in `cgperf list`. Names are untrusted, so only plain ones are offered.
 _cgperf_names() {
 	"$1" list "$2" --format json 2>/dev/null |
-		sed -nE "s|.*\"$3\": \"([-+./0-9:@A-Z_a-z]+)\".*|\1|p"
+		LC_ALL=C sed -nE "s|.*\"$3\": \"([-+./0-9:@A-Z_a-z]+)\".*|\1|p"
 }
 
 # The words that may follow the option which this line of --help describes.
@@ -19,7 +19,7 @@ _cgperf_values() {
 		;;
 	*--scrape-user=*) compgen -u ;;
 	*--pid=*) (cd /proc && echo [0-9]*) ;;
-	*--format=*) sed -E 's/.*FORMAT +//; s/\(the default\)|,| or / /g' <<<"$2" ;;
+	*--format=*) LC_ALL=C sed -E 's/.*FORMAT +//; s/\(the default\)|,| or / /g' <<<"$2" ;;
 	*--group-by=*) echo container pod namespace unit image kind qos runtime ;;
 	esac
 }
@@ -30,7 +30,7 @@ _cgperf() {
 	local program=${words[0]}
 
 	if ((cword == 1)); then
-		help=$("$program" --help 2>/dev/null | sed -nE 's/^  ([a-z]+)  .*/\1/p')
+		help=$("$program" --help 2>/dev/null | LC_ALL=C sed -nE 's/^  ([a-z]+)  .*/\1/p')
 		mapfile -t COMPREPLY < <(compgen -W "$help --help --version" -- "$cur")
 		return
 	fi
@@ -40,7 +40,7 @@ _cgperf() {
 	help=$(ARGP_HELP_FMT=rmargin=2000,opt-doc-col=80 "$program" "${words[1]}" --help 2>/dev/null)
 
 	line=
-	[[ $prev =~ ^--?[A-Za-z][-a-z]*$ ]] && line=$(grep -E -m1 "^ +($prev, --[-a-z]+|(-., )?$prev)=" <<<"$help")
+	[[ $prev =~ ^--?[[:alpha:]][-[:alpha:]]*$ ]] && line=$(LC_ALL=C grep -E -m1 "^ +($prev, --[-a-z]+|(-., )?$prev)=" <<<"$help")
 	case $line in
 	*=DIR\ *) _filedir -d ;;
 	*[=\|]FILE\ * | *=SOURCE\ * | *--socket=*) _filedir ;;
@@ -53,10 +53,10 @@ _cgperf() {
 		$split && return
 		if [[ ${words[1]} == list && $cur != -* ]]; then
 			help='events metrics groups cgroups'
-		elif [[ ${words[1]} == blame && $cur != -* ]]; then
-			help=$(_cgperf_names "$program" cgroups container)
+		elif [[ ${words[1]} =~ ^(blame|top)$ && $cur != -* ]]; then
+			help=$(_cgperf_names "$program" cgroups container && _cgperf_names "$program" cgroups unit)
 		else
-			help=$(sed -nE 's/^ {2,6}(-., )?(--[-a-z]+).*/\2/p' <<<"$help")
+			help=$(LC_ALL=C sed -nE 's/^ {2,6}(-., )?(--[-a-z]+).*/\2/p' <<<"$help")
 		fi
 		mapfile -t COMPREPLY < <(compgen -W "$help" -- "$cur")
 		;;

@@ -1,5 +1,6 @@
 /* Picks the command, and turns its result into an exit status. */
 #include <errno.h>
+#include <langinfo.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
@@ -90,13 +91,24 @@ static int dispatch(int argc, char **argv, struct error *err)
 	return run_command(argc - 1, argv + 1, err);
 }
 
+/*
+ * The user's locale says only whether the terminal takes UTF-8. Its other rules would change what
+ * options mean: in Turkish, the small form of I is not i.
+ */
+static void choose_locale(void)
+{
+	bool utf8 = setlocale(LC_CTYPE, "") && strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+
+	if (!utf8 || !setlocale(LC_CTYPE, "C.UTF-8"))
+		setlocale(LC_CTYPE, "C");
+}
+
 int main(int argc, char **argv)
 {
 	struct error err = { 0 };
 	int ret;
 
-	/* Only the widths of characters follow the locale. Numbers are for scripts too. */
-	setlocale(LC_CTYPE, "");
+	choose_locale();
 	ret = dispatch(argc, argv, &err);
 	if (ret >= 0 && fflush(stdout) && errno != EPIPE)
 		ret = error_errno(&err, "cannot write to standard output");
