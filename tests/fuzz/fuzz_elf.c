@@ -8,7 +8,7 @@
 #include "symbol/unwind.h"
 
 /* The seed's code lies within these offsets. */
-enum { FIRST_OFFSET = 0x100, LAST_OFFSET = 0x200, STEP = 11, STACK_AT = 0x7000 };
+enum { FIRST_OFFSET = 0x100, LAST_OFFSET = 0x400, STEP = 29, STACK_AT = 0x7000 };
 
 /* libdw is meant to run out of memory on tables that ask for too much. */
 const char *__asan_default_options(void);

@@ -5,7 +5,12 @@
  */
 #include "symbol/elf_symbols.h"
 
+#include <sys/param.h>
+
 #define RANK_SIZED (UINT64_C(1) << 63)
+
+/* .dynsym lacks the functions that are not exported, so its next symbol may be far past the end. */
+enum { DYNAMIC_REACH = 1024 };
 
 /* At one address, a later kind wins. */
 enum boundary { BOUNDARY_END = 1, BOUNDARY_UNWIND_ENTRY, BOUNDARY_SYMBOL };
@@ -58,15 +63,16 @@ static void add_sized(const GElf_Sym *entry, const char *name, struct lookup *lo
 }
 
 /* Assembly often states no size. */
-static void add_unsized(Elf *elf, const GElf_Sym *entry, const char *name, struct lookup *lookup)
+static void add_unsized(Elf *elf, const GElf_Sym *entry, const char *name, uint64_t reach,
+			struct lookup *lookup)
 {
 	struct symbol symbol = { .start = entry->st_value, .name = name };
 	GElf_Shdr home;
 
 	if (!gelf_getshdr(elf_getscn(elf, entry->st_shndx), &home) ||
-	    !(home.sh_flags & SHF_EXECINSTR))
+	    !(home.sh_flags & SHF_EXECINSTR) || symbol.start - home.sh_addr >= home.sh_size)
 		return;
-	symbol.end = home.sh_addr + home.sh_size;
+	symbol.end = symbol.start + MIN(home.sh_addr + home.sh_size - symbol.start, reach);
 	symbol.rank = rank_of(symbol.start, BOUNDARY_SYMBOL) | preference(entry, name);
 	lookup_add(lookup, &symbol);
 }
@@ -102,8 +108,9 @@ static void read_table(const struct elf_file *file, unsigned int type, struct lo
 			continue;
 		if (entry.st_size)
 			add_sized(&entry, name, lookup);
-		else if (type == SHT_SYMTAB) /* in .dynsym, the next function may be missing */
-			add_unsized(elf_file_elf(file), &entry, name, lookup);
+		else
+			add_unsized(elf_file_elf(file), &entry, name,
+				    type == SHT_SYMTAB ? UINT64_MAX : DYNAMIC_REACH, lookup);
 	}
 }
 

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "symbol/frame_table.h"
+#include "symbol/relocations.h"
 
 /* By the first release that wrote each layout. */
 #define MAGIC_1_16 0xfffffffau
@@ -20,6 +21,7 @@ enum { MODULE_TEXT_WORD = 22 };
 
 struct go_table {
 	const struct elf_file *file;
+	struct relocations relocations; /* only if the table cannot be read without them */
 	uint64_t count, text;
 	uint64_t names, steps, functions; /* offsets in the file */
 	unsigned int field;		  /* the bytes of an entry point, in the index and after */
@@ -33,7 +35,10 @@ struct go_table {
 
 static bool read_bytes(const struct go_table *table, uint64_t offset, void *into, size_t size)
 {
-	return pread(elf_file_fd(table->file), into, size, (off_t)offset) == (ssize_t)size;
+	if (pread(elf_file_fd(table->file), into, size, (off_t)offset) != (ssize_t)size)
+		return false;
+	relocations_apply(&table->relocations, offset, into, size);
+	return true;
 }
 
 /* 0 if it cannot be read. */
@@ -104,6 +109,7 @@ static bool read_header(struct go_table *table, const GElf_Shdr *section)
 	table->quantum = words[0] >> 48 & 0xff;
 	table->count = words[1];
 	table->field = WORD;
+	table->text = 0;
 	/* From 1.18 on, entry points are 32-bit distances from the start of the text. */
 	if ((uint32_t)words[0] != MAGIC_1_16) {
 		uint64_t address = start - section->sh_offset + section->sh_addr;
@@ -117,29 +123,50 @@ static bool read_header(struct go_table *table, const GElf_Shdr *section)
 	table->names = start + offsets[0];
 	table->steps = start + offsets[3];
 	table->functions = start + offsets[4];
-	return table->count && table->count <= UINT32_MAX;
+	return table->count && table->count <= UINT32_MAX &&
+	       (table->text || read_number(table, table->functions, WORD));
 }
 
-struct go_table *go_table_open(const struct elf_file *file)
+static bool find_header(struct go_table *table)
 {
 	/* The system's linker, which cgo uses, merges the table into the last of these. */
 	static const char *const homes[] = { ".gopclntab", ".data.rel.ro.gopclntab",
 					     ".data.rel.ro" };
 	GElf_Shdr section;
 
+	for (size_t i = 0; i < ARRAY_SIZE(homes); i++)
+		if (elf_file_section(table->file, homes[i], &section) &&
+		    read_header(table, &section))
+			return true;
+	return false;
+}
+
+struct go_table *go_table_open(const struct elf_file *file)
+{
+	struct go_table *table;
+	GElf_Shdr section;
+
 	if (!elf_file_section(file, ".go.buildinfo", &section))
 		return NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(homes); i++) {
-		struct go_table table = { .file = file };
-
-		if (elf_file_section(file, homes[i], &section) && read_header(&table, &section))
-			return memcpy(xcalloc(1, sizeof(table)), &table, sizeof(table));
+	table = xcalloc(1, sizeof(*table));
+	table->file = file;
+	if (find_header(table))
+		return table;
+	relocations_read(&table->relocations, file);
+	if (!find_header(table)) {
+		go_table_close(table);
+		return NULL;
 	}
-	return NULL;
+	/* Only the layout of 1.16 has pointers after its header. */
+	if (table->text)
+		vec_free(&table->relocations);
+	return table;
 }
 
 void go_table_close(struct go_table *table)
 {
+	if (table)
+		vec_free(&table->relocations);
 	free(table);
 }
 
