@@ -336,9 +336,10 @@ static void expect_warning(struct selection *selection, const char *expected)
 {
 	struct strings lines = { 0 };
 
-	selection_update(selection, 0);
 	warnings_catch(&lines);
+	selection_update(selection, 0);
 	assert_int_equal(selection_warn_unmatched(selection), !!*expected);
+	assert_int_equal(lines.len, !!*expected);
 	assert_string_equal(lines.len ? lines.at[0] : "", expected);
 	warnings_end(&lines);
 	selection_free(selection);
@@ -365,6 +366,32 @@ HOST_TEST(what_matches_nothing_is_warned_of)
 		       "each name matches something, but no cgroup matches them all at once");
 }
 
+HOST_TEST(a_name_under_the_wrong_option_gets_the_right_one)
+{
+	static const struct {
+		int how;
+		const char *typed, *says;
+	} cases[] = {
+		{ LABEL_CONTAINER, "web", "no container matches 'web' so far; try --unit web" },
+		{ LABEL_UNIT, "app", "no unit matches 'app' so far; try --container app" },
+		{ NAME, "db-0", "no container or unit matches 'db-0' so far; try --pod db-0" },
+		{ PATH, "web", "no cgroup matches 'web'; try --unit web" },
+		{ NAME, "a/d", "no container or unit matches 'a/d'; try -G /a/d" },
+		{ NAME, "wbe", "no container or unit matches 'wbe'; the nearest is 'web'" },
+		{ LABEL_UNIT, "wbe", "no unit matches 'wbe'; the nearest is 'web'" },
+		{ LABEL_CONTAINER, "mail", "no container matches 'mail'" },
+		{ LABEL_CONTAINER, "we*", "no container matches 'we*'" },
+	};
+
+	make_tree(host);
+	host_write_containerd(host, ID, "db-0", "app");
+	cgroups_make(host->tree, POD "/" ID);
+	cgroups_make(host->tree, "/docker/" OTHER_ID);
+	cgroups_make(host->tree, "/system.slice/web.service");
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++)
+		expect_warning(open_one(host, cases[i].how, cases[i].typed), cases[i].says);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -383,6 +410,7 @@ int main(void)
 		host_test(a_name_that_comes_late_is_chosen_then),
 		host_test(a_renamed_container_is_chosen_by_either_name),
 		host_test(what_matches_nothing_is_warned_of),
+		host_test(a_name_under_the_wrong_option_gets_the_right_one),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

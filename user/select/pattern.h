@@ -16,7 +16,7 @@ struct pattern {
 	bool with_slash;     /* regex starts with a slash, so paths keep theirs for it */
 	bool wild;	     /* it may match other paths than its own */
 	bool or_unit;	     /* a container's name that may be a systemd unit's too */
-	bool matched;
+	bool matched, warned;
 	size_t items; /* "a,b" is followed by this many patterns, one for each of its items */
 	size_t item;  /* of such a list, counted from 1; or 0 */
 };

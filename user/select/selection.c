@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "select/pattern.h"
+#include "select/advice.h"
 
 #define NO_PATTERN SIZE_MAX
 
@@ -412,6 +412,38 @@ static void recheck_renamed(struct selection *selection, uint64_t now)
 			select_if_matching(selection, cgroup, now);
 }
 
+static bool is_unmatched(const struct pattern *pattern)
+{
+	return !pattern->matched && !pattern->items && applies(pattern);
+}
+
+static const char *subject_of(const struct pattern *pattern)
+{
+	if (pattern->path)
+		return "cgroup";
+	return pattern->or_unit ? "container or unit" : label_name(pattern->label);
+}
+
+/* A name may turn up later, but one under the wrong option should not cost a whole run. */
+static void warn_of_wrong_options(struct selection *selection)
+{
+	size_t tried = 0;
+
+	for (size_t i = selection->first_label; i < selection->patterns.len; i++) {
+		struct pattern *pattern = &selection->patterns.at[i];
+		char *advice =
+			is_unmatched(pattern) && tried++ < SUGGESTIONS_MAX
+				? advice_of_option(pattern, selection->tree, selection->namer)
+				: NULL;
+
+		pattern->warned = advice;
+		if (advice)
+			log_warn("no %s matches '%s' so far; %s", subject_of(pattern),
+				 pattern->typed, advice);
+		free(advice);
+	}
+}
+
 void selection_update(struct selection *selection, uint64_t since_ns)
 {
 	struct cgroup *fresh = cgroup_tree_since(selection->tree, selection->serial);
@@ -427,6 +459,8 @@ void selection_update(struct selection *selection, uint64_t since_ns)
 	recheck_renamed(selection, now);
 	for (struct cgroup *cgroup = fresh; cgroup; cgroup = cgroup->next)
 		select_if_matching(selection, cgroup, now);
+	if (!selection->serial)
+		warn_of_wrong_options(selection);
 	selection->serial = selection->tree->serial;
 	recheck_removed(selection, since_ns, now);
 	compact_chosen(selection);
@@ -455,42 +489,22 @@ const struct chosen *selection_covering(const struct selection *selection,
 	return NULL;
 }
 
-static const char *nearest_name(const struct selection *selection, const struct pattern *pattern)
-{
-	struct nearest nearest = { .typed = pattern->path ?: pattern->typed };
-
-	cgroup_each(cgroup, selection->tree) {
-		/* The commonest mistake is to give a name without the path that leads to it. */
-		if (pattern->path && text_ends_with(cgroup->path, pattern->path))
-			return cgroup->path;
-		if (pattern->path && cgroup->parent)
-			nearest_offer(&nearest, cgroup->path);
-		else if (!pattern->path && cgroup->labels && cgroup->labels->value[pattern->label])
-			nearest_offer(&nearest, cgroup->labels->value[pattern->label]);
-		else if (pattern->or_unit && cgroup->labels && cgroup->labels->value[LABEL_UNIT])
-			nearest_offer(&nearest, cgroup->labels->value[LABEL_UNIT]);
-	}
-	return nearest.best;
-}
-
 size_t selection_warn_unmatched(const struct selection *selection)
 {
 	size_t unmatched = 0;
 
 	vec_each(pattern, &selection->patterns) {
-		const char *what = pattern->path      ? "cgroup"
-				   : pattern->or_unit ? "container or unit"
-						      : label_name(pattern->label);
-		const char *near;
+		char *advice;
 
-		if (pattern->matched || pattern->items || !applies(pattern))
+		unmatched += is_unmatched(pattern);
+		if (!is_unmatched(pattern) || pattern->warned)
 			continue;
-		near = unmatched++ < SUGGESTIONS_MAX ? nearest_name(selection, pattern) : NULL;
-		if (near)
-			log_warn("no %s matches '%s'; the nearest is '%s'", what, pattern->typed,
-				 near);
-		else
-			log_warn("no %s matches '%s'", what, pattern->typed);
+		advice = unmatched <= SUGGESTIONS_MAX
+				 ? advice_for(pattern, selection->tree, selection->namer)
+				 : NULL;
+		log_warn("no %s matches '%s'%s%s", subject_of(pattern), pattern->typed,
+			 advice ? "; " : "", advice ?: "");
+		free(advice);
 	}
 	if (!unmatched && !selection->ever_chose && selection->patterns.len) {
 		log_warn("each name matches something, but no cgroup matches them all at once");

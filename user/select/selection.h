@@ -32,7 +32,8 @@ void selection_free(struct selection *selection);
 
 /*
  * Looks at the cgroups that are new or not yet named, and deselects those removed before
- * since_ns. A label chooses only the topmost cgroup that carries it.
+ * since_ns. A label chooses only the topmost cgroup that carries it. The first call warns of a
+ * name that would match under another option.
  */
 void selection_update(struct selection *selection, uint64_t since_ns);
 
