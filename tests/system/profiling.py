@@ -97,12 +97,13 @@ def build_c(output, *options, source="shop.c", compiler="gcc"):
     return output
 
 
-def build_go(output, *options, go="go", cgo=False):
+def build_go(output, *options, go="go", cgo=False, linker_flags=None):
     """Stripped, as most container images have it. Nothing is downloaded."""
     sources = [PROGRAMS / name for name in ("shop.go", "with_cgo.go")[: 1 + cgo]]
     env = {"PATH": os.environ["PATH"], "HOME": str(BUILD / "go"), "CGO_ENABLED": str(int(cgo)),
            "GOPROXY": "off", "GOTOOLCHAIN": "local", "CC": "gcc"}  # fmt: skip
-    tool(go, "build", "-ldflags=-s -w", *options, "-o", output, *sources, env=env)
+    external = f" -linkmode=external '-extldflags={linker_flags}'" if linker_flags else ""
+    tool(go, "build", f"-ldflags=-s -w{external}", *options, "-o", output, *sources, env=env)
     return output
 
 

@@ -1,6 +1,6 @@
 # Tests that put cgperf together with other programs: runc, Prometheus, tmux, pprof, a browser.
 
-# No test or benchmark may download debug files from the user's servers.
+# perf and pprof must not download debug files from the user's servers.
 unexport DEBUGINFOD_URLS
 
 .PHONY: test-system

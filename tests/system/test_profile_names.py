@@ -33,6 +33,35 @@ def test_stripped_go_is_named_from_its_own_table(cgo, tmp_path):
     assert ours.percent_named() >= 95
 
 
+@pytest.mark.parametrize("flags", ["-fuse-ld=lld", "-Wl,-z,pack-relative-relocs"])
+def test_stripped_go_whose_pointers_are_left_to_the_loader(flags, tmp_path):
+    app = build_go(tmp_path / "app", "-buildmode=pie", cgo=True, linker_flags=flags)
+    ours = report(*CLOCK, "--", app, "0.3")
+    assert min(ours.percent("main.total", "self"), ours.percent("main.checkout")) > 80
+
+
+@pytest.mark.parametrize("kind", ["@function", "@notype"])
+def test_a_dynamic_symbol_of_no_size(kind, tmp_path):
+    """Assembly as in musl's memcpy: no size and no unwinding table, in a stripped library."""
+    assembly = build_c(tmp_path / "total.s", "-S", "-fPIC", "-DONLY_TOTAL", NO_TABLES)
+    text = re.sub(r"\t\.size.*", "", assembly.read_text())
+    assembly.write_text(re.sub("[@%]function", kind, text))
+    library = build_c(tmp_path / "libtotal.so", "-shared", "-s", source=assembly)
+    assert re.search(r" 0 \w+ +GLOBAL .* total", tool("readelf", "--dyn-syms", library))
+    ours = profile(build_c(tmp_path / "app", "-DNO_TOTAL", library))
+    assert ours.percent("total", "self") > 90
+
+
+def test_a_dynamic_symbol_of_no_size_does_not_name_distant_code(tmp_path):
+    (tmp_path / "stub.s").write_text(".text; .globl stub; stub: .skip 1024\n")
+    part = build_c(tmp_path / "total.o", "-c", "-DONLY_TOTAL", NO_TABLES)
+    app = build_c(tmp_path / "app", "-DNO_TOTAL", "-Wl,--export-dynamic-symbol=stub,-z,noexecstack",
+                  tmp_path / "stub.s", part)  # fmt: skip
+    tool("strip", app)
+    assert "stub" in tool("nm", "-D", app)
+    assert profile(app).percent("[unknown]", "self") > 90
+
+
 def test_code_without_a_table_is_not_charged_to_the_function_before_it(tmp_path):
     part = build_c(tmp_path / "total.o", "-c", "-DONLY_TOTAL", NO_TABLES)
     app = build_c(tmp_path / "app", "-DNO_TOTAL", part)
@@ -141,11 +170,28 @@ def stripped(tmp_path, monkeypatch):
     return app, f"/buildid/{build_id}/debuginfo", debug
 
 
+@pytest.mark.parametrize("way", ["auto", "dwarf"])
+def test_no_build_id_is_sent_unasked(way, stripped, tmp_path, monkeypatch):
+    """The second program's DWARF points to a shared file, which libdw might go looking for."""
+    app, path, debug = stripped
+    (tmp_path / "link").write_bytes(b"/missing.debug\0" + bytes(range(20)))
+    other = build_c(tmp_path / "other", "-g", "-Wl,--build-id=0x1234")
+    tool("objcopy", f"--add-section=.gnu_debugaltlink={tmp_path / 'link'}", other)
+    with debug_server({path: debug}) as (url, asked):
+        monkeypatch.setenv("DEBUGINFOD_URLS", url)
+        script = f"{app} 0.1; {other} 0.1; echo $DEBUGINFOD_URLS >&2"
+        ours = report(*CLOCK, "--call-graph", way, "--", "sh", "-c", script)
+    assert asked == []
+    assert not (tmp_path / "cache").exists()
+    assert "--debuginfod" in ours.messages
+    assert url in ours.messages, "the command keeps its environment"
+
+
 def test_debuginfod_gives_names_and_inlines_and_is_cached(stripped, monkeypatch):
     app, path, debug = stripped
     with debug_server({path: debug}) as (url, asked):
         monkeypatch.setenv("DEBUGINFOD_URLS", url)
-        for ours in profile(app), profile(app):
+        for ours in profile(app, "--debuginfod"), profile(app, "--debuginfod"):
             assert min(ours.percent("add_tax", "self"), ours.percent("checkout")) > 90
     assert asked.count(path) == 1
 
@@ -155,7 +201,7 @@ def test_another_programs_debug_file_from_debuginfod_is_not_used(stripped, tmp_p
     other = build_c(tmp_path / "other", "-g", "-Wl,--build-id=0x1234")
     with debug_server({path: other.read_bytes()}) as (url, asked):
         monkeypatch.setenv("DEBUGINFOD_URLS", url)
-        assert "total" not in profile(app).values("symbol")
+        assert "total" not in profile(app, "--debuginfod").values("symbol")
     assert path in asked
 
 
@@ -163,6 +209,6 @@ def test_a_debuginfod_that_is_down_costs_one_warning(stripped, monkeypatch):
     with socket.socket() as not_listening:
         not_listening.bind(("127.0.0.1", 0))
         monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{not_listening.getsockname()[1]}")
-        ours = profile(stripped[0])
+        ours = profile(stripped[0], "--debuginfod")
     assert ours.rows
     assert ours.messages.count("debuginfod failed") == 1

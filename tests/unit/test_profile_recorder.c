@@ -260,6 +260,5 @@ int main(void)
 		cmocka_unit_test(counts_in_slots_reach_the_stack_that_held_the_slot),
 	};
 
-	unsetenv("DEBUGINFOD_URLS");
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

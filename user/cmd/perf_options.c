@@ -122,7 +122,6 @@ const struct perf_option perf_record_options[] = {
 	REFUSED('R', "raw-samples", only_stacks),
 	REFUSED('S', "snapshot", only_stacks),
 	REFUSED(0, "aux-sample", only_stacks),
-	REFUSED(0, "debuginfod", "set DEBUGINFOD_URLS"),
 	REFUSED(0, "exclude-perf", "give --hide '^cgperf$'"),
 	REFUSED(0, "group", "profile samples one event; 'cgperf stat' counts groups"),
 	REFUSED('i', "no-inherit",

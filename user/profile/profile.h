@@ -38,6 +38,8 @@ struct profile {
 	bool fixed_period;	  /* every sample weighs the same */
 	bool off_cpu;		  /* a sample is a wait, and its period the time blocked */
 	bool stacks_of_cpu_waits; /* and the time waiting for a CPU, under a frame that says so */
+	bool exhaustive;	  /* every event is a sample, so shares are exact */
+	double baseline_samples;  /* 0 if that is not known */
 	uint64_t start_ns;	  /* since the Unix epoch */
 	uint64_t duration_ns;
 	uint64_t lost, throttles;

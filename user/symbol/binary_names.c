@@ -7,8 +7,8 @@
 #include "symbol/inlines.h"
 #include "symbol/mini_debug.h"
 
-#define DEBUG_FILE_CURE                                                                         \
-	"it is stripped; install its debug package, set DEBUGINFOD_URLS, give --debug-dir, or " \
+#define DEBUG_FILE_CURE                                                                    \
+	"it is stripped; install its debug package, give --debuginfod or --debug-dir, or " \
 	"build it without stripping"
 
 static uint64_t address_of(const struct binary *binary, const struct frame *frame)

@@ -28,19 +28,26 @@ static int cancel_if_interrupted(void *client, long done, long total)
 	return interrupted();
 }
 
-static void load(struct debuginfod *servers)
+int debuginfod_check(struct error *err)
 {
 	const char *urls = getenv("DEBUGINFOD_URLS") ?: "";
+
+	if (urls[strspn(urls, " ")])
+		return 0;
+	return error_usage(err, "--debuginfod asks the servers in DEBUGINFOD_URLS, which is empty; "
+				"set it, and give sudo --preserve-env=DEBUGINFOD_URLS");
+}
+
+static void load(struct debuginfod *servers)
+{
 	void (*set_progress)(void *client, progress_fn *progress);
 	void *library, *(*begin)(void);
 
 	servers->tried = true;
-	if (!urls[strspn(urls, " ")])
-		return;
 	library = dlopen(LIBRARY, RTLD_NOW);
 	begin = library ? dlsym(library, "debuginfod_begin") : NULL;
 	if (!begin) {
-		log_warn("DEBUGINFOD_URLS is set, but " LIBRARY " cannot be loaded; install "
+		log_warn("--debuginfod needs " LIBRARY ", which cannot be loaded; install "
 			 "libdebuginfod1");
 		return;
 	}

@@ -3,6 +3,8 @@
 
 #include <stdbool.h>
 
+#include "base/error.h"
+
 /* A zeroed one is ready. The library is loaded at the first download. */
 struct debuginfod {
 	bool tried, stopped;
@@ -10,6 +12,9 @@ struct debuginfod {
 	int (*find)(void *client, const unsigned char *id, int id_len, char **path);
 	void (*end)(void *client);
 };
+
+/* Fails if no server is named. */
+int debuginfod_check(struct error *err);
 
 /* The debug file with this build id, in hex, or a negative errno. `path` is for messages. */
 int debuginfod_download(struct debuginfod *servers, const char *build_id, const char *path);

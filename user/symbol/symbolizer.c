@@ -123,7 +123,8 @@ static void name_binaries(struct symbolizer *symbolizer)
 		struct binary *binary = *each;
 
 		if (binary->file && binary->module->samples) {
-			if (with_inlines || elf_file_is_stripped(binary->file))
+			if (symbolizer->options.debuginfod &&
+			    (with_inlines || elf_file_is_stripped(binary->file)))
 				debug_files_download(&binary->debug_files, binary->file,
 						     binary->key.path, &servers);
 			binary_name_frames(symbolizer->table, binary, with_inlines);

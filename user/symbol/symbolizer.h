@@ -8,6 +8,7 @@ struct symbolizer_options {
 	const char *procfs;
 	const struct strings *debug_dirs;
 	bool frame_pointers_only, no_inlines;
+	bool debuginfod; /* build ids may be sent to the servers in $DEBUGINFOD_URLS */
 };
 
 /* It must not move. */

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "symbol/debuginfod.h"
 
 #define TABLE_MIN_PERCENT 0.5
 
@@ -18,6 +19,7 @@ enum { MEMORY_DEFAULT = 256 << 20, MEMORY_MIN = 64 << 10 };
 
 enum {
 	KEY_DEBUG_DIR = OPTION_KEY_OWN,
+	KEY_DEBUGINFOD,
 	KEY_CALL_GRAPH,
 	KEY_OFF_CPU,
 	KEY_CPU_WAIT,
@@ -53,7 +55,7 @@ static const struct argp_option own_options[] = {
 	{ "cpu-wait", KEY_CPU_WAIT, NULL, 0,
 	  "With --off-cpu, show waiting for a CPU in the stacks too", HELP_SAMPLING },
 	{ "hide-idle", KEY_HIDE_IDLE, NULL, 0,
-	  "With --off-cpu, leave out threads that are waiting for work", HELP_STACKS },
+	  "With --off-cpu, leave out threads that are known to be waiting for work", HELP_STACKS },
 	{ "hide", KEY_HIDE, "REGEX", 0, "Leave out stacks with a matching function or thread name",
 	  HELP_STACKS },
 	{ "baseline", KEY_BASELINE, "FILE", 0,
@@ -65,6 +67,8 @@ static const struct argp_option own_options[] = {
 	  "Merge stacks once they take this much; 256M by default", HELP_SAMPLING },
 	{ "debug-dir", KEY_DEBUG_DIR, "DIR", 0, "Look for debug files in DIR/.build-id too",
 	  HELP_STACKS },
+	{ "debuginfod", KEY_DEBUGINFOD, NULL, 0,
+	  "Ask the servers in DEBUGINFOD_URLS for debug files, by build id", HELP_STACKS },
 	{ "sort", KEY_SORT, "KEYS", 0,
 	  "What makes a row, from cgroup, comm, dso and symbol; by default all but comm",
 	  HELP_ROWS },
@@ -212,6 +216,9 @@ static int parse_text(struct profile_options *options, int key, char *text, stru
 					   text);
 		strings_add(&options->debug_dirs, text);
 		return 0;
+	case KEY_DEBUGINFOD:
+		options->debuginfod = true;
+		return debuginfod_check(err);
 	case KEY_HIDE:
 		return parse_hide(options, text, err);
 	case KEY_BASELINE:

@@ -16,7 +16,7 @@ struct profile_options {
 	uint64_t frequency, period; /* as given; 0 if not */
 	enum profile_unwinder unwinder;
 	uint32_t stack_size;
-	bool off_cpu, cpu_wait, no_inlines, has_sort, dry_run;
+	bool off_cpu, cpu_wait, no_inlines, debuginfod, has_sort, dry_run;
 	uint64_t max_memory; /* bytes */
 	char *baseline;	     /* its path, or NULL */
 	struct hidden hidden;

@@ -104,6 +104,7 @@ static int choose_rate(struct profile_run *run, struct sampler_request *request,
 		return error_usage(err, "-c counts nanoseconds for %s, and must be at least %d",
 				   column->name, CLOCK_PERIOD_MIN_NS);
 	run->profile.event = column->name;
+	run->profile.exhaustive = request->period == 1;
 	run->profile.unit = clock ? "ns" : "";
 	request->measures_period = clock && measures_period(run, request);
 	run->profile.fixed_period = (clock || request->period) && !request->measures_period;
@@ -207,6 +208,7 @@ static void start_profile(struct profile_run *run)
 		.debug_dirs = &options->debug_dirs,
 		.frame_pointers_only = options->unwinder == PROFILE_BY_POINTERS,
 		.no_inlines = options->no_inlines,
+		.debuginfod = options->debuginfod,
 	};
 
 	profile_init(&run->profile, options->max_memory);
