@@ -5,12 +5,14 @@
 
 import re
 import shutil
+import subprocess
+import tempfile
 from pathlib import Path
 
 import pytest
 from containers import Container
-from profiling import PROGRAMS, build_c, build_go, sampling, tool
-from support import ROOT
+from profiling import PROGRAMS, build_c, build_go, in_cgroup, report, sampling, tool
+from support import ROOT, wait_for
 
 MANUAL = " ".join((ROOT / "docs/profile.md").read_text().split())
 HOST_DIRECTORIES = ("/usr", "/lib", "/lib64", "/etc", "/sys/kernel/mm")
@@ -81,10 +83,17 @@ def test_go(source, cgo, mode, profile, conda, tmp_path):
     assert_named(profile("/app 2", app), r"^main\.total$", r"^main\.checkout$", r"^main\.main$")
 
 
+@pytest.mark.parametrize("source", ["debian", "conda"])
+def test_go_linked_by_lld(source, profile, conda, tmp_path):
+    go = conda / "bin/go" if source == "conda" else "/usr/bin/go"
+    app = build_go(tmp_path / "app", "-buildmode=pie", go=go, cgo=True, linker_flags="-fuse-ld=lld")
+    assert_named(profile("/app 2", app), r"^main\.total$", r"^main\.checkout$", r"^main\.main$")
+
+
 def check_stripped_and_not(profile, app, *names):
     assert_named(profile("/app 1", app), *names)
     tool("strip", app)
-    assert_recipe(profile("/app 0.5", app), "debug package", "DEBUGINFOD_URLS", "--debug-dir")
+    assert_recipe(profile("/app 0.5", app), "debug package", "--debuginfod", "--debug-dir")
 
 
 def test_rust(profile, tmp_path):
@@ -103,6 +112,11 @@ def test_cxx(profile, tmp_path):
 def test_musl(linking, profile, tmp_path):
     app = build_c(tmp_path / "app", linking, compiler="musl-gcc")
     check_stripped_and_not(profile, app, "^total$", "^checkout$", "^main$")
+
+
+def test_musls_memcpy(profile, tmp_path):
+    app = build_c(tmp_path / "app", "-fno-builtin", source="copy.c", compiler="musl-gcc")
+    assert profile("/app", app).percent("memcpy", "self") > 80
 
 
 @pytest.mark.parametrize("recipe", ["{} -X perf", "PYTHONPERFSUPPORT=1 {}"])
@@ -138,3 +152,54 @@ def test_java(profile, tmp_path):
     ours = run(flag, f"20; {dump.replace('PID', '$!')}")
     assert_named(ours, r"Shop\.total", "^JavaMain$")
     assert flag not in ours.messages
+
+
+def not_idle(subtree):
+    return report("--off-cpu", "--hide-idle", "--sort", "comm,symbol", "-G", subtree.path(),
+                  "--duration", "500ms")  # fmt: skip
+
+
+def start_until_ready(subtree, *command):
+    """The subtree's removal ends it."""
+    process = subprocess.Popen(in_cgroup(subtree.directory, *command), stdout=subprocess.PIPE)
+    assert process.stdout.readline().strip() == b"ready"
+
+
+def test_java_threads_on_one_monitor_are_not_idle(subtree, tmp_path):
+    tool("javac", "-d", tmp_path, PROGRAMS / "Tills.java")
+    start_until_ready(subtree, "java", "-cp", tmp_path, "Tills")
+    ours = not_idle(subtree)
+    assert ours.nanoseconds("ObjectMonitor::enter") > 1.4e9
+    assert not ours.values("comm") & {"VM Thread", "GC Thread#0", "Service Thread", "Signal Dispatch"}
+
+
+def test_nodes_pools_are_idle_but_its_event_loop_may_await_a_reply(subtree):
+    script = "fs.readFile('/dev/null', () => console.log('ready')); setTimeout(() => {}, 1e5)"
+    start_until_ready(subtree, "node", "-e", script)
+    ours = not_idle(subtree)
+    assert ours.nanoseconds("node::Start") > 0.45e9
+    assert "uv_cond_wait" not in ours.values("symbol")
+
+
+def test_a_postgresql_row_lock_is_not_idle(subtree):
+    programs = max(Path("/usr/lib/postgresql").glob("*/bin"))
+    nobody = "setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"
+    with tempfile.TemporaryDirectory() as home:
+        shutil.chown(home, 65534)
+        tool(*nobody, programs / "initdb", "--no-sync", "-U", "shop", home, cwd=home)
+        server = *nobody, programs / "pg_ctl", "start", "-D", home, "-l", f"{home}/log"
+        tool(*in_cgroup(subtree.directory, *server, "-o", f"-h '' -k {home}"), cwd=home)
+        client = programs / "psql", "-qAt", "-h", home, "-U", "shop", "postgres"
+        tool(*client, "-c", "create table stock as select 1 as n")
+        with subprocess.Popen(client, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as holder:
+            holder.stdin.write(b"begin; update stock set n = 2 returning n;\n")
+            holder.stdin.flush()
+            holder.stdout.readline()
+            waiter = subprocess.Popen([*client, "-c", "update stock set n = 3"])
+            wait_for(lambda: tool(*client, "-c", "select 1 from pg_locks where not granted"), "the lock")
+            ours = not_idle(subtree)
+        waiter.wait()
+        tool(*nobody, programs / "pg_ctl", "stop", "-D", home, cwd=home)
+    assert ours.nanoseconds("XactLockTableWait") > 0.45e9
+    assert ours.nanoseconds("pq_getbyte") == 0
+    assert ours.nanoseconds("WalWriterMain") < 0.1e9

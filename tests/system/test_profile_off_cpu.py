@@ -3,6 +3,7 @@
 import gzip
 import re
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 from xml.etree import ElementTree
@@ -70,10 +71,28 @@ def test_a_wait_that_is_not_over_at_the_end_counts(subtree):
 
 def test_idle_threads_can_be_hidden(hung):
     ours = report(*hung, "--hide-idle")
-    assert ours.percent("wait_for_lock") == 100
-    assert "hidden as asked: 4 waits" in ours.messages
+    # A condition variable may stand for work, a reply or a lock, so only the signal thread goes.
+    assert (ours.percent("wait_for_lock"), ours.percent("wait_for_work")) == (25, 75)
+    assert "hidden as asked: 1 wait," in ours.messages
     ours = report(*hung, "--hide", "^pool$", "--hide", "for_lock")
     assert ours.percent("wait_for_signal") == 100
+
+
+def test_a_reply_with_a_time_out_is_not_idle_but_a_listener_is():
+    script = """if True:
+        import socket, threading
+        listener = socket.create_server(("127.0.0.1", 0))
+        threading.Thread(target=listener.accept, daemon=True).start()
+        ours, theirs = socket.socketpair()
+        ours.settimeout(0.3)
+        try:
+            ours.recv(1)
+        except TimeoutError:
+            pass"""
+    ours = report("--off-cpu", "--hide-idle", "--", sys.executable, "-c", script)
+    assert ours.nanoseconds("do_sys_poll") > 250 * MS
+    assert "inet_csk_accept" not in ours.values("symbol")
+    assert "hidden as asked: 1 wait," in ours.messages
 
 
 def test_every_format_has_the_waits(hung, tmp_path):

@@ -1,32 +1,6 @@
 #include "profile/hide.h"
 
-#include <fnmatch.h>
-
-/* Where a thread waits for its next piece of work, as opposed to a lock, a reply or the disk. */
-static const char *const idle_functions[] = {
-	/* In the kernel: event loops, listeners, signal threads, and parents of workers. */
-	"ep_poll",
-	"do_epoll_wait",
-	"do_select",
-	"do_sys_poll",
-	"io_cqring_wait",
-	"inet_csk_accept",
-	"unix_accept",
-	"do_sigtimedwait",
-	"sigsuspend",
-	"__*sys_pause",
-	"do_wait",
-	"smpboot_thread_fn",
-	"kthreadd",
-	/* Queues of work, in C, the JVM, Node, Python, Rust and Go. */
-	"*pthread_cond_*wait*",
-	"uv_sem_wait",
-	"_queue_SimpleQueue_get*",
-	"*::Condvar::wait*",
-	"runtime.notesleep",
-	"runtime.notetsleep*",
-	"runtime.sysmon",
-};
+#include "profile/idle.h"
 
 static bool matches(const struct hidden *hidden, const char *name)
 {
@@ -36,28 +10,24 @@ static bool matches(const struct hidden *hidden, const char *name)
 	return false;
 }
 
-static bool is_idle(const char *function)
-{
-	for (size_t i = 0; i < ARRAY_SIZE(idle_functions); i++)
-		if (fnmatch(idle_functions[i], function, 0) == 0)
-			return true;
-	return false;
-}
-
 struct weight profile_hide(struct profile *profile, const struct hidden *hidden)
 {
 	struct weight removed = { 0 };
+	struct idle_traits *traits;
 	bool *hides;
 
 	if (!hidden->idle && !hidden->patterns.len)
 		return removed;
 	hides = xcalloc(HASH_COUNT(profile->table.frames), sizeof(*hides));
-	for (const struct frame *frame = profile->table.frames; frame; frame = frame->hh.next)
-		hides[frame->index] =
-			matches(hidden, frame->label) || (hidden->idle && is_idle(frame->label));
+	traits = xcalloc(HASH_COUNT(profile->table.frames), sizeof(*traits));
+	for (const struct frame *frame = profile->table.frames; frame; frame = frame->hh.next) {
+		hides[frame->index] = matches(hidden, frame->label);
+		if (hidden->idle)
+			traits[frame->index] = idle_traits_of(frame);
+	}
 	vec_each(each, &profile->stacks) {
 		struct stack *stack = *each;
-		bool hide = matches(hidden, stack->comm);
+		bool hide = matches(hidden, stack->comm) || idle_is_certain(stack, traits);
 
 		for (size_t i = 0; i < stack->depth && !hide; i++)
 			hide = hides[stack->frames[i]->index];
@@ -66,6 +36,7 @@ struct weight profile_hide(struct profile *profile, const struct hidden *hidden)
 			stack->cgroup = NULL;
 		}
 	}
+	free(traits);
 	free(hides);
 	profile_seal(profile);
 	return removed;
