@@ -156,13 +156,13 @@ TEST(no_children_lists_leaves_and_their_callers)
 	       "/web\n"
 	       "100 samples, 100 of cycles in 2.00s\n\n"
 	       "    SELF  DSO   SYMBOL\n"
-	       "  30.00%  app   heavy\n"
-	       "                  30.00% <- split\n"
+	       "   30.0%  app   heavy\n"
+	       "                   30.0% <- split\n"
 	       "                         <- main\n"
-	       "  27.00%  app   walk\n"
-	       "                  27.00% <- main\n"
-	       "  20.00%  libc  strcmp\n"
-	       "                  20.00% <- cmp\n"
+	       "   27.0%  app   walk\n"
+	       "                   27.0% <- main\n"
+	       "   20.0%  libc  strcmp\n"
+	       "                   20.0% <- cmp\n"
 	       "                         <- qsort\n"
 	       "                         <- walk\n"
 	       "                         <- main\n"
@@ -204,16 +204,16 @@ TEST(callee_trees_fold_recursion_and_obey_the_cut_off)
 	       "/web\n"
 	       "100 samples, 100 of cycles in 2.00s\n\n"
 	       " HOTTEST    SELF  DSO  SYMBOL\n"
-	       "       1  30.00%  app  heavy\n\n"
+	       "       1   30.0%  app  heavy\n\n"
 	       "CHILDREN    SELF  DSO  SYMBOL\n"
-	       " 100.00%   0.00%  app  main\n"
-	       "                         47.00% -> walk\n"
-	       "                           20.00% -> qsort\n"
+	       "  100.0%    0.0%  app  main\n"
+	       "                          47.0% -> walk\n"
+	       "                            20.0% -> qsort\n"
 	       "                                  -> cmp\n"
 	       "                                  -> strcmp\n"
-	       "                         40.00% -> split\n"
-	       "                           30.00% -> heavy\n"
-	       "                         13.00% -> ping\n"
+	       "                          40.0% -> split\n"
+	       "                            30.0% -> heavy\n"
+	       "                          13.0% -> ping\n"
 	       "                                -> pong\n"
 	       "(9 more past --limit)\n\n"
 	       "3 samples were lost, and are in no row.\n");
@@ -331,6 +331,102 @@ TEST(hiding_takes_whole_stacks_by_function_or_thread)
 	hidden_free(&hidden);
 }
 
+static bool is_hidden_as_idle(const char *chain)
+{
+	struct stacks stacks;
+	bool hidden;
+
+	stacks_init(&stacks);
+	stacks_add(&stacks, "web", "shop", chain, 1, 1);
+	hidden = profile_hide(&stacks.profile, &(struct hidden){ .idle = true }).samples;
+	stacks_free(&stacks);
+	return hidden;
+}
+
+#define FUTEX " [kernel]:do_futex [kernel]:futex_wait_queue"
+#define CONDITION " libc:pthread_cond_wait" FUTEX
+#define EPOLL " libc:epoll_wait [kernel]:do_epoll_wait [kernel]:ep_poll"
+
+TEST(a_wait_that_may_be_for_a_lock_or_a_reply_is_never_hidden_as_idle)
+{
+	static const char *const chains[] = {
+		"jvm:ObjectMonitor::enter jvm:os::PlatformEvent::park" CONDITION,
+		"python:sock_recv libc:poll [kernel]:do_sys_poll",
+		"python:_queue_SimpleQueue_get python:take_gil" CONDITION,
+		"PostgresMain XactLockTableWait ProcSleep WaitLatch WaitEventSetWait" EPOLL,
+		"CheckpointerMain CreateCheckPoint WaitLatch" EPOLL,
+		"main libc:select [kernel]:do_select",
+		"main libc:system libc:waitpid [kernel]:do_wait",
+		"GC_suspend_handler libc:sigsuspend [kernel]:sigsuspend",
+		"main [kernel]:io_cqring_wait",
+		"std:std::sync::Condvar::wait" FUTEX,
+		"uv_run uv__io_poll" EPOLL,
+		"runtime.findRunnable runtime.netpoll" EPOLL,
+		"runtime.findRunnable runtime.gcstopm runtime.stopm runtime.notesleep" FUTEX,
+		"runtime.schedule runtime.stoplockedm runtime.notesleep" FUTEX,
+		/* An idle loop that is held up all the same. */
+		"worker uv_cond_wait libc:__pthread_mutex_cond_lock" FUTEX,
+		"worker uv_cond_wait [kernel]:filemap_fault [kernel]:folio_wait_bit_common",
+		"worker uv_cond_wait" CONDITION " [marker]:waiting_for_a_CPU",
+		"[kernel]:smpboot_thread_fn [kernel]:cpu_stopper_thread [kernel]:msleep",
+		"main do_sigtimedwait",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(chains); i++)
+		if (is_hidden_as_idle(chains[i]))
+			fail_msg("%s", chains[i]);
+}
+
+TEST(a_wait_that_can_only_be_for_work_is_hidden_as_idle)
+{
+	static const char *const chains[] = {
+		"main libc:accept [kernel]:inet_csk_accept",
+		"[kernel]:unix_accept [kernel]:skb_recv_datagram "
+		"[kernel]:__skb_wait_for_more_packets",
+		"main libc:sigwait [kernel]:do_sigtimedwait",
+		"[kernel]:kthread [kernel]:smpboot_thread_fn",
+		"runtime.findRunnable runtime.stopm runtime.notesleep" FUTEX,
+		"runtime.sysmon runtime.usleep.abi0 [kernel]:hrtimer_nanosleep",
+		"worker uv_cond_wait" CONDITION,
+		"jvm:CompileQueue::get jvm:Monitor::wait" CONDITION,
+		"java.util.concurrent.ThreadPoolExecutor.getTask() "
+		"LinkedBlockingQueue.take()" CONDITION,
+		"PostgresMain pq_getbyte secure_read WaitEventSetWait" EPOLL,
+		"WalWriterMain WaitLatch" EPOLL,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(chains); i++)
+		if (!is_hidden_as_idle(chains[i]))
+			fail_msg("%s", chains[i]);
+}
+
+TEST(shares_have_only_the_digits_that_their_samples_give)
+{
+	static const struct {
+		uint64_t samples;
+		const char *share;
+		bool exhaustive, doubtful;
+	} cases[] = { { 1, " 43%", false, true },
+		      { 15, " 42.9%", false, false },
+		      { 150, " 42.86%", false, false },
+		      { 1, " 42.86%", true, false } };
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(cases); i++) {
+		struct stacks stacks;
+		char *text;
+
+		stacks_init(&stacks);
+		stacks.profile.exhaustive = cases[i / 2].exhaustive;
+		stacks_add(&stacks, "a", "x", "main f", 3 * cases[i / 2].samples, 1);
+		stacks_add(&stacks, "a", "x", "main g", 4 * cases[i / 2].samples, 1);
+		text = show(&stacks, i % 2 ? SVG : TABLE, (struct entries_request){ USUAL_KEYS });
+		assert_non_null(strstr(text, cases[i / 2].share));
+		assert_int_equal(!!strstr(text, "; shares may be 37 points off"),
+				 cases[i / 2].doubtful);
+		free(text);
+	}
+}
+
 static struct stacks *compared(struct stacks *stacks, const char *folded)
 {
 	struct baseline baseline = { 0 };
@@ -354,6 +450,9 @@ TEST(a_baseline_is_matched_by_name_however_it_was_saved)
 		"/old;shop;main;same 20\n/old;shop;main;a:b;read_[k] 50\n/old;shop;main;gone 30\n",
 		"\xef\xbb\xbf# saved\r\n main;same 2 \r\n\r\nmain;a:b;read_[k] 5\r\nmain;gone 3",
 		"main;same\t2\rmain;a:b;read_[k]   5\rmain;gone \t3\r",
+		"main;same 0.125\nmain;a:b;read_[k] .3125\nmain;gone 1875e-4\n",
+		"main_[j];same_[i] 2.\nmain_[0];a:b;read_[k]; 5.0\nmain;_Z4gonev 3\n",
+		"main;same 9 2\nmain;a:b;read_[k] 0 5\nmain;gone 1 3\nmain;older 4 0\n",
 	};
 	const struct entries_request request = { .keys[SORT_SYMBOL] = true,
 						 .by_change = true,
@@ -364,15 +463,16 @@ TEST(a_baseline_is_matched_by_name_however_it_was_saved)
 	for (size_t i = 0; i < ARRAY_SIZE(saved); i++)
 		expect(compared(&stacks, saved[i]), TABLE, request,
 		       "All sampled cgroups\n"
-		       "10 samples, 10 of cycles in 2.00s; compared with old\n\n"
+		       "10 samples, 10 of cycles in 2.00s; shares may be 31 points off; compared "
+		       "with old\n\n"
 		       "  --------- SELF --------  ------- CHILDREN ------\n"
 		       "   BEFORE     NOW  CHANGE   BEFORE     NOW  CHANGE  SYMBOL\n"
-		       "   50.00%  80.00%  +30.00   50.00%  80.00%  +30.00  read\n"
-		       "   30.00%   0.00%  -30.00   30.00%   0.00%  -30.00  gone\n"
-		       "    0.00%   0.00%   +0.00   50.00%  80.00%  +30.00  a;b\n"
+		       "      50%     80%     +30      50%     80%     +30  read\n"
+		       "      30%      0%     -30      30%      0%     -30  gone\n"
+		       "       0%      0%      +0      50%     80%     +30  a;b\n"
 		       "(2 more below --min-percent)\n");
 	svg = show(compared(&stacks, saved[0]), SVG, request);
-	assert_non_null(strstr(svg, "read (8 samples, 8 of cycles, 80.00%; was 50.00%, +30.00)"));
+	assert_non_null(strstr(svg, "read (8 samples, 8 of cycles, 80%; was 50%, +30)"));
 	free(svg);
 }
 
@@ -389,13 +489,17 @@ static void expect_refusal(char *text, const char *reason)
 
 TEST(a_bad_baseline_gets_its_reason)
 {
-	char *deep = xasprintf("%*s 1", BASELINE_MAX_DEPTH, "");
+	char *deep = xasprintf("%*sleaf 1", BASELINE_MAX_DEPTH, "");
 
 	memset(deep, ';', BASELINE_MAX_DEPTH);
 	expect_refusal(deep, "more than 8,192 frames");
 	expect_refusal(xstrdup(""), "no samples");
 	expect_refusal(xstrdup("a;b 1\nCHILDREN SELF\n"), "line 2");
-	expect_refusal(xstrdup("a 18446744073709551615\nb 1\n"), "64 bits");
+	expect_refusal(xstrdup("a 1e308\nb 1e308\n"), "too large");
+	expect_refusal(xstrdup("a 1\nb 1,5\n"), "line 2");
+	expect_refusal(xstrdup("a -1\n"), "line 1");
+	expect_refusal(xstrdup("a nan\n"), "line 1");
+	expect_refusal(xstrdup("12\n"), "line 1");
 	expect_refusal(xstrdup("\x1f\x8b\x08"), "cut short");
 }
 
@@ -416,6 +520,9 @@ int main(void)
 		cmocka_unit_test(a_caller_comes_first_even_if_its_callee_is_also_seen_alone),
 		cmocka_unit_test(past_the_memory_limit_no_sample_is_lost),
 		cmocka_unit_test(hiding_takes_whole_stacks_by_function_or_thread),
+		cmocka_unit_test(a_wait_that_may_be_for_a_lock_or_a_reply_is_never_hidden_as_idle),
+		cmocka_unit_test(a_wait_that_can_only_be_for_work_is_hidden_as_idle),
+		cmocka_unit_test(shares_have_only_the_digits_that_their_samples_give),
 		cmocka_unit_test(a_baseline_is_matched_by_name_however_it_was_saved),
 		cmocka_unit_test(a_bad_baseline_gets_its_reason),
 	};

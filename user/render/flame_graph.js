@@ -86,7 +86,7 @@ function highlight() {
     if (match && !frame.parent?.counted) share += frame.width;
     frame.node.classList.toggle("match", match);
   }
-  matched.textContent = typed && `${share.toFixed(2)}% matched`;
+  matched.textContent = typed && `${share.toFixed(matched.dataset.decimals)}% matched`;
 }
 
 fitAll();

@@ -17,3 +17,6 @@ void render_profile_svg(FILE *file, const struct profile *profile);
 
 /* Compressed with gzip, as pprof's own files are. */
 void render_profile_pprof(FILE *file, const struct profile *profile);
+
+/* Follows the amount in a heading, and takes a margin. */
+#define PROFILE_TOO_FEW "; shares may be %d points off"

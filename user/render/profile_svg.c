@@ -5,6 +5,7 @@
 #include "base/escape.h"
 #include "base/text.h"
 #include "base/wall_time.h"
+#include "profile/precision.h"
 #include "render/number.h"
 #include "render/profile.h"
 
@@ -112,16 +113,17 @@ static char *name_of_cgroup(const struct cgroup *cgroup)
 static void put_tooltip(FILE *file, const struct profile *profile, const char *name,
 			struct weight weight)
 {
+	int decimals = precision_decimals(profile, profile->total);
 	char *amount = profile_amount(profile, weight);
 
 	fputs("<title>", file);
 	put_text(file, name);
 	fputs(" (", file);
 	put_text(file, amount);
-	fprintf(file, ", %.2f%%", weight_percent(weight, profile->total));
+	fprintf(file, ", %.*f%%", decimals, weight_percent(weight, profile->total));
 	if (profile->baseline)
-		fprintf(file, "; was %.2f%%, %+.2f",
-			weight_baseline_percent(weight, profile->total),
+		fprintf(file, "; was %.*f%%, %+.*f", decimals,
+			weight_baseline_percent(weight, profile->total), decimals,
 			weight_change(weight, profile->total));
 	fputs(")</title>", file);
 	free(amount);
@@ -190,7 +192,11 @@ static char *title_of(const struct profile *profile)
 static char *summary_of(const struct profile *profile)
 {
 	char *amount = profile_amount(profile, profile->total), *more, *summary;
+	int margin = precision_margin(profile, profile->total);
+	char doubt[sizeof(PROFILE_TOO_FEW)] = "";
 
+	if (margin)
+		snprintf(doubt, sizeof(doubt), PROFILE_TOO_FEW, margin);
 	if (profile->baseline)
 		more = xasprintf("; red grew and blue shrank since %s", profile->baseline);
 	else if (profile->off_cpu && !profile->stacks_of_cpu_waits)
@@ -198,9 +204,9 @@ static char *summary_of(const struct profile *profile)
 				 number_human((double)profile_cpu_wait(profile, NULL), "ns").text);
 	else
 		more = xstrdup("");
-	summary = xasprintf("%s in %s; %" PRIu64 " lost, %" PRIu64 " truncated%s", amount,
-			    number_human((double)profile->duration_ns, "ns").text, profile->lost,
-			    profile->truncated.samples, more);
+	summary = xasprintf("%s in %s%s; %" PRIu64 " lost, %" PRIu64 " truncated%s", amount,
+			    number_human((double)profile->duration_ns, "ns").text, doubt,
+			    profile->lost, profile->truncated.samples, more);
 	free(more);
 	free(amount);
 	return summary;
@@ -212,8 +218,11 @@ static void put_heading(FILE *file, const struct profile *profile)
 
 	put_label(file, "id=\"title\" x=\"3\" y=\"22\"", title, TITLE_LETTERS);
 	put_label(file, "id=\"heading\" x=\"3\" y=\"46\"", summary, letters_in(100));
+	fprintf(file,
+		"\n<text id=\"matched\" x=\"99.5%%\" y=\"68\" text-anchor=\"end\" "
+		"data-decimals=\"%d\"/>",
+		precision_decimals(profile, profile->total));
 	fputs("\n<text id=\"details\" x=\"3\" y=\"68\">Click a frame to zoom. Esc resets.</text>\n"
-	      "<text id=\"matched\" x=\"99.5%\" y=\"68\" text-anchor=\"end\"/>\n"
 	      "<foreignObject x=\"75%\" y=\"6\" width=\"24.5%\" height=\"26\">"
 	      "<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" placeholder=\"Search "
 	      "(/)\"/>"

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "profile/precision.h"
 #include "profile/sites.h"
 #include "render/number.h"
 #include "render/profile.h"
@@ -15,6 +16,7 @@ struct table {
 	const struct section *section;
 	size_t widths[NAMES]; /* 0 for a name that is not a key */
 	int last;	      /* the last of those that are, or -1 */
+	int decimals;
 };
 
 static const char *const headings[NAMES] = { "COMM", "DSO", "SYMBOL" };
@@ -102,7 +104,7 @@ static struct number_text percent(const struct table *table, struct weight weigh
 {
 	struct number_text number;
 
-	snprintf(number.text, sizeof(number.text), "%.2f%%",
+	snprintf(number.text, sizeof(number.text), "%.*f%%", table->decimals,
 		 weight_percent(weight, table->section->total));
 	return number;
 }
@@ -168,6 +170,8 @@ static void print_title(const struct table *table, const struct profile *profile
 			profile->stacks_of_cpu_waits ? " of that" : " more");
 	if (section->truncated)
 		fprintf(file, "; %" PRIu64 " truncated", section->truncated);
+	if (precision_margin(profile, section->total))
+		fprintf(file, PROFILE_TOO_FEW, precision_margin(profile, section->total));
 	if (profile->baseline)
 		print_escaped(file, "; compared with %s", profile->baseline);
 	fputs("\n\n", file);
@@ -233,8 +237,9 @@ static size_t print_change(const struct table *table, struct weight weight)
 {
 	struct weight whole = table->section->total;
 
-	return fprintf(table->output->file, "%8.2f%%%7.2f%%%+8.2f",
-		       weight_baseline_percent(weight, whole), weight_percent(weight, whole),
+	return fprintf(table->output->file, "%8.*f%%%7.*f%%%+8.*f", table->decimals,
+		       weight_baseline_percent(weight, whole), table->decimals,
+		       weight_percent(weight, whole), table->decimals,
 		       weight_change(weight, whole));
 }
 
@@ -263,6 +268,7 @@ static void print_section(struct table *table, const struct profile *profile)
 {
 	const struct section *section = table->section;
 
+	table->decimals = precision_decimals(profile, section->total);
 	measure(table);
 	print_title(table, profile);
 	if (profile->baseline)

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/text.h"
+#include "profile/precision.h"
 #include "render/number.h"
 #include "symbol/jit.h"
 
@@ -195,8 +196,24 @@ static void warn_of_losses(const struct profile *profile, const struct profile_o
 			 (double)options->max_memory / (1 << 20));
 }
 
+static void warn_of_few_samples(const struct profile *profile)
+{
+	int margin = precision_margin(profile, profile->total);
+
+	if (margin)
+		log_warn("with only %" PRIu64 " sample%s, a share may be %d points off; sample for "
+			 "longer, or more often",
+			 profile->total.samples, profile->total.samples == 1 ? "" : "s", margin);
+	margin = precision_baseline_margin(profile);
+	if (margin)
+		log_warn("the baseline has only %.0f samples, so its shares may be %d points off; "
+			 "save a longer one",
+			 profile->baseline_samples, margin);
+}
+
 void profile_warn(const struct profile *profile, const struct profile_options *options)
 {
+	warn_of_few_samples(profile);
 	warn_of_missing_names(profile);
 	warn_of_python(profile);
 	warn_of_losses(profile, options);
