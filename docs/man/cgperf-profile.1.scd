@@ -20,7 +20,7 @@ them. With *--baseline*, the report shows the change from an earlier profile.
 Stacks are unwound by the program's unwinding tables, or by frame pointers where
 it has none. If many samples have no name, a warning gives the cure. Without
 *--format*, the name given to *-o* decides: _.json_, _.folded_, _.pb.gz_ or
-_.svg_.
+_.svg_. The file has mode 0600, and under *sudo* belongs to the user who ran that.
 
 # OPTIONS
 
@@ -37,7 +37,8 @@ cgperf profile --container web --baseline before.pb.gz
 # ENVIRONMENT
 
 *DEBUGINFOD_URLS*
-	Servers to ask for missing debug files. Without it, nothing is downloaded.
+	The servers that *--debuginfod* asks for missing debug files. Without that
+	option, nothing is sent.
 
 # SEE ALSO
 

@@ -215,6 +215,34 @@ def test_folded_stacks_and_svg(tmp_path):
     assert len(graph.findall(".//{*}script")) == 1
 
 
+def test_few_samples_bring_a_warning_and_no_decimals(tmp_path):
+    few = ("-e", "syscalls:sys_enter_write", "-c", "100")
+    writes = ("--", "taskset", "-c", "0", "dd", "if=/dev/zero", "of=/dev/null", "status=none", "count=750")
+    text = run(*few, *writes).stderr
+    assert "with only 7 samples, a share may be 37 points off" in text
+    assert " 100% " in text and not re.search(r"\.\d+%", text)
+    run(*few, "-o", tmp_path / "few.pb.gz", *writes)
+    text = run(*few, "--baseline", tmp_path / "few.pb.gz", *writes).stderr
+    assert "the baseline has only 7 samples" in text
+    assert "points off" not in run(*few[:2], *writes[:-1], "count=7").stderr
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.json", "a.folded", "a.pb.gz", "a.svg"])
+def test_only_its_owner_may_read_a_saved_profile(name, tmp_path):
+    path = tmp_path / name
+    run("-o", path, "--", "true", before=["env", "SUDO_UID=65534"])
+    assert (path.stat().st_mode & 0o777, path.stat().st_uid) == (0o600, 65534)
+
+
+def test_a_file_that_was_there_becomes_private_and_keeps_its_owner(tmp_path):
+    path = tmp_path / "old"
+    for before, name in (["env", "SUDO_UID=65534"], path), (["sh", "-c", '"$@" >"$0"', path], "-"):
+        path.touch()
+        path.chmod(0o644)
+        run("-o", name, "--", "true", before=before)
+        assert (path.stat().st_mode & 0o777, path.stat().st_uid) == (0o600, 0)
+
+
 def test_the_flame_graph_names_its_cgroup_host_and_time(subtree):
     before = time.time()
     workload = in_cgroup(subtree.directory, STATIC, "split", "0.1")
@@ -288,6 +316,7 @@ def test_the_change_from_a_baseline(name, tmp_path):
         ("--min-percent 101", 2, "0 to 100"),
         ("--format svg --tree callers", 2, "whole stacks"),
         ("--off-cpu -F 99", 2, "leave out -e, -F, -c and -C"),
+        ("--debuginfod", 2, "--preserve-env=DEBUGINFOD_URLS"),
         ("--hide-idle", 2, "add --off-cpu"),
         ("--hide (", 2, "not a regular expression"),
         ("--max-memory 1K", 2, "64K or more"),

@@ -6,8 +6,10 @@
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/vec.h"
 
 enum { CHUNK = 4096, TEXT_LIMIT = 16 << 20 };
@@ -111,4 +113,14 @@ struct rlimit file_allow_many(void)
 	if (!getrlimit(RLIMIT_NOFILE, &usual))
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ usual.rlim_max, usual.rlim_max });
 	return usual;
+}
+
+void file_make_private(int fd, const char *name)
+{
+	struct stat status;
+
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode) &&
+	    status.st_mode & (S_IRWXG | S_IRWXO) && fchmod(fd, 0600))
+		log_warn("others can read the names in %s, and its mode cannot be changed: %s",
+			 name, strerror(errno));
 }

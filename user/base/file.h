@@ -22,3 +22,6 @@ PRINTF_LIKE(2) int file_read_cpuset(struct cpuset *set, const char *format, ...)
 
 /* Raises the limit on descriptors to the hard one. Returns the old limit, or zeros. */
 struct rlimit file_allow_many(void);
+
+/* Gives a regular file that others may use the mode 0600, or warns. name is for the warning. */
+void file_make_private(int fd, const char *name);

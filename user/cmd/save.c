@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/log.h"
 #include "cmd/commands.h"
 #include "cmd/past.h"
@@ -36,17 +37,6 @@ static const struct syntax syntax = {
 	.parse_own = parse_own,
 };
 
-/* The shell, or whoever made the file behind a link, has given it the usual mode. */
-static void make_private(int fd, const char *path)
-{
-	struct stat status;
-
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode) &&
-	    status.st_mode & (S_IRWXG | S_IRWXO) && fchmod(fd, 0600))
-		log_warn("others can read the names in %s, and its mode cannot be changed: %s",
-			 strcmp(path, "-") ? path : "standard output", strerror(errno));
-}
-
 /* A plain file is replaced only once all is written. *temporary is then its name until that. */
 static int open_output(const char *path, char **temporary, struct error *err)
 {
@@ -63,7 +53,7 @@ static int open_output(const char *path, char **temporary, struct error *err)
 	}
 	if (fd < 0)
 		return error_errno(err, "cannot write %s", path);
-	make_private(fd, path);
+	file_make_private(fd, strcmp(path, "-") ? path : "standard output");
 	if (!isatty(fd))
 		return fd;
 	close(fd);

@@ -5,7 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "base/text.h"
 
 enum { USUAL_WIDTH = 80 };
 
@@ -60,6 +65,32 @@ int output_open(struct output *output, const char *path, FILE *standard, struct 
 		output->file = stream_on_copy(STDERR_FILENO);
 	}
 	return finish_opening(output, err);
+}
+
+/* The file is never open to others, since a reader who got in early would keep its access. */
+static void create_private(const char *path)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, S_IRUSR | S_IWUSR);
+	uint64_t user;
+
+	if (fd < 0)
+		return;
+	if (!geteuid() && !parse_u64(secure_getenv("SUDO_UID") ?: "", &user) &&
+	    fchown(fd, (uid_t)user, -1))
+		log_warn("only root may read %s: %s", path, strerror(errno));
+	close(fd);
+}
+
+int output_open_private(struct output *output, const char *path, FILE *standard, struct error *err)
+{
+	int ret;
+
+	if (path && strcmp(path, "-") != 0)
+		create_private(path);
+	ret = output_open(output, path, standard, err);
+	if (!ret && path)
+		file_make_private(fileno(output->file), output->name);
+	return ret;
 }
 
 int output_append(struct output *output, const char *path, FILE *standard, struct error *err)

@@ -15,7 +15,13 @@ struct output {
 /* path is a file, "-" for standard output, or NULL for `standard`. It is borrowed. */
 int output_open(struct output *output, const char *path, FILE *standard, struct error *err);
 
-/* The same, but a file keeps what it has. */
+/*
+ * The same, but only its owner may read a file that path names or, with "-", that standard output
+ * is. Under sudo, a new file belongs to the user who ran that.
+ */
+int output_open_private(struct output *output, const char *path, FILE *standard, struct error *err);
+
+/* As output_open(), but a file keeps what it has. */
 int output_append(struct output *output, const char *path, FILE *standard, struct error *err);
 
 /* Writes to a copy of fd. name is borrowed. */

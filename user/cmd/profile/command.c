@@ -2,6 +2,7 @@
 #include <errno.h>
 
 #include "base/log.h"
+#include "cmd/command_word.h"
 #include "cmd/commands.h"
 #include "cmd/profile/run.h"
 #include "cmd/profile/warnings.h"
@@ -35,6 +36,12 @@ static void render(const struct output *output, const struct profile *profile,
 	sections_free(&sections);
 }
 
+static bool is_cpu_time(const char *event)
+{
+	return strcmp(event, "cpu") == 0 || strcmp(event, "cpu-clock") == 0 ||
+	       strcmp(event, "task-clock") == 0;
+}
+
 static void compare(struct profile_run *run, const struct baseline *baseline)
 {
 	struct profile *profile = &run->profile;
@@ -42,7 +49,8 @@ static void compare(struct profile_run *run, const struct baseline *baseline)
 	/* With nothing on one side, every share would seem to have fallen to 0. */
 	if (!run->options->baseline || !profile->total.period)
 		return;
-	if (baseline->event && strcmp(baseline->event, profile->event) != 0)
+	if (baseline->event && strcmp(baseline->event, profile->event) != 0 &&
+	    !(is_cpu_time(baseline->event) && is_cpu_time(profile->event)))
 		log_warn("the baseline is a profile of %s, and this is one of %s", baseline->event,
 			 profile->event);
 	profile->baseline = run->options->baseline;
@@ -64,7 +72,8 @@ static int run_and_report(struct profile_run *run, const struct baseline *baseli
 {
 	const struct profile_options *options = run->options;
 	const struct options *shared = &options->shared;
-	int ret = output_open(output, shared->output, shared->arguments[0] ? stderr : stdout, err);
+	int ret = output_open_private(output, shared->output,
+				      shared->arguments[0] ? stderr : stdout, err);
 	struct weight hidden;
 	size_t unmatched = 0;
 
@@ -86,25 +95,22 @@ static int run_and_report(struct profile_run *run, const struct baseline *baseli
 	return ret;
 }
 
-int cmd_profile(int argc, char **argv, struct error *err)
+static int profile_as_asked(const struct profile_options *options, struct error *err)
 {
-	struct profile_options options;
 	struct profile_run run = { 0 };
 	struct baseline baseline = { 0 };
 	struct output output = { 0 };
 	struct error later;
-	int ret = profile_options_parse(&options, argc, argv, err), closed, status;
+	int ret = options->baseline ? baseline_load(&baseline, options->baseline, err) : 0;
+	int closed, status;
 
-	if (!ret && options.baseline)
-		ret = baseline_load(&baseline, options.baseline, err);
-	ret = ret ?: profile_run_open(&run, &options, err);
-	if (!ret && !options.dry_run)
+	ret = ret ?: profile_run_open(&run, options, err);
+	if (!ret && !options->dry_run)
 		ret = run_and_report(&run, &baseline, &output, err);
 	closed = output_close(&output, ret ? &later : err);
 	status = run.workload.status;
 	profile_run_close(&run);
 	baseline_free(&baseline);
-	profile_options_free(&options);
 	ret = ret ?: closed;
 	/* A reader that has seen enough, as head does, is no failure. */
 	if (ret >= 0 || ret == -EPIPE)
@@ -113,4 +119,19 @@ int cmd_profile(int argc, char **argv, struct error *err)
 		return ret;
 	log_info("%s", err->text);
 	return status;
+}
+
+int cmd_profile(int argc, char **argv, struct error *err)
+{
+	struct profile_options options;
+	int ret = profile_options_parse(&options, argc, argv, err);
+
+	if (!ret && !options.dry_run)
+		ret = command_word_check(options.shared.arguments[0]);
+	if (!ret)
+		ret = profile_as_asked(&options, err);
+	else if (ret == OPTIONS_DONE)
+		ret = 0;
+	profile_options_free(&options);
+	return ret;
 }

@@ -2,6 +2,7 @@
 #include <fcntl.h>
 #include <limits.h>
 
+#include "cmd/command_word.h"
 #include "cmd/commands.h"
 #include "cmd/stat/run.h"
 
@@ -197,11 +198,21 @@ static int choose_events(const struct stat_options *own, struct plan_request *pl
 	return 0;
 }
 
+/* Returns an exit status. --pre may make the program, and perf's subcommands get their own advice.
+ */
+static int check_command(const struct stat_job *job, const char *word)
+{
+	if (word && (strcmp(word, "record") == 0 || strcmp(word, "report") == 0))
+		return 0;
+	return job->hooks.pre ? 0 : command_word_check(word);
+}
+
 static int run(struct stat_options *own, struct options *options, struct error *err)
 {
 	struct stat_job *job = &own->job;
-	int ret = choose_events(own, &options->plan, err) ?: stat_job_prepare(job, options, err);
+	int ret = check_command(job, options->arguments[0]);
 
+	ret = ret ?: choose_events(own, &options->plan, err) ?: stat_job_prepare(job, options, err);
 	if (ret)
 		return ret;
 	if (!job->render && !job->style.one_command && !options->listed.len &&
