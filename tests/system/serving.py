@@ -22,14 +22,14 @@ def cgload(*arguments):
 
 
 def parse(text):
-    """The samples of a page. No two may be of one series."""
+    """The samples of a page. No two may be of one series. As in Prometheus, an empty label is none."""
     samples, seen = [], set()
     for line in text.split("\n")[:-1]:
         if not line.startswith("#"):
             series, value = line.rsplit(" ", 1)
             assert series not in seen, f"twice: {series}"
             seen.add(series)
-            labels = {key: re.sub(r"\\(.)", r"\1", raw) for key, raw in LABEL.findall(series)}
+            labels = {key: re.sub(r"\\(.)", r"\1", raw) for key, raw in LABEL.findall(series) if raw}
             samples.append(Sample(series.split("{")[0], labels, float(value)))
     return samples
 

@@ -7,6 +7,7 @@ import subprocess
 from contextlib import closing, contextmanager
 
 import pytest
+from scraper import prometheus
 from serving import serve
 from support import cgperf
 
@@ -163,6 +164,15 @@ def test_tls_and_its_rotation(tmp_path):
         config.write_text("")
         assert collector.reload() == "reloaded\n"
         assert collector.request("/metrics").status == 200
+
+
+def test_prometheus_scrapes_with_a_token_over_tls(tmp_path):
+    (certificate, key), token = make_certificate(tmp_path, "node"), tmp_path / "token"
+    token.write_text("s3cret\n")
+    job = {"scheme": "https", "tls_config": {"ca_file": str(certificate)}, "authorization": {"credentials_file": str(token)}}
+    with serve(tmp_path, "--depth=0", f"--token-file={token}", f"--tls-cert={certificate}", f"--tls-key={key}") as collector:
+        with prometheus(tmp_path, collector, **job) as server:
+            assert server.query('cgperf_cpu_seconds_total{cgroup="/"}')
 
 
 def test_check_refuses_wrong_credentials(tmp_path):

@@ -7,14 +7,11 @@ import shutil
 import socket
 import subprocess
 import tempfile
-import urllib.error
-import urllib.parse
-import urllib.request
-from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
 import yaml
+from scraper import prometheus, prometheus_tools
 from serving import OVERHEAD, cgload, serve
 from support import CGPERF, ROOT, WORKLOADS, cgroup_mount, wait_for
 
@@ -28,45 +25,13 @@ PARANOID = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2
 
 @pytest.fixture(scope="module")
 def tools():
-    return Path(subprocess.check_output([ROOT / "tests/system/fetch-prometheus"], text=True).strip())
+    return prometheus_tools()
 
 
 def run(*command, **more):
     result = subprocess.run(command, capture_output=True, text=True, **more)
     assert result.returncode == 0, result.stdout + result.stderr
     return result.stdout + result.stderr
-
-
-@contextmanager
-def prometheus(tools, directory, target):
-    """Runs the shipped configuration, faster and on ports of our own. Yields a query function."""
-    config = yaml.safe_load((DEPLOY / "prometheus/prometheus.yml").read_text())
-    config["global"] = {"evaluation_interval": "500ms"}
-    config["rule_files"] = [str(DEPLOY / "prometheus" / name) for name in config["rule_files"]]
-    config["scrape_configs"][0].update(scrape_interval="500ms", static_configs=[{"targets": [target]}])
-    (directory / "prometheus.yml").write_text(yaml.safe_dump(config))
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = f"127.0.0.1:{free.getsockname()[1]}"
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
-
-    def query(expression):
-        url = f"http://{address}/api/v1/query?" + urllib.parse.urlencode({"query": expression})
-        return json.load(opener.open(url, timeout=20))["data"]["result"]
-
-    def ready():
-        assert server.poll() is None
-        try:
-            return query("up == 1")
-        except (urllib.error.URLError, ConnectionError):
-            return False
-
-    flags = ["--config.file=prometheus.yml", "--storage.tsdb.path=data", f"--web.listen-address={address}"]
-    with subprocess.Popen([tools / "prometheus", *flags], cwd=directory) as server:
-        try:
-            wait_for(ready, "Prometheus's first scrape", 60)
-            yield query
-        finally:
-            server.kill()
 
 
 def dashboard_queries():
@@ -90,7 +55,7 @@ def make_pod(subtree, host_root):
     return subtree.make(f"kubepods/burstable/pod{uid}/{container}/worker")
 
 
-def test_prometheus_scrapes_it_and_every_query_runs(tmp_path, subtree, tools):
+def test_prometheus_scrapes_it_and_every_query_runs(tmp_path, subtree):
     worker = make_pod(subtree, tmp_path)
     # A machine with no PMU has neither, so software events stand in under their names.
     events = "cs,cpu-wait,page-faults,context-switches,software/config=5,name=instructions/,software/config=2,name=cycles/"
@@ -98,7 +63,8 @@ def test_prometheus_scrapes_it_and_every_query_runs(tmp_path, subtree, tools):
         for name in [*HOSTILE, "db.service"]:
             cgload("faults", subtree.make(name), 10)
         cgload("faults", worker, 10000)
-        with prometheus(tools, tmp_path, f"127.0.0.1:{collector.port}") as query:
+        with prometheus(tmp_path, collector) as server:
+            query = server.query
             faults = 'cgperf_events_total{kind="container",namespace="shop",event="page-faults"}'
             (first,) = query(f"sum by (namespace) ({faults})")
             assert 10000 <= int(first["value"][1]) <= 10000 + OVERHEAD

@@ -21,7 +21,7 @@ def test_routes(tmp_path):
         plain = collector.request("/metrics?x=1")
         assert plain.headers["Content-Type"].startswith("text/plain; version=0.0.4")
         assert plain.headers["Content-Encoding"] is None
-        assert b'\ncgperf_cpu_seconds_total{cgroup="/",kind="root"} ' in plain.body
+        assert b'\ncgperf_cpu_seconds_total{cgroup="/",kind="root",namespace="",pod="",container=""} ' in plain.body
         assert collector.request("/healthz/").body == b"ok\n"
         assert collector.request("/metrics", "HEAD").status == 200
         assert collector.request("/metrics", "POST").status == 405

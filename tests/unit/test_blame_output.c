@@ -229,6 +229,8 @@ static void scrape(struct world *w)
 	w->text = writer.text.at;
 }
 
+#define NO_POD "namespace='',pod='',container='',"
+
 WORLD_TEST(waits_are_exported_by_cause_as_each_row_sees_them)
 {
 	start_export(w);
@@ -238,17 +240,36 @@ WORLD_TEST(waits_are_exported_by_cause_as_each_row_sees_them)
 		waited(w, "/pod/app", CAUSE_OTHERS, "/", 2, 0);
 		scrape(w);
 	}
-	expect(w, 1, "\ncgperf_cpu_wait_seconds_total{cgroup='/pod/app',cause='neighbour'} 0.204");
-	expect(w, 1, "\ncgperf_cpu_wait_seconds_total{cgroup='/pod',cause='neighbour'} 0.004");
-	expect(w, 1, "\ncgperf_cpu_wait_seconds_total{cgroup='/pod',cause='self'} 0.2");
 	expect(w, 1,
-	       "\ncgperf_cpu_long_wait_seconds_total{cgroup='/pod/app',cause='throttled'} 0.08");
+	       "\ncgperf_cpu_wait_seconds_total{cgroup='/pod/app'," NO_POD
+	       "cause='neighbour'} 0.204");
 	expect(w, 1,
-	       "_culprit_seconds_total{cgroup='/pod/app',culprit='/pod/log',culprit_name='/pod/"
+	       "\ncgperf_cpu_wait_seconds_total{cgroup='/pod'," NO_POD "cause='neighbour'} 0.004");
+	expect(w, 1, "\ncgperf_cpu_wait_seconds_total{cgroup='/pod'," NO_POD "cause='self'} 0.2");
+	expect(w, 1,
+	       "\ncgperf_cpu_long_wait_seconds_total{cgroup='/pod/app'," NO_POD
+	       "cause='throttled'} 0.08");
+	expect(w, 1,
+	       "_culprit_seconds_total{cgroup='/pod/app'," NO_POD
+	       "culprit='/pod/log',culprit_name='/pod/"
 	       "log'} 0.2");
 	expect(w, 1, "_culprit_seconds_total{");
-	expect(w, 0, "cause='idle'");
+	expect(w, 7, "cause='idle'} 0.000000000\n"); /* twice for each cgroup, and for [lost] */
 	expect(w, 0, "cgperf_events_total");
+}
+
+WORLD_TEST(a_first_stall_starts_from_zeros_and_one_long_wait_names_its_culprit)
+{
+	start_export(w);
+	*tally_counts(w->tally, at(w, "/api"), 0) = (struct count){ .enabled = 1, .running = 1 };
+	scrape(w);
+	expect(w, 2, "{cgroup='/api'," NO_POD "cause='neighbour'} 0.000000000\n");
+	expect(w, 2, "{cgroup='/api'," NO_POD "cause='throttled'} 0.000000000\n");
+	waited(w, "/api", CAUSE_RAN, "/hog", 0, 40);
+	for (int i = 1; i < 60; i++)
+		end_second(w);
+	scrape(w);
+	expect(w, 1, "culprit_name='/hog'} 0.04");
 }
 
 WORLD_TEST(only_the_leading_culprits_are_exported_and_only_while_they_do_harm)
@@ -278,6 +299,7 @@ int main(void)
 		world_test(a_limit_loses_no_time_and_the_table_keeps_a_rare_stall),
 		world_test(waits_that_cannot_be_measured_are_not_shown_as_zero),
 		world_test(waits_are_exported_by_cause_as_each_row_sees_them),
+		world_test(a_first_stall_starts_from_zeros_and_one_long_wait_names_its_culprit),
 		world_test(only_the_leading_culprits_are_exported_and_only_while_they_do_harm),
 	};
 

@@ -16,6 +16,9 @@ struct world {
 	struct totals totals;
 	struct tally *tally;
 	uint64_t now;
+	struct baselines *scraper; /* who gets the next page, or NULL */
+	struct baselines scrapers[2];
+	bool keep_empty_labels;
 	char *page;
 };
 
@@ -55,6 +58,8 @@ static int tear_down(void **state)
 	selection_free(w->setup.rows.selection);
 	tally_free(w->tally);
 	cgroup_tree_free(w->feed.tree);
+	baselines_free(&w->scrapers[0]);
+	baselines_free(&w->scrapers[1]);
 	free(w->page);
 	free(w);
 	return 0;
@@ -83,10 +88,25 @@ static void run(struct world *w, uint64_t id, uint64_t cycles)
 	add(w, id, 0, CYCLES, (struct count){ cycles, 10, 10, 0, 0 });
 }
 
+static void cut_all(char *text, const char *part, size_t keep)
+{
+	for (char *at; (at = strstr(text, part));)
+		memmove(at + keep, at + strlen(part), strlen(at + strlen(part)) + 1);
+}
+
+static void cut_empty_labels(char *page)
+{
+	cut_all(page, ",container=\"\"", 0);
+	cut_all(page, ",pod=\"\"", 0);
+	cut_all(page, ",namespace=\"\"", 0);
+	cut_all(page, "{namespace=\"\"}", 0);
+	cut_all(page, "{namespace=\"\",", 1);
+}
+
 /* Lets some seconds go by, one at a time, and scrapes. */
 static void pass(struct world *w, int seconds)
 {
-	struct prometheus_writer writer = { 0 };
+	struct prometheus_writer writer = { .baselines = w->scraper };
 
 	while (seconds--) {
 		for (int column = 0; column < COLUMNS; column++)
@@ -98,10 +118,13 @@ static void pass(struct world *w, int seconds)
 		totals_update(&w->totals, w->now);
 		cgroup_tree_prune(w->feed.tree, w->now);
 	}
+	writer.wall_ms = w->now / NS_PER_MS;
 	exposition_write(&writer, &w->totals, &(struct serve_health){ 0 });
 	vec_push(&writer.text, '\0');
 	free(w->page);
 	w->page = writer.text.at;
+	if (!w->keep_empty_labels)
+		cut_empty_labels(w->page);
 }
 
 /* Quotes are written ' here. */
@@ -397,6 +420,200 @@ static void a_level_is_its_last_reading_and_not_a_sum(void **state)
 	expect(w, 0, "\ncgperf_events_total");
 }
 
+/* The uncore column makes way for one from cgroup files. */
+static void use_file(struct world *w, char *name, enum merge_rule merge)
+{
+	w->columns[READS] = (struct column){ name, .scale = 1, .kind = COLUMN_CGROUP_FILE,
+					     .merge = merge, .optional = true };
+	totals_configure(&w->totals, &w->setup, w->now);
+}
+
+/* As the collector does for a cgroup that did not run. Without `read`, it has no such file. */
+static void hold(struct world *w, uint64_t id, uint64_t bytes, bool read)
+{
+	tally_cell(w->tally, cgroup_tree_find(w->feed.tree, id), 0)->counts[READS] =
+		(struct count){ bytes, .enabled = w->now, .running = read ? w->now : 0 };
+}
+
+static void a_sleeping_container_has_its_levels_until_it_is_removed(void **state)
+{
+	struct world *w = *state;
+
+	use_file(w, "memory-usage", MERGE_LEVEL);
+	make(w, 2, ROOT, "asleep");
+	make(w, 3, ROOT, "unreadable");
+	make(w, 4, ROOT, "empty");
+	make(w, 5, ROOT, "unseen");
+	hold(w, 2, 100 << 20, true);
+	hold(w, 3, 0, false);
+	tally_cell(w->tally, cgroup_tree_find(w->feed.tree, 4), 0);
+	pass(w, 10);
+	expect(w, 1, "\ncgperf_level{cgroup='/asleep',event='memory-usage'} 104857600\n");
+	expect(w, 1, CYCLES_OF("cgroup='/asleep'", 0));
+	expect(w, 2, "\ncgperf_events_total");
+
+	cgroup_tree_remove(w->feed.tree, 2, w->now);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/asleep'", 0));
+	expect(w, 0, "\ncgperf_level");
+}
+
+static void a_sleeping_group_has_its_levels_and_a_place_has_none(void **state)
+{
+	struct world *w = *state;
+
+	w->setup.rows.shape = (struct shape){ .grouped = true, .group_by = LABEL_POD };
+	use_file(w, "memory-usage", MERGE_LEVEL);
+	label(make(w, 2, ROOT, "a"), LABEL_POD, "db", true);
+	label(make(w, 3, ROOT, "b"), LABEL_POD, "nothing", true);
+	hold(w, 2, 4096, true);
+	hold(w, 3, 0, false);
+	pass(w, 1);
+	expect(w, 1, "\ncgperf_level{pod='db',event='memory-usage'} 4096\n");
+	expect(w, 0, "pod='nothing'");
+
+	w->setup.rows.shape = (struct shape){ 0 };
+	w->setup.places = PLACE_CPU;
+	totals_configure(&w->totals, &w->setup, w->now);
+	hold(w, 2, 4096, true);
+	pass(w, 1);
+	expect(w, 0, "cgroup='/a'");
+}
+
+static void past_the_cap_sleepers_make_way(void **state)
+{
+	struct world *w = *state;
+
+	w->setup.max_series = 9; /* three cgroups of three series */
+	use_file(w, "memory-usage", MERGE_LEVEL);
+	for (int second = 0; second < 3; second++) {
+		for (int id = 2; id <= 4; id++) {
+			if (!second)
+				make(w, id, ROOT, (char[]){ (char)('0' + id), 0 });
+			hold(w, id, 4096, true);
+		}
+		run(w, second == 1 ? 4 : ROOT, 7);
+		pass(w, 1);
+	}
+	expect(w, 1, CYCLES_OF("cgroup='/2'", 0));
+	expect(w, 1, CYCLES_OF("cgroup='/4'", 7));
+	expect(w, 0, "cgroup='/3'");
+	expect(w, 1, "\ncgperf_folds_total 2\n");
+}
+
+static void a_count_from_a_file_has_a_series_while_it_is_0(void **state)
+{
+	struct world *w = *state;
+
+	use_file(w, "throttled-time", MERGE_SUBTREE);
+	make(w, 2, ROOT, "a");
+	add(w, 2, 0, READS, (struct count){ 0, 10, 10, 0, 0 });
+	run(w, 2, 1);
+	pass(w, 1);
+	expect(w, 1, "\ncgperf_events_total{cgroup='/a',event='throttled-time'} 0\n");
+	expect(w, 0, "{cgroup='/',event='throttled-time'}");
+}
+
+static void the_labels_of_a_target_are_always_there(void **state)
+{
+	struct world *w = *state;
+
+	w->keep_empty_labels = true;
+	w->setup.schemas = SCHEMA_CGPERF | SCHEMA_CADVISOR;
+	totals_configure(&w->totals, &w->setup, w->now);
+	label(make(w, 2, ROOT, "\\\",pod="), LABEL_CONTAINER, "web", true);
+	run(w, 2, 1);
+	add(w, CGROUP_ID_UNCORE, 1, READS, (struct count){ 9, 1, 1, 0, 0 });
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/',namespace='',pod='',container=''", 1));
+	expect(w, 1, CYCLES_OF("cgroup='/\\\\\\',pod=',container='web',namespace='',pod=''", 1));
+	expect(w, 1,
+	       "_perf_events_total{id='/',namespace='',pod='',container='',event='cycles'} 1");
+	expect(w, 1, "_idle_cpu_seconds_total{namespace='',pod='',container=''} 0");
+	expect(w, 2, "_uncore_events_total{namespace='',pod='',container='',");
+}
+
+/* After the value comes the time of the scraper's previous page, and a millisecond. */
+static void each_scraper_first_gets_a_new_counter_as_it_was_before(void **state)
+{
+	struct world *w = *state;
+
+	for (int i = 0; i < 2; i++) {
+		w->scraper = &w->scrapers[i];
+		run(w, ROOT, 5);
+		pass(w, 1);
+	}
+	expect(w, 1, CYCLES_OF("cgroup='/'", 10));
+	make(w, 2, ROOT, "a");
+	add(w, 2, 0, CYCLES, (struct count){ 7, 10, 10, 0, 3 });
+	w->scraper = NULL;
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a'", 7));
+
+	w->scraper = &w->scrapers[0];
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/'", 17));
+	expect(w, 1, CYCLES_OF("cgroup='/a'", 0 2001));
+	expect(w, 1, "_doubt_total{cgroup='/',event='cycles'} 0 2001\n");
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a'", 7));
+	expect(w, 0, "001\n");
+	w->scraper = &w->scrapers[1];
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a'", 0 3001));
+}
+
+static void a_counter_that_is_renamed_or_returns_loses_nothing(void **state)
+{
+	struct world *w = *state;
+	struct cgroup *cgroup = make(w, 2, ROOT, "a");
+
+	w->scraper = w->scrapers;
+	label(cgroup, LABEL_CONTAINER, "0123abcd", false);
+	run(w, 2, 7);
+	pass(w, 1);
+	label(cgroup, LABEL_CONTAINER, "web", true);
+	run(w, 2, 20);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a',container='web'", 7 2001));
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a',container='web'", 27));
+
+	cgroup_tree_remove(w->feed.tree, 2, w->now);
+	w->scraper = NULL;
+	pass(w, 10);
+	label(make(w, 3, ROOT, "a"), LABEL_CONTAINER, "web", true);
+	run(w, 3, 300);
+	w->scraper = w->scrapers;
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/a',container='web'", 0 4001));
+}
+
+static void an_old_total_is_never_given_as_new(void **state)
+{
+	struct world *w = *state;
+
+	w->scraper = w->scrapers;
+	run(w, ROOT, 7);
+	pass(w, 1);
+	w->setup.schemas = SCHEMA_CGPERF | SCHEMA_CADVISOR;
+	totals_configure(&w->totals, &w->setup, w->now);
+	pass(w, 1);
+	expect(w, 1, "_perf_events_total{id='/',event='cycles'} 7\n");
+
+	w->columns[CYCLES].unsupported = "for now";
+	pass(w, 1);
+	expect(w, 0, "\ncgperf_events_total");
+	w->columns[CYCLES].unsupported = NULL;
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/'", 7));
+
+	make(w, 2, ROOT, "a");
+	run(w, 2, 20);
+	pass(w, 3600);
+	expect(w, 1, CYCLES_OF("cgroup='/a'", 20));
+}
+
 /* Series are evicted while others, or their own successors, get new places. Run it under ASan. */
 static void churn_at_the_cap_keeps_the_series_whole(void **state)
 {
@@ -450,6 +667,14 @@ int main(void)
 		WORLD_TEST(places_and_cadvisor_names),
 		WORLD_TEST(doubt_has_series_where_there_is_some),
 		WORLD_TEST(a_level_is_its_last_reading_and_not_a_sum),
+		WORLD_TEST(a_sleeping_container_has_its_levels_until_it_is_removed),
+		WORLD_TEST(a_sleeping_group_has_its_levels_and_a_place_has_none),
+		WORLD_TEST(past_the_cap_sleepers_make_way),
+		WORLD_TEST(a_count_from_a_file_has_a_series_while_it_is_0),
+		WORLD_TEST(the_labels_of_a_target_are_always_there),
+		WORLD_TEST(each_scraper_first_gets_a_new_counter_as_it_was_before),
+		WORLD_TEST(a_counter_that_is_renamed_or_returns_loses_nothing),
+		WORLD_TEST(an_old_total_is_never_given_as_new),
 		WORLD_TEST(churn_at_the_cap_keeps_the_series_whole),
 	};
 

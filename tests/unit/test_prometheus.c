@@ -1,8 +1,10 @@
 #include <math.h>
 #include <zlib.h>
 
+#include "base/clock.h"
 #include "export/prometheus.h"
 #include "serve/page.h"
+#include "serve/scrapers.h"
 #include "unit.h"
 
 static void assert_text(struct prometheus_text *text, const char *expected)
@@ -45,8 +47,9 @@ TEST(a_family_is_announced_once_and_only_with_samples)
 	struct prometheus_writer writer = { .family = &empty };
 
 	writer.family = &full;
-	prometheus_count(&writer, &(struct prometheus_labels){ { "i=\"1\"", "", "j=\"2\"" } }, 1);
-	prometheus_count(&writer, &(struct prometheus_labels){ { NULL, "" } }, 2);
+	prometheus_count(&writer,
+			 &(struct prometheus_labels){ .piece = { "i=\"1\"", "", "j=\"2\"" } }, 1);
+	prometheus_count(&writer, &(struct prometheus_labels){ .piece = { NULL, "" } }, 2);
 	assert_text(&writer.text, "# HELP b_total B.\n# TYPE b_total counter\n"
 				  "b_total{i=\"1\",j=\"2\"} 1\nb_total 2\n");
 }
@@ -71,7 +74,7 @@ static void write_noise(struct prometheus_writer *writer, int samples)
 
 		for (size_t i = 0; i + 1 < sizeof(piece); i++, noise = noise * 1664525 + 1013904223)
 			piece[i] = (char)(noise >> 24 | 1);
-		prometheus_count(writer, &(struct prometheus_labels){ { piece } }, noise);
+		prometheus_count(writer, &(struct prometheus_labels){ .piece = { piece } }, noise);
 	}
 }
 
@@ -123,9 +126,30 @@ TEST(a_page_that_does_not_shrink_survives_gzip)
 		check_page(samples[i]);
 }
 
+static void scrapers_are_told_apart_and_keep_their_slots(void **state __attribute__((unused)))
+{
+	struct scraper_marks marks = { .timeout = "10", .agent = "Prometheus/2" };
+	struct scrapers scrapers = { 0 };
+	const uint64_t hour = 3600 * NS_PER_SEC;
+
+	assert_ptr_equal(scrapers_find(&scrapers, &(struct scraper_marks){ .agent = "curl" }, 1),
+			 scrapers.at);
+	for (int i = 1; i <= SCRAPERS_MAX; i++) {
+		marks.address.s6_addr[15] = i;
+		assert_ptr_equal(scrapers_find(&scrapers, &marks, i), &scrapers.at[i]);
+	}
+	marks.name = "second";
+	assert_ptr_equal(scrapers_find(&scrapers, &marks, 100), scrapers.at);
+	assert_ptr_equal(scrapers_find(&scrapers, &marks, hour), &scrapers.at[1]);
+	marks.name = NULL;
+	assert_ptr_equal(scrapers_find(&scrapers, &marks, hour), &scrapers.at[SCRAPERS_MAX]);
+	scrapers_free(&scrapers);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(scrapers_are_told_apart_and_keep_their_slots),
 		cmocka_unit_test(label_values_stay_text),
 		cmocka_unit_test(numbers_keep_every_digit),
 		cmocka_unit_test(a_family_is_announced_once_and_only_with_samples),

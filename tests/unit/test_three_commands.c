@@ -151,6 +151,7 @@ static void make_request(struct world *w)
 
 	w->request = (struct report_request){ .plan = &w->plan, .feed = &w->feed };
 	w->places = places[below(w, ARRAY_SIZE(places))];
+	w->request.shape.with_sleepers = true;
 	w->request.shape.grouped = below(w, 2);
 	w->request.shape.group_by = groupings[below(w, ARRAY_SIZE(groupings))];
 	w->request.shape.has_depth = !w->request.shape.grouped;
@@ -218,7 +219,14 @@ static void check_sparkline(struct view *view, const struct report *report, cons
 	}
 }
 
-static void check_serve(struct world *w, const struct totals *totals, const struct report *report,
+static bool has_anything(const struct row *row)
+{
+	return row->figures[CLOCK].value > 0 || row->figures[THROTTLED].value > 0 ||
+	       row->figures[PRESSURE].value > 0 || status_has_value(row->figures[MEMORY].status);
+}
+
+/* Returns whether the row is exported, which it need not be if it has nothing. */
+static bool check_serve(struct world *w, const struct totals *totals, const struct report *report,
 			const struct row *row)
 {
 	char *name = row->cgroup ? xstrdup(row->name)
@@ -233,15 +241,19 @@ static void check_serve(struct world *w, const struct totals *totals, const stru
 	else
 		series = totals->fixed[CGROUP_ID_IDLE - row->anchor->id];
 	free(name);
-	assert_non_null(series);
 	while (strcmp(totals->places.at[place].place.name, row->place->name) != 0)
 		place++;
+	if (!series || !series_counts(series, place)) {
+		assert_true(cgroup_is_real(row->anchor) && !has_anything(row));
+		return false;
+	}
 	source = totals_recent(totals, series, place, recent);
 	for (size_t i = 0; i < report->events + report->metrics; i++) {
 		struct figure figure = figure_of_heading(&source, &report->headings[i]);
 
 		assert_same(&figure, &row->figures[i]);
 	}
+	return true;
 }
 
 static void compare(struct world *w, struct seen *seen)
@@ -270,8 +282,7 @@ static void compare(struct world *w, struct seen *seen)
 		check_top(w, &view, row, report.events + report.metrics);
 		if (w->places == PLACE_ALL)
 			check_sparkline(&view, &report, row);
-		check_serve(w, &totals, &report, row);
-		real_rows += cgroup_is_real(row->anchor);
+		real_rows += check_serve(w, &totals, &report, row) && cgroup_is_real(row->anchor);
 		seen->groups += !row->cgroup;
 		for (size_t i = 0; i < report.events + report.metrics; i++) {
 			seen->statuses[row->figures[i].status]++;

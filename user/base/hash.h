@@ -25,6 +25,20 @@ static inline unsigned int hash_number(uint64_t number)
 	return (number ^ number >> 32) * golden >> 32;
 }
 
+/* These fold one more part into a hash of 64 bits. A NULL text is like an empty one. */
+static inline uint64_t hash_join(uint64_t hash, uint64_t number)
+{
+	hash = (hash + number + 1) * 0x9e3779b97f4a7c15;
+	return hash ^ hash >> 32;
+}
+
+static inline uint64_t hash_join_text(uint64_t hash, const char *text)
+{
+	for (; text && *text; text++)
+		hash = hash_join(hash, (unsigned char)*text);
+	return hash_join(hash, 0);
+}
+
 /*
  * Empties a table and calls release() on each item. The table goes first, which is quicker than
  * unlinking the items one by one.

@@ -7,6 +7,14 @@
 
 #define WARN_EVERY_NS (600 * NS_PER_SEC)
 
+/* What a row has to export, from least to most. */
+enum substance { NOTHING, LEVELS, COUNTS };
+
+struct newcomer {
+	struct row *row;
+	enum substance substance;
+};
+
 struct admission {
 	struct totals *totals;
 	const struct report_request *request;
@@ -15,8 +23,8 @@ struct admission {
 	uint64_t now;
 	size_t room; /* the number of open places that the cap allows */
 	char *group; /* the last name that name_of() made */
-	VEC(struct row *) newcomers;
-	VEC(struct series *) gone; /* the first to be evicted is last */
+	VEC(struct newcomer) newcomers;
+	VEC(struct series *) gone, asleep; /* in each, the first to be evicted is last */
 };
 
 /* Valid until the next call. */
@@ -83,8 +91,45 @@ static void renew(struct series *series, const struct cgroup *cgroup)
 		series->id = cgroup->id;
 }
 
+static enum substance substance_of(const struct admission *admission, struct row *row)
+{
+	const struct totals *totals = admission->totals;
+	const struct columns *columns = &admission->request->plan->columns;
+	const struct count *counts = row_counts(admission->report, row);
+	bool levels = totals->setup.schemas & SCHEMA_CGPERF && !row->anchor->removed_ns;
+	enum substance most = NOTHING;
+
+	for (size_t i = 0; i < columns->len; i++) {
+		bool gauge = column_is_gauge(&columns->at[i]);
+
+		if (columns->at[i].kind != COLUMN_CGROUP_FILE) {
+			if (counts[i].value || counts[i].enabled)
+				return COUNTS;
+		} else if (totals->columns[i].exported && totals->setup.places == PLACE_ALL) {
+			if (!gauge && counts[i].value)
+				return COUNTS;
+			if (gauge && levels && counts[i].running)
+				most = LEVELS;
+		}
+	}
+	return most;
+}
+
+/* The host, and what was selected by itself, have series even while they are idle. */
+static bool is_permanent(const struct admission *admission, const struct row *row)
+{
+	const struct selection *selection = admission->request->selection;
+	const struct chosen *above = selection ? selection_covering(selection, row->anchor) : NULL;
+
+	if (row->anchor->removed_ns)
+		return false;
+	return above ? !row->cgroup || above->cgroup == row->cgroup
+		     : row->cgroup && !row->cgroup->parent;
+}
+
 static void add_row(const struct admission *admission, struct series *series, struct row *row)
 {
+	series->counted = series->counted || substance_of(admission, row) == COUNTS;
 	series_add(series, admission->places[row->place_index], row_counts(admission->report, row),
 		   &admission->request->plan->columns);
 	if (totals_have_waits(admission->totals))
@@ -95,6 +140,7 @@ static void add_row(const struct admission *admission, struct series *series, st
 static void offer(struct admission *admission, struct row *row)
 {
 	struct cgroup *cgroup = row->anchor;
+	enum substance substance;
 	struct series *series;
 
 	if (!cgroup_is_real(cgroup)) {
@@ -106,10 +152,13 @@ static void offer(struct admission *admission, struct row *row)
 	series = find_series(admission, cgroup);
 	if (series)
 		renew(series, cgroup);
-	if (series && series_counts(series, admission->places[row->place_index]))
+	if (series && series_counts(series, admission->places[row->place_index])) {
 		add_row(admission, series, row);
-	else
-		vec_push(&admission->newcomers, row);
+		return;
+	}
+	substance = substance_of(admission, row);
+	if (substance || is_permanent(admission, row))
+		vec_push(&admission->newcomers, (struct newcomer){ row, substance });
 }
 
 /* Finds the series whose cgroups are gone. Returns whether any of them is due to expire. */
@@ -171,16 +220,32 @@ static void expire(struct admission *admission)
 			close_series(admission->totals, series);
 		else if (series->gone_ns)
 			vec_push(&admission->gone, series);
+		else if (!series->counted)
+			vec_push(&admission->asleep, series);
 	}
 	vec_sort(&admission->gone, by_eviction_order);
 }
 
-/* Closes lingering series until `more` places fit. Returns whether they do. */
-static bool make_room(struct admission *admission, size_t more)
+static bool has_room(const struct admission *admission, size_t more)
 {
-	while (admission->totals->open_places + more > admission->room && admission->gone.len)
-		close_series(admission->totals, admission->gone.at[--admission->gone.len]);
 	return admission->totals->open_places + more <= admission->room;
+}
+
+/*
+ * Closes lingering series until `more` places fit, and then, if they are for counts, the series
+ * that have none. Returns whether they fit.
+ */
+static bool make_room(struct admission *admission, size_t more, enum substance substance)
+{
+	while (!has_room(admission, more) && admission->gone.len)
+		close_series(admission->totals, admission->gone.at[--admission->gone.len]);
+	while (!has_room(admission, more) && admission->asleep.len && substance == COUNTS) {
+		struct series *series = admission->asleep.at[--admission->asleep.len];
+
+		if (!series->counted)
+			close_series(admission->totals, series);
+	}
+	return has_room(admission, more);
 }
 
 /* The cap may have been lowered, or an event may have gained a coverage series. */
@@ -188,7 +253,7 @@ static void close_excess(struct admission *admission)
 {
 	struct totals *totals = admission->totals;
 
-	while (!make_room(admission, 0))
+	while (!make_room(admission, 0, COUNTS))
 		close_series(totals,
 			     ELMT_FROM_HH(totals->series->hh.tbl, totals->series->hh.tbl->tail));
 }
@@ -215,7 +280,8 @@ static void fold(struct admission *admission, struct row *row, const char *why)
 /* Returns NULL if its labels are too long. */
 static struct series *open_series(struct admission *admission, struct cgroup *cgroup)
 {
-	struct series *series = series_new(name_of(admission, cgroup));
+	struct series *series =
+		series_new(name_of(admission, cgroup), ++admission->totals->serials);
 
 	series->id = cgroup->id;
 	series->gone_ns = cgroup->removed_ns ? admission->now : 0;
@@ -228,7 +294,7 @@ static struct series *open_series(struct admission *admission, struct cgroup *cg
 	return series;
 }
 
-static void admit(struct admission *admission, struct row *row)
+static void admit(struct admission *admission, struct row *row, enum substance substance)
 {
 	struct series *series = find_series(admission, row->anchor);
 	struct totals *totals = admission->totals;
@@ -236,8 +302,8 @@ static void admit(struct admission *admission, struct row *row)
 	if (!series || !series_counts(series, admission->places[row->place_index])) {
 		/* A removed cgroup never evicts a series, so short jobs cannot push out containers.
 		 */
-		if (row->anchor->removed_ns ? totals->open_places >= admission->room
-					    : !make_room(admission, 1)) {
+		if (row->anchor->removed_ns ? !has_room(admission, 1)
+					    : !make_room(admission, 1, substance)) {
 			fold(admission, row, "--max-series is reached");
 			return;
 		}
@@ -252,14 +318,16 @@ static void admit(struct admission *admission, struct row *row)
 	add_row(admission, series, row);
 }
 
-/* Existing cgroups before removed ones, and parents before their children. */
+/* Existing cgroups before removed ones, those with counts first, and parents before children. */
 static int by_priority(const void *left, const void *right)
 {
-	const struct cgroup *a = (*(struct row *const *)left)->anchor;
-	const struct cgroup *b = (*(struct row *const *)right)->anchor;
+	const struct newcomer *x = left, *y = right;
+	const struct cgroup *a = x->row->anchor, *b = y->row->anchor;
 
 	if (!a->removed_ns != !b->removed_ns)
 		return a->removed_ns ? 1 : -1;
+	if ((x->substance == COUNTS) != (y->substance == COUNTS))
+		return x->substance == COUNTS ? -1 : 1;
 	if (a->depth != b->depth)
 		return a->depth - b->depth;
 	return (a->serial > b->serial) - (a->serial < b->serial);
@@ -283,11 +351,12 @@ void admission_run(struct totals *totals, struct report *report, const size_t *p
 	expire(&admission);
 	close_excess(&admission);
 	vec_sort(&admission.newcomers, by_priority);
-	vec_each(row, &admission.newcomers)
-		admit(&admission, *row);
+	vec_each(each, &admission.newcomers)
+		admit(&admission, each->row, each->substance);
 
 	vec_free(&admission.newcomers);
 	vec_free(&admission.gone);
+	vec_free(&admission.asleep);
 	free(admission.group);
 }
 

@@ -147,9 +147,8 @@ static bool has_column(const struct family_writer *out, size_t index)
 	const struct totals_column *state = &out->totals->columns[index];
 	const struct column *column = &out->totals->setup.rows.plan->columns.at[index];
 	enum content content = out->family->content;
-	bool level = column->merge == MERGE_LEVEL || column->merge == MERGE_MAX;
 
-	if (!state->exported || level != (content == LEVELS))
+	if (!state->exported || column_is_gauge(column) != (content == LEVELS))
 		return false;
 	if (out->cadvisor)
 		return !column->optional;
@@ -194,13 +193,14 @@ static void write_column(const struct family_writer *out, const struct prometheu
 	uint64_t count = doubt ? source->counts[index].doubt : source->counts[index].value;
 	enum status status;
 
-	/* These are left out while they have always been 0, as most are. */
-	if (!count && (doubt || (column->optional && content == EVENTS)))
+	if (!count && doubt)
 		return;
 	status = figure_of_column(source, index).status;
 	/* An event that never had a counter has no count, and its coverage says why. */
 	if (content == COVERAGE && status != STATUS_NOT_SUPPORTED)
 		prometheus_real(out->writer, labels, count_coverage(&source->counts[index]));
+	else if (!status_has_value(status) && count)
+		prometheus_withhold(out->writer, labels);
 	else if (!status_has_value(status))
 		return;
 	else if (is_cpu_time(content))
@@ -218,16 +218,15 @@ static void write_place(const struct family_writer *out, const struct series *se
 		content == METRICS || content == COVERAGE || content == LEVELS
 			? totals_recent(out->totals, series, place, out->recent)
 			: totals_since_start(out->totals, series, place);
+	struct prometheus_labels labels =
+		series_labels(series, out->cadvisor, out->place_labels[place]);
 
 	for (size_t i = 0; i < out->items; i++) {
-		const struct prometheus_labels labels = {
-			{ out->cadvisor ? series->cadvisor_labels : series->labels,
-			  out->place_labels[place], out->item_labels[i] }
-		};
 		double value;
 
 		if (!out->item_labels[i])
 			continue;
+		labels.piece[2] = out->item_labels[i];
 		if (content != METRICS)
 			write_column(out, &labels, &source, i);
 		else if (!isnan(value = figure_of_metric(&source, &source.plan->metrics.at[i])
@@ -238,6 +237,9 @@ static void write_place(const struct family_writer *out, const struct series *se
 
 static void write_series(const struct family_writer *out, const struct series *series)
 {
+	/* A removed cgroup holds nothing, and its successor's memory must not be summed with it. */
+	if (series->gone_ns && out->family->content == LEVELS)
+		return;
 	for (size_t place = 0; place < series->places.len; place++)
 		if (series->places.at[place])
 			write_place(out, series, place);
@@ -307,7 +309,7 @@ static void write_event_states(struct prometheus_writer *writer, const struct to
 			    columns_find(columns, columns->at[i].name) != (int)i)
 				continue;
 			prometheus_add_label(&piece, "event", columns->at[i].name);
-			prometheus_count(writer, &(struct prometheus_labels){ { piece } },
+			prometheus_count(writer, &(struct prometheus_labels){ .piece = { piece } },
 					 state == 0 ? !columns->at[i].unsupported
 						    : totals->columns[i].failed_cpus);
 			free(piece);
@@ -325,7 +327,7 @@ static void write_figures(struct prometheus_writer *writer, const struct health_
 			  size_t len)
 {
 	for (size_t i = 0; i < len; i++) {
-		const struct prometheus_labels labels = { { figures[i].labels } };
+		const struct prometheus_labels labels = { .piece = { figures[i].labels } };
 
 		writer->family = &figures[i].family;
 		if (strstr(figures[i].family.name, "_seconds"))
@@ -400,10 +402,14 @@ static void write_health(struct prometheus_writer *writer, const struct totals *
 void exposition_write(struct prometheus_writer *writer, const struct totals *totals,
 		      const struct serve_health *health)
 {
+	if (writer->baselines)
+		baselines_start_page(writer->baselines, totals->epoch, writer->wall_ms);
 	for (size_t i = 0; i < ARRAY_SIZE(families); i++)
 		if (families[i].schemas & totals->setup.schemas)
 			write_family(writer, totals, &families[i]);
 	wait_families_write(writer, totals);
 	write_event_states(writer, totals);
 	write_health(writer, totals, health);
+	if (writer->baselines)
+		baselines_end_page(writer->baselines);
 }

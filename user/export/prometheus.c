@@ -1,5 +1,6 @@
 #include "export/prometheus.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 
@@ -45,23 +46,53 @@ void prometheus_add_label(char **piece, const char *name, const char *value)
 static void announce(struct prometheus_writer *writer)
 {
 	const struct prometheus_family *family = writer->family;
-	const char *type = text_ends_with(family->name, "_total") ? "counter" : "gauge";
+	bool counters = text_ends_with(family->name, "_total");
 	char *lines = xasprintf("# HELP %s %s\n# TYPE %s %s\n", family->name, family->help,
-				family->name, type);
+				family->name, counters ? "counter" : "gauge");
 
 	append(&writer->text, lines);
 	free(lines);
 	writer->announced = family;
+	writer->counters = counters;
+}
+
+static uint64_t counter_of(const struct prometheus_writer *writer,
+			   const struct prometheus_labels *labels)
+{
+	uint64_t hash = hash_join(hash_join(0, labels->owner), (uintptr_t)writer->family);
+
+	return hash_join_text(hash_join_text(hash, labels->piece[1]), labels->piece[2]);
+}
+
+/* Returns 0 if the value stands, and else the time of the baseline that has replaced it. */
+static uint64_t begin_sample(struct prometheus_writer *writer,
+			     const struct prometheus_labels *labels, union sample_value *value)
+{
+	struct baseline sample;
+	uint64_t wall_ms;
+
+	if (writer->announced != writer->family)
+		announce(writer);
+	if (!writer->baselines || !writer->counters || !labels || !labels->owner)
+		return 0;
+	sample = (struct baseline){ counter_of(writer, labels), labels->edition, *value };
+	wall_ms = baselines_pass(writer->baselines, &sample);
+	*value = sample.value;
+	return wall_ms;
+}
+
+void prometheus_withhold(struct prometheus_writer *writer, const struct prometheus_labels *labels)
+{
+	if (writer->baselines)
+		baselines_withhold(writer->baselines, counter_of(writer, labels));
 }
 
 static void write_sample(struct prometheus_writer *writer, const struct prometheus_labels *labels,
-			 const char *value)
+			 const char *value, uint64_t wall_ms)
 {
 	struct prometheus_text *text = &writer->text;
 	bool open = false;
 
-	if (writer->announced != writer->family)
-		announce(writer);
 	append(text, writer->family->name);
 	for (size_t i = 0; labels && i < ARRAY_SIZE(labels->piece); i++) {
 		if (!labels->piece[i] || !labels->piece[i][0])
@@ -72,6 +103,12 @@ static void write_sample(struct prometheus_writer *writer, const struct promethe
 	}
 	append(text, open ? "} " : " ");
 	append(text, value);
+	if (wall_ms) {
+		char stamp[32];
+
+		snprintf(stamp, sizeof(stamp), " %" PRIu64, wall_ms);
+		append(text, stamp);
+	}
 	append(text, "\n");
 	if (writer->take && text->len >= GATHERED_BYTES) {
 		writer->take(writer->context, text);
@@ -81,8 +118,9 @@ static void write_sample(struct prometheus_writer *writer, const struct promethe
 
 /* A double would lose digits, and printf would take most of a scrape's time. */
 static void write_decimal(struct prometheus_writer *writer, const struct prometheus_labels *labels,
-			  uint64_t number, int decimals)
+			  union sample_value value, int decimals)
 {
+	uint64_t wall_ms = begin_sample(writer, labels, &value), number = value.count;
 	char digits[32], *start = digits + sizeof(digits);
 
 	*--start = '\0';
@@ -91,31 +129,33 @@ static void write_decimal(struct prometheus_writer *writer, const struct prometh
 			*--start = '.';
 		*--start = '0' + number % 10;
 	}
-	write_sample(writer, labels, start);
+	write_sample(writer, labels, start, wall_ms);
 }
 
 void prometheus_count(struct prometheus_writer *writer, const struct prometheus_labels *labels,
 		      uint64_t count)
 {
-	write_decimal(writer, labels, count, 0);
+	write_decimal(writer, labels, (union sample_value){ count }, 0);
 }
 
 void prometheus_seconds(struct prometheus_writer *writer, const struct prometheus_labels *labels,
 			uint64_t ns)
 {
-	write_decimal(writer, labels, ns, 9);
+	write_decimal(writer, labels, (union sample_value){ ns }, 9);
 }
 
 void prometheus_real(struct prometheus_writer *writer, const struct prometheus_labels *labels,
 		     double value)
 {
+	union sample_value given = { .real = value };
+	uint64_t wall_ms = begin_sample(writer, labels, &given);
 	char digits[32];
 
-	if (isnan(value))
+	if (isnan(given.real))
 		snprintf(digits, sizeof(digits), "NaN");
-	else if (isinf(value))
-		snprintf(digits, sizeof(digits), "%cInf", value < 0 ? '-' : '+');
+	else if (isinf(given.real))
+		snprintf(digits, sizeof(digits), "%cInf", given.real < 0 ? '-' : '+');
 	else
-		snprintf(digits, sizeof(digits), "%.15g", value);
-	write_sample(writer, labels, digits);
+		snprintf(digits, sizeof(digits), "%.15g", given.real);
+	write_sample(writer, labels, digits, wall_ms);
 }

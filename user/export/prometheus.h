@@ -3,7 +3,7 @@
 
 #include <stdint.h>
 
-#include "base/vec.h"
+#include "export/baselines.h"
 
 #define PROMETHEUS_CONTENT_TYPE "text/plain; version=0.0.4; charset=utf-8"
 
@@ -24,6 +24,12 @@ struct prometheus_family {
  */
 struct prometheus_labels {
 	const char *piece[3];
+
+	/*
+	 * Unless owner is 0, a counter has a baseline. It stays the same counter while the owner
+	 * and the later pieces do. The edition changes whenever the first piece does.
+	 */
+	uint64_t owner, edition;
 };
 
 /* Appends a label to *piece, which may be NULL and is the caller's to free. value is untrusted. */
@@ -37,6 +43,9 @@ struct prometheus_writer {
 	struct prometheus_text text;
 	const struct prometheus_family *family;
 	const struct prometheus_family *announced;
+	bool counters;		     /* the announced family has them */
+	struct baselines *baselines; /* borrowed; NULL if the client is no scraper */
+	uint64_t wall_ms;	     /* the time of the page, for them */
 
 	/* Unless NULL, it is given the text whenever some has gathered, which is then emptied. */
 	void (*take)(void *context, const struct prometheus_text *text);
@@ -50,3 +59,7 @@ void prometheus_seconds(struct prometheus_writer *writer, const struct prometheu
 			uint64_t ns);
 void prometheus_real(struct prometheus_writer *writer, const struct prometheus_labels *labels,
 		     double value);
+
+/* For a counter that has counted something, and is left off this page. It will not return as new.
+ */
+void prometheus_withhold(struct prometheus_writer *writer, const struct prometheus_labels *labels);

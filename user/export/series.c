@@ -1,12 +1,11 @@
 #include "export/series.h"
 
-#include "export/prometheus.h"
-
-struct series *series_new(const char *name)
+struct series *series_new(const char *name, uint64_t serial)
 {
 	struct series *series = xcalloc(1, sizeof(*series));
 
 	series->name = xstrdup(name);
+	series->serial = serial;
 	return series;
 }
 
@@ -61,7 +60,7 @@ void series_add(struct series *series, size_t place, const struct count *counts,
 void series_add_waits(struct series *series, size_t place, const struct row_waits *waits,
 		      double seconds)
 {
-	if (!waits->wait)
+	if (!status_has_value(waits->status))
 		return;
 	while (series->waits.len <= place)
 		vec_push(&series->waits, NULL);
@@ -83,6 +82,48 @@ static void add_label(char **piece, const char *name, const char *value)
 		prometheus_add_label(piece, name, value);
 }
 
+struct prometheus_labels series_labels(const struct series *series, bool cadvisor,
+				       const char *place)
+{
+	return (struct prometheus_labels){
+		{ cadvisor ? series->cadvisor_labels : series->labels, place },
+		.owner = series->serial,
+		.edition = cadvisor ? series->cadvisor_edition : series->edition
+	};
+}
+
+/* It steps over the values, which may have any text in them. */
+static bool has_label(const char *piece, const char *name)
+{
+	size_t len = strlen(name);
+
+	for (const char *at = piece; at && *at; at++) {
+		if (strncmp(at, name, len) == 0 && at[len] == '=')
+			return true;
+		for (at = strchr(at, '"') + 1; *at != '"'; at++)
+			at += *at == '\\';
+		if (!*++at)
+			break;
+	}
+	return false;
+}
+
+/*
+ * Under honor_labels, Prometheus fills in what a series lacks from its target, which in Kubernetes
+ * is the collector's own container. An empty label stops that, and is not stored.
+ */
+static void replace_labels(char **labels, uint64_t *edition, char *piece)
+{
+	static const char *const of_targets[] = { "namespace", "pod", "container" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(of_targets); i++)
+		if (!has_label(piece, of_targets[i]))
+			prometheus_add_label(&piece, of_targets[i], "");
+	*edition += !labels_equal(*labels, piece);
+	free(*labels);
+	*labels = piece;
+}
+
 static void take_labels(struct series *series, char *labels, char *cadvisor_labels)
 {
 	if (labels && strlen(labels) > SERIES_MAX_LABEL_BYTES) {
@@ -90,10 +131,19 @@ static void take_labels(struct series *series, char *labels, char *cadvisor_labe
 		free(cadvisor_labels);
 		return;
 	}
-	free(series->labels);
-	free(series->cadvisor_labels);
-	series->labels = labels;
-	series->cadvisor_labels = cadvisor_labels;
+	replace_labels(&series->labels, &series->edition, labels);
+	replace_labels(&series->cadvisor_labels, &series->cadvisor_edition, cadvisor_labels);
+}
+
+void series_label_fixed(struct series *series, const char *label)
+{
+	char *labels = NULL, *cadvisor_labels = NULL;
+
+	if (label) {
+		add_label(&labels, label, series->name);
+		add_label(&cadvisor_labels, "id", series->name);
+	}
+	take_labels(series, labels, cadvisor_labels);
 }
 
 /* Queries for cAdvisor pick containers with container!="", so what is below one must not match. */
@@ -140,7 +190,7 @@ char *series_spell_group(const struct labels *labels, enum label by)
 
 void series_label_group(struct series *series)
 {
-	take_labels(series, xstrdup(series->name), NULL);
+	take_labels(series, *series->name ? xstrdup(series->name) : NULL, NULL);
 }
 
 void series_rebind(struct series *series, const struct columns *old, const struct columns *columns)

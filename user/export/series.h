@@ -3,6 +3,7 @@
 
 #include "cgroup/tree.h"
 #include "count/aggregate.h"
+#include "export/prometheus.h"
 #include "export/wait_totals.h"
 
 /* Labels longer than this, as Prometheus is sent them, are not exported. */
@@ -17,7 +18,11 @@ enum { SINCE_START, LAST_WINDOW, THIS_WINDOW, PERIODS };
  */
 struct series {
 	char *name;
-	char *labels, *cadvisor_labels;	 /* spelled for Prometheus; NULL if there are none */
+	char *labels, *cadvisor_labels; /* spelled for Prometheus; NULL if there are none */
+	uint64_t serial;		/* no other series has had it */
+	uint64_t edition;		/* how often its labels have changed */
+	uint64_t cadvisor_edition;
+	bool counted;			 /* it has more than levels and zeros */
 	uint64_t id;			 /* a cgroup that has or had this name */
 	uint64_t named_id;		 /* the last cgroup whose settled labels it took, or 0 */
 	unsigned int named_version;	 /* one more than their version; 0 to take them again */
@@ -28,7 +33,7 @@ struct series {
 	UT_hash_handle hh;
 };
 
-struct series *series_new(const char *name);
+struct series *series_new(const char *name, uint64_t serial);
 void series_free(struct series *series);
 
 /* For a walk over all series: prefetches the next one's counts in its first place. */
@@ -43,6 +48,14 @@ void series_add_waits(struct series *series, size_t place, const struct row_wait
 
 /* Before the waits of a span of this many seconds are added. */
 void series_age_waits(struct series *series, double seconds);
+
+/* Its own labels, and then those of a place. The last piece is left to the caller. */
+struct prometheus_labels series_labels(const struct series *series, bool cadvisor,
+				       const char *place);
+
+/* For a series of no cgroup. With a `label`, its name is the value of that, and of cAdvisor's id.
+ */
+void series_label_fixed(struct series *series, const char *label);
 
 /* Gives it the labels of the cgroup at its path. If they are too long, changes nothing. */
 void series_label_cgroup(struct series *series, const struct labels *labels);

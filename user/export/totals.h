@@ -51,6 +51,8 @@ struct totals {
 	struct totals_column *columns;
 	size_t open_places; /* summed over the series that count against the cap */
 	uint64_t folds;	    /* rows that were refused a series */
+	uint64_t serials;   /* given to series so far */
+	uint64_t epoch;	    /* changes when other families or events may be exported */
 	uint64_t warned_ns;
 	uint64_t elapsed_ns, older_ns,
 		newer_ns; /* time counted: in all, and when the two windows began */
@@ -59,6 +61,11 @@ struct totals {
 
 #define series_each(each, totals) \
 	for (struct series * (each) = (totals)->series; (each); (each) = (each)->hh.next)
+
+static inline bool column_is_gauge(const struct column *column)
+{
+	return column->merge == MERGE_LEVEL || column->merge == MERGE_MAX;
+}
 
 /* Frees every series and place, and keeps the setup. */
 void totals_clear(struct totals *totals);

@@ -2,7 +2,6 @@
 
 #include "count/wait_counts.h"
 #include "export/admission.h"
-#include "export/prometheus.h"
 #include "rows/report.h"
 
 static void open_fixed_series(struct totals *totals)
@@ -10,14 +9,12 @@ static void open_fixed_series(struct totals *totals)
 	static const char *const names[TOTALS_FIXED] = { "[idle]", "[lost]", "[uncore]",
 							 "[folded]" };
 	const struct shape *shape = &totals->setup.rows.shape;
+	const char *label = shape->grouped ? label_name(shape->group_by) : "cgroup";
 
-	for (int i = 0; i < TOTALS_FIXED; i++)
-		totals->fixed[i] = series_new(names[i]);
-	prometheus_add_label(&totals->fixed[TOTALS_FOLDED]->labels,
-			     shape->grouped ? label_name(shape->group_by) : "cgroup",
-			     names[TOTALS_FOLDED]);
-	prometheus_add_label(&totals->fixed[TOTALS_FOLDED]->cadvisor_labels, "id",
-			     names[TOTALS_FOLDED]);
+	for (int i = 0; i < TOTALS_FIXED; i++) {
+		totals->fixed[i] = series_new(names[i], ++totals->serials);
+		series_label_fixed(totals->fixed[i], i == TOTALS_FOLDED ? label : NULL);
+	}
 }
 
 static void describe_columns(struct totals *totals)
@@ -69,10 +66,11 @@ void totals_configure(struct totals *totals, const struct totals_setup *setup, u
 
 	if (old)
 		totals_update(totals, now);
+	totals->epoch += old != setup->rows.plan || totals->setup.schemas != setup->schemas;
 	tally_free(totals->pending);
 	totals->setup = *setup;
 	totals->setup.rows.lazy = totals->setup.rows.shape.flat =
-		totals->setup.rows.shape.with_idle = true;
+		totals->setup.rows.shape.with_idle = totals->setup.rows.shape.with_sleepers = true;
 	totals->pending =
 		tally_new(setup->rows.feed->columns, setup->places, setup->rows.feed->topology);
 	totals->pending->without_lengths = true;

@@ -13,7 +13,6 @@ static const struct prometheus_family families[CONTENTS] = {
 static const struct prometheus_family lost = { "cgperf_lost_cpu_wait_seconds_total",
 					       "Waits that could not be charged to a cgroup." };
 
-/* Those that have always been 0 are left out. */
 static void write_causes(struct prometheus_writer *writer, struct prometheus_labels labels,
 			 const uint64_t ns[EXPORTED_CAUSES])
 {
@@ -25,8 +24,7 @@ static void write_causes(struct prometheus_writer *writer, struct prometheus_lab
 
 	for (int kind = 0; kind < EXPORTED_CAUSES; kind++) {
 		labels.piece[2] = causes[kind];
-		if (ns[kind])
-			prometheus_seconds(writer, &labels, ns[kind]);
+		prometheus_seconds(writer, &labels, ns[kind]);
 	}
 }
 
@@ -44,7 +42,8 @@ static void write_series(struct prometheus_writer *writer, enum content content,
 			 const struct series *series, const struct strings *places)
 {
 	for (size_t place = 0; place < series->waits.len; place++) {
-		const struct prometheus_labels labels = { { series->labels, places->at[place] } };
+		const struct prometheus_labels labels =
+			series_labels(series, false, places->at[place]);
 		const struct wait_totals *waits = series->waits.at[place];
 
 		if (waits && content == BY_CULPRIT)

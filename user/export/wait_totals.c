@@ -7,8 +7,8 @@
 
 /*
  * A slot goes to a culprit that holds the victim for 1% of the time, or does twice the harm of the
- * least of those that have one. The gap between getting a slot and losing it keeps series from
- * coming and going.
+ * least of those that have one. One long wait is enough for a free slot. The gap between getting a
+ * slot and losing it keeps series from coming and going.
  */
 #define HARM_TO_ENTER 0.01
 #define HARM_TO_LEAVE 0.001
@@ -74,6 +74,8 @@ static void offer_slot(struct wait_totals *totals, const struct row_cause *cause
 	for (int i = 1; i < EXPORTED_CULPRITS; i++)
 		if (totals->culprits[i].harm < least->harm)
 			least = &totals->culprits[i];
+	if (!least->labels && wait_sum(cause->by_length, FIRST_LONG_WAIT_CLASS))
+		harm = fmax(harm, HARM_TO_ENTER);
 	if (harm < HARM_TO_ENTER || harm < HARM_TO_EVICT * least->harm)
 		return;
 	prometheus_add_label(&labels, "culprit", cause->name);

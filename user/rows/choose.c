@@ -210,7 +210,8 @@ void choose_rows(struct report *report)
 			row_for(&chooser, total->key.cgroup, (int)total->key.place);
 	if (!tree)
 		cell_each_with(cell, report->tally, CELL_COUNTS | CELL_WAITS)
-			if (cell->active && (cgroups || cell->key.cgroup == uncore))
+			if ((cell->active || request->shape.with_sleepers) &&
+			    (cgroups || cell->key.cgroup == uncore))
 				add_cell(&chooser, cell);
 	pointer_map_free(&chooser.rows);
 	if (request->shape.by_path && !request->shape.grouped)

@@ -115,7 +115,8 @@ struct shape {
 	bool flat;	/* no tree: order all rows by the key */
 	bool own;	/* flat rows, each without its descendants; a container has all inside it */
 	bool with_idle; /* [idle] and [lost] have rows even with a selection */
-	bool by_path;	/* a path that was removed and made again is one row */
+	bool with_sleepers; /* a group has a row even if all it has is figures from files */
+	bool by_path;	    /* a path that was removed and made again is one row */
 	bool as_listed; /* flat, in the selection's order and then by path, each with all its places
 			 */
 	bool culprits;	/* the waits that each row caused, in place of those that it had */

@@ -10,6 +10,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "serve/scrapers.h"
 
 #define PAGE_FRESH_NS (250 * NS_PER_MS)
 #define PAGE_WAIT_NS (5 * NS_PER_SEC)
@@ -28,6 +29,12 @@ struct client {
 	bool cut;
 };
 
+/* Whom a page is for. */
+struct audience {
+	size_t slot; /* among the scrapers */
+	uint64_t id;
+};
+
 struct http {
 	struct MHD_Daemon *daemon;
 	int listener; /* each daemon has a copy */
@@ -36,8 +43,9 @@ struct http {
 	_Atomic(struct access *) next_access; /* until the server's thread takes it */
 	_Atomic uint64_t healthy_until_ns;
 
-	pthread_mutex_t
-		lock; /* over the next two, and never held for longer than it takes to swap */
+	/* Over the next four, and never held for longer than it takes to swap. */
+	pthread_mutex_t lock;
+	struct audience asker, supplied_for;
 	struct page *supplied;
 	bool stopping;
 	pthread_cond_t changed;
@@ -45,8 +53,15 @@ struct http {
 	/* The server's thread alone uses these. */
 	struct access *access;
 	uint64_t warned_ns;
-	struct page *page;
+	struct scrapers scrapers;
 	VEC(struct client *) clients; /* longest waiting first */
+
+	/* The collecting thread alone uses these. */
+	struct audience writing_for;
+	struct {
+		uint64_t id;
+		struct baselines baselines;
+	} remembered[1 + SCRAPERS_MAX];
 };
 
 /* libmicrohttpd then finds the connection dead, and cleans up as it does for any other. */
@@ -72,7 +87,7 @@ static void unlist(struct http *http, const struct client *client)
  */
 static void enforce_limits(struct http *http)
 {
-	const struct page *previous = http->page;
+	const struct page *previous = NULL;
 	size_t clients = 0, backlog = 0;
 
 	for (size_t i = http->clients.len; i-- > 0;) {
@@ -80,7 +95,8 @@ static void enforce_limits(struct http *http)
 
 		if (client->cut)
 			continue;
-		if (client->page && client->page != previous) {
+		if (client->page && client->page != previous &&
+		    !scrapers_hold(&http->scrapers, client->page)) {
 			/* However large a page is, one older than the newest may finish. */
 			if (backlog >= BACKLOG_BYTES) {
 				cut_off(client);
@@ -130,23 +146,28 @@ static void on_finished(void *context __attribute__((unused)), struct MHD_Connec
 }
 
 /* Asks the collecting thread. Returns NULL if it does not answer in time. */
-static struct page *await_page(struct http *http)
+static struct page *await_page(struct http *http, const struct scraper *scraper)
 {
 	struct timespec deadline = timespec_of(now_ns() + PAGE_WAIT_NS);
-	struct page *page, *late;
+	struct page *page = NULL;
 	int ret = 0;
 
 	pthread_mutex_lock(&http->lock);
-	late = http->supplied;
-	http->supplied = NULL;
-	eventfd_write(http->wanted, 1);
-	while (!http->supplied && !http->stopping && ret == 0)
-		ret = pthread_cond_clockwait(&http->changed, &http->lock, CLOCK_MONOTONIC,
-					     &deadline);
-	page = http->supplied;
-	http->supplied = NULL;
+	http->asker = (struct audience){ scraper - http->scrapers.at, scraper->id };
+	while (!page && !http->stopping && ret == 0) {
+		/* It came too late for an earlier client. */
+		page_release(http->supplied);
+		http->supplied = NULL;
+		eventfd_write(http->wanted, 1);
+		while (!http->supplied && !http->stopping && ret == 0)
+			ret = pthread_cond_clockwait(&http->changed, &http->lock, CLOCK_MONOTONIC,
+						     &deadline);
+		if (http->supplied_for.id == scraper->id) {
+			page = http->supplied;
+			http->supplied = NULL;
+		}
+	}
 	pthread_mutex_unlock(&http->lock);
-	page_release(late);
 	return page;
 }
 
@@ -215,20 +236,36 @@ static const char *header(struct MHD_Connection *connection, const char *name)
 	return MHD_lookup_connection_value(connection, MHD_HEADER_KIND, name);
 }
 
-static enum MHD_Result send_metrics(struct http *http, struct MHD_Connection *connection)
+/* Borrowed; NULL if the collecting thread does not answer. */
+static struct page *page_for(struct http *http, struct MHD_Connection *connection,
+			     const struct peer *peer)
+{
+	const struct scraper_marks marks = {
+		peer->address,
+		.timeout = header(connection, SCRAPER_HEADER),
+		.agent = header(connection, MHD_HTTP_HEADER_USER_AGENT),
+		.name = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "scraper"),
+	};
+	struct scraper *scraper = scrapers_find(&http->scrapers, &marks, now_ns());
+
+	if (!scraper->page || now_ns() - scraper->page->made_ns > PAGE_FRESH_NS) {
+		page_release(scraper->page);
+		scraper->page = await_page(http, scraper);
+	}
+	return scraper->page;
+}
+
+static enum MHD_Result send_metrics(struct http *http, struct MHD_Connection *connection,
+				    struct page *page)
 {
 	bool gzip = page_accepts_gzip(header(connection, MHD_HTTP_HEADER_ACCEPT_ENCODING));
 	struct MHD_Response *response;
 
-	if (!http->page || now_ns() - http->page->made_ns > PAGE_FRESH_NS) {
-		page_release(http->page);
-		http->page = await_page(http);
-	}
-	if (!http->page)
+	if (!page)
 		return send_text(connection, MHD_HTTP_SERVICE_UNAVAILABLE, "not collecting");
-	client_of(connection)->page = page_hold(http->page);
+	client_of(connection)->page = page_hold(page);
 	enforce_limits(http);
-	response = gzip ? gzip_response_new(http->page) : plain_response_new(http->page);
+	response = gzip ? gzip_response_new(page) : plain_response_new(page);
 	MHD_add_response_header(response, MHD_HTTP_HEADER_VARY, MHD_HTTP_HEADER_ACCEPT_ENCODING);
 	if (gzip)
 		MHD_add_response_header(response, MHD_HTTP_HEADER_CONTENT_ENCODING, "gzip");
@@ -268,7 +305,7 @@ static enum MHD_Result answer_scrape(struct http *http, struct MHD_Connection *c
 		return refuse(http, connection,
 			      ret == -ENOKEY ? MHD_HTTP_UNAUTHORIZED : MHD_HTTP_FORBIDDEN,
 			      err.text);
-	return send_metrics(http, connection);
+	return send_metrics(http, connection, page_for(http, connection, &request.peer));
 }
 
 static bool is_route(const char *url, const char *route)
@@ -401,7 +438,9 @@ void http_stop(struct http *http)
 	if (http->wanted >= 0)
 		close(http->wanted);
 	page_release(http->supplied);
-	page_release(http->page);
+	scrapers_free(&http->scrapers);
+	for (size_t i = 0; i < ARRAY_SIZE(http->remembered); i++)
+		baselines_free(&http->remembered[i].baselines);
 	vec_free(&http->clients);
 	pthread_cond_destroy(&http->changed);
 	pthread_mutex_destroy(&http->lock);
@@ -413,9 +452,21 @@ int http_fd(const struct http *http)
 	return http->wanted;
 }
 
-struct prometheus_writer http_start_page(struct http *http __attribute__((unused)))
+struct prometheus_writer http_start_page(struct http *http)
 {
-	return page_start();
+	struct prometheus_writer writer = page_start();
+	typeof(http->remembered[0]) *remembered;
+
+	pthread_mutex_lock(&http->lock);
+	http->writing_for = http->asker;
+	pthread_mutex_unlock(&http->lock);
+	remembered = &http->remembered[http->writing_for.slot];
+	if (remembered->id != http->writing_for.id)
+		baselines_free(&remembered->baselines);
+	remembered->id = http->writing_for.id;
+	writer.baselines = remembered->id ? &remembered->baselines : NULL;
+	writer.wall_ms = clock_ns(CLOCK_REALTIME) / NS_PER_MS;
+	return writer;
 }
 
 void http_supply(struct http *http, struct page *page)
@@ -427,6 +478,7 @@ void http_supply(struct http *http, struct page *page)
 	eventfd_read(http->wanted, &requests);
 	unclaimed = http->supplied;
 	http->supplied = page;
+	http->supplied_for = http->writing_for;
 	pthread_cond_signal(&http->changed);
 	pthread_mutex_unlock(&http->lock);
 	page_release(unclaimed);

@@ -1,6 +1,7 @@
 /*
  * The HTTP server. It has a thread of its own, which talks to clients and compresses. All that the
- * collecting thread does for it is to write a page when asked, at most four times a second.
+ * collecting thread does for it is to write a page when asked, at most four times a second for
+ * each scraper, and as often for all other clients together.
  */
 #pragma once
 
