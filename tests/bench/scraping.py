@@ -14,6 +14,10 @@ from harness import CGPERF, Process
 # cgload makes this call once for each page and nothing else does, so its count is known exactly.
 MARKER = "syscalls:sys_enter_sched_get_priority_min"
 
+NO_POD = 'namespace="",pod="",container=""'
+LOST_MARKERS = f'cgperf_lost_events_total{{{NO_POD},event="{MARKER}"}}'
+LOST_SECONDS = f"cgperf_lost_cpu_seconds_total{{{NO_POD}}}"
+
 # How long a page is shared between scrapes, and a little more.
 PAGE_SECONDS = 0.3
 

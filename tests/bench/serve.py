@@ -16,7 +16,7 @@ from pathlib import Path
 
 from controllers import active_and_limited
 from harness import CGLOAD, EVENTS, MIB, Process, Results, Subtree, active, wait_for
-from scraping import MARKER, PAGE_SECONDS, Collector, markers, serve
+from scraping import LOST_MARKERS, MARKER, PAGE_SECONDS, Collector, markers, serve
 
 CONTAINERS = 1000
 WAKE_MS = 200
@@ -168,7 +168,7 @@ def churn(results: Results) -> None:
         page = collector.scrape()
 
         results.add(f"{CHURN:,} cgroups: error in the parent", abs(markers(page, path) - 3 * (CHURN + 1)), "", 0)
-        results.add("  in [lost]", page[f'cgperf_lost_events_total{{event="{MARKER}"}}'], "", 0)
+        results.add("  in [lost]", page[LOST_MARKERS], "", 0)
         results.add("  switches that the kernel did not report", page["cgperf_unseen_switches_total"])
         # The parent's doubt gets a series once it is not 0.
         left = [each for each in page if path in each and each not in series and "_doubt_" not in each]

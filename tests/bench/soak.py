@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from harness import CGLOAD, CGPERF, EVENTS, MIB, Results, Subtree
-from scraping import MARKER, Collector, Page, markers, serve
+from scraping import LOST_MARKERS, LOST_SECONDS, MARKER, Collector, Page, markers, serve
 
 CHURN = 50
 PAGES = 7
@@ -56,7 +56,7 @@ class Soak:
         page = self.collector.scrape()
         for name, count in self.expected.items():
             if markers(page, self.path(name)) != count:
-                lost = page[f'cgperf_lost_events_total{{event="{MARKER}"}}']
+                lost = page[LOST_MARKERS]
                 sys.exit(
                     f"{name} has {markers(page, self.path(name))}, not {count}; {lost} were lost\n"
                     + self.collector.process.errors()
@@ -138,7 +138,7 @@ def main() -> int:
     results.add("heap gained", growth(heap) / MIB, "MiB", 0.5)
     results.add("descriptors gained", growth(descriptors), "", 1)
     results.add("read errors", soak.page["cgperf_read_errors_total"], "", 0)
-    results.add("CPU time lost", soak.page["cgperf_lost_cpu_seconds_total"], "s")
+    results.add("CPU time lost", soak.page[LOST_SECONDS], "s")
     return results.report()
 
 

@@ -51,20 +51,16 @@ struct call {
 	struct peer peer;
 };
 
-static int listen_on_loopback(struct listen_address *address)
-{
-	struct error err = { 0 };
-
-	return listen_parse(address, "127.0.0.1:0", &err) ?: listen_open(address, &err);
-}
-
-static struct call call_open(void)
+static struct call call_open(const char *where)
 {
 	struct listen_address address;
-	struct call call = { listen_on_loopback(&address),
-			     .client = socket(AF_INET, SOCK_STREAM, 0) };
-	struct pollfd ready = { call.listener, .events = POLLIN };
+	struct error err = { 0 };
+	struct pollfd ready = { .events = POLLIN };
+	struct call call;
 
+	assert_int_equal(listen_parse(&address, where, &err), 0);
+	call.listener = ready.fd = listen_open(&address, &err);
+	call.client = socket(address.socket.ss_family, SOCK_STREAM, 0);
 	assert_int_equal(connect(call.client, (struct sockaddr *)&address.socket, address.len), 0);
 	assert_int_equal(poll(&ready, 1, -1), 1);
 	call.server = accept(call.listener, NULL, NULL);
@@ -73,28 +69,41 @@ static struct call call_open(void)
 	return call;
 }
 
+static int (*const ways[])(const struct peer *, uid_t *) = { peer_user, peer_user_from_tables };
+
+/* With root, the sockets are made as another user, since a closed socket is said to be root's. */
 static void a_peer_that_has_closed_is_not_taken_for_root(void **state __attribute__((unused)))
 {
-	struct call call = call_open();
-	uid_t user = -1;
+	static const char *const addresses[] = { "127.0.0.1:0", "[::1]:0", "[::ffff:127.0.0.1]:0" };
+	const uid_t self = geteuid(), maker = self ?: 61001;
 
-	assert_int_equal(shutdown(call.client, SHUT_WR), 0);
-	assert_int_equal(peer_user(&call.peer, &user), 0);
-	assert_int_equal(user, geteuid());
-	close(call.client);
-	assert_int_equal(peer_user(&call.peer, &user), -ENOENT);
-	close(call.server);
-	close(call.listener);
+	for (size_t i = 0; i < ARRAY_SIZE(ways) * ARRAY_SIZE(addresses); i++) {
+		typeof(peer_user) *find = ways[i % ARRAY_SIZE(ways)];
+		struct call call;
+		uid_t user = -1;
+
+		assert_int_equal(seteuid(maker), 0);
+		call = call_open(addresses[i / ARRAY_SIZE(ways)]);
+		assert_int_equal(seteuid(self), 0);
+		assert_int_equal(shutdown(call.client, SHUT_WR), 0);
+		assert_int_equal(find(&call.peer, &user), 0);
+		assert_int_equal(user, maker);
+		close(call.client);
+		assert_int_equal(find(&call.peer, &user), -ECONNRESET);
+		close(call.server);
+		close(call.listener);
+	}
 }
 
 static void a_listener_is_not_taken_for_the_peer(void **state __attribute__((unused)))
 {
-	struct call call = call_open();
+	struct call call = call_open("127.0.0.1:0");
 	struct peer absent = call.peer;
 	uid_t user;
 
 	absent.port = call.peer.our_port;
-	assert_int_equal(peer_user(&absent, &user), -ENOENT);
+	for (size_t i = 0; i < ARRAY_SIZE(ways); i++)
+		assert_int_equal(ways[i](&absent, &user), -ECONNRESET);
 	close(call.client);
 	close(call.server);
 	close(call.listener);

@@ -122,12 +122,8 @@ static int check_user(const struct access *access, const struct peer *peer, stru
 
 	if (ret)
 		return error_set(err, -EACCES,
-				 "cannot tell which local user is asking (%s); %s, or give it a "
-				 "--token-file",
-				 ret == -ENOENT ? "the kernel finds no such socket"
-						: strerror(-ret),
-				 ret == -ENOENT ? "the collector needs the kernel's tcp_diag"
-						: "let the collector use AF_NETLINK");
+				 "no local user has the other end of this connection; if it is "
+				 "forwarded to loopback, give the collector a --token-file");
 	if (user == 0 || user == geteuid() || is_listed(&access->users, user))
 		return 0;
 	getpwuid_r(user, &room.entry, room.text, sizeof(room.text), &found);

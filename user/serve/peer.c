@@ -4,8 +4,11 @@
 #include <linux/inet_diag.h>
 #include <linux/netlink.h>
 #include <linux/sock_diag.h>
+#include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "base/mem.h"
 
 enum { LOOPBACK_INTERFACE = 1 }; /* in every network namespace */
 
@@ -76,7 +79,7 @@ static struct question question_about(const struct peer *peer)
 	return question;
 }
 
-int peer_user(const struct peer *peer, uid_t *user)
+static int ask_kernel(const struct peer *peer, uid_t *user)
 {
 	int fd = socket(AF_NETLINK, SOCK_DGRAM | SOCK_CLOEXEC, NETLINK_SOCK_DIAG), ret = 0;
 	const struct question question = question_about(peer);
@@ -98,7 +101,57 @@ int peer_user(const struct peer *peer, uid_t *user)
 	 * too, the kernel answers with any listener on the same port.
 	 */
 	if (!answer.socket.idiag_inode || answer.socket.id.idiag_dport != peer->our_port)
-		return -ENOENT;
+		return -ECONNRESET;
 	*user = answer.socket.idiag_uid;
 	return 0;
+}
+
+/* As the tables of sockets have it. The caller frees it. */
+static char *spell_end(const struct in6_addr *address, in_port_t port, bool v6)
+{
+	const uint32_t *words = address->s6_addr32;
+
+	return v6 ? xasprintf("%08X%08X%08X%08X:%04X", words[0], words[1], words[2], words[3],
+			      ntohs(port))
+		  : xasprintf("%08X:%04X", words[3], ntohs(port));
+}
+
+static int search_table(const struct peer *peer, bool v6, uid_t *user)
+{
+	enum { FROM = 1, TO, USER = 7, INODE = 9, FIELDS };
+	FILE *table = fopen(v6 ? "/proc/self/net/tcp6" : "/proc/self/net/tcp", "re");
+	char *from = spell_end(&peer->address, peer->port, v6), line[512];
+	char *to = spell_end(&peer->our_address, peer->our_port, v6);
+	int ret = -ECONNRESET;
+
+	while (ret && table && fgets(line, sizeof(line), table)) {
+		char *fields[FIELDS], *rest = NULL;
+
+		for (int i = 0; i < FIELDS; i++)
+			fields[i] = strtok_r(i ? NULL : line, " ", &rest) ?: "";
+		if (strcmp(fields[FROM], from) == 0 && strcmp(fields[TO], to) == 0 &&
+		    strtoull(fields[INODE], NULL, 10)) {
+			*user = (uid_t)strtoul(fields[USER], NULL, 10);
+			ret = 0;
+		}
+	}
+	if (table)
+		fclose(table);
+	free(from);
+	free(to);
+	return ret;
+}
+
+int peer_user_from_tables(const struct peer *peer, uid_t *user)
+{
+	if (IN6_IS_ADDR_V4MAPPED(&peer->address) && !search_table(peer, false, user))
+		return 0;
+	return search_table(peer, true, user);
+}
+
+int peer_user(const struct peer *peer, uid_t *user)
+{
+	int ret = ask_kernel(peer, user);
+
+	return !ret || ret == -ECONNRESET ? ret : peer_user_from_tables(peer, user);
 }

@@ -17,5 +17,11 @@ int peer_of(int fd, struct peer *peer);
 /* Goes by the address that was called, since the caller may choose any of the host's as its own. */
 bool peer_called_loopback(const struct peer *peer);
 
-/* The user who made a local peer's socket. -ENOENT if no process has that socket open. */
+/* The user who made a local peer's socket. -ECONNRESET if no process has that socket open. */
 int peer_user(const struct peer *peer, uid_t *user);
+
+/*
+ * What peer_user() does where the module tcp_diag is not loaded, or netlink is forbidden. It goes
+ * through every socket of the host, and so is slow on a busy one.
+ */
+int peer_user_from_tables(const struct peer *peer, uid_t *user);
