@@ -3,7 +3,7 @@
 RELEASE := 09b4c20
 
 .PHONY: test-compat
-test-compat: $(BUILD)/cgperf ## options, outputs and the protocol against the last release; needs root
+test-compat: $(BUILD)/cgperf ## options, outputs and series against the last release; needs root
 	@scripts/install-packages build $(TEST_PACKAGES)
 	@tree=$$(tests/compat/build-release $(RELEASE)) && if [ -z "$$tree" ]; then \
 		echo "test-compat skipped: this checkout's git history does not have commit $(RELEASE)"; \

@@ -29,7 +29,8 @@ run-fuzz-events: | $(INTEL_SYSFS)
 # Nearly every input is an unknown name, and finding the nearest is slow when coverage is traced.
 run-fuzz-events: FUZZ_FLAGS = -runs=2000 -seed=1
 # A small file may make the reader take 64 MiB.
-run-fuzz-saved_file: FUZZ_FLAGS = -runs=2000 -seed=1 -malloc_limit_mb=64 -rss_limit_mb=1024
+run-fuzz-saved_file run-fuzz-query_reply: FUZZ_FLAGS = -runs=2000 -seed=1 -malloc_limit_mb=64 -rss_limit_mb=1024
+run-fuzz-query_request: FUZZ_FLAGS = -runs=2000 -seed=1
 run-fuzz-catalog: FUZZ_FLAGS = -runs=5000 -seed=1
 
 # This target compiles formulas as the unit tests do.

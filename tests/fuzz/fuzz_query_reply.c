@@ -1,31 +1,52 @@
-/* What a collector sends, taken by a client, which then sums and names it as a report would. */
+/* What a collector sends, taken by a client, which then follows, sums and names it. */
+#include <isa-l/crc.h>
+
 #include "count/rollup.h"
 #include "fuzz/fuzz.h"
-#include "history/decoder.h"
+#include "store/store_feed.h"
 
+/* In place of the library's, so that a changed input passes every checksum. The seed's are 0. */
+uint32_t crc32_gzip_refl(uint32_t init_crc, const unsigned char *buf, uint64_t len)
+{
+	(void)init_crc, (void)buf, (void)len;
+	return 0;
+}
+
+/* The archive has no socket, so it reads only the replies that are put into it here. */
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const struct cpuset odd_cpus = { { 0xaa } };
-	struct decoder decoder = { .cpus = size % 2 ? &odd_cpus : NULL };
+	const struct store_feed_setup setup = { .cpus = size % 2 ? &(struct cpuset){ { 0xaa } }
+								 : NULL };
+	struct archive *archive = xcalloc(1, sizeof(*archive));
+	struct replies *replies = &archive->client.replies;
 	struct reader stream = { data, data + size, false };
+	struct tally *tally;
+	struct feed *feed;
 	struct error err;
 
-	if (decoder_take(&decoder, &stream, NULL, &err) == 1) {
-		struct tally *tally =
-			tally_new(&decoder.columns, size % PLACE_KINDS, &decoder.topology);
-
-		while (decoder_take(&decoder, &stream, tally, &err) == 1) {
-			struct rollup rollup;
-
-			rollup_build(&rollup, tally);
-			total_each(total, &rollup)
-				namer_labels(NULL, total->key.cgroup, 1);
-			rollup_free(&rollup);
-			tally_clear(tally);
-			cgroup_tree_prune(decoder.tree, UINT64_MAX);
-		}
-		tally_free(tally);
+	store_init(&archive->store, "socket");
+	archive->store.room = 64 << 20;
+	archive->store.only_memory = true;
+	archive->client = (struct client){ .fd = -1, .replies.store = &archive->store };
+	if (replies_take(replies, &stream, &err) != 1) {
+		archive_close(archive);
+		return 0;
 	}
-	decoder_free(&decoder);
+	if (store_feed_open(archive, &setup, &feed, &err))
+		return 0;
+	tally = tally_new(feed->columns, size % PLACE_KINDS, feed->topology);
+	while (replies_take(replies, &stream, &err) == 1 &&
+	       !feed->read(feed, FEED_NO_WAIT, tally, &err)) {
+		struct rollup rollup;
+
+		rollup_build(&rollup, tally);
+		total_each(total, &rollup)
+			namer_labels(NULL, total->key.cgroup, 1);
+		rollup_free(&rollup);
+		tally_clear(tally);
+		store_forget_memory(&archive->store, replies->newest);
+	}
+	tally_free(tally);
+	feed->close(feed);
 	return 0;
 }

@@ -50,7 +50,7 @@ static void read_all(struct feed *feed, struct window window, size_t variant)
 	struct held_times held = { 0 };
 	struct error err;
 
-	feed_survey(feed, window, &held, &err);
+	feed->survey(feed, window, &held, &err);
 	if (!feed->recall(feed, window.from_ns, window.to_ns, tally, &err) && tally->elapsed_ns)
 		print(feed, tally, variant / PLACE_KINDS);
 	save_store(&save, store_feed_store(feed), window, &err);
@@ -65,17 +65,17 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 						size % 3 ? NULL : &(struct cpuset){ { 3 } } };
 	int fd = memfd_create("saved", 0);
 	char *path = xasprintf("/proc/self/fd/%d", fd);
-	struct store store;
+	struct archive *archive;
 	struct feed *feed;
 	struct error err;
 
 	if (write(fd, data, size) != (ssize_t)size)
 		abort();
-	if (!store_open(&store, path, &err) && !store_feed_open(&store, &setup, &feed, &err)) {
+	if (!archive_open(path, true, &archive, &err) &&
+	    !store_feed_open(archive, &setup, &feed, &err)) {
 		read_all(feed, setup.window, size);
 		feed->close(feed);
 	}
-	store_close(&store);
 	free(path);
 	close(fd);
 	return 0;

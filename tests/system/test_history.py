@@ -5,6 +5,7 @@ import json
 import os
 import random
 import re
+import shutil
 import signal
 import subprocess
 import time
@@ -153,7 +154,7 @@ def test_a_disk_in_trouble_stops_only_the_recording(tmp_path, subtree, trouble):
         inside = Path(f"/proc/{collector.process.pid}/root{disk}")
         cgload("faults", subtree.make("job"), 3000)
         page = collector.scrape_until(lambda page: page.value("cgperf_recording_errors_total") >= 2)
-        assert page.value("cgperf_recording") == 0 and page.value("cgperf_recording_lost_seconds_total") > 1
+        assert page.value("cgperf_recording") == 0
         assert page.faults(subtree.path("job")) >= 3000
         assert faults(ask(tmp_path / "socket", "--last=1m", "-G", subtree.path("job"))) >= 3000
         if trouble == "full":
@@ -162,8 +163,37 @@ def test_a_disk_in_trouble_stops_only_the_recording(tmp_path, subtree, trouble):
             subprocess.run(["nsenter", "-m", "-t", str(collector.process.pid), "mount", "-o", "remount,rw", disk], check=True)
         collector.wait_for_log("being recorded again")
         wait_until_held(inside / "history")
-        assert collector.scrape().value("cgperf_recording") == 1
+        page = collector.scrape()
+        assert (page.value("cgperf_recording"), page.value("cgperf_recording_lost_seconds_total")) == (1, 0)
+        assert faults(ask(inside / "history", "-G", subtree.path("job"))) >= 3000
         assert collector.log().count("history is not being recorded") == 1
+
+
+def test_recording_goes_on_after_its_files_are_deleted(tmp_path, subtree):
+    history = tmp_path / "history"
+    with serve(tmp_path, *QUICK, f"--data-dir={history}") as collector:
+        wait_until_held(history)
+        for path in history.iterdir():
+            path.unlink()
+        cgload("faults", subtree.make("job"), 3000)
+        wait_until_held(history)
+        assert 3000 <= faults(ask(history, "-G", subtree.path("job"))) <= 3000 + OVERHEAD
+        assert (history / "lock").exists() and collector.scrape().value("cgperf_recording") == 1
+
+
+def test_a_new_collector_continues_a_directory_of_format_1(tmp_path):
+    history = shutil.copytree(SAMPLE.parent / "directory", tmp_path / "history")
+    questions = [json.loads(line)["ask"] for line in (SAMPLE.parent / "answers.jsonl").read_text().splitlines()]
+
+    def answers(source):
+        until = ["--until=2026-03-01 04:00"]
+        return [rows(ask(source, *until, *options, command=command)) for command, *options in questions]
+
+    before = answers(history)
+    with serve(tmp_path, *QUICK, f"--data-dir={history}"):
+        wait_until_held(history)
+        assert holds(answers(tmp_path / "socket"), before)
+    assert holds(answers(history), before) and all(before)
 
 
 def test_kill_9_loses_at_most_two_seconds(tmp_path, subtree):

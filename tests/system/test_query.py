@@ -20,7 +20,7 @@ from support import CGLOAD, CGPERF, wait_for
 
 NOBODY, GROUP = 65534, 54321
 QUICK = ["-e", "page-faults,context-switches", "-I", "100"]
-HELLO, RECALL = (b"cgperf\1" + struct.pack("<BQQ", kind, 0, 2**62) for kind in (1, 3))
+HELLO, RECALL = (b"cgperf\3" + struct.pack("<BQQ", kind, 0, 2**62) for kind in (1, 3))
 
 
 @pytest.fixture
@@ -127,8 +127,8 @@ def test_asking_for_what_the_collector_lacks(public):
         too_long = ask(public, "--last=10m")
     assert lacking.returncode != 0
     assert re.search("cpu-migrations.*page-faults, context-switches", lacking.stderr, re.S)
-    held = float(re.search(r"holds only ([\d.]+) s", too_long.stderr)[1])
-    assert rows(too_long)[0]["time"] == pytest.approx(held, abs=0.06)
+    assert re.search(r"holds only .* of that time; .* --data-dir", too_long.stderr)
+    assert 0 < rows(too_long)[0]["seconds"] < 30
 
 
 def test_a_second_collector_leaves_the_socket_alone(public):

@@ -60,8 +60,7 @@ static void add_columns(struct columns *columns, bool without_faults)
 
 void recording_open(struct recording *recording, const struct recording_setup *setup)
 {
-	struct recorder_setup recorder = { setup->path, NO_GROUP, setup->boot ?: "first",
-					   setup->limits };
+	struct recorder_setup recorder = { setup->path, NO_GROUP, setup->limits };
 	struct script *script = &recording->script;
 	struct error err;
 
@@ -77,15 +76,20 @@ void recording_open(struct recording *recording, const struct recording_setup *s
 		recorder.limits =
 			(struct store_limits){ STORE_DEFAULT_RETENTION_NS, STORE_DEFAULT_BYTES };
 	check(disk_recorder_open(&recorder, &recording->recorder, &err), &err);
-	disk_recorder_configure(recording->recorder, &recording->feed, NS_PER_SEC,
-				&recorder.limits);
-	check(disk_recorder_start(recording->recorder, &err), &err);
+	recording->history =
+		history_new(&(struct history_setup){ &recording->feed,
+						     NS_PER_SEC,
+						     { UINT64_MAX, HISTORY_DEFAULT_BYTES },
+						     recorder.limits,
+						     setup->boot ?: "first" });
+	check(disk_recorder_start(recording->recorder, recording->history, &err), &err);
 }
 
 void recording_close(struct recording *recording)
 {
 	disk_recorder_settle(recording->recorder);
 	disk_recorder_close(recording->recorder);
+	history_free(recording->history);
 	tally_free(recording->tally);
 	script_free(&recording->script);
 	columns_free(&recording->columns);
@@ -283,7 +287,9 @@ void recording_count(struct recording *recording, uint64_t ns)
 
 void recording_commit(struct recording *recording)
 {
-	disk_recorder_add(recording->recorder, recording->tally, recording->wall_offset_ns);
+	recording->tally->wall_offset_ns = recording->wall_offset_ns;
+	history_add(recording->history, recording->tally);
+	disk_recorder_wake(recording->recorder);
 	recording->unsettled_cells += recording->tally->cells.len + 20;
 	if (recording->unsettled_cells < CELLS_BEFORE_SETTLING)
 		return;

@@ -22,6 +22,7 @@ struct recording {
 	struct columns columns;
 	struct feed feed;
 	struct tally *tally; /* the interval that is being made */
+	struct history *history;
 	struct disk_recorder *recorder;
 	VEC(struct cgroup *) containers;
 	uint64_t wall_offset_ns, random;

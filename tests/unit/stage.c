@@ -5,9 +5,25 @@
 
 #include "unit/unit.h"
 
+static struct history_setup history_setup(struct stage *stage, struct history_limits limits)
+{
+	return (struct history_setup){ &stage->feed, SECONDS(1), limits,
+				       .disk = { STORE_DEFAULT_RETENTION_NS,
+						 STORE_DEFAULT_BYTES } };
+}
+
+void stage_set_limits(struct stage *stage, struct history_limits limits)
+{
+	const struct history_setup setup = history_setup(stage, limits);
+
+	history_configure(stage->setup.history, &setup);
+}
+
 int stage_set_up(void **state)
 {
 	struct stage *stage = *state = xcalloc(1, sizeof(*stage));
+	const struct history_setup history =
+		history_setup(stage, (struct history_limits){ SECONDS(60), 8 << 20 });
 
 	host_set_up((void **)&stage->host);
 	stage->column[FAULTS] = (struct column){ "page-faults", "", 1, .listed = true };
@@ -24,9 +40,7 @@ int stage_set_up(void **state)
 	stage->now = START;
 	stage->setup = (struct query_setup){
 		.path = xasprintf("%s/run/socket", stage->host->root),
-		.history =
-			history_new(&stage->feed, &(struct history_limits){ SECONDS(60), 8 << 20 }),
-		.interval_ns = SECONDS(1),
+		.history = history_new(&history),
 		.group = xasprintf("%u", getegid()),
 	};
 	return pipe(stage->stop) || query_open(&stage->setup, &stage->server, &stage->err);
@@ -91,12 +105,19 @@ int stage_stop_serving(struct stage *stage, int result)
 	return result;
 }
 
+int stage_open_client(struct stage *stage, const struct cpuset *cpus)
+{
+	struct archive *archive;
+
+	return archive_open(stage->setup.path, false, &archive, &stage->err)
+		       ?: store_feed_open(archive, &(struct store_feed_setup){ .cpus = cpus },
+					  &stage->client, &stage->err);
+}
+
 void stage_connect(struct stage *stage, const struct cpuset *cpus, enum place_kind places)
 {
 	stage_disconnect(stage);
-	assert_int_equal(SERVED(stage, socket_feed_open(stage->setup.path, cpus, &stage->client,
-							&stage->err)),
-			 0);
+	assert_int_equal(SERVED(stage, stage_open_client(stage, cpus)), 0);
 	stage->answer = tally_new(stage->client->columns, places, stage->client->topology);
 }
 

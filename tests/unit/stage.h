@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
-#include "history/socket_feed.h"
 #include "serve/query.h"
+#include "store/store_feed.h"
 #include "unit/naming.h"
 
 #define SECONDS(count) ((count)*NS_PER_SEC)
@@ -50,6 +50,11 @@ void stage_end_interval(struct stage *stage);
 
 /* In each interval, that many cgroups come, fault once and go. */
 void stage_churn(struct stage *stage, int intervals, int cgroups);
+
+void stage_set_limits(struct stage *stage, struct history_limits limits);
+
+/* Opens stage->client for the present. */
+int stage_open_client(struct stage *stage, const struct cpuset *cpus);
 
 /* Replaces client and answer, which the stage owns. */
 void stage_connect(struct stage *stage, const struct cpuset *cpus, enum place_kind places);

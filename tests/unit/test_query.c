@@ -60,6 +60,7 @@ STAGE_TEST(the_client_gets_columns_places_and_idle_cgroups)
 	cgroups_make(stage->host->tree, "/docker/" ID);
 	cgroups_make(stage->host->tree, "/\xff\n");
 	cgroups_make(stage->host->tree, longest);
+	stage_end_interval(stage);
 	stage_connect(stage, NULL, PLACE_ALL);
 	assert_string_equal(stage->client->columns->at[CYCLES].unit, "x");
 	assert_true(stage->client->columns->at[CYCLES].scale == 0.25);
@@ -116,12 +117,13 @@ STAGE_TEST(each_interval_is_read_exactly_once)
 	stage_end_interval(stage);
 	fault(stage, "/a", 1, 100);
 	stage_end_interval(stage);
-	recall(stage, 0, UINT64_MAX);
-	assert_int_equal(faults_of(stage, "/a"), 111);
 	assert_int_equal(read_live(stage), 0);
 	assert_int_equal(faults_of(stage, "/a"), 110);
 	assert_int_equal(stage->answer->start_ns, START + SECONDS(1));
 	assert_int_equal(stage->answer->elapsed_ns, SECONDS(2));
+	recall(stage, 0, UINT64_MAX);
+	assert_int_equal(faults_of(stage, "/a"), 111);
+	tally_clear(stage->answer);
 
 	/* What service() fetched counts, so the read after it neither waits nor repeats it. */
 	fault(stage, "/a", 0, 1000);
@@ -129,7 +131,7 @@ STAGE_TEST(each_interval_is_read_exactly_once)
 	assert_int_equal(
 		SERVED(stage, stage->client->service(stage->client, stage->answer, &stage->err)),
 		0);
-	assert_int_equal(faults_of(stage, "/a"), 1110);
+	assert_int_equal(faults_of(stage, "/a"), 1000);
 	assert_int_equal(read_live(stage), 0);
 	assert_int_equal(stage->answer->elapsed_ns, 0);
 }
@@ -175,10 +177,7 @@ STAGE_TEST(removed_cgroups_keep_their_counts_and_names)
 		assert_true(known(stage, "/docker/" ID)->parent->removed_ns);
 		assert_int_equal(stage->answer->cells.len, 1);
 		stage_end_interval(stage);
-		if (round % 2) {
-			assert_int_equal(read_live(stage), 0);
-			assert_null(known(stage, "/docker/" ID));
-		}
+		assert_int_equal(read_live(stage), 0);
 	}
 }
 
@@ -187,6 +186,7 @@ STAGE_TEST(a_live_client_hears_of_what_changes)
 	cgroups_make(stage->host->tree, "/idle");
 	cgroups_make(stage->host->tree, "/lxc/node");
 	cgroups_make(stage->host->tree, "/docker/" ID);
+	stage_end_interval(stage);
 	stage_connect(stage, NULL, PLACE_SOCKET);
 	assert_string_equal(known(stage, "/docker/" ID)->labels->title, SHORT);
 
@@ -226,22 +226,71 @@ STAGE_TEST(history_is_bounded_in_time_and_a_reader_is_told_if_it_is_overtaken)
 	stage_connect(stage, NULL, PLACE_ALL);
 	for (int i = 0; i < 61; i++)
 		stage_end_interval(stage);
-	recall(stage, 0, UINT64_MAX);
-	assert_int_equal(stage->answer->elapsed_ns, SECONDS(60));
 	assert_int_equal(read_live(stage), -EREMOTEIO);
 	assert_non_null(strstr(stage->err.text, "counts would be missing"));
+	stage_connect(stage, NULL, PLACE_ALL);
+	recall(stage, 0, UINT64_MAX);
+	assert_int_equal(stage->answer->elapsed_ns, SECONDS(60));
 }
 
 STAGE_TEST(history_is_bounded_in_bytes_and_keeps_no_cgroups)
 {
-	history_set_limits(stage->setup.history, &(struct history_limits){ SECONDS(60), 500000 });
+	stage_set_limits(stage, (struct history_limits){ SECONDS(60), 100000 });
 	stage_churn(stage, 20, 2000);
-	assert_in_range(history_usage(stage->setup.history).bytes, 400000, 500000);
+	assert_in_range(history_state(stage->setup.history).bytes, 60000, 100000);
 	assert_int_equal(stage->host->tree->by_id.len, 4);
 	stage_connect(stage, NULL, PLACE_ALL);
 	recall(stage, 0, UINT64_MAX);
-	assert_int_equal(stage->answer->elapsed_ns, history_usage(stage->setup.history).span_ns);
+	assert_int_equal(stage->answer->elapsed_ns,
+			 stage->now - history_state(stage->setup.history).oldest_ns);
 	assert_int_equal(faults_of(stage, "/job"), 2000 * stage->answer->elapsed_ns / SECONDS(1));
+}
+
+STAGE_TEST(a_live_client_lets_removed_cgroups_go_and_finds_them_again)
+{
+	stage_set_limits(stage, (struct history_limits){ SECONDS(600), 8 << 20 });
+	stage_connect(stage, NULL, PLACE_ALL);
+	for (int i = 0; i < 200; i++) {
+		stage_churn(stage, 1, 100);
+		assert_int_equal(read_live(stage), 0);
+		assert_int_equal(faults_of(stage, "/job"), 100);
+	}
+	assert_in_range(stage->client->tree->by_id.len, 100, 4000);
+	for (int second = 190; second >= 0; second -= 10) {
+		recall(stage, START + SECONDS(second), START + SECONDS(second + 2));
+		assert_int_equal(faults_of(stage, "/job"), 200);
+	}
+	stage_churn(stage, 1, 100);
+	assert_int_equal(read_live(stage), 0);
+	assert_int_equal(faults_of(stage, "/job"), 100);
+	cgroup_each(cgroup, stage->client->tree)
+		assert_true(!cgroup->parent || cgroup->removed_ns);
+}
+
+STAGE_TEST(the_past_keeps_its_places_when_the_events_change)
+{
+	struct column columns[] = { stage->column[CYCLES], stage->column[FAULTS] };
+	struct feed before = stage->feed;
+	struct history_setup setup = { &before,
+				       SECONDS(1),
+				       { SECONDS(600), 8 << 20 },
+				       .disk = { NS_PER_DAY, STORE_DEFAULT_BYTES } };
+
+	columns[0].name = "instructions";
+	before.columns = &(struct columns){ columns, COLUMNS, COLUMNS };
+	history_configure(stage->setup.history, &setup);
+	tally_counts(stage->tally, stage->host->tree->idle, 0)[1] = (struct count){ 7, 9, 9, 0, 0 };
+	fault(stage, "/a", 0, 1000);
+	stage_end_interval(stage);
+	stage_set_limits(stage, setup.memory);
+	stage_end_interval(stage);
+	stage_connect(stage, NULL, PLACE_ALL);
+	recall(stage, 0, UINT64_MAX);
+	assert_int_equal(stage->client->columns->len, COLUMNS);
+	assert_int_equal(faults_of(stage, "[idle]"), 7);
+	assert_int_equal(faults_of(stage, "/a"), 0);
+	assert_int_equal(tally_counts(stage->answer, stage->client->tree->idle, 0)[CYCLES].running,
+			 0);
 }
 
 STAGE_TEST(doubt_adds_up_in_the_history)
@@ -270,6 +319,8 @@ int main(void)
 		stage_test(only_the_chosen_cpus_are_summed),
 		stage_test(history_is_bounded_in_time_and_a_reader_is_told_if_it_is_overtaken),
 		stage_test(history_is_bounded_in_bytes_and_keeps_no_cgroups),
+		stage_test(a_live_client_lets_removed_cgroups_go_and_finds_them_again),
+		stage_test(the_past_keeps_its_places_when_the_events_change),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -102,15 +102,12 @@ static struct tally *new_sum(struct world *world, enum place_kind places)
 static int open_feed(struct world *world, const char *path, struct window window,
 		     const struct cpuset *cpus)
 {
-	struct store store;
-	int ret;
+	struct archive *archive;
 
 	forget_answer(world);
-	ret = store_open(&store, path, &world->err)
-		      ?: store_feed_open(&store, &(struct store_feed_setup){ window, cpus },
-					 &world->feed, &world->err);
-	store_close(&store);
-	return ret;
+	return archive_open(path, true, &archive, &world->err)
+		       ?: store_feed_open(archive, &(struct store_feed_setup){ window, cpus },
+					  &world->feed, &world->err);
 }
 
 static int recall(struct world *world, struct window window, enum place_kind places)
@@ -259,6 +256,27 @@ TEST(a_table_keeps_numbers_of_every_length)
 	vec_free(&packed);
 }
 
+TEST(a_column_of_a_later_release_is_read_past)
+{
+	struct column column = { "x", "", 1, .merge = (enum merge_rule)77 };
+	struct stretch_info info = { .root_id = 1,
+				     .interval_ns = 1,
+				     .topology = { 1,
+						   { { 1 } },
+						   { { 1 } },
+						   &(struct cpu_location){ 0 } },
+				     .columns = { &column, 1, 1 } },
+			    got = { 0 };
+	struct bytes head = { 0 };
+
+	stretch_info_put(&head, &info);
+	put_field_string(&head, 99, "more");
+	assert_true(stretch_info_get(reader_of(&head), &got));
+	assert_string_equal(got.columns.at->unsupported, "it needs a newer cgperf");
+	stretch_info_free(&got);
+	vec_free(&head);
+}
+
 /* The window has hours, minutes and seconds, and pods come and go in it. */
 static void a_window_is_the_sum_of_its_intervals(void **state)
 {
@@ -383,7 +401,7 @@ static void history_runs_on_across_a_reboot_with_a_gap(void **state)
 	faults = &world->answer->cpus[columns_find(world->feed->columns, "page-faults")];
 	assert_true(cpuset_count(&faults->counted) && cpuset_count(&faults->failed));
 	assert_int_equal(cpuset_count(&world->answer->cpus[0].failed), 0);
-	assert_int_equal(feed_survey(world->feed, ALL_TIME, &held, &world->err), 0);
+	assert_int_equal(world->feed->survey(world->feed, ALL_TIME, &held, &world->err), 0);
 	assert_int_equal(held.len, 2);
 	assert_int_equal(held.at[0].end_ns, AT(10));
 	assert_int_equal(held.at[1].start_ns, AT(100));
@@ -595,6 +613,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_table_keeps_numbers_of_every_length),
+		cmocka_unit_test(a_column_of_a_later_release_is_read_past),
 		world_test(a_window_is_the_sum_of_its_intervals),
 		world_test(lesser_culprits_are_summed_and_no_total_changes),
 		world_test(a_full_directory_is_thinned_and_its_totals_stay_exact),

@@ -80,6 +80,18 @@ static int recall(struct feed *feed, uint64_t from_ns, uint64_t to_ns, struct ta
 	return 0;
 }
 
+static int survey(struct feed *feed, struct window window, struct held_times *held,
+		  struct error *err)
+{
+	struct tally *sum = tally_new(feed->columns, PLACE_ALL, feed->topology);
+
+	recall(feed, window.from_ns, window.to_ns, sum, err);
+	if (sum->elapsed_ns)
+		vec_push(held, (struct held_time){ sum->start_ns, sum->end_ns, sum->elapsed_ns });
+	tally_free(sum);
+	return 0;
+}
+
 static void add_cgroup(struct world *world, uint64_t id, uint64_t parent, const char *name,
 		       const char *kind, const char *container)
 {
@@ -426,6 +438,7 @@ TEST(steps_stop_at_the_oldest_and_end_in_the_present)
 	struct world *world = start(NULL);
 
 	world->feed.recall = recall;
+	world->feed.survey = survey;
 	tick(world, 2);
 	press(world, "[[");
 	expect(world, "HISTORY -0:02");
@@ -439,11 +452,13 @@ TEST(steps_stop_at_the_oldest_and_end_in_the_present)
 	press(world, "[");
 	expect(world, "nothing older");
 	press(world, "\n");
-	assert_int_equal(timeline_sparklines(&world->view.timeline)->steps.len, 103);
+	assert_int_equal(timeline_sparklines(&world->view.timeline)->steps.len,
+			 13); /* and 12 after it */
 	press(world, "}}");
 	assert_int_equal(find_row(world, "HISTORY"), -1);
-	assert_int_equal(
-		timeline_start(&world->view.timeline, 4 * NS_PER_SEC, 1003 * NS_PER_SEC, NULL), 0);
+	assert_int_equal(timeline_go(&world->view.timeline,
+				     (struct window){ 999 * NS_PER_SEC, 1003 * NS_PER_SEC }, NULL),
+			 0);
 	tick(world, 0);
 	press(world, "");
 	expect(world, "/late 45.0");

@@ -121,6 +121,16 @@ void cgroup_tree_remove(struct cgroup_tree *tree, uint64_t id, uint64_t now)
 	vec_push(&tree->removed, cgroup);
 }
 
+void cgroup_tree_forget(struct cgroup_tree *tree, struct cgroup *cgroup)
+{
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the root never leaves */
+	DL_DELETE(tree->root, cgroup);
+	if (cgroup_tree_find(tree, cgroup->id) == cgroup)
+		pointer_map_remove(&tree->by_id, cgroup->id);
+	cgroup_release(cgroup->parent);
+	cgroup_free(cgroup);
+}
+
 void cgroup_tree_prune(struct cgroup_tree *tree, uint64_t before_ns)
 {
 	size_t kept = 0;
@@ -134,12 +144,7 @@ void cgroup_tree_prune(struct cgroup_tree *tree, uint64_t before_ns)
 			tree->removed.at[kept++] = cgroup;
 			continue;
 		}
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): the root never leaves */
-		DL_DELETE(tree->root, cgroup);
-		if (cgroup_tree_find(tree, cgroup->id) == cgroup)
-			pointer_map_remove(&tree->by_id, cgroup->id);
-		cgroup_release(cgroup->parent);
-		cgroup_free(cgroup);
+		cgroup_tree_forget(tree, cgroup);
 	}
 	tree->removed.len = kept;
 	if (!kept)

@@ -66,6 +66,9 @@ struct cgroup *cgroup_tree_add_child(struct cgroup_tree *tree, uint64_t id, stru
 void cgroup_rename(struct cgroup *top, const char *name);
 void cgroup_tree_remove(struct cgroup_tree *tree, uint64_t id, uint64_t now);
 
+/* Frees one that nobody holds. The caller takes it off the list of the removed. */
+void cgroup_tree_forget(struct cgroup_tree *tree, struct cgroup *cgroup);
+
 /* Frees the cgroups that were removed before this time and that nobody holds. */
 void cgroup_tree_prune(struct cgroup_tree *tree, uint64_t before_ns);
 

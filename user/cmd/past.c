@@ -1,10 +1,8 @@
 #include "cmd/past.h"
 
 #include <errno.h>
-#include <unistd.h>
 
 #include "base/log.h"
-#include "history/socket_feed.h"
 #include "store/store_feed.h"
 
 enum { GAPS_SHOWN = 5 };
@@ -65,127 +63,48 @@ static int choose_window(const struct options *options, uint64_t latest_ns, stru
 	return ret;
 }
 
-static const struct cpuset *cpus_of(const struct options *options)
-{
-	return options->has_cpus ? &options->cpus : NULL;
-}
-
-static int open_files(struct past *past, const char *path, const struct options *options,
-		      struct feed **feed, struct error *err)
-{
-	struct store store;
-	int ret = store_open(&store, path, err) ?: store_span(&store, &past->stored, err);
-
-	past->is_file = store.is_file;
-	if (!ret && !past->stored.end_ns)
-		ret = error_set(err, -ENODATA,
-				"%s holds no history; 'cgperf serve --data-dir DIR' records it",
-				path);
-	if (!ret)
-		ret = choose_window(options,
-				    store.is_file ? past->stored.end_ns : clock_ns(CLOCK_REALTIME),
-				    &past->window, err);
-	if (!ret)
-		ret = store_feed_open(&store,
-				      &(struct store_feed_setup){ past->window, cpus_of(options) },
-				      feed, err);
-	store_close(&store);
-	return ret;
-}
-
-static uint64_t to_monotonic(uint64_t wall_ns, uint64_t offset_ns)
-{
-	if (!wall_ns || wall_ns == WALL_TIME_LIMIT)
-		return wall_ns;
-	return (int64_t)(wall_ns - offset_ns) > 0 ? wall_ns - offset_ns : 1;
-}
-
-/* Switches to the data directory, unless recording is failing and memory covers the window. */
-static void try_data_dir(struct past *past, const struct options *options, struct feed **feed)
-{
-	const struct data_dir_notice *notice = socket_feed_data_dir(*feed);
-	bool in_memory = notice && past->window.from_ns >= notice->memory_from_ns;
-	struct past recorded = { 0 };
-	struct error err = { 0 };
-	struct feed *files = NULL;
-	int ret;
-
-	if (!notice || (in_memory && !notice->recording))
-		return;
-	ret = open_files(&recorded, notice->path, options, &files, &err);
-	if (ret && ret != -ENODATA && !in_memory)
-		log_warn("only the collector's memory is used: %s", err.text);
-	if (ret)
-		return;
-	(*feed)->close(*feed);
-	*feed = files;
-	*past = recorded;
-}
-
 int past_open(struct past *past, const struct options *options, struct feed **feed,
 	      struct error *err)
 {
-	uint64_t offset_ns = wall_offset_ns();
-	struct window wall;
-	int ret;
+	struct store_feed_setup setup = { .cpus = options->has_cpus ? &options->cpus : NULL };
+	bool for_past = options_ask_about_past(options);
+	struct archive *archive;
+	int ret = archive_open(options->from, for_past, &archive, err);
 
-	*past = (struct past){ 0 };
-	if (options->from_files)
-		return open_files(past, options->from, options, feed, err);
-	ret = choose_window(options, clock_ns(CLOCK_REALTIME), &wall, err);
-	if (ret)
+	if (!ret && for_past)
+		ret = choose_window(options,
+				    archive->is_closed ? archive->newest.end_ns
+						       : clock_ns(CLOCK_REALTIME),
+				    &setup.window, err);
+	if (ret) {
+		archive_close(archive);
 		return ret;
-	past->window = (struct window){ to_monotonic(wall.from_ns, offset_ns),
-					to_monotonic(wall.to_ns, offset_ns) };
-	ret = socket_feed_open(options->from ?: DEFAULT_SOCKET, cpus_of(options), feed, err);
-	if ((ret == -ENOENT || ret == -ECONNREFUSED) && !options->from &&
-	    !access(DEFAULT_DATA_DIR, F_OK))
-		return open_files(past, DEFAULT_DATA_DIR, options, feed, err);
-	if (!ret)
-		try_data_dir(past, options, feed);
+	}
+	*past = (struct past){ setup.window, archive->advice };
+	return store_feed_open(archive, &setup, feed, err);
+}
+
+int past_extent(struct feed *feed, struct window *extent, struct error *err)
+{
+	struct held_times held = { 0 };
+	int ret = feed->survey(feed, (struct window){ 0, WALL_TIME_LIMIT }, &held, err);
+
+	*extent = held.len ? (struct window){ held.at[0].start_ns, held.at[held.len - 1].end_ns }
+			   : (struct window){ 0 };
+	vec_free(&held);
 	return ret;
 }
 
-static bool is_recent(const struct options *options)
+static int explain_nothing(const struct past *past, struct feed *feed, struct error *err)
 {
-	return options->last_ns && !options->until && !options->window.to_ns;
-}
+	struct window all;
+	int ret = past_extent(feed, &all, err);
 
-static struct time_text range_text(const struct feed *feed, uint64_t from_ns, uint64_t to_ns)
-{
-	uint64_t offset_ns = feed_wall_offset(feed);
-
-	return time_local_range(from_ns + offset_ns, to_ns + offset_ns);
-}
-
-static int explain_nothing(const struct past *past, const struct options *options,
-			   struct error *err)
-{
-	if (past->stored.end_ns)
-		return error_set(err, -ENODATA, "nothing was recorded then; the history is from %s",
-				 time_local_range(past->stored.start_ns, past->stored.end_ns).text);
-	if (is_recent(options))
-		return error_set(err, -ENODATA,
-				 "the collector holds nothing from the last %g s yet",
-				 (double)options->last_ns / NS_PER_SEC);
-	return error_set(err, -ENODATA,
-			 "the collector holds nothing from then; to keep more than its --history, "
-			 "give it a --data-dir");
-}
-
-static void explain_memory(const struct past *past, const struct options *options,
-			   const struct feed *feed, const struct held_time *held)
-{
-	uint64_t now = now_ns(), slack_ns = now - MIN(now, held->end_ns) + NS_PER_SEC;
-
-	if (is_recent(options) && held->elapsed_ns + slack_ns < options->last_ns)
-		log_warn("asked for the last %g s, but the collector holds only %.1f s of it",
-			 (double)options->last_ns / NS_PER_SEC,
-			 (double)held->elapsed_ns / NS_PER_SEC);
-	else if (!is_recent(options) && past->window.from_ns &&
-		 held->start_ns > past->window.from_ns + feed->interval_ns)
-		log_warn("the collector holds only %s of that time",
-			 range_text(feed, held->start_ns, held->end_ns).text);
+	if (ret || !all.to_ns)
+		return ret ?: error_set(err, -ENODATA, "nothing has been recorded yet");
+	return error_set(err, -ENODATA, "nothing was recorded then; the history is from %s%s%s",
+			 time_local_range(all.from_ns, all.to_ns).text, past->advice ? "; " : "",
+			 past->advice ?: "");
 }
 
 static void note_gap(uint64_t from_ns, uint64_t to_ns, size_t *count)
@@ -196,13 +115,19 @@ static void note_gap(uint64_t from_ns, uint64_t to_ns, size_t *count)
 }
 
 /* The interval that is under way is no gap, nor is the future. */
-static void explain_gaps(struct window window, uint64_t interval_ns, const struct held_times *held)
+static void explain_gaps(const struct past *past, uint64_t interval_ns,
+			 const struct held_times *held)
 {
+	struct window window = past->window;
 	uint64_t last_ns = held->at[held->len - 1].end_ns;
 	uint64_t end_ns = MIN(window.to_ns, clock_ns(CLOCK_REALTIME));
+	bool starts_late = window.from_ns && held->at[0].start_ns > window.from_ns + interval_ns;
 	size_t count = 0;
 
-	if (window.from_ns && held->at[0].start_ns > window.from_ns + interval_ns)
+	if (starts_late && past->advice)
+		log_warn("the history holds only %s of that time; %s",
+			 time_local_range(held->at[0].start_ns, last_ns).text, past->advice);
+	else if (starts_late)
 		note_gap(window.from_ns, held->at[0].start_ns, &count);
 	for (size_t i = 1; i < held->len; i++)
 		note_gap(held->at[i - 1].end_ns, held->at[i].start_ns, &count);
@@ -231,25 +156,21 @@ static void explain_spans(const struct held_times *held, uint64_t interval_ns)
 	}
 }
 
-int past_explain(const struct past *past, const struct options *options, const struct feed *feed,
-		 const struct held_times *held, struct error *err)
+int past_explain(const struct past *past, struct feed *feed, const struct held_times *held,
+		 struct error *err)
 {
 	struct window window = past->window;
 	uint64_t start_ns, end_ns;
 
 	if (!held->len)
-		return explain_nothing(past, options, err);
-	if (!feed->wall_times) {
-		explain_memory(past, options, feed, held->at);
-		return 0;
-	}
+		return explain_nothing(past, feed, err);
 	start_ns = held->at[0].start_ns;
 	end_ns = held->at[held->len - 1].end_ns;
 	if (start_ns + feed->interval_ns < window.from_ns ||
 	    end_ns > window.to_ns + feed->interval_ns)
 		log_warn("that time is held only in sums of minutes or hours, so this is %s",
 			 time_local_range(start_ns, end_ns).text);
-	explain_gaps(window, feed->interval_ns, held);
+	explain_gaps(past, feed->interval_ns, held);
 	explain_spans(held, feed->interval_ns);
 	return 0;
 }

@@ -66,8 +66,7 @@ static int write_file(struct feed *feed, struct window window, struct save *save
 	int ret = save->fd = open_output(save->name, &temporary, err);
 
 	if (ret >= 0) {
-		ret = feed->wall_times ? save_store(save, store_feed_store(feed), window, err)
-				       : save_feed(save, feed, window, err);
+		ret = save_store(save, store_feed_store(feed), window, err);
 		if (!ret && temporary && (fsync(save->fd) || rename(temporary, save->name)))
 			ret = error_errno(err, "cannot write %s", save->name);
 		if (ret && temporary)
@@ -78,15 +77,13 @@ static int write_file(struct feed *feed, struct window window, struct save *save
 	return ret;
 }
 
-static int save_window(const struct past *past, const struct options *options, struct feed *feed,
-		       const char *path, struct error *err)
+static int save_window(const struct past *past, struct feed *feed, const char *path,
+		       struct error *err)
 {
-	uint64_t offset_ns = feed_wall_offset(feed);
 	struct save save = { .name = path };
 	struct window window = past->window;
 	struct held_times held = { 0 };
-	int ret = feed_survey(feed, window, &held, err)
-			  ?: past_explain(past, options, feed, &held, err);
+	int ret = feed->survey(feed, window, &held, err) ?: past_explain(past, feed, &held, err);
 
 	if (!ret && held.len) {
 		struct held_time all = { held.at[0].start_ns, held.at[held.len - 1].end_ns, 0 };
@@ -95,16 +92,14 @@ static int save_window(const struct past *past, const struct options *options, s
 					  MIN(window.to_ns, all.end_ns) };
 		ret = write_file(feed, window, &save, err);
 		if (!ret)
-			log_info("saved %s (%s)",
-				 time_local_range(all.start_ns + offset_ns, all.end_ns + offset_ns)
-					 .text,
+			log_info("saved %s (%s)", time_local_range(all.start_ns, all.end_ns).text,
 				 number_human((double)save.bytes, "B").text);
 	}
 	vec_free(&held);
 	return ret;
 }
 
-static int run(const struct options *options, const char *path, struct error *err)
+static int run(struct options *options, const char *path, struct error *err)
 {
 	struct feed *feed = NULL;
 	struct past past;
@@ -112,9 +107,11 @@ static int run(const struct options *options, const char *path, struct error *er
 
 	if (!path)
 		return error_usage(err, "save needs -o FILE");
+	if (!options_ask_about_past(options))
+		options->window = (struct window){ 0, WALL_TIME_LIMIT };
 	ret = past_open(&past, options, &feed, err);
 	if (!ret)
-		ret = save_window(&past, options, feed, path, err);
+		ret = save_window(&past, feed, path, err);
 	if (feed)
 		feed->close(feed);
 	return ret;

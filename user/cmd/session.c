@@ -1,12 +1,8 @@
 #include "cmd/session.h"
 
-#include <errno.h>
-#include <unistd.h>
-
 #include "base/clock.h"
 #include "base/log.h"
 #include "collect/collector.h"
-#include "history/socket_feed.h"
 #include "kernel/counting.h"
 #include "kernel/perf.h"
 #include "kernel/privilege.h"
@@ -76,20 +72,7 @@ static int count_here(struct session *session, const struct options *options, st
 			      &session->feed, err);
 }
 
-static int open_present(struct session *session, const struct options *options, const char *socket,
-			struct error *err)
-{
-	const struct data_dir_notice *notice;
-	int ret = socket_feed_open(socket, options->has_cpus ? &options->cpus : NULL,
-				   &session->feed, err);
-
-	notice = ret ? NULL : socket_feed_data_dir(session->feed);
-	session->has_data_dir = notice && notice->recording;
-	return ret;
-}
-
-static int ask_collector(struct session *session, const struct options *options, const char *socket,
-			 struct error *err)
+static int read_history(struct session *session, const struct options *options, struct error *err)
 {
 	struct plan_target target = { .paths = &options->paths };
 	int ret;
@@ -97,12 +80,10 @@ static int ask_collector(struct session *session, const struct options *options,
 	if (options->no_scale || options->force_helper)
 		return error_usage(err, "--no-scale and --read-via cannot change how a collector "
 					"counts; give them to 'cgperf serve'");
-	ret = options_ask_about_past(options)
-		      ? past_open(&session->past, options, &session->feed, err)
-		      : open_present(session, options, socket, err);
+	ret = past_open(&session->past, options, &session->feed, err);
 	if (ret)
 		return ret;
-	session->request.origin_ns = now_ns();
+	session->request.origin_ns = clock_ns(CLOCK_REALTIME);
 	target.topology = session->feed->topology;
 	ret = check_cpus(options, target.topology, err);
 	if (!ret)
@@ -111,18 +92,14 @@ static int ask_collector(struct session *session, const struct options *options,
 	return ret ? ret : report_check(&session->request, err);
 }
 
-/* The collector's socket, or NULL to count here. */
-static const char *choose_socket(const struct options *options, bool may_ask)
+static bool counts_here(const struct options *options, bool may_ask)
 {
 	struct error ignored;
 
 	if (options->from || !may_ask)
-		return options->from;
-	/* A socket that we may not even see is still the thing to tell the user about. */
-	if (options_ask_about_past(options) ||
-	    (privilege_check(&ignored) && (!access(DEFAULT_SOCKET, F_OK) || errno == EACCES)))
-		return DEFAULT_SOCKET;
-	return NULL;
+		return !options->from;
+	return !options_ask_about_past(options) &&
+	       !(privilege_check(&ignored) && archive_has_default());
 }
 
 /* One line for each reason, however many events share it. */
@@ -185,12 +162,11 @@ int session_plan(struct session *session, const struct options *options, struct 
 int session_open(struct session *session, const struct options *options, bool may_ask,
 		 struct error *err)
 {
-	const char *socket = choose_socket(options, may_ask);
 	int ret;
 
 	session_init(session, options);
-	ret = socket ? ask_collector(session, options, socket, err)
-		     : count_here(session, options, err);
+	ret = counts_here(options, may_ask) ? count_here(session, options, err)
+					    : read_history(session, options, err);
 	if (ret)
 		return ret;
 	session->request.feed = session->feed;
@@ -210,15 +186,15 @@ static bool needs_causes(const struct column *column)
 	return column->role == ROLE_WAIT_NEIGHBOURS || column->role == ROLE_WAIT_SELF;
 }
 
-/* Whether any column that is listed, or that a metric needs, passes the test. */
-static bool uses_column(const struct plan *plan, bool (*test)(const struct column *column))
+static bool shows_causes(const struct plan *plan)
 {
 	vec_each(column, &plan->columns)
-		if (column->listed && test(column))
+		if (column->listed && needs_causes(column))
 			return true;
 	vec_each(metric, &plan->metrics)
 		for (size_t i = 0; i < metric->metric->operands.len; i++)
-			if (metric->columns[i] >= 0 && test(&plan->columns.at[metric->columns[i]]))
+			if (metric->columns[i] >= 0 &&
+			    needs_causes(&plan->columns.at[metric->columns[i]]))
 				return true;
 	return false;
 }
@@ -227,12 +203,9 @@ void session_narrow(const struct session *session)
 {
 	const struct report_request *request = &session->request;
 
-	if (session->feed->wall_times)
-		store_feed_narrow(session->feed,
-				  request->shape.culprits ? NULL : request->selection,
-				  !uses_column(&session->plan, needs_causes));
-	else if (!uses_column(&session->plan, column_is_wait))
-		socket_feed_skip_waits(session->feed);
+	store_feed_narrow(session->feed,
+			  &(struct store_feed_needs){ request->selection, !request->shape.culprits,
+						      !shows_causes(&session->plan) });
 }
 
 void session_close(struct session *session)

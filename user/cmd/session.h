@@ -7,8 +7,7 @@ struct session {
 	struct plan plan;
 	struct feed *feed;
 	struct report_request request; /* ready for report_build() */
-	struct past past;  /* its window is zeroed unless the options ask about the past */
-	bool has_data_dir; /* the feed is the socket of a collector that is recording */
+	struct past past; /* its window is zeroed unless the options ask about the past */
 
 	/* Only when we do the counting ourselves. */
 	struct topology topology;

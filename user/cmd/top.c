@@ -12,9 +12,9 @@
 #include "cmd/session.h"
 #include "cmd/signals.h"
 #include "cmd/top_batch.h"
-#include "history/socket_feed.h"
 #include "kernel/counting.h"
 #include "rows/members.h"
+#include "store/archive.h"
 #include "tui/draw.h"
 #include "tui/handover.h"
 #include "tui/job.h"
@@ -116,7 +116,7 @@ static void start_profile(struct top *top)
 		add_option(&arguments, "runtime-dir", *folder);
 	vec_each(path, &paths)
 		add_option(&arguments, "cgroup", *path);
-	if (top->connection->session.past.is_file)
+	if (top->connection->session.feed->is_closed)
 		view_notice(view, "a saved file cannot be profiled");
 	else if (!paths.len)
 		view_notice(view, "this row has no cgroup left to profile");
@@ -195,24 +195,38 @@ static void close_connection(struct connection *connection)
 	free(connection);
 }
 
-/* The time to show first, in wall times; zeroed for the present. A saved file has no present. */
-static struct window first_window(const struct connection *connection, uint64_t step_ns)
+/* The interval that is under way is missing, so the window ends where that began. */
+static struct window last_window(struct window window, const struct feed *feed)
+{
+	uint64_t under_way_ns = window.to_ns - feed->newest_ns;
+
+	if (under_way_ns > 2 * feed->interval_ns)
+		return window;
+	return (struct window){ window.from_ns - MIN(window.from_ns, under_way_ns),
+				feed->newest_ns };
+}
+
+/* The time to show first; zeroed for the present, which a closed history does not have. */
+static int first_window(const struct connection *connection, uint64_t step_ns,
+			struct window *window, struct error *err)
 {
 	const struct options *options = &connection->options;
-	const struct past *past = &connection->session.past;
-	uint64_t offset_ns = feed_wall_offset(connection->session.feed);
-	struct window wall = { past->window.from_ns + offset_ns, past->window.to_ns + offset_ns };
+	struct feed *feed = connection->session.feed;
 
-	if (options->window.to_ns)
-		return options->window;
-	if (options->since && !options->until)
-		return (struct window){ wall.from_ns, wall.from_ns + step_ns };
-	if (options->until && !options->since && !options->last_ns)
-		return (struct window){ wall.to_ns - step_ns, wall.to_ns };
-	if (options->until || (options->last_ns && past->stored.end_ns))
-		return wall;
-	return past->is_file ? (struct window){ past->stored.start_ns, past->stored.end_ns }
-			     : (struct window){ 0 };
+	*window = connection->session.past.window;
+	if (options->window.to_ns || (options->until && (options->since || options->last_ns)))
+		return 0;
+	if (options->since)
+		window->to_ns = window->from_ns + step_ns;
+	else if (options->until)
+		window->from_ns = window->to_ns - step_ns;
+	else if (options->last_ns && feed->newest_ns)
+		*window = last_window(*window, feed);
+	else if (feed->is_closed)
+		return past_extent(feed, window, err);
+	else
+		*window = (struct window){ 0 };
+	return 0;
 }
 
 static int start_view(struct top *top, struct connection *connection, struct error *err)
@@ -233,12 +247,14 @@ static int start_view(struct top *top, struct connection *connection, struct err
 				      .steady = !top->batch,
 				      .host = session->feed->host ?: top->host.nodename,
 			      });
-	timeline->defers = session->has_data_dir;
-	window = first_window(connection, timeline->window_ns);
-	ret = timeline_start(timeline, window.to_ns ? 0 : options->last_ns,
-			     session->past.stored.end_ns ?: now_ns(), err);
+	ret = first_window(connection, timeline->window_ns, &window, err)
+		      ?: timeline_start(timeline, err);
 	if (!ret && window.to_ns)
 		ret = timeline_go(timeline, window, err);
+	/* A new collector may not have what the last one was showing. */
+	if (!ret && options->window.to_ns &&
+	    timeline_shown(timeline)->start_ns >= options->window.to_ns)
+		ret = error_set(err, -ENODATA, "the new collector does not have this time");
 	if (ret)
 		view_free(&top->view);
 	return ret;
@@ -311,28 +327,13 @@ static void reconnect(struct top *top)
 
 	top->next_read_ns = now_ns() + RECONNECT_NS;
 	/* A paused interval may be gone with its collector, so the screen keeps it. */
-	if (timeline->held && !timeline->feed->wall_times)
+	if (timeline->held && !timeline->in_past)
 		return;
 	if (reopen(top, timeline->held ? timeline_wall_window(timeline) : (struct window){ 0 },
 		   &err)) {
 		view_notice(&top->view, err.text);
 		top->redraw = true;
 	}
-}
-
-/* A collector's present comes from its socket, and its past from its data directory. */
-static void follow_time(struct top *top)
-{
-	struct timeline *timeline = &top->view.timeline;
-	struct window wanted = timeline->wanted;
-	bool resumed = !timeline->held && timeline->feed->wall_times && !top->options.from_files;
-	struct error err = { 0 };
-
-	timeline->wanted = (struct window){ 0 };
-	if (wanted.to_ns && reopen(top, wanted, &err))
-		view_notice(&top->view, err.text);
-	else if (resumed && !top->view.disconnected)
-		top->view.disconnected = reopen(top, (struct window){ 0 }, &err);
 }
 
 /* The interval under way has no tasks, so it is ended now, and the next one is short. */
@@ -360,7 +361,6 @@ static void take_keys(struct top *top)
 			start_profile(top);
 		if (action == ACTION_SPLIT)
 			split_tasks(top);
-		follow_time(top);
 		top->done = action == ACTION_QUIT;
 		top->redraw = true;
 	}

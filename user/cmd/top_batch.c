@@ -65,7 +65,7 @@ int batch_run(struct view *view, uint64_t screens, int signals, struct error *er
 
 	if (ret)
 		return ret;
-	if (timeline->held || timeline->feed->wall_times)
+	if (timeline->held || timeline->feed->is_closed || timeline->feed->fd < 0)
 		ret = print_screen(view, &output, true, err);
 	else
 		ret = print_intervals(view, &output, screens, signals, err);

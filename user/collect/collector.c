@@ -167,6 +167,7 @@ static int take(struct collector *self, struct tally *tally, struct error *err)
 	if (ret)
 		return ret;
 	add_snapshot(self, tally);
+	tally->wall_offset_ns = wall_offset_ns();
 	check_snapshot(self);
 	self->taken_ns = self->snapshot.end_ns;
 	if (self->taken_ns > AFTERLIFE_NS)

@@ -1,4 +1,4 @@
-/* Where commands get tallies: our own counters, a collector's socket, or recorded history. */
+/* Where commands get tallies: our own counters, or history. */
 #pragma once
 
 #include "base/wall_time.h"
@@ -37,7 +37,8 @@ struct feed {
 	int fd;		      /* poll it, and call service() when it is readable; may be -1 */
 	uint64_t interval_ns; /* it yields whole intervals of this length; 0 if it can read at any
 				 time */
-	bool wall_times;      /* its times are wall times, and not monotonic ones */
+	uint64_t newest_ns;   /* the end of the newest such interval; 0 if there is none yet */
+	bool is_closed;	      /* there will never be another */
 	const char *host;     /* that was counted; NULL for this one */
 
 	/* Does what cannot wait for the next read, which may add to tally. Never blocks. */
@@ -50,26 +51,20 @@ struct feed {
 	void (*read_files)(struct feed *feed, struct tally *tally, struct cgroup *cgroup);
 
 	/*
-	 * Adds the past between two of its times, or as much of it as is held; the tally's span
+	 * Adds the past between two wall times, or as much of it as is held; the tally's span
 	 * says how much that was. NULL if the feed keeps no history.
 	 */
 	int (*recall)(struct feed *feed, uint64_t from_ns, uint64_t to_ns, struct tally *tally,
 		      struct error *err);
 
 	/*
-	 * Fills an empty list with the times that recall() would take in, oldest first. NULL if the
-	 * feed's history has no gaps.
+	 * Fills an empty list with the times that recall() would take in, oldest first. NULL along
+	 * with recall().
 	 */
 	int (*survey)(struct feed *feed, struct window window, struct held_times *held,
 		      struct error *err);
 	void (*close)(struct feed *feed);
 };
-
-/* Added to one of the feed's times, it gives the wall time. */
-static inline uint64_t feed_wall_offset(const struct feed *feed)
-{
-	return feed->wall_times ? 0 : wall_offset_ns();
-}
 
 /*
  * Gives a tally that ends at the last read the figures from one cgroup's files. With a NULL cgroup
@@ -82,10 +77,9 @@ static inline void feed_read_files(struct feed *feed, struct tally *tally, struc
 		feed->read_files(feed, tally, cgroup);
 }
 
-/* Like survey(), for any feed that has a history. It costs a recall() where there is no survey().
- */
-int feed_survey(struct feed *feed, struct window window, struct held_times *held,
-		struct error *err);
-
 /* Where the next recall() starts: to_ns, or the tally's end if a thinned block ran past it. */
-uint64_t feed_recalled_to(const struct feed *feed, const struct tally *tally, uint64_t to_ns);
+static inline uint64_t feed_recalled_to(const struct feed *feed, const struct tally *tally,
+					uint64_t to_ns)
+{
+	return tally->end_ns > to_ns + feed->interval_ns / 2 ? tally->end_ns : to_ns;
+}

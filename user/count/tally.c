@@ -185,6 +185,8 @@ void tally_merge_span(struct tally *tally, const struct tally *more)
 
 	for (size_t i = 0; i < tally->columns->len; i++)
 		column_cpus_add(&tally->cpus[i], &more->cpus[i]);
+	if (more->end_ns > tally->end_ns)
+		tally->wall_offset_ns = more->wall_offset_ns;
 	if (more->end_ns)
 		tally_add_span(tally, more->start_ns, more->end_ns);
 	tally->elapsed_ns = elapsed;

@@ -49,7 +49,8 @@ struct tally {
 	size_t spares;		/* after the last cell; left by tally_recycle(), with no cgroups */
 	struct pointer_map by_key;
 	struct column_cpus *cpus;  /* one per column */
-	uint64_t start_ns, end_ns; /* monotonic; both 0 while the tally is empty */
+	uint64_t start_ns, end_ns; /* on its cgroups' clock; both 0 while the tally is empty */
+	uint64_t wall_offset_ns;   /* makes those wall times; history's are so already */
 	uint64_t elapsed_ns;	   /* the time counted: less than the span if it has gaps */
 	struct tally *tasks;	   /* owned, or NULL; see task_tally.h */
 	bool tasks_incomplete;	   /* any task's cells may lack some of its counts */
@@ -103,6 +104,16 @@ void tally_prefetch(struct tally *tally, struct cgroup *cgroup, int cpu);
 static inline int cell_cpu(const struct tally *tally, const struct cell *cell)
 {
 	return tally->places.list.at[cell->key.place].first_cpu;
+}
+
+static inline uint64_t tally_wall_start(const struct tally *tally)
+{
+	return tally->start_ns + tally->wall_offset_ns;
+}
+
+static inline uint64_t tally_wall_end(const struct tally *tally)
+{
+	return tally->end_ns + tally->wall_offset_ns;
 }
 
 /* Records that the tally now covers this stretch of time too. */

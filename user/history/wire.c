@@ -1,7 +1,5 @@
 #include "history/wire.h"
 
-#include <endian.h>
-#include <errno.h>
 #include <math.h>
 
 bool reader_require(struct reader *in, bool condition)
@@ -22,8 +20,9 @@ uint64_t get_below(struct reader *in, uint64_t limit)
 
 void put_number(struct bytes *out, uint64_t value)
 {
-	vec_reserve(out, out->len + NUMBER_BYTES_MAX);
-	out->len = pack_number(out->at + out->len, value) - out->at;
+	for (; value >= 0x80; value >>= 7)
+		vec_push(out, (uint8_t)value | 0x80);
+	vec_push(out, (uint8_t)value);
 }
 
 void put_bytes(struct bytes *out, const void *data, size_t len)
@@ -39,14 +38,6 @@ struct reader get_bytes(struct reader *in, uint64_t len)
 		len = 0;
 	in->at += len;
 	return (struct reader){ in->at - len, in->at, false };
-}
-
-void put_real(struct bytes *out, double value)
-{
-	uint64_t bits;
-
-	memcpy(&bits, &value, sizeof(bits));
-	put_number(out, bits);
 }
 
 double get_real(struct reader *in)
@@ -96,9 +87,7 @@ void get_cpus(struct reader *in, struct cpuset *set, int cpu_limit, const struct
 
 static size_t number_bytes(uint64_t value)
 {
-	uint8_t packed[NUMBER_BYTES_MAX];
-
-	return pack_number(packed, value) - packed;
+	return (63 - __builtin_clzll(value | 1)) / 7 + 1;
 }
 
 void put_field_number(struct bytes *out, int tag, uint64_t value)
@@ -130,38 +119,4 @@ uint64_t get_field(struct reader *in, struct reader *value)
 
 	*value = get_bytes(in, get_number(in));
 	return in->failed ? 0 : tag;
-}
-
-size_t frame_begin(struct bytes *out, int type)
-{
-	vec_reserve(out, out->len + FRAME_HEADER);
-	out->len += FRAME_HEADER;
-	out->at[out->len - 1] = (uint8_t)type;
-	return out->len;
-}
-
-void frame_end(struct bytes *out, size_t start)
-{
-	uint32_t len = htole32((uint32_t)(out->len - start));
-
-	memcpy(out->at + start - FRAME_HEADER, &len, sizeof(len));
-}
-
-int frame_next(struct reader *stream, struct reader *payload)
-{
-	const uint8_t *header = stream->at;
-	size_t have = stream->end - header;
-	uint32_t len;
-
-	if (have < FRAME_HEADER)
-		return 0;
-	memcpy(&len, header, sizeof(len));
-	len = le32toh(len);
-	if (len > FRAME_PAYLOAD_MAX || !header[FRAME_HEADER - 1])
-		return -EPROTO;
-	if (have - FRAME_HEADER < len)
-		return 0;
-	stream->at += FRAME_HEADER + len;
-	*payload = (struct reader){ header + FRAME_HEADER, stream->at, false };
-	return header[FRAME_HEADER - 1];
 }

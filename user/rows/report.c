@@ -148,7 +148,7 @@ void report_build(struct report *report, const struct report_request *request, s
 {
 	unsigned int runs = request->runs ? request->runs : 1;
 	struct tally *tasks = tally->tasks;
-	uint64_t wall_offset = feed_wall_offset(request->feed);
+	uint64_t wall_offset = tally->wall_offset_ns;
 	int key;
 
 	if (request->shape.culprits)

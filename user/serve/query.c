@@ -27,8 +27,7 @@ struct query_server {
 	struct unix_listener listener;
 	int epoll;
 	struct history *history;
-	uint64_t interval_ns;
-	struct data_dir_notice data_dir;
+	struct collector_status disk;
 	struct client *clients[QUERY_CLIENTS_MAX];
 };
 
@@ -75,7 +74,6 @@ int query_open(const struct query_setup *setup, struct query_server **out, struc
 
 	server->listener.fd = server->epoll = -1;
 	server->history = setup->history;
-	server->interval_ns = setup->interval_ns;
 	ret = query_find_group(setup->group, &gid, err)
 		      ?: unix_listen(&server->listener, setup->path, gid, err);
 	if (!ret) {
@@ -102,31 +100,26 @@ static void hang_up(struct query_server *server, int slot)
 	server->clients[slot] = NULL;
 }
 
+void query_hang_up(struct query_server *server)
+{
+	for (int slot = 0; slot < QUERY_CLIENTS_MAX; slot++)
+		hang_up(server, slot);
+}
+
 void query_close(struct query_server *server)
 {
 	if (!server)
 		return;
-	for (int slot = 0; slot < QUERY_CLIENTS_MAX; slot++)
-		hang_up(server, slot);
+	query_hang_up(server);
 	unix_listener_close(&server->listener);
 	if (server->epoll >= 0)
 		close(server->epoll);
 	free(server);
 }
 
-void query_switch(struct query_server *server, struct history *history, uint64_t interval_ns)
+void query_note_data_dir(struct query_server *server, const char *path, bool stuck)
 {
-	/* A client's patience follows the interval that it was told of. */
-	if (history != server->history || interval_ns != server->interval_ns)
-		for (int slot = 0; slot < QUERY_CLIENTS_MAX; slot++)
-			hang_up(server, slot);
-	server->history = history;
-	server->interval_ns = interval_ns;
-}
-
-void query_note_data_dir(struct query_server *server, const char *path, bool recording)
-{
-	server->data_dir = (struct data_dir_notice){ (char *)path, .recording = recording };
+	server->disk = (struct collector_status){ (char *)path, .stuck = stuck };
 }
 
 int query_fd(const struct query_server *server)
@@ -147,8 +140,8 @@ static void refuse(int fd)
 {
 	struct bytes out = { 0 };
 
-	put_error(&out, "it already has %d clients; try again when one has left",
-		  QUERY_CLIENTS_MAX);
+	put_refusal(&out, "it already has %d clients; try again when one has left",
+		    QUERY_CLIENTS_MAX);
 	send(fd, out.at, out.len, MSG_NOSIGNAL);
 	vec_free(&out);
 	close(fd);
@@ -175,8 +168,7 @@ static void admit(struct query_server *server)
 	client->fd = fd;
 	client->events = EPOLLIN;
 	client->responder.history = server->history;
-	client->responder.interval_ns = server->interval_ns;
-	client->responder.data_dir = &server->data_dir;
+	client->responder.disk = &server->disk;
 	if (watch(server, EPOLL_CTL_ADD, fd, client->events, slot))
 		hang_up(server, slot);
 }
@@ -221,7 +213,7 @@ static int converse(struct client *client, uint64_t deadline_ns)
 	do {
 		if (has_output(client))
 			ret = send_some(client);
-		else if (responder_advance(responder, deadline_ns))
+		else if (responder_advance(responder))
 			continue;
 		else if (responder->state == RESPONDER_LISTENING)
 			ret = receive_some(client);
@@ -264,7 +256,7 @@ void query_service(struct query_server *server)
 
 void query_publish(struct query_server *server)
 {
-	uint64_t now = history_end_ns(server->history);
+	uint64_t now = history_state(server->history).added_ns;
 
 	watch(server, EPOLL_CTL_MOD, server->listener.fd, EPOLLIN, LISTENER);
 	for (int slot = 0; slot < QUERY_CLIENTS_MAX; slot++) {

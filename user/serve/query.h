@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "history/recent.h"
+#include "store/recent.h"
 
 /* May query if it exists and no other group is named. */
 #define QUERY_DEFAULT_GROUP "cgperf"
@@ -17,7 +17,6 @@ struct query_setup {
 	const char *path;	 /* its directory is made if it is missing */
 	const char *group;	 /* a name or a number; NULL for the default */
 	struct history *history; /* borrowed */
-	uint64_t interval_ns;	 /* how often history_add() is called */
 };
 
 struct query_server;
@@ -34,11 +33,11 @@ int query_open(const struct query_setup *setup, struct query_server **out, struc
 /* Removes the socket too. Call it before freeing the history. Accepts NULL. */
 void query_close(struct query_server *server);
 
-/* After a reload: keeps the socket, and hangs up on the clients if the history is another. */
-void query_switch(struct query_server *server, struct history *history, uint64_t interval_ns);
+/* Keeps the socket. A client goes by the events and the interval that it was first told of. */
+void query_hang_up(struct query_server *server);
 
-/* What new clients are told. path is borrowed. */
-void query_note_data_dir(struct query_server *server, const char *path, bool recording);
+/* What clients are told. path is borrowed. */
+void query_note_data_dir(struct query_server *server, const char *path, bool stuck);
 
 /* Readable when query_service() has work. */
 int query_fd(const struct query_server *server);

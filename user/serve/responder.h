@@ -1,50 +1,37 @@
 /*
- * The collector's side of one conversation, without the socket. A reply is made a piece at a time,
- * as the client takes it, and the client does the summing: no query costs the collector much
- * memory, or much time at once.
+ * The collector's side of one conversation, without the socket. A reply is the history's own
+ * chunks, one at a time as the client takes them, and the client does the summing: no query costs
+ * the collector much memory, or much time at once.
  */
 #pragma once
 
-#include "history/protocol.h"
-#include "history/recent.h"
+#include "store/protocol.h"
+#include "store/recent.h"
 
 enum responder_state {
 	RESPONDER_LISTENING, /* for a request */
 	RESPONDER_WAITING,   /* for an interval */
-	RESPONDER_CGROUPS,
-	RESPONDER_REMOVALS,
-	RESPONDER_COUNTS,
+	RESPONDER_SENDING,
 	RESPONDER_FINISHED, /* hang up once the output is sent */
 };
 
-/* Start with { .history, .interval_ns }. */
+/* Start with the first two members, which are borrowed. */
 struct responder {
 	struct history *history;
-	uint64_t interval_ns;
-	const struct data_dir_notice *data_dir; /* may be NULL, as may its path */
+	const struct collector_status *disk; /* what is said of the data directory */
 	enum responder_state state;
-	struct reader output; /* to be sent; move `at` along. It is in buffer or in held */
+	struct reader output; /* to be sent; move `at` along. It is in own or in held */
 
-	/* What the client knows. */
+	/* The client has been sent the chunks from segment_start up to next. */
 	bool greeted;
-	int version; /* of the protocol */
-	uint64_t next_interval;
-	uint64_t serial, last_id; /* of the newest cgroup */
-	uint64_t revisions;
-	VEC(uint64_t) unsettled; /* ids of cgroups whose labels may have changed since */
-	struct history_range
-		told; /* of their removals, which it keeps until its next REQUEST_NEXT */
-	struct cpuset online, known;
+	uint64_t segment_start, next;
 
 	/* The reply under way. */
 	struct request request; /* in our byte order */
-	size_t rechecked, still_unsettled;
-	bool restarted;
-	struct history_range range;
-	uint64_t removals; /* counts down from newest, past the intervals whose removals are sent */
-	uint64_t newest;
-	struct bytes buffer;
-	struct interval *held;
+	uint64_t at, end;	/* numbers of chunks; while it waits, end is the one to pass */
+	bool overtaken;
+	struct batch own;
+	struct chunk *held;
 };
 
 void responder_free(struct responder *responder);
@@ -53,4 +40,4 @@ void responder_free(struct responder *responder);
 void responder_take(struct responder *responder, const struct request *request);
 
 /* Call it when the output is used up. Returns false if there is nothing to do for now. */
-bool responder_advance(struct responder *responder, uint64_t deadline_ns);
+bool responder_advance(struct responder *responder);

@@ -43,7 +43,12 @@ static void attach_feed(struct service *service, const struct service_setup *set
 	service->feed = feed;
 	service->fresh = tally_new(feed->columns, PLACE_CPU, feed->topology);
 	service->interval = tally_new(feed->columns, PLACE_CPU, feed->topology);
-	service->history = history_new(feed, &setup->history);
+}
+
+static struct history_setup history_setup_of(const struct service_setup *setup)
+{
+	return (struct history_setup){ setup->totals.rows.feed, setup->interval_ns, setup->history,
+				       .disk = setup->store };
 }
 
 static void add_collector_health(struct collector_health *sum, const struct feed *feed)
@@ -66,12 +71,14 @@ static void schedule(struct service *service, uint64_t tick_ns)
 struct service *service_new(const struct service_setup *setup)
 {
 	struct service *service = xcalloc(1, sizeof(*service));
+	const struct history_setup history = history_setup_of(setup);
 
 	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 	mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
 	service->setup = *setup;
 	service->health.start_ns = clock_ns(CLOCK_REALTIME);
 	service->updated_ns = now_ns();
+	service->history = history_new(&history);
 	attach_feed(service, setup);
 	totals_configure(&service->totals, &setup->totals, service->updated_ns);
 	schedule(service, service->updated_ns + setup->interval_ns);
@@ -83,7 +90,9 @@ void service_close(struct service *service)
 	if (!service)
 		return;
 	query_close(service->query);
-	history_free(service->history);
+	/* A writer that hangs still uses the history. */
+	if (!service->recorder || disk_recorder_stop(service->recorder))
+		history_free(service->history);
 	totals_free(&service->totals);
 	tally_free(service->fresh);
 	tally_free(service->interval);
@@ -93,10 +102,7 @@ void service_close(struct service *service)
 int service_open_socket(struct service *service, const char *path, const char *group,
 			struct error *err)
 {
-	const struct query_setup setup = { .path = path,
-					   .group = group,
-					   .history = service->history,
-					   .interval_ns = service->setup.interval_ns };
+	const struct query_setup setup = { path, group, service->history };
 
 	return query_open(&setup, &service->query, err);
 }
@@ -111,23 +117,15 @@ static void tell_clients_of_recorder(const struct service *service)
 {
 	if (service->query)
 		query_note_data_dir(service->query, disk_recorder_path(service->recorder),
-				    disk_recorder_health(service->recorder).recording);
-}
-
-static void configure_recorder(const struct service *service)
-{
-	if (service->recorder)
-		disk_recorder_configure(service->recorder, service->feed,
-					service->setup.interval_ns, &service->setup.store);
+				    disk_recorder_health(service->recorder).stuck);
 }
 
 int service_start_recording(struct service *service, struct disk_recorder *recorder,
 			    struct error *err)
 {
 	service->recorder = recorder;
-	configure_recorder(service);
 	tell_clients_of_recorder(service);
-	return disk_recorder_start(recorder, err);
+	return disk_recorder_start(recorder, service->history, err);
 }
 
 /* The heap keeps what a burst of cgroups made it grow to, unless it is told to let go. */
@@ -183,14 +181,14 @@ static void end_interval(struct service *service)
 		tally_merge(service->fresh, service->interval);
 		wait_counts_trim(service->fresh);
 	}
+	if (service->recorder || service->query)
+		history_add(service->history, service->fresh);
 	if (service->recorder) {
-		disk_recorder_add(service->recorder, service->fresh, wall_offset_ns());
+		disk_recorder_wake(service->recorder);
 		tell_clients_of_recorder(service);
 	}
-	if (service->query) {
-		history_add(service->history, service->fresh);
+	if (service->query)
 		query_publish(service->query);
-	}
 	tally_recycle(service->interval, service->fresh->cells.len);
 	tally_recycle(service->fresh, service->fresh->cells.len);
 }
@@ -252,7 +250,7 @@ static int supply_page(struct service *service, struct error *err)
 	add_collector_health(&health.collector, service->feed);
 	cgroup_each(cgroup, service->feed->tree)
 		health.cgroups += cgroup_is_real(cgroup);
-	health.history_bytes = history_usage(service->history).bytes;
+	health.history_bytes = history_state(service->history).bytes;
 	health.records = service->recorder;
 	if (service->recorder)
 		health.recorder = disk_recorder_health(service->recorder);
@@ -308,21 +306,16 @@ static int skip_overlap(struct feed *feed, struct error *err)
 
 static void replace_feed(struct service *service, const struct service_setup *setup)
 {
-	struct history *old = service->history;
-
-	if (service->recorder)
-		end_interval(service);
+	end_interval(service);
 	add_collector_health(&service->health.collector, service->feed);
 	tally_free(service->fresh);
 	tally_free(service->interval);
 	attach_feed(service, setup);
-	if (service->query)
-		query_switch(service->query, service->history, setup->interval_ns);
-	history_free(old);
 }
 
 int service_switch(struct service *service, const struct service_setup *setup, struct error *err)
 {
+	const struct history_setup history = history_setup_of(setup);
 	bool same_feed = setup->totals.rows.feed == service->feed;
 	int ret = read_early(service, err);
 
@@ -331,16 +324,16 @@ int service_switch(struct service *service, const struct service_setup *setup, s
 	if (ret)
 		return ret;
 	totals_configure(&service->totals, &setup->totals, now_ns());
-	if (same_feed)
-		history_set_limits(service->history, &setup->history);
-	if (same_feed && service->query)
-		query_switch(service->query, service->history, setup->interval_ns);
+	if (service->query && (!same_feed || setup->interval_ns != service->setup.interval_ns))
+		query_hang_up(service->query);
 	if (!same_feed)
 		replace_feed(service, setup);
 	if (setup->interval_ns != service->setup.interval_ns)
 		schedule(service, now_ns() + setup->interval_ns);
 	service->setup = *setup;
-	configure_recorder(service);
+	history_configure(service->history, &history);
+	if (service->recorder)
+		disk_recorder_set_limits(service->recorder, &setup->store);
 	return 0;
 }
 

@@ -1,7 +1,6 @@
 #include "store/appender.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <unistd.h>
 
 /* Deleting history may not help, as when root has filled its reserve. Then it is done seldom. */
@@ -9,31 +8,34 @@
 
 enum { DELETIONS_IN_A_ROW = 4 };
 
-void appender_close(struct appender *appender)
+void appender_free(struct appender *appender)
 {
-	if (appender->fd >= 0)
-		close(appender->fd);
-	appender->fd = -1;
+	free(appender->file);
+	appender->file = NULL;
 }
 
+/* A directory that cannot be locked yet may still be read, and its numbers avoided. */
 int appender_prepare(struct appender *appender, struct error *err)
 {
 	struct stretch *newest = NULL;
+	struct error later;
 	struct store store;
-	int ret = data_dir_acquire(appender->dir, err);
+	int locked = data_dir_acquire(appender->dir, err), ret;
 
-	if (ret || appender->has_directory)
-		return ret;
+	if (!locked && appender->has_directory)
+		return 0;
+	err = locked ? &later : err;
 	ret = store_open(&store, appender->dir->path, err);
 	store.quiet = true;
-	stretch_each(stretch, &store) newest = stretch;
-	if (newest) {
-		appender->id.stretch = MAX(appender->id.stretch, newest->number);
+	stretch_each(stretch, &store)
+		newest = stretch;
+	if (newest && newest->number > appender->id.stretch)
+		appender->taken_stretch = newest->number;
+	if (newest)
 		ret = stretch_describe(&store, newest, err);
-	}
 	store_close(&store);
-	appender->has_directory = !ret;
-	return ret;
+	appender->has_directory = !locked && !ret;
+	return locked ?: ret;
 }
 
 /* Returns whether the disk was full, and it is worth another try. */
@@ -48,63 +50,82 @@ static bool made_room(struct appender *appender, int ret, int *tries)
 	return false;
 }
 
+static int cannot_write(const struct appender *appender, int code, struct error *err)
+{
+	return error_set(err, code, "cannot write to %s: %s", appender->dir->path, strerror(-code));
+}
+
 /* What a failed write has left is cut off. */
-static int append(struct appender *appender, struct batch *batch, struct error *err)
+static int write_chunk(struct appender *appender, int fd, const struct chunk *chunk,
+		       struct error *err)
 {
 	int ret = maintainer_take_error(appender->maintainer), tries = 0;
-	off_t size = lseek(appender->fd, 0, SEEK_END);
 
-	batch_seal(batch, TIER_INTERVALS, appender->id.stretch, appender->id.number);
-	while (!ret && (ret = write_all(appender->fd, &batch->bytes)) &&
-	       !ftruncate(appender->fd, size) && made_room(appender, ret, &tries))
+	while (!ret && (ret = write_all(fd, &chunk->bytes)) && !ftruncate(fd, appender->size) &&
+	       made_room(appender, ret, &tries))
 		ret = 0;
 	if (ret)
-		return error_set(err, ret, "cannot write to %s: %s", appender->dir->path,
-				 strerror(-ret));
-	maintainer_note_bytes(appender->maintainer, batch->bytes.len);
+		return cannot_write(appender, ret, err);
+	appender->size += (off_t)chunk->bytes.len;
+	maintainer_note_bytes(appender->maintainer, chunk->bytes.len);
 	return 0;
 }
 
-/* The maintainer is told first, so that it may delete the segments before this one. */
-static int begin_segment(struct appender *appender, struct batch *batch, bool new_stretch,
-			 struct error *err)
+/* The file is opened anew each time, or we would go on writing to one that has been deleted. */
+static int append(struct appender *appender, const struct chunk *chunk, struct error *err)
 {
-	struct segment_id *id = &appender->id;
-	struct error ignored;
-	char *file;
-	int ret = appender_prepare(appender, err), tries = 0;
+	int fd = data_dir_append(appender->dir, appender->file, appender->size), ret;
 
-	if (ret)
-		return ret;
-	*id = new_stretch ? (struct segment_id){ id->stretch + 1, 0 }
-			  : (struct segment_id){ id->stretch, id->number + 1 };
-	file = segment_file_name(TIER_INTERVALS, id->stretch, id->number,
-				 batch->records.at[0].span.first_ns);
-	maintainer_note_segment(appender->maintainer, *id);
-	do
-		appender->fd = data_dir_create(appender->dir, file, err);
-	while (made_room(appender, appender->fd, &tries));
-	ret = appender->fd < 0 ? appender->fd : append(appender, batch, err);
-	if (ret)
-		data_dir_remove(appender->dir, file, &ignored);
-	else
-		maintainer_note_file(appender->maintainer, fcntl(appender->fd, F_DUPFD_CLOEXEC, 0));
-	free(file);
+	if (fd == -ENOENT) {
+		appender_free(appender);
+		return error_set(err, -ESTALE, "the history in %s was deleted",
+				 appender->dir->path);
+	}
+	if (fd < 0)
+		return cannot_write(appender, fd, err);
+	ret = write_chunk(appender, fd, chunk, err);
+	close(fd);
 	return ret;
 }
 
-int appender_write(struct appender *appender, struct batch *batch, enum beginning begins,
-		   struct error *err)
+/* The maintainer is told first, so that it may delete the segments before this one. */
+static int begin_segment(struct appender *appender, const struct chunk *chunk, struct error *err)
 {
-	int ret;
+	struct segment_id id = chunk->segment;
+	struct error ignored;
+	int ret = appender_prepare(appender, err), tries = 0, fd;
 
-	if (begins)
-		appender_close(appender);
-	ret = begins ? begin_segment(appender, batch, begins == BEGINS_STRETCH, err)
-		     : append(appender, batch, err);
-	if (ret) {
-		appender_close(appender);
-		appender->has_directory = false;
+	appender_free(appender);
+	if (ret)
+		return ret;
+	if (id.stretch <= appender->taken_stretch)
+		return error_set(err, -EEXIST, "%s has other history than it had at the start",
+				 appender->dir->path);
+	appender->id = id;
+	appender->size = 0;
+	appender->file =
+		segment_file_name(TIER_INTERVALS, id.stretch, id.number, chunk->span.first_ns);
+	maintainer_note_segment(appender->maintainer, id);
+	do
+		fd = data_dir_create(appender->dir, appender->file, err);
+	while (made_room(appender, fd, &tries));
+	ret = fd < 0 ? fd : write_chunk(appender, fd, chunk, err);
+	if (!ret) {
+		maintainer_note_file(appender->maintainer, fd);
+		return 0;
 	}
+	if (fd >= 0)
+		close(fd);
+	data_dir_remove(appender->dir, appender->file, &ignored);
+	appender_free(appender);
+	return ret;
+}
+
+int appender_write(struct appender *appender, const struct chunk *chunk, struct error *err)
+{
+	int ret = chunk->number == chunk->segment_start ? begin_segment(appender, chunk, err)
+							: append(appender, chunk, err);
+
+	appender->has_directory &= !ret;
 	return ret;
 }

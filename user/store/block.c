@@ -230,9 +230,11 @@ bool block_add_cpus(const struct bytes *head, const struct block_target *target)
 {
 	const struct topology *topology = &target->stretch->topology;
 	struct reader in = head_field(head, TAG_CPUS), sets = in;
+	struct column_cpus unwanted = { 0 };
 
 	for (size_t i = 0; i < target->stretch->columns.len && !in.failed; i++) {
-		struct column_cpus *cpus = &target->tally->cpus[target->column_of[i]];
+		int to = target->column_of[i];
+		struct column_cpus *cpus = to < 0 ? &unwanted : &target->tally->cpus[to];
 		bool differs = get_number(&in);
 		struct reader from = sets = differs ? in : sets;
 
@@ -431,8 +433,9 @@ static int add_counts(const struct table *table, const struct block_target *targ
 	if (table->rows != rows->len || table->width < columns * COUNT_FIELDS)
 		return -EBADMSG;
 	for (size_t i = 0; i < columns && *target->room; i++)
-		add_column(table, i, target, rows);
-	if (target->counted && columns < target->tally->columns->len)
+		if (target->column_of[i] >= 0)
+			add_column(table, i, target, rows);
+	if (target->counted)
 		add_uncounted_time(table, target, rows);
 	return 0;
 }

@@ -44,8 +44,8 @@ void block_writer_free(struct block_writer *writer);
 struct block_target {
 	const struct stretch_info *stretch;
 	struct tally *tally;  /* its topology has every CPU of the stretch */
-	const int *column_of; /* for each of the stretch's columns, the tally's */
-	const bool *counted;  /* for each of the tally's, whether the stretch has it; or NULL */
+	const int *column_of; /* for each of the stretch's columns, the tally's, or -1 */
+	const bool *counted; /* for each of the tally's, whether the stretch has it; NULL for all */
 	const struct cpuset *cpus; /* only these are summed; NULL for all */
 	uint64_t level_offset_ns;  /* added to the time at which a level was read */
 	bool without_causes;	   /* the causes and lengths of waits are not needed */

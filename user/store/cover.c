@@ -44,7 +44,7 @@ int list_blocks(struct store *store, const struct stretch *stretch, enum tier ti
 	     !ret && i < segments->len && segments->at[i]->first_ns <= window.to_ns; i++) {
 		struct segment *segment = segments->at[i];
 
-		if (segment->last_ns <= window.from_ns)
+		if (segment->last_ns <= window.from_ns || store_skips(store, segment))
 			continue;
 		ret = segment_scan(store, segment, err);
 		vec_each(record, &segment->records) {
@@ -134,7 +134,8 @@ int cover_store(struct store *store, struct window window, bool finest, struct p
 {
 	int ret = 0;
 
-	stretch_each(stretch, store) if (!ret && stretch->info) ret =
-		cover_stretch(store, stretch, window, finest, pieces, err);
+	stretch_each(stretch, store)
+		if (!ret && stretch->info)
+			ret = cover_stretch(store, stretch, window, finest, pieces, err);
 	return ret;
 }

@@ -157,11 +157,14 @@ int data_dir_create(const struct data_dir *dir, const char *name, struct error *
 int data_dir_append(const struct data_dir *dir, const char *name, off_t size)
 {
 	int fd = open_in(dir, name, O_WRONLY | O_APPEND);
+	off_t end = fd < 0 ? -1 : lseek(fd, 0, SEEK_END);
+	int ret = end < 0 || (end > size && ftruncate(fd, size)) ? -errno
+		  : end < size					 ? -ENOENT
+								 : fd;
 
-	if (fd < 0 || lseek(fd, 0, SEEK_END) == size)
-		return fd;
-	close(fd);
-	return -1;
+	if (ret < 0 && fd >= 0)
+		close(fd);
+	return ret;
 }
 
 int data_dir_remove(const struct data_dir *dir, const char *name, struct error *err)

@@ -19,7 +19,7 @@ void data_dir_release(struct data_dir *dir);
 /* Returns a descriptor for appending to an empty file of this name, or a negative errno. */
 int data_dir_create(const struct data_dir *dir, const char *name, struct error *err);
 
-/* The same for a file that is there and has this size. Returns -1 if it does not. */
+/* The same for a file that is there, which is cut to this size. -ENOENT if it has less. */
 int data_dir_append(const struct data_dir *dir, const char *name, off_t size);
 int data_dir_remove(const struct data_dir *dir, const char *name, struct error *err);
 

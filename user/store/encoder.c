@@ -19,8 +19,8 @@ void encoder_free(struct encoder *encoder)
 	block_writer_free(&encoder->writer);
 }
 
-static void describe(const struct encoder *encoder, const struct block_span *span,
-		     struct batch *batch)
+void encoder_describe(const struct encoder *encoder, const struct block_span *span,
+		      struct batch *batch)
 {
 	const struct feed *feed = encoder->feed;
 	char *boot = encoder->boot ? xstrdup(encoder->boot)
@@ -54,15 +54,20 @@ static bool is_same(const struct named *a, const struct named *b)
 	       a->settled == b->settled && a->removed == b->removed;
 }
 
-/* The tree and the list are both in order of serial, and the list is rewritten in place. */
+/*
+ * The tree and the list are both in order of serial, and the list is rewritten in place. The tree
+ * is made to keep the cgroups that are removed from now on, until they have been here.
+ */
 static void put_names(struct encoder *encoder, uint64_t now, const struct block_span *span,
 		      struct batch *batch)
 {
+	struct cgroup_tree *tree = encoder->feed->tree;
 	struct names_writer writer = { &encoder->writer.coder.compressor, batch, .span = span };
 	size_t before = encoder->named.len, next = 0;
+	uint64_t removed_ns = tree->keep_from_ns ? tree->keep_from_ns - 1 : 0;
 
 	encoder->named.len = 0;
-	cgroup_each(cgroup, encoder->feed->tree) {
+	cgroup_each(cgroup, tree) {
 		struct named named;
 
 		if (cgroup->next) {
@@ -76,8 +81,10 @@ static void put_names(struct encoder *encoder, uint64_t now, const struct block_
 		if (next == before || !is_same(&encoder->named.at[next++], &named))
 			names_put(&writer, cgroup, encoder->wall_offset_ns);
 		vec_push(&encoder->named, named);
+		removed_ns = MAX(removed_ns, cgroup->removed_ns);
 	}
 	names_finish(&writer);
+	tree->keep_from_ns = removed_ns + 1;
 }
 
 static void put_block(struct encoder *encoder, struct tally *tally, const struct block_span *span,
@@ -88,7 +95,6 @@ static void put_block(struct encoder *encoder, struct tally *tally, const struct
 	vec_each(cell, &tally->cells)
 		vec_push(&cells, *cell);
 	block_add_cells(&encoder->writer, tally, &cells);
-	encoder->segment.bytes += RECORD_HEADER + encoder->writer.body.len;
 	block_finish(&encoder->writer, tally, span, batch);
 	vec_free(&cells);
 }
@@ -100,29 +106,36 @@ static bool continues_stretch(const struct encoder *encoder, uint64_t wall_offse
 	       cpuset_equal(&encoder->known, &encoder->feed->topology->known);
 }
 
-enum beginning encoder_add(struct encoder *encoder, struct tally *tally, uint64_t wall_offset_ns,
-			   struct batch *batch)
+void encoder_add(struct encoder *encoder, struct tally *tally, struct batch *batch)
 {
-	enum beginning begins = BEGINS_NOTHING;
 	struct block_span span = { .elapsed_ns = tally->elapsed_ns };
+	bool new_stretch = !continues_stretch(encoder, tally->wall_offset_ns), new_segment;
+	uint64_t revisions = namer_revisions(encoder->feed->namer);
+	size_t uncharged;
 
-	if (!continues_stretch(encoder, wall_offset_ns)) {
+	if (new_stretch) {
 		encoder->in_stretch = true;
-		encoder->wall_offset_ns = wall_offset_ns;
+		encoder->wall_offset_ns = tally->wall_offset_ns;
 		encoder->known = encoder->feed->topology->known;
-		begins = BEGINS_STRETCH;
+		encoder->id = (struct segment_id){ encoder->id.stretch + 1, 0 };
 	}
 	span.start_ns = tally->start_ns + encoder->wall_offset_ns;
 	span.end_ns = tally->end_ns + encoder->wall_offset_ns;
 	span.first_ns = span.last_ns = span.end_ns - (span.end_ns - span.start_ns) / 2;
-	if (begins ||
-	    !segment_has_room(&encoder->segment, TIER_INTERVALS, &encoder->limits, span.last_ns)) {
-		begins = begins ?: BEGINS_SEGMENT;
+	new_segment = new_stretch || !segment_has_room(&encoder->segment, TIER_INTERVALS,
+						       &encoder->limits, span.last_ns);
+	if (new_segment) {
+		encoder->id.number += !new_stretch;
 		encoder->segment = (struct segment_fill){ .first_ns = span.first_ns };
 		vec_free(&encoder->named);
-		describe(encoder, &span, batch);
+		encoder_describe(encoder, &span, batch);
 	}
 	put_names(encoder, tally->end_ns, &span, batch);
+	/* Naming a cgroup may have changed what one before it is called. */
+	if (revisions != namer_revisions(encoder->feed->namer))
+		put_names(encoder, tally->end_ns, &span, batch);
+	uncharged = new_segment ? batch->bytes.len : 0;
 	put_block(encoder, tally, &span, batch);
-	return begins;
+	encoder->segment.bytes += batch->bytes.len - uncharged;
+	batch_seal(batch, TIER_INTERVALS, encoder->id.stretch, encoder->id.number);
 }

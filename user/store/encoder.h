@@ -20,6 +20,7 @@ struct encoder {
 	struct store_limits limits;
 	const char *boot; /* NULL for that of this machine */
 
+	struct segment_id id; /* of the last batch */
 	bool in_stretch;
 	uint64_t wall_offset_ns;
 	struct cpuset known;
@@ -28,12 +29,12 @@ struct encoder {
 	struct block_writer writer;
 };
 
-/* What a batch begins. */
-enum beginning { BEGINS_NOTHING, BEGINS_SEGMENT, BEGINS_STRETCH };
+/* Fills an empty batch with one interval, a tally by PLACE_CPU, and seals it. Its block is last. */
+void encoder_add(struct encoder *encoder, struct tally *tally, struct batch *batch);
 
-/* Adds the records of one interval, a tally by PLACE_CPU, whose lesser culprits it sums. */
-enum beginning encoder_add(struct encoder *encoder, struct tally *tally, uint64_t wall_offset_ns,
-			   struct batch *batch);
+/* Adds the description that a stretch would have now. */
+void encoder_describe(const struct encoder *encoder, const struct block_span *span,
+		      struct batch *batch);
 
 /* Makes the next interval begin a stretch. */
 void encoder_restart(struct encoder *encoder);

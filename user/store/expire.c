@@ -51,7 +51,8 @@ static int list_files(struct store *store, struct files *tiers, struct error *er
 	uint64_t later_ns = 0;
 	int ret = 0;
 
-	stretch_each(stretch, store) vec_push(&stretches, stretch);
+	stretch_each(stretch, store)
+		vec_push(&stretches, stretch);
 	for (size_t i = stretches.len; i-- && !ret;) {
 		struct block_span span;
 

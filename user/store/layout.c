@@ -43,6 +43,12 @@ static int add_columns(struct layout *layout, struct stretch_layout *each, bool 
 
 		while (to < all->len && (taken[to] || !are_alike(&all->at[to], column)))
 			to++;
+		if (layout->is_fixed) {
+			each->column_of[column - own->at] = to < all->len ? (int)to : -1;
+			if (to < all->len)
+				taken[to] = true;
+			continue;
+		}
 		if (to == STORED_COLUMNS_MAX)
 			return -E2BIG;
 		if (to == all->len)
@@ -93,19 +99,24 @@ static int add_stretches(struct layout *layout, bool in_window)
 	return ret;
 }
 
+static uint64_t boot_of(const struct layout *layout, const struct stretch *stretch)
+{
+	for (size_t i = layout->stretches.len; i--;)
+		if (labels_equal(layout->stretches.at[i].stretch->info->boot, stretch->info->boot))
+			return layout->stretches.at[i].boot;
+	return stretch->number;
+}
+
 static int list_stretch(struct layout *layout, struct store *store, struct stretch *stretch,
 			struct window window, struct error *err)
 {
-	const struct stretch_layout *before =
-		layout->stretches.len ? &layout->stretches.at[layout->stretches.len - 1] : NULL;
-	struct stretch_layout each = { .stretch = stretch, .boot = stretch->number };
+	struct stretch_layout each = { .stretch = stretch };
 	struct pieces pieces = { 0 };
 	int ret = stretch_describe(store, stretch, err);
 
 	if (ret || !stretch->info)
 		return ret;
-	if (before && labels_equal(before->stretch->info->boot, stretch->info->boot))
-		each.boot = before->boot;
+	each.boot = boot_of(layout, stretch);
 	ret = cover_stretch(store, stretch, window, false, &pieces, err);
 	each.in_window = pieces.len;
 	vec_free(&pieces);
@@ -118,10 +129,16 @@ static int list_stretch(struct layout *layout, struct store *store, struct stret
 static void note_counted(const struct layout *layout, struct stretch_layout *each)
 {
 	const struct columns *own = &each->stretch->info->columns;
+	size_t shared = 0;
 
 	each->counted = xcalloc(layout->columns.len, sizeof(bool));
-	for (size_t i = 0; i < own->len; i++)
+	for (size_t i = 0; i < own->len; i++) {
+		if (each->column_of[i] < 0)
+			continue;
 		each->counted[each->column_of[i]] = !own->at[i].unsupported;
+		shared++;
+	}
+	each->lacks_columns = shared < layout->columns.len;
 }
 
 static bool is_partial(const struct layout *layout, size_t column)
@@ -162,7 +179,8 @@ int layout_build(struct layout *layout, struct store *store, struct window windo
 	int ret = 0;
 
 	*layout = (struct layout){ 0 };
-	stretch_each(stretch, store) ret = ret ?: list_stretch(layout, store, stretch, window, err);
+	stretch_each(stretch, store)
+		ret = ret ?: list_stretch(layout, store, stretch, window, err);
 	if (ret)
 		return ret;
 	if (!layout->stretches.len)
@@ -183,6 +201,7 @@ int layout_build(struct layout *layout, struct store *store, struct window windo
 	vec_each(each, &layout->stretches)
 		note_counted(layout, each);
 	warn_of_partial(layout);
+	layout->is_fixed = true;
 	return 0;
 }
 
@@ -197,16 +216,28 @@ void layout_free(struct layout *layout)
 	topology_free(&layout->topology);
 }
 
-static int by_stretch(const void *stretch, const void *each)
+static int by_stretch(const void *left, const void *right)
 {
-	uint32_t a = ((const struct stretch *)stretch)->number;
-	uint32_t b = ((const struct stretch_layout *)each)->stretch->number;
+	uint32_t a = ((const struct stretch_layout *)left)->stretch->number;
+	uint32_t b = ((const struct stretch_layout *)right)->stretch->number;
 
 	return (a > b) - (a < b);
 }
 
-const struct stretch_layout *layout_of(const struct layout *layout, const struct stretch *stretch)
+const struct stretch_layout *layout_of(struct layout *layout, const struct stretch *stretch)
 {
-	return bsearch(stretch, layout->stretches.at, layout->stretches.len,
-		       sizeof(struct stretch_layout), by_stretch);
+	const struct topology *own = &stretch->info->topology;
+	struct stretch_layout each = { .stretch = stretch };
+	const struct stretch_layout *found = bsearch(
+		&each, layout->stretches.at, layout->stretches.len, sizeof(each), by_stretch);
+
+	if (found || cpuset_next(&own->known, layout->topology.cpu_limit) >= 0)
+		return found;
+	each.boot = boot_of(layout, stretch);
+	add_columns(layout, &each, false);
+	add_cpus(&layout->topology, own, false);
+	note_counted(layout, &each);
+	vec_push(&layout->stretches, each);
+	vec_sort(&layout->stretches, by_stretch);
+	return layout_of(layout, stretch);
 }

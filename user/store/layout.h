@@ -6,9 +6,9 @@
 struct stretch_layout {
 	const struct stretch *stretch;
 	uint64_t boot;	/* the same for the stretches of one boot */
-	int *column_of; /* for each of the stretch's columns, the layout's */
+	int *column_of; /* for each of the stretch's columns, the layout's, or -1 */
 	bool *counted;	/* for each of the layout's columns, whether the stretch has it */
-	bool in_window;
+	bool lacks_columns, in_window;
 };
 
 struct layout {
@@ -16,6 +16,7 @@ struct layout {
 	struct topology topology;
 	const struct stretch_info *newest; /* of the window, if that has any */
 	VEC(struct stretch_layout) stretches;
+	bool is_fixed; /* its columns */
 };
 
 /* Warns of what changed within the window. Free the layout in every case, before the store. */
@@ -23,5 +24,8 @@ int layout_build(struct layout *layout, struct store *store, struct window windo
 		 struct error *err);
 void layout_free(struct layout *layout);
 
-/* NULL if the stretch is newer than the layout. */
-const struct stretch_layout *layout_of(const struct layout *layout, const struct stretch *stretch);
+/*
+ * Valid until the next call. A stretch that is new to the layout adds its CPUs, but no columns.
+ * NULL if there is no room for those CPUs.
+ */
+const struct stretch_layout *layout_of(struct layout *layout, const struct stretch *stretch);

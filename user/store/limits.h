@@ -19,7 +19,7 @@ enum { SEGMENTS_IN_RETENTION = 4, SEGMENTS_IN_DISK = 64 };
 /* A segment that is being written. */
 struct segment_fill {
 	uint64_t first_ns; /* of its first block; 0 if there is no segment */
-	uint64_t bytes;	   /* of its blocks */
+	uint64_t bytes;	   /* less the first names, which any other segment would need too */
 };
 
 /* Whether a block whose last interval has this middle belongs in the segment too. */

@@ -155,8 +155,7 @@ void maintainer_note_segment(struct maintainer *maintainer, struct segment_id id
 void maintainer_note_file(struct maintainer *maintainer, int fd)
 {
 	pthread_mutex_lock(&maintainer->lock);
-	if (fd >= 0)
-		vec_push(&maintainer->unsynced, fd);
+	vec_push(&maintainer->unsynced, fd);
 	maintainer->due = true;
 	wake_and_unlock(maintainer);
 }

@@ -46,7 +46,7 @@ void maintainer_set_limits(struct maintainer *maintainer, const struct store_lim
 /* A segment of intervals is being begun, so those before it are finished. */
 void maintainer_note_segment(struct maintainer *maintainer, struct segment_id id);
 
-/* Takes over a descriptor of that segment, unless it is -1. */
+/* Takes over a descriptor of that segment. */
 void maintainer_note_file(struct maintainer *maintainer, int fd);
 void maintainer_note_bytes(struct maintainer *maintainer, uint64_t bytes);
 

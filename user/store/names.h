@@ -5,6 +5,9 @@
 #include "store/compress.h"
 #include "store/store.h"
 
+/* Tasks that are dying still count for a few seconds after their cgroup is removed. */
+#define AFTERLIFE_NS (10 * NS_PER_SEC)
+
 /* Gathers entries into records of a bounded size. Start with the first three members. */
 struct names_writer {
 	struct compressor *compressor;

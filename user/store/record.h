@@ -1,6 +1,6 @@
 /*
  * A history file is a series of records. Each has a header with its own checksum, so a reader finds
- * the next one after any damage. docs/history-format.md has the layout.
+ * the next one after any damage. docs/dev/history-format.md has the layout.
  */
 #pragma once
 
@@ -16,6 +16,16 @@ enum record_type { RECORD_STRETCH = 1, RECORD_NAMES, RECORD_BLOCK, RECORD_END };
 
 /* A block is one interval of the collector, or the sum of a minute or an hour by socket. */
 enum tier { TIER_INTERVALS, TIER_MINUTES, TIER_HOURS, TIERS };
+
+/* Stretches, and the segments of intervals in each, are numbered as they are begun. */
+struct segment_id {
+	uint32_t stretch, number;
+};
+
+static inline uint64_t segment_order(struct segment_id id)
+{
+	return (uint64_t)id.stretch << 32 | id.number;
+}
 
 /* Wall times. An interval belongs to the window in which its middle lies. */
 struct block_span {

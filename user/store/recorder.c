@@ -6,36 +6,29 @@
 #include "base/log.h"
 #include "store/appender.h"
 
-/* After a failure. Each try costs the names of all cgroups. */
 #define RETRY_NS (2 * NS_PER_SEC)
-#define CLOSE_PATIENCE_NS (10 * NS_PER_SEC)
-
-/* Of intervals that wait for a slow disk. */
-enum { QUEUE_BYTES = 4 << 20 };
-
-struct queued {
-	struct batch batch;
-	enum beginning begins;
-	uint64_t elapsed_ns;
-};
+#define STUCK_NS (2 * NS_PER_SEC)
+#define PATIENCE_NS (10 * NS_PER_SEC)
 
 struct disk_recorder {
 	struct data_dir dir;
 	struct maintainer maintainer;
-	struct appender appender; /* the writer's, once that runs */
-	struct encoder encoder;	  /* the caller's */
-	uint64_t retry_ns;	  /* the caller's, in the time of its tallies */
+	struct history *history;
 	pthread_t writer;
 	int threads;
+	bool hangs;
+
+	/* The writer's, once that runs. */
+	struct appender appender;
+	uint64_t next; /* the number of the chunk to write */
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	VEC(struct queued) queue; /* the first stays in it while it is being written */
-	size_t queued_bytes;
-	bool broken;  /* the stretch cannot go on */
-	bool failing; /* no write has succeeded since one failed */
-	bool behind;  /* the queue was full, and has not been empty since */
-	bool stopping;
+	bool due, stopping;
+	uint64_t writing_ns; /* since when a write has been under way, or 0 */
+	uint64_t retry_ns;   /* after a failure; in the time of the history's intervals */
+	bool failing;	     /* the writer has not caught up since a write failed */
+	bool behind;	     /* nor since it was found to be too slow */
 	uint64_t errors, lost_ns;
 };
 
@@ -62,8 +55,8 @@ int disk_recorder_open(const struct recorder_setup *setup, struct disk_recorder 
 	int ret;
 
 	recorder->dir = (struct data_dir){ absolute_path(setup->path), setup->group, -1 };
-	recorder->appender = (struct appender){ &recorder->dir, &recorder->maintainer, .fd = -1 };
-	recorder->encoder = (struct encoder){ .limits = setup->limits, .boot = setup->boot };
+	recorder->appender =
+		(struct appender){ &recorder->dir, .maintainer = &recorder->maintainer };
 	maintainer_init(&recorder->maintainer, &recorder->dir, &setup->limits);
 	pthread_mutex_init(&recorder->lock, NULL);
 	pthread_cond_init(&recorder->changed, NULL);
@@ -79,43 +72,73 @@ int disk_recorder_open(const struct recorder_setup *setup, struct disk_recorder 
 	return 0;
 }
 
-/* Called with the lock, which it lets go while it writes and logs. */
-static void write_first(struct disk_recorder *recorder)
+static void note_writing(struct disk_recorder *recorder, uint64_t since_ns)
 {
-	struct queued first = recorder->queue.at[0];
-	bool skipped = recorder->appender.fd < 0 && first.begins != BEGINS_STRETCH;
+	pthread_mutex_lock(&recorder->lock);
+	recorder->writing_ns = since_ns;
+	pthread_mutex_unlock(&recorder->lock);
+}
+
+/* Returns 0 once it has caught up. A segment that was deleted is begun again, from memory. */
+static int write_all_chunks(struct disk_recorder *recorder, struct error *err)
+{
+	struct history *history = recorder->history;
+	struct chunk *chunk;
+	int ret = 0;
+
+	while (!ret && (chunk = history_hold(history, recorder->next))) {
+		note_writing(recorder, now_ns());
+		ret = appender_write(&recorder->appender, chunk, err);
+		if (ret == -ESTALE) {
+			log_warn("%s; recording goes on", err->text);
+			recorder->next = chunk->segment_start;
+			ret = 0;
+		} else if (!ret) {
+			recorder->next = chunk->number + 1;
+		}
+		history_release(history, chunk);
+		history_note_written(history, recorder->next);
+		history_number_after(history, recorder->appender.taken_stretch);
+	}
+	return ret;
+}
+
+/* Called with the lock, which it lets go while it writes and logs. */
+static void catch_up(struct disk_recorder *recorder)
+{
+	uint64_t added_ns = history_state(recorder->history).added_ns;
 	bool was_failing = recorder->failing;
 	struct error err;
 	int ret;
 
+	recorder->due = false;
+	if (!added_ns || (added_ns < recorder->retry_ns && !recorder->stopping))
+		return;
+	recorder->writing_ns = now_ns();
 	pthread_mutex_unlock(&recorder->lock);
-	ret = skipped ? -EAGAIN
-		      : appender_write(&recorder->appender, &first.batch, first.begins, &err);
-	if (!skipped && ret && !was_failing)
+	ret = write_all_chunks(recorder, &err);
+	if (ret && !was_failing)
 		warn_of_failure(&err);
 	else if (!ret && was_failing)
 		log_info("history is being recorded again");
 	pthread_mutex_lock(&recorder->lock);
+	recorder->writing_ns = 0;
 	recorder->failing = ret;
-	recorder->broken |= ret && !skipped;
-	recorder->errors += ret && !skipped;
-	recorder->lost_ns += ret ? first.elapsed_ns : 0;
-	recorder->queued_bytes -= first.batch.bytes.cap;
-	memmove(recorder->queue.at, recorder->queue.at + 1, --recorder->queue.len * sizeof(first));
-	batch_free(&first.batch);
+	recorder->behind = false;
+	recorder->errors += ret != 0;
+	recorder->retry_ns = ret ? added_ns + RETRY_NS : 0;
 }
 
-static void *write_queue(void *context)
+static void *write_history(void *context)
 {
 	struct disk_recorder *recorder = context;
 
 	pthread_mutex_lock(&recorder->lock);
-	while (recorder->queue.len || !recorder->stopping) {
-		if (recorder->queue.len) {
-			write_first(recorder);
+	while (recorder->due || !recorder->stopping) {
+		if (recorder->due) {
+			catch_up(recorder);
 			continue;
 		}
-		recorder->behind = false;
 		pthread_cond_broadcast(&recorder->changed);
 		pthread_cond_wait(&recorder->changed, &recorder->lock);
 	}
@@ -124,23 +147,26 @@ static void *write_queue(void *context)
 	return NULL;
 }
 
-int disk_recorder_start(struct disk_recorder *recorder, struct error *err)
+int disk_recorder_start(struct disk_recorder *recorder, struct history *history, struct error *err)
 {
 	int code = pthread_create(&recorder->maintainer.thread, NULL, maintainer_run,
 				  &recorder->maintainer);
 
+	recorder->history = history;
+	history_note_written(history, 0);
+	history_number_after(history, recorder->appender.taken_stretch);
 	recorder->threads += !code;
-	code = code ?: pthread_create(&recorder->writer, NULL, write_queue, recorder);
+	code = code ?: pthread_create(&recorder->writer, NULL, write_history, recorder);
 	recorder->threads += !code;
 	return code ? error_set(err, -code, "cannot start a thread: %s", strerror(code)) : 0;
 }
 
 static bool join_threads(struct disk_recorder *recorder)
 {
-	const struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + CLOSE_PATIENCE_NS);
+	const struct timespec deadline = timespec_of(clock_ns(CLOCK_REALTIME) + PATIENCE_NS);
 
 	pthread_mutex_lock(&recorder->lock);
-	recorder->stopping = true;
+	recorder->stopping = recorder->due = true;
 	pthread_cond_broadcast(&recorder->changed);
 	pthread_mutex_unlock(&recorder->lock);
 	if (recorder->threads == 1)
@@ -152,80 +178,60 @@ static bool join_threads(struct disk_recorder *recorder)
 	return true;
 }
 
+bool disk_recorder_stop(struct disk_recorder *recorder)
+{
+	if (recorder->threads && !join_threads(recorder)) {
+		log_warn("%s does not answer; the newest history may be lost", recorder->dir.path);
+		recorder->hangs = true;
+	}
+	recorder->threads = 0;
+	return !recorder->hangs;
+}
+
 void disk_recorder_close(struct disk_recorder *recorder)
 {
-	if (!recorder)
+	/* Threads that hang still use the recorder, and end with the process. */
+	if (!recorder || !disk_recorder_stop(recorder))
 		return;
-	/* The threads still use the recorder, and end with the process. */
-	if (!join_threads(recorder)) {
-		log_warn("%s does not answer; the newest history may be lost", recorder->dir.path);
-		return;
-	}
-	vec_each(queued, &recorder->queue)
-		batch_free(&queued->batch);
-	vec_free(&recorder->queue);
-	appender_close(&recorder->appender);
-	encoder_free(&recorder->encoder);
+	appender_free(&recorder->appender);
 	maintainer_free(&recorder->maintainer);
 	data_dir_release(&recorder->dir);
 	free(recorder->dir.path);
 	free(recorder);
 }
 
-void disk_recorder_configure(struct disk_recorder *recorder, const struct feed *feed,
-			     uint64_t interval_ns, const struct store_limits *limits)
+void disk_recorder_set_limits(struct disk_recorder *recorder, const struct store_limits *limits)
 {
-	struct encoder *encoder = &recorder->encoder;
-
-	if (feed != encoder->feed || interval_ns != encoder->interval_ns)
-		encoder_restart(encoder);
-	encoder->feed = feed;
-	encoder->interval_ns = interval_ns;
-	encoder->limits = *limits;
 	maintainer_set_limits(&recorder->maintainer, limits);
 }
 
-/* An interval that is left out is not encoded either, so no later one lacks its names. */
-static bool may_add(struct disk_recorder *recorder, const struct tally *tally)
+static bool has_written_for(const struct disk_recorder *recorder, uint64_t ns)
 {
-	bool full, newly_behind, may;
-
-	pthread_mutex_lock(&recorder->lock);
-	if (recorder->broken) {
-		recorder->broken = false;
-		recorder->retry_ns = tally->start_ns + RETRY_NS;
-		encoder_restart(&recorder->encoder);
-	}
-	full = recorder->queued_bytes >= QUEUE_BYTES;
-	newly_behind = full && !recorder->behind;
-	recorder->behind |= full;
-	may = !full && tally->end_ns >= recorder->retry_ns;
-	recorder->lost_ns += may ? 0 : tally->elapsed_ns;
-	pthread_mutex_unlock(&recorder->lock);
-	if (newly_behind)
-		log_warn("%s is too slow; history has a gap until it has caught up",
-			 recorder->dir.path);
-	return may;
+	return recorder->writing_ns && now_ns() >= recorder->writing_ns + ns;
 }
 
-void disk_recorder_add(struct disk_recorder *recorder, struct tally *tally, uint64_t wall_offset_ns)
+void disk_recorder_wake(struct disk_recorder *recorder)
 {
-	struct queued queued = { .elapsed_ns = tally->elapsed_ns };
+	uint64_t lost_ns = history_state(recorder->history).lost_ns;
+	bool newly_behind;
 
-	if (!tally->elapsed_ns || !may_add(recorder, tally))
-		return;
-	queued.begins = encoder_add(&recorder->encoder, tally, wall_offset_ns, &queued.batch);
 	pthread_mutex_lock(&recorder->lock);
-	vec_push(&recorder->queue, queued);
-	recorder->queued_bytes += queued.batch.bytes.cap;
+	newly_behind = !recorder->behind && !recorder->failing &&
+		       (lost_ns > recorder->lost_ns || has_written_for(recorder, PATIENCE_NS));
+	recorder->behind |= newly_behind;
+	recorder->lost_ns = lost_ns;
+	recorder->due = true;
 	pthread_cond_broadcast(&recorder->changed);
 	pthread_mutex_unlock(&recorder->lock);
+	if (newly_behind)
+		log_warn("%s is too slow; history waits in memory, as far as --history allows",
+			 recorder->dir.path);
 }
 
 void disk_recorder_settle(struct disk_recorder *recorder)
 {
 	pthread_mutex_lock(&recorder->lock);
-	while (recorder->queue.len)
+	while (recorder->due || recorder->writing_ns)
 		pthread_cond_wait(&recorder->changed, &recorder->lock);
 	pthread_mutex_unlock(&recorder->lock);
 	maintainer_settle(&recorder->maintainer);
@@ -236,8 +242,10 @@ struct recorder_health disk_recorder_health(struct disk_recorder *recorder)
 	struct recorder_health health;
 
 	pthread_mutex_lock(&recorder->lock);
-	health = (struct recorder_health){ !recorder->failing && !recorder->behind, 0,
-					   recorder->errors, recorder->lost_ns };
+	health = (struct recorder_health){ .recording = !recorder->failing && !recorder->behind,
+					   .stuck = has_written_for(recorder, STUCK_NS),
+					   .errors = recorder->errors,
+					   .lost_ns = recorder->lost_ns };
 	pthread_mutex_unlock(&recorder->lock);
 	pthread_mutex_lock(&recorder->maintainer.lock);
 	health.disk_bytes = recorder->maintainer.disk_bytes;

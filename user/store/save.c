@@ -1,6 +1,6 @@
 #include "store/save.h"
 
-#include "store/encoder.h"
+#include "store/block.h"
 
 static int put(struct save *save, struct batch *batch, enum tier tier, uint32_t stretch,
 	       uint32_t segment, struct error *err)
@@ -104,35 +104,8 @@ int save_store(struct save *save, struct store *store, struct window window, str
 {
 	int ret = 0;
 
-	stretch_each(stretch, store) for (int tier = TIERS - 1; tier >= 0; tier--) ret =
-		ret ?: copy_tier(save, store, stretch, tier, window, err);
-	return ret ?: put_end_record(save, err);
-}
-
-int save_feed(struct save *save, struct feed *feed, struct window window, struct error *err)
-{
-	struct encoder encoder = { feed, feed->interval_ns, .limits = { UINT64_MAX, UINT64_MAX } };
-	struct tally *tally = tally_new(feed->columns, PLACE_CPU, feed->topology);
-	uint64_t offset_ns = feed_wall_offset(feed);
-	uint32_t stretch = 0, segment = 0;
-	int ret = 0;
-
-	while (!ret && window.from_ns < window.to_ns) {
-		uint64_t to_ns = MIN(window.from_ns + feed->interval_ns, window.to_ns);
-		struct batch batch = { 0 };
-		enum beginning begins;
-
-		tally_clear(tally);
-		ret = feed->recall(feed, window.from_ns, to_ns, tally, err);
-		window.from_ns = tally->end_ns ?: to_ns;
-		if (ret || !tally->elapsed_ns)
-			continue;
-		begins = encoder_add(&encoder, tally, offset_ns, &batch);
-		stretch += begins == BEGINS_STRETCH;
-		segment += begins != BEGINS_NOTHING;
-		ret = put(save, &batch, TIER_INTERVALS, stretch, segment, err);
-	}
-	tally_free(tally);
-	encoder_free(&encoder);
+	stretch_each(stretch, store)
+		for (int tier = TIERS - 1; tier >= 0; tier--)
+			ret = ret ?: copy_tier(save, store, stretch, tier, window, err);
 	return ret ?: put_end_record(save, err);
 }

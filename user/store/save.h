@@ -14,6 +14,3 @@ struct save {
 
 /* Copies the blocks of every tier that answer for the window. Damaged ones are left out. */
 int save_store(struct save *save, struct store *store, struct window window, struct error *err);
-
-/* The same from the memory of a collector, in the feed's own times. */
-int save_feed(struct save *save, struct feed *feed, struct window window, struct error *err);

@@ -10,23 +10,14 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "store/scan.h"
 
 #define ROOM_MAX ((size_t)2 << 30)
 
 enum { ROOM_BASE = 64 << 20, ROOM_PER_BYTE = 1000 };
-enum { SEARCH_BYTES = 64 << 10, READ_BYTES_MAX = 64 << 20, WARNINGS_MAX = 10 };
-
-/* Two copies of a stretch's description are within this of the start of a file. */
-enum { FIRST_RECORD_WITHIN = 1 << 20 };
+enum { READ_BYTES_MAX = 64 << 20, WARNINGS_MAX = 10 };
 
 static const char *const tier_names[TIERS] = { "intervals", "minutes", "hours" };
-
-/* Reads the headers of one file in turn. */
-struct scan {
-	int fd;
-	off_t offset, size;
-	bool damaged; /* something was skipped */
-};
 
 uint64_t segment_period_ns(enum tier tier)
 {
@@ -74,15 +65,18 @@ bool is_segment_file(const char *name)
 	return parse_file_name(name, &stretch, &(struct segment){ 0 });
 }
 
-int store_take_room(struct store *store, size_t bytes, struct error *err)
+int store_refuse_size(const struct store *store, struct error *err)
 {
-	store->room -= MIN(store->room, bytes);
-	if (store->room)
-		return 0;
 	return error_set(err, -E2BIG,
 			 "%s needs more memory than a query may take; ask for less time, or sum "
 			 "over more CPUs",
 			 store->path);
+}
+
+int store_take_room(struct store *store, size_t bytes, struct error *err)
+{
+	store->room -= MIN(store->room, bytes);
+	return store->room ? 0 : store_refuse_size(store, err);
 }
 
 static bool may_warn(struct store *store)
@@ -111,56 +105,6 @@ static int refuse_version(const struct store *store, struct error *err)
 			 "%s was written by a newer cgperf; this one reads history up to format "
 			 "%d, so upgrade it",
 			 store->path, STORE_VERSION);
-}
-
-static int read_header(const struct scan *scan, off_t offset, struct record *record)
-{
-	uint8_t header[RECORD_HEADER];
-	int ret = pread(scan->fd, header, sizeof(header), offset) == sizeof(header)
-			  ? record_parse(header, record)
-			  : -EBADMSG;
-
-	record->offset = offset;
-	return ret;
-}
-
-/*
- * Moves to the next header of our own version; a name could imitate another, but cannot have the
- * NUL that ours has. A power cut can leave zeros at the end, which are no damage.
- */
-static bool skip_damage(struct scan *scan, struct record *record)
-{
-	off_t limit = scan->offset ? scan->size : MIN(scan->size, FIRST_RECORD_WITHIN);
-	uint8_t *bytes = xcalloc(1, SEARCH_BYTES);
-	bool found = false;
-
-	for (off_t at = scan->offset; !found && at < limit; at += SEARCH_BYTES - RECORD_HEADER) {
-		ssize_t len = pread(scan->fd, bytes, SEARCH_BYTES, at);
-
-		scan->damaged |= len <= 0 || bytes[0] || memcmp(bytes, bytes + 1, len - 1) != 0;
-		for (const uint8_t *next = bytes;
-		     !found && len > 0 && (next = record_search(next, bytes + len - next)); next++)
-			found = !read_header(scan, at + (next - bytes), record);
-	}
-	free(bytes);
-	return found;
-}
-
-/* Returns 1, 0 at the end, or -ENOTSUP. A last record that is not all there is not yet written. */
-static int scan_next(struct scan *scan, struct record *record)
-{
-	int ret;
-
-	if (scan->size - scan->offset < RECORD_HEADER)
-		return 0;
-	ret = read_header(scan, scan->offset, record);
-	if (ret == -ENOTSUP)
-		return ret;
-	if ((ret && !skip_damage(scan, record)) ||
-	    record_size(record) > scan->size - record->offset)
-		return 0;
-	scan->offset = record->offset + record_size(record);
-	return 1;
 }
 
 static void warn_of_scan(struct store *store, const char *file)
@@ -199,7 +143,9 @@ static int by_time(const void *left, const void *right)
 
 	if (a->first_ns / NS_PER_SEC != b->first_ns / NS_PER_SEC)
 		return a->first_ns < b->first_ns ? -1 : 1;
-	return (a->number > b->number) - (a->number < b->number);
+	if (a->number != b->number)
+		return a->number < b->number ? -1 : 1;
+	return segment_in_memory(a) - segment_in_memory(b);
 }
 
 static int by_number(const struct stretch *a, const struct stretch *b)
@@ -210,17 +156,19 @@ static int by_number(const struct stretch *a, const struct stretch *b)
 static void sort_segments(struct store *store)
 {
 	HASH_SORT(store->stretches, by_number);
-	stretch_each(stretch, store) for (int tier = 0; tier < TIERS; tier++)
-		vec_sort(&stretch->tiers[tier], by_time);
+	stretch_each(stretch, store)
+		for (int tier = 0; tier < TIERS; tier++)
+			vec_sort(&stretch->tiers[tier], by_time);
 }
 
-/* The newest segment of each tier may have grown, to the end of its period. */
+/* The newest file of each tier may have grown, to the end of its period. */
 static void reopen_newest(struct stretch *stretch)
 {
 	for (int tier = 0; tier < TIERS; tier++) {
-		struct segments *segments = &stretch->tiers[tier];
-		struct segment *newest = segments->len ? segments->at[segments->len - 1] : NULL;
+		struct segment *newest = NULL;
 
+		vec_each(segment, &stretch->tiers[tier])
+			newest = (*segment)->file ? *segment : newest;
 		if (!newest)
 			continue;
 		newest->scanned = false;
@@ -241,12 +189,13 @@ int store_refresh(struct store *store, struct error *err)
 	const struct dirent *entry;
 	DIR *directory;
 
-	if (store->is_file)
+	if (store->is_file || store->fd < 0)
 		return 0;
 	directory = opendir(store->path);
 	if (!directory)
 		return error_errno(err, "cannot read %s", store->path);
-	stretch_each(stretch, store) reopen_newest(stretch);
+	stretch_each(stretch, store)
+		reopen_newest(stretch);
 	while ((entry = readdir(directory))) {
 		struct segment segment = { 0 };
 		uint32_t number;
@@ -324,8 +273,7 @@ static int scan_saved_file(struct store *store, off_t size, struct error *err)
 		warn_of_scan(store, NULL);
 	else if (!ended && may_warn(store))
 		log_warn("%s is cut short; its end is missing", store->path);
-	stretch_each(stretch, store)
-	{
+	stretch_each(stretch, store) {
 		for (int tier = 0; tier < TIERS; tier++) {
 			vec_each(each, &stretch->tiers[tier]) {
 				(*each)->damaged = scan.damaged;
@@ -337,11 +285,26 @@ static int scan_saved_file(struct store *store, off_t size, struct error *err)
 	return 0;
 }
 
+void store_init(struct store *store, const char *name)
+{
+	*store = (struct store){ xstrdup(name), .room = ROOM_MAX, .fd = -1, .segment_fd = -1 };
+}
+
+int store_add_directory(struct store *store, const char *path, struct error *err)
+{
+	store->fd = open(path, O_RDONLY | O_CLOEXEC | O_DIRECTORY);
+	if (store->fd < 0)
+		return error_errno(err, "cannot read %s", path);
+	free(store->path);
+	store->path = xstrdup(path);
+	return store_refresh(store, err);
+}
+
 int store_open(struct store *store, const char *path, struct error *err)
 {
 	struct stat status;
 
-	*store = (struct store){ .path = xstrdup(path), .room = ROOM_MAX, .segment_fd = -1 };
+	store_init(store, path);
 	store->fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (store->fd < 0 || fstat(store->fd, &status))
 		return error_errno(err, "cannot read %s", path);
@@ -355,14 +318,68 @@ int store_open(struct store *store, const char *path, struct error *err)
 	return scan_saved_file(store, status.st_size, err);
 }
 
+/* Records come in order, so their segment is nearly always the last. */
+static struct segment *memory_segment(struct store *store, const struct record *record)
+{
+	struct stretch *stretch = find_stretch(store, record->stretch);
+	struct segments *segments = &stretch->tiers[TIER_INTERVALS];
+	struct segment *segment;
+
+	for (size_t i = segments->len; i--;)
+		if (segment_in_memory(segments->at[i]) &&
+		    segments->at[i]->number == record->segment)
+			return segments->at[i];
+	segment = add_segment(stretch, &(struct segment){ .number = record->segment,
+							  .first_ns = record->span.first_ns,
+							  .scanned = true });
+	vec_reserve(&segment->memory, 1);
+	HASH_SORT(store->stretches, by_number);
+	vec_sort(segments, by_time);
+	return segment;
+}
+
+int store_take_record(struct store *store, struct record record, const uint8_t *bytes,
+		      struct error *err)
+{
+	struct segment *segment = memory_segment(store, &record);
+
+	record.offset = (off_t)segment->memory.len;
+	put_bytes(&segment->memory, bytes, record_size(&record));
+	segment->last_ns = MAX(segment->last_ns, record.span.last_ns);
+	return add_record(store, segment, &record, err);
+}
+
+static void segment_free(struct segment *segment)
+{
+	vec_free(&segment->records);
+	vec_free(&segment->memory);
+	free(segment->file);
+	free(segment);
+}
+
+void store_forget_memory(struct store *store, struct segment_id keep)
+{
+	stretch_each(stretch, store) {
+		struct segments *segments = &stretch->tiers[TIER_INTERVALS];
+		size_t kept = 0;
+
+		vec_each(segment, segments) {
+			if (!segment_in_memory(*segment) || !segment_is_before(*segment, keep)) {
+				segments->at[kept++] = *segment;
+				continue;
+			}
+			store->room += 2 * sizeof(struct record) * (*segment)->records.len;
+			segment_free(*segment);
+		}
+		segments->len = kept;
+	}
+}
+
 static void stretch_free(struct stretch *stretch)
 {
 	for (int tier = 0; tier < TIERS; tier++) {
-		vec_each(segment, &stretch->tiers[tier]) {
-			vec_free(&(*segment)->records);
-			free((*segment)->file);
-			free(*segment);
-		}
+		vec_each(segment, &stretch->tiers[tier])
+			segment_free(*segment);
 		vec_free(&stretch->tiers[tier]);
 	}
 	if (stretch->info)
@@ -412,7 +429,7 @@ int segment_scan(struct store *store, struct segment *segment, struct error *err
 	struct stat status;
 	int ret = 0, more;
 
-	if (segment->scanned)
+	if (segment->scanned || store_skips(store, segment))
 		return 0;
 	scan.fd = file_of(store, segment);
 	if (scan.fd >= 0 && !fstat(scan.fd, &status))
@@ -434,7 +451,7 @@ int segment_scan(struct store *store, struct segment *segment, struct error *err
 static bool read_checked(struct store *store, struct segment *segment, struct record *record,
 			 off_t offset, uint32_t len, uint32_t crc, struct bytes *out)
 {
-	int fd = file_of(store, segment);
+	int fd = segment_in_memory(segment) ? 0 : file_of(store, segment);
 	uint8_t *at;
 
 	/* The collector has deleted it since we listed it, which is no damage. */
@@ -442,7 +459,11 @@ static bool read_checked(struct store *store, struct segment *segment, struct re
 	if (record->lost || len > READ_BYTES_MAX)
 		return record_lose(store, segment, record);
 	at = (uint8_t *)vec_reserve(out, out->len + len) + out->len;
-	if (pread(fd, at, len, record->offset + offset) != len || checksum(at, len) != crc)
+	if (segment_in_memory(segment))
+		memcpy(at, segment->memory.at + record->offset + offset, len);
+	else if (pread(fd, at, len, record->offset + offset) != len)
+		return record_lose(store, segment, record);
+	if (checksum(at, len) != crc)
 		return record_lose(store, segment, record);
 	out->len += len;
 	return true;

@@ -1,6 +1,7 @@
 /*
- * A data directory or a saved file, as stretches, their segments and those segments' records.
- * In a directory each segment is a file. Nothing is locked, and nothing that is read is trusted.
+ * Records, as stretches and their segments, wherever they are: in a data directory, where each
+ * segment is a file, in a saved file, or in memory as a collector sent them. A segment may be both
+ * in memory and in a file. Nothing is locked, and nothing that is read is trusted.
  */
 #pragma once
 
@@ -14,7 +15,8 @@ struct segment {
 	struct stretch *stretch;
 	enum tier tier;
 	uint32_t number;
-	char *file; /* its name in the directory; NULL in a saved file */
+	char *file;	     /* its name in the directory; NULL if it is elsewhere */
+	struct bytes memory; /* its records, if they are in no file */
 
 	/* Its blocks' middles lie in between. They are only bounds until it has been scanned. */
 	uint64_t first_ns, last_ns;
@@ -24,7 +26,7 @@ struct segment {
 	bool scanned;
 	bool damaged; /* names may be missing */
 
-	size_t names_read; /* for the reader's use */
+	size_t names_read, names_pass; /* for the reader's use */
 };
 
 struct segments {
@@ -48,12 +50,29 @@ struct store {
 	struct stretch *stretches; /* by number */
 	size_t room;		   /* bytes that reading it may still take, by its size */
 	bool quiet;		   /* about damage */
+	bool only_memory;	   /* the directory is not to be touched for now */
 
 	/* Private. */
 	int fd, segment_fd;
 	const struct segment *open_segment;
 	unsigned int warnings;
 };
+
+static inline bool segment_in_memory(const struct segment *segment)
+{
+	return segment->memory.at;
+}
+
+static inline bool segment_is_before(const struct segment *segment, struct segment_id id)
+{
+	return segment_order((struct segment_id){ segment->stretch->number, segment->number }) <
+	       segment_order(id);
+}
+
+static inline bool store_skips(const struct store *store, const struct segment *segment)
+{
+	return store->only_memory && !segment_in_memory(segment);
+}
 
 /* A segment of a tier never crosses a multiple of this. */
 uint64_t segment_period_ns(enum tier tier);
@@ -66,6 +85,17 @@ char *segment_file_name(enum tier tier, uint32_t stretch, uint32_t number, uint6
 /* Close it in every case. A newer format gives -ENOTSUP, here or from any function below. */
 int store_open(struct store *store, const char *path, struct error *err);
 void store_close(struct store *store);
+
+/* Begins an empty one, which may be given records and one directory. The name is for messages. */
+void store_init(struct store *store, const char *name);
+int store_add_directory(struct store *store, const char *path, struct error *err);
+
+/* Copies a whole record, of which `record` is the header, to the end of its segment in memory. */
+int store_take_record(struct store *store, struct record record, const uint8_t *bytes,
+		      struct error *err);
+
+/* Frees the segments in memory that are before this one. */
+void store_forget_memory(struct store *store, struct segment_id keep);
 
 /* Takes in what a collector has added to a directory. */
 int store_refresh(struct store *store, struct error *err);
@@ -101,6 +131,7 @@ bool record_lose(struct store *store, struct segment *segment, struct record *re
 
 /* Takes from store->room. Once that is used up, returns -E2BIG and says so. */
 int store_take_room(struct store *store, size_t bytes, struct error *err);
+int store_refuse_size(const struct store *store, struct error *err);
 
 /* Extends sum, which may be zeroed. */
 void block_span_add(struct block_span *sum, const struct block_span *more);

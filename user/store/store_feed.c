@@ -1,6 +1,8 @@
 #include "store/store_feed.h"
 
 #include <errno.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "store/block.h"
 #include "store/layout.h"
@@ -8,6 +10,9 @@
 
 /* Blocks that are closer than this follow each other. A reload measures the wall clock anew. */
 #define SEAM_NS (20 * NS_PER_MS)
+
+/* Between reads that are far apart we fetch this often, lest the history move on without us. */
+#define KEEP_UP_NS (2 * NS_PER_SEC)
 
 /* The ids of one boot that a selection covers, in order. */
 struct wanted {
@@ -17,14 +22,18 @@ struct wanted {
 
 struct store_feed {
 	struct feed feed;
-	struct store store;
+	struct archive *archive;
+	struct store *store; /* the archive's */
 	struct layout layout;
 	struct stored_tree cgroups;
 	struct cpuset cpus;
-	bool has_cpus, without_causes;
-	struct selection *selection;
+	bool has_cpus;
+	struct store_feed_needs needs;
 	struct wanted wanted;
-	uint64_t read_ns; /* read() goes on from here */
+
+	const struct stretch_info *present; /* what read() expects */
+	bool is_live;			    /* it has been asked for the present */
+	bool has_fetched; /* service() has added an interval since the last read() */
 
 	/* Of the block that is being read. */
 	uint64_t boot;
@@ -37,7 +46,8 @@ struct store_feed {
 struct query {
 	struct window window;
 	struct tally *tally;
-	size_t room;
+	size_t used; /* bytes that the tally has taken */
+	bool follows;
 	struct error *err;
 };
 
@@ -55,12 +65,12 @@ static void find_wanted(struct store_feed *self, uint64_t from_ns)
 	if (wanted->changes == self->cgroups.changes && wanted->boot == self->boot &&
 	    wanted->from_ns <= from_ns)
 		return;
-	selection_update(self->selection, from_ns);
+	selection_update(self->needs.selection, from_ns);
 	vec_reserve(&wanted->ids, 1);
 	wanted->ids.len = 0;
 	for (const struct stored_id *id = self->cgroups.ids; id; id = id->hh.next)
 		if (id->key.boot == self->boot &&
-		    selection_covering(self->selection, id->stored->cgroup))
+		    selection_covering(self->needs.selection, id->stored->cgroup))
 			vec_push(&wanted->ids, id->key.id);
 	vec_each(column, self->feed.columns)
 		if (column->kind == COLUMN_UNCORE)
@@ -88,7 +98,7 @@ static void drop_unwanted(struct store_feed *self)
 /* Where names may be missing, every cell is looked at to see whether its block needs them. */
 static bool is_narrowed(const struct store_feed *self, const struct piece *piece)
 {
-	return self->selection && !piece->segment->damaged;
+	return self->needs.selection && self->needs.only_selected && !piece->segment->damaged;
 }
 
 static bool is_wanted(void *context, uint64_t id)
@@ -99,22 +109,21 @@ static bool is_wanted(void *context, uint64_t id)
 }
 
 /* All is checked before anything is added, so a block counts whole or not at all. */
-static bool read_block(struct store_feed *self, const struct query *query,
-		       const struct piece *piece)
+static bool read_block(struct store_feed *self, const struct piece *piece)
 {
 	struct record *record = piece->record;
-	bool good = record_read_head(&self->store, piece->segment, record, &self->head) &&
+	bool good = record_read_head(self->store, piece->segment, record, &self->head) &&
 		    block_get_parts(&self->head, record, &self->parts);
 
 	if (good && is_narrowed(self, piece)) {
-		find_wanted(self, MIN(query->tally->start_ns ?: UINT64_MAX, record->span.start_ns));
+		find_wanted(self, self->cgroups.since_ns);
 		drop_unwanted(self);
 	}
 	self->body.len = 0;
 	vec_each(part, &self->parts)
-		good = good && record_read_body(&self->store, piece->segment, record, part->offset,
+		good = good && record_read_body(self->store, piece->segment, record, part->offset,
 						part->len, part->crc, &self->body);
-	return good || record_lose(&self->store, piece->segment, record);
+	return good || record_lose(self->store, piece->segment, record);
 }
 
 static struct cgroup *find_cgroup(void *context, uint64_t id)
@@ -161,23 +170,23 @@ static int add_block(struct store_feed *self, struct query *query, const struct 
 		     const struct stretch_layout *layout)
 {
 	struct tally *tally = query->tally;
+	size_t before = self->store->room - MIN(self->store->room, query->used), room = before;
 	struct block_target target = {
 		.stretch = layout->stretch->info,
 		.tally = piece->segment->damaged ? tally_new(tally->columns, tally->places.kind,
 							     self->feed.topology)
 						 : tally,
 		.column_of = layout->column_of,
-		.counted = layout->counted,
+		.counted = layout->lacks_columns ? layout->counted : NULL,
 		.cpus = self->has_cpus ? &self->cpus : NULL,
 		.level_offset_ns = layout->stretch->info->wall_offset_ns,
-		.without_causes = self->without_causes,
+		.without_causes = self->needs.without_causes,
 		.find = find_cgroup,
 		.wants = is_narrowed(self, piece) ? is_wanted : NULL,
 		.context = self,
 		.unnamed = self->feed.tree->lost,
-		.room = &query->room,
+		.room = &room,
 	};
-	size_t room = query->room;
 	int ret = add_parts(self, piece->record, &target);
 
 	add_missing_columns(self, layout, target.tally);
@@ -185,16 +194,17 @@ static int add_block(struct store_feed *self, struct query *query, const struct 
 		size_t cells = tally->cells.len;
 
 		if (target.unnamed_cells)
-			record_lose(&self->store, piece->segment, piece->record);
+			record_lose(self->store, piece->segment, piece->record);
 		else
 			tally_merge(tally, target.tally);
-		query->room = tally->cells.len == cells ? room : query->room;
+		room = tally->cells.len == cells ? before : room;
 		tally_free(target.tally);
 	}
+	query->used += before - room;
 	if (ret == -EBADMSG)
 		return error_set(query->err, ret, "%s has a block that cgperf did not write",
-				 self->store.path);
-	return ret ? store_take_room(&self->store, SIZE_MAX, query->err) : 0;
+				 self->store->path);
+	return ret ? store_refuse_size(self->store, query->err) : 0;
 }
 
 static int add_pieces(struct store_feed *self, struct query *query, const struct pieces *pieces);
@@ -203,7 +213,7 @@ static int add_pieces(struct store_feed *self, struct query *query, const struct
 static int add_finer(struct store_feed *self, struct query *query, const struct piece *piece)
 {
 	struct pieces finer = { 0 };
-	int ret = cover_stretch(&self->store, piece->segment->stretch,
+	int ret = cover_stretch(self->store, piece->segment->stretch,
 				window_within(query->window, &piece->record->span), false, &finer,
 				query->err);
 
@@ -224,10 +234,18 @@ static int add_pieces(struct store_feed *self, struct query *query, const struct
 		const struct stretch_layout *layout =
 			layout_of(&self->layout, piece->segment->stretch);
 
+		if (!layout)
+			return error_set(query->err, -ESTALE,
+					 "%s was recorded with more CPUs; ask for it with --since",
+					 time_local(piece->record->span.start_ns).text);
 		self->boot = layout->boot;
+		self->cgroups.since_ns =
+			MIN(query->tally->start_ns ?: UINT64_MAX, piece->record->span.start_ns);
+		if (query->follows)
+			self->cgroups.present_ns = piece->segment->records.at[0].span.start_ns;
 		ret = stored_tree_read(&self->cgroups, piece->segment, piece->record, self->boot,
 				       query->err);
-		if (!ret && read_block(self, query, piece))
+		if (!ret && read_block(self, piece))
 			ret = add_block(self, query, piece, layout);
 		if (!ret && piece->record->lost && piece->segment->tier > TIER_INTERVALS)
 			ret = add_finer(self, query, piece);
@@ -263,7 +281,7 @@ static int choose_pieces(struct store_feed *self, const struct query *query, str
 	enum place_kind kind = query->tally->places.kind;
 	bool by_cpu = splits_a_socket(self);
 	bool finest = by_cpu || (kind != PLACE_ALL && kind != PLACE_SOCKET);
-	int ret = cover_store(&self->store, query->window, finest, pieces, query->err);
+	int ret = cover_store(self->store, query->window, finest, pieces, query->err);
 	uint64_t thinned_ns = 0;
 
 	vec_each(piece, pieces)
@@ -278,16 +296,16 @@ static int choose_pieces(struct store_feed *self, const struct query *query, str
 				   time_local(thinned_ns).text);
 	regroup_by_socket(query->tally);
 	pieces->len = 0;
-	return cover_store(&self->store, query->window, false, pieces, query->err);
+	return cover_store(self->store, query->window, false, pieces, query->err);
 }
 
 static int recall(struct feed *feed, uint64_t from_ns, uint64_t to_ns, struct tally *tally,
 		  struct error *err)
 {
 	struct store_feed *self = (struct store_feed *)feed;
-	struct query query = { { from_ns, to_ns }, tally, self->store.room, err };
+	struct query query = { { from_ns, to_ns }, tally, .err = err };
 	struct pieces pieces = { 0 };
-	int ret = choose_pieces(self, &query, &pieces) ?: add_pieces(self, &query, &pieces);
+	int ret = archive_reach(self->archive, query.window, self->is_live, err) ?: choose_pieces(self, &query, &pieces) ?: add_pieces(self, &query, &pieces);
 
 	vec_free(&pieces);
 	return ret;
@@ -304,7 +322,8 @@ static int survey(struct feed *feed, struct window window, struct held_times *he
 {
 	struct store_feed *self = (struct store_feed *)feed;
 	struct pieces pieces = { 0 };
-	int ret = cover_store(&self->store, window, false, &pieces, err);
+	int ret = archive_reach(self->archive, window, self->is_live, err)
+			  ?: cover_store(self->store, window, false, &pieces, err);
 
 	vec_sort(&pieces, by_start);
 	vec_each(piece, &pieces) {
@@ -322,56 +341,66 @@ static int survey(struct feed *feed, struct window window, struct held_times *he
 	return ret;
 }
 
-static struct stretch *newest_stretch(const struct store *store)
+static void keep_up_later(const struct store_feed *self)
 {
-	const UT_hash_table *table = store->stretches->hh.tbl;
+	struct itimerspec once = { .it_value = timespec_of(KEEP_UP_NS) };
 
-	return ELMT_FROM_HH(table, table->tail);
+	if (self->feed.fd >= 0)
+		timerfd_settime(self->feed.fd, 0, &once, NULL);
 }
 
-/* A stretch that cannot be described yet has only just been begun. */
-static int read_new(struct feed *feed, enum feed_wait wait, struct tally *tally, struct error *err)
+static int follow(struct store_feed *self, enum feed_wait wait, struct tally *tally,
+		  struct error *err)
 {
-	struct store_feed *self = (struct store_feed *)feed;
-	struct query query = { { self->read_ns, WALL_TIME_LIMIT }, tally, self->store.room, err };
+	struct query query = { { 0, WALL_TIME_LIMIT }, tally, .follows = true, .err = err };
 	struct pieces pieces = { 0 };
-	struct stretch *newest;
-	int ret = store_refresh(&self->store, err);
+	int ret = archive_follow(self->archive, wait, &pieces, err);
 
-	(void)wait;
-	newest = newest_stretch(&self->store);
-	ret = ret ?: stretch_describe(&self->store, newest, err);
-	if (ret || !newest->info)
-		return ret;
-	if (!layout_of(&self->layout, newest)) {
-		stretch_info_free(newest->info);
-		free(newest->info);
-		newest->info = NULL;
-		return error_set(err, -ESTALE, "the collector of %s has started anew",
-				 self->store.path);
+	vec_each(piece, &pieces) {
+		const struct stretch_info *info = piece->segment->stretch->info;
+
+		if (!ret && !stretches_count_alike(info, self->present))
+			ret = error_set(err, -ESTALE, "the collector of %s counts other events now",
+					self->store->path);
+		if (!ret && layout_of(&self->layout, piece->segment->stretch))
+			cpuset_or(&self->layout.topology.online, &info->topology.known);
 	}
-	ret = list_blocks(&self->store, newest, TIER_INTERVALS, query.window, &pieces, err);
-	if (pieces.len)
-		self->read_ns = pieces.at[pieces.len - 1].record->span.end_ns;
 	ret = ret ?: add_pieces(self, &query, &pieces);
+	self->feed.newest_ns = self->archive->newest.end_ns;
+	self->has_fetched |= pieces.len != 0;
+	self->is_live = true;
+	keep_up_later(self);
 	vec_free(&pieces);
 	return ret;
 }
 
+/* This does wait, but only for a collector that answers at once. */
 static int service(struct feed *feed, struct tally *tally, struct error *err)
 {
-	(void)feed, (void)tally, (void)err;
-	return 0;
+	return follow((struct store_feed *)feed, FEED_NO_WAIT, tally, err);
+}
+
+static int read_new(struct feed *feed, enum feed_wait wait, struct tally *tally, struct error *err)
+{
+	struct store_feed *self = (struct store_feed *)feed;
+	int ret =
+		follow(self, wait == FEED_NEXT_INTERVAL && self->has_fetched ? FEED_NO_WAIT : wait,
+		       tally, err);
+
+	self->has_fetched = false;
+	return ret;
 }
 
 static void close_feed(struct feed *feed)
 {
 	struct store_feed *self = (struct store_feed *)feed;
 
+	if (feed->fd >= 0)
+		close(feed->fd);
 	stored_tree_free(&self->cgroups);
 	cgroup_tree_free(self->cgroups.tree);
 	layout_free(&self->layout);
-	store_close(&self->store);
+	archive_close(self->archive);
 	table_coder_free(&self->coder);
 	vec_free(&self->wanted.ids);
 	vec_free(&self->head);
@@ -380,73 +409,85 @@ static void close_feed(struct feed *feed)
 	free(self);
 }
 
-int store_span(struct store *store, struct block_span *span, struct error *err)
+/* The cgroups that exist, before any has counted. */
+static int name_present(struct store_feed *self, struct error *err)
 {
-	int ret = 0;
+	struct segment *segment = archive_newest_segment(self->archive);
+	int ret = segment ? segment_scan(self->store, segment, err) : 0;
 
-	*span = (struct block_span){ 0 };
-	stretch_each(stretch, store)
-	{
-		struct block_span own = { 0 };
-
-		ret = ret ?: stretch_span(store, stretch, TIERS, &own, err);
-		if (own.end_ns)
-			block_span_add(span, &own);
-	}
-	return ret;
+	if (ret || !segment || !segment->records.len || !segment->stretch->info)
+		return ret;
+	self->cgroups.present_ns = segment->records.at[0].span.start_ns;
+	return stored_tree_read(&self->cgroups, segment,
+				&segment->records.at[segment->records.len - 1],
+				layout_of(&self->layout, segment->stretch)->boot, err);
 }
 
-int store_feed_open(struct store *store, const struct store_feed_setup *setup, struct feed **out,
-		    struct error *err)
+static int start(struct store_feed *self, struct window window, struct error *err)
+{
+	const struct stretch_info *newest;
+	int ret = archive_reach(self->archive, window, false, err)
+			  ?: layout_build(&self->layout, self->store, window, err);
+
+	if (ret)
+		return ret;
+	newest = self->layout.newest;
+	self->present = archive_present(self->archive);
+	self->cgroups =
+		(struct stored_tree){ self->store, .tree = cgroup_tree_new(newest->root_id) };
+	self->feed.tree = self->cgroups.tree;
+	self->feed.mount = newest->mount;
+	self->feed.host = newest->host;
+	self->feed.interval_ns = newest->interval_ns;
+	if (archive_moves_on(self->archive)) {
+		self->feed.fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC | TFD_NONBLOCK);
+		if (self->feed.fd < 0)
+			return error_errno(err, "cannot set a timer");
+	}
+	keep_up_later(self);
+	return self->is_live ? name_present(self, err) : 0;
+}
+
+int store_feed_open(struct archive *archive, const struct store_feed_setup *setup,
+		    struct feed **out, struct error *err)
 {
 	struct store_feed *self = xcalloc(1, sizeof(*self));
-	const struct stretch_info *newest;
-	struct block_span span;
 	int ret;
 
-	self->store = *store;
-	*store = (struct store){ 0 };
-	ret = layout_build(&self->layout, &self->store, setup->window, err)
-		      ?: stretch_span(&self->store, newest_stretch(&self->store), TIER_INTERVALS,
-				      &span, err);
-	if (ret) {
-		close_feed(&self->feed);
-		return ret;
-	}
-	newest = self->layout.newest;
-	self->read_ns = span.end_ns;
-	self->cgroups =
-		(struct stored_tree){ &self->store, .tree = cgroup_tree_new(newest->root_id) };
+	self->archive = archive;
+	self->store = &archive->store;
+	self->is_live = !setup->window.to_ns;
 	self->has_cpus = setup->cpus;
 	self->cpus = setup->cpus ? *setup->cpus : (struct cpuset){ 0 };
 	self->feed = (struct feed){
 		.columns = &self->layout.columns,
 		.topology = &self->layout.topology,
-		.tree = self->cgroups.tree,
-		.mount = newest->mount,
 		.fd = -1,
-		.interval_ns = newest->interval_ns,
-		.wall_times = true,
-		.host = newest->host,
+		.newest_ns = archive->newest.end_ns,
+		.is_closed = archive->is_closed,
 		.service = service,
 		.read = read_new,
 		.recall = recall,
 		.survey = survey,
 		.close = close_feed,
 	};
-	*out = &self->feed;
-	return 0;
+	ret = start(self, setup->window, err);
+	if (ret)
+		close_feed(&self->feed);
+	else
+		*out = &self->feed;
+	return ret;
 }
 
-void store_feed_narrow(struct feed *feed, struct selection *selection, bool without_causes)
+void store_feed_narrow(struct feed *feed, const struct store_feed_needs *needs)
 {
 	struct store_feed *self = (struct store_feed *)feed;
 
-	self->selection = selection;
-	self->without_causes = without_causes;
+	self->needs = *needs;
+	self->cgroups.selection = needs->selection;
 }
 
 struct store *store_feed_store(struct feed *feed)
 {
-	return &((struct store_feed *)feed)->store;
+	return ((struct store_feed *)feed)->store;
 }

@@ -9,6 +9,9 @@
 /* What a cgroup takes here and in a report, beyond its texts and its counts. */
 enum { CGROUP_BYTES = 1024, DEPTH_MAX = PATH_MAX / 2 };
 
+/* Fewer removed cgroups than this are not worth a look. */
+enum { PRUNE_AT_LEAST = 1024 };
+
 /* Where an entry comes from. */
 struct origin {
 	const struct segment *segment;
@@ -93,8 +96,11 @@ static struct stored_cgroup *child_for(struct stored_tree *tree, const struct na
 		return same_path;
 	stored = add_stored(tree, cgroup_tree_add_child(tree->tree, entry->id, parent, name));
 	stored->key = wanted.key;
-	if (same_path)
+	stored->has_name = true;
+	if (same_path) {
 		HASH_DEL(tree->by_name, same_path);
+		same_path->has_name = false;
+	}
 	HASH_ADD_BYHASHVALUE(hh, tree->by_name, key, sizeof(stored->key), hash, stored);
 	return stored;
 }
@@ -128,6 +134,14 @@ static void mark_removed(struct stored_tree *tree, struct cgroup *cgroup, uint64
 	cgroup->removed_ns = removed_ns;
 }
 
+static void mark_missed(struct stored_tree *tree, struct stored_cgroup *stored, uint64_t by_ns)
+{
+	if (stored->named_ns >= by_ns || stored->cgroup->removed_ns || !stored->cgroup->parent)
+		return;
+	mark_removed(tree, stored->cgroup, MAX(by_ns - 1, 1));
+	stored->missed = true;
+}
+
 static bool is_unchanged(struct stored_tree *tree, const struct stored_id *id,
 			 const struct name_entry *entry, uint32_t crc, const struct origin *origin)
 {
@@ -159,10 +173,12 @@ static size_t take_entry(struct stored_tree *tree, const struct name_entry *entr
 		stored->missed &= !entry->removed_ns;
 		tree->changes++;
 		bytes = CGROUP_BYTES + strlen(stored->cgroup->path) + 16 * len;
+		stored->bytes += bytes;
 	}
 	stored->boot = origin->boot;
 	stored->named_in = origin->segment;
 	stored->named_ns = MAX(stored->named_ns, origin->time_ns);
+	mark_missed(tree, stored, tree->present_ns);
 	return bytes;
 }
 
@@ -187,24 +203,79 @@ static int read_names(struct stored_tree *tree, struct segment *segment, struct 
 static void remove_missing(struct stored_tree *tree, const struct segment *segment,
 			   uint64_t start_ns)
 {
+	for (size_t i = tree->all.len; i--;)
+		if (tree->all.at[i]->named_in != segment)
+			mark_missed(tree, tree->all.at[i], start_ns);
+}
+
+/* Children come after their parents, and hold them. Those that go are left without a cgroup. */
+static void forget_cgroups(struct stored_tree *tree, uint64_t before_ns)
+{
+	tree->tree->removed.len = 0;
 	for (size_t i = tree->all.len; i--;) {
 		struct stored_cgroup *stored = tree->all.at[i];
+		struct cgroup *cgroup = stored->cgroup;
 
-		if (stored->named_in == segment || stored->named_ns >= start_ns ||
-		    stored->cgroup->removed_ns || !stored->cgroup->parent)
+		if (!cgroup->removed_ns)
 			continue;
-		mark_removed(tree, stored->cgroup, MAX(start_ns - 1, 1));
-		stored->missed = true;
+		if (cgroup->holds || cgroup->removed_ns >= before_ns) {
+			vec_push(&tree->tree->removed, cgroup);
+			continue;
+		}
+		cgroup_tree_forget(tree->tree, cgroup);
+		stored->cgroup = NULL;
+		tree->store->room += stored->bytes;
+		tree->pruned_ns = MAX(tree->pruned_ns, before_ns);
 	}
+}
+
+static void prune(struct stored_tree *tree, uint64_t before_ns)
+{
+	struct stored_id *id, *next;
+	size_t kept = 0;
+
+	if (tree->tree->removed.len < 2 * tree->kept + PRUNE_AT_LEAST)
+		return;
+	if (tree->selection)
+		selection_update(tree->selection, tree->since_ns);
+	forget_cgroups(tree, before_ns);
+	HASH_ITER(hh, tree->ids, id, next) {
+		if (id->stored->cgroup)
+			continue;
+		HASH_DEL(tree->ids, id);
+		free(id);
+	}
+	vec_each(stored, &tree->all) {
+		if ((*stored)->cgroup) {
+			tree->all.at[kept++] = *stored;
+			continue;
+		}
+		if ((*stored)->has_name)
+			HASH_DEL(tree->by_name, *stored);
+		free(*stored);
+	}
+	tree->all.len = kept;
+	tree->kept = tree->tree->removed.len;
+	tree->changes++;
+	pointer_map_clear(&tree->found);
 }
 
 int stored_tree_read(struct stored_tree *tree, struct segment *segment, const struct record *block,
 		     uint64_t boot, struct error *err)
 {
-	uint64_t first_ns = 0;
-	bool fresh = !segment->names_read;
+	uint64_t slack_ns = AFTERLIFE_NS + segment->stretch->info->interval_ns;
+	uint64_t needed_ns = block->span.start_ns - MIN(block->span.start_ns, slack_ns),
+		 first_ns = 0;
+	bool fresh;
 	int ret = 0;
 
+	if (needed_ns < tree->pruned_ns) {
+		tree->pruned_ns = 0;
+		tree->pass++;
+	}
+	segment->names_read = segment->names_pass == tree->pass ? segment->names_read : 0;
+	segment->names_pass = tree->pass;
+	fresh = !segment->names_read;
 	for (; !ret && segment->names_read < segment->records.len; segment->names_read++) {
 		struct record *record = &segment->records.at[segment->names_read];
 
@@ -213,6 +284,7 @@ int stored_tree_read(struct stored_tree *tree, struct segment *segment, const st
 		if (record->type != RECORD_NAMES || record_is_spare(segment, record))
 			continue;
 		first_ns = first_ns ?: record->span.start_ns;
+		prune(tree, needed_ns);
 		ret = read_names(tree, segment, record, boot, err);
 	}
 	if (!ret && fresh && !segment->damaged)

@@ -1,9 +1,11 @@
 /*
  * The cgroups of a store, read as they are needed. Ids repeat after a reboot, so each is looked up
- * within its boot, and a path that is there in two boots is one cgroup.
+ * within its boot, and a path that is there in two boots is one cgroup. Removed cgroups that nobody
+ * holds are let go as the reading moves on, and read again if it goes back.
  */
 #pragma once
 
+#include "select/selection.h"
 #include "store/names.h"
 #include "store/store.h"
 
@@ -26,6 +28,8 @@ struct stored_cgroup {
 	uint64_t named_ns;		/* of its latest entry */
 	const struct segment *named_in; /* the last that was read and has it */
 	bool missed;			/* it is taken to be removed because a segment lacks it */
+	bool has_name;			/* it is in by_name */
+	size_t bytes;			/* of the store's room */
 	UT_hash_handle hh;
 };
 
@@ -33,6 +37,12 @@ struct stored_cgroup {
 struct stored_tree {
 	struct store *store;
 	struct cgroup_tree *tree;
+
+	/* The reader may set these. */
+	struct selection *selection; /* borrowed; it sees each cgroup before that is let go */
+	uint64_t since_ns;	     /* for the selection: the start of what is being summed */
+	uint64_t present_ns;	     /* unless 0, those not named then or later are gone */
+
 	struct stored_id *ids;
 	struct pointer_map found; /* by id: the cgroups of found_boot that were looked up */
 	uint64_t found_boot;
@@ -40,6 +50,8 @@ struct stored_tree {
 	VEC(struct stored_cgroup *) all;
 	uint64_t changes; /* rises when a cgroup or a label is added */
 	struct compressor compressor;
+	uint64_t pruned_ns; /* those removed before this may have been let go */
+	size_t kept, pass;  /* how many removed ones stayed then; how often it has gone back */
 };
 
 void stored_tree_free(struct stored_tree *tree);

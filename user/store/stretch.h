@@ -26,3 +26,6 @@ void stretch_info_put(struct bytes *out, const struct stretch_info *info);
 /* in is not trusted. Fills a zeroed info, or returns false and leaves it zeroed. */
 bool stretch_info_get(struct reader in, struct stretch_info *info);
 void stretch_info_free(struct stretch_info *info);
+
+/* Whether they have the same events in the same order, and the same interval. */
+bool stretches_count_alike(const struct stretch_info *a, const struct stretch_info *b);

@@ -1,6 +1,6 @@
 /*
  * Tables of numbers, packed field by field. Each number is split into its length in bits, which
- * compresses well, and its other bits, which are noise. docs/history-format.md has the layout.
+ * compresses well, and its other bits, which are noise. docs/dev/history-format.md has the layout.
  */
 #pragma once
 

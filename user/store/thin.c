@@ -9,9 +9,6 @@
 /* A sum ends early once this many cgroups have come, which bounds memory under any churn. */
 enum { NEW_CGROUPS_IN_A_SUM = 20000 };
 
-/* Tasks that are dying still count for a few seconds after their cgroup is removed. */
-#define AFTERLIFE_NS (10 * NS_PER_SEC)
-
 /* An entry that the output segment has already. */
 struct copied_name {
 	uint64_t id;
@@ -241,8 +238,8 @@ int thin_store(struct thinner *thinner, struct store *store, struct segment_id u
 	int ret = 0;
 
 	for (enum tier tier = TIER_INTERVALS; tier < TIER_HOURS && !ret; tier++) {
-		stretch_each(stretch, store) ret =
-			ret ?: thin_stretch(thinner, store, stretch, tier, unfinished, err);
+		stretch_each(stretch, store)
+			ret = ret ?: thin_stretch(thinner, store, stretch, tier, unfinished, err);
 		ret = ret ?: store_refresh(store, err);
 	}
 	return ret;

@@ -7,11 +7,6 @@
 #include "store/data_dir.h"
 #include "store/limits.h"
 
-/* Segments of intervals are numbered as they are begun. */
-struct segment_id {
-	uint32_t stretch, number;
-};
-
 struct copied_name;
 
 /* The segment to which a tier's sums are appended. */
@@ -34,9 +29,3 @@ struct thinner {
 int thin_store(struct thinner *thinner, struct store *store, struct segment_id unfinished,
 	       struct error *err);
 void thinner_free(struct thinner *thinner);
-
-static inline bool segment_is_before(const struct segment *segment, struct segment_id id)
-{
-	return segment->stretch->number != id.stretch ? segment->stretch->number < id.stretch
-						      : segment->number < id.number;
-}

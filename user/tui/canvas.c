@@ -146,9 +146,9 @@ void pen_fill(struct pen *pen, enum style style, const char *glyph, int x)
 	free(text);
 }
 
-void pen_clock(struct pen *pen, enum style style, uint64_t time_ns)
+void pen_clock(struct pen *pen, enum style style, uint64_t wall_ns)
 {
-	time_t seconds = (time_t)((time_ns + pen->canvas->wall_offset_ns) / NS_PER_SEC);
+	time_t seconds = (time_t)(wall_ns / NS_PER_SEC);
 	struct tm parts;
 
 	localtime_r(&seconds, &parts);

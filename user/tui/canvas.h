@@ -45,7 +45,6 @@ struct canvas {
 	int width, height;
 	const struct glyphs *glyphs;
 	VEC(struct span) spans;
-	uint64_t wall_offset_ns; /* for pen_clock() */
 };
 
 /* Where the next text goes. Writing moves it to the right. */
@@ -73,4 +72,4 @@ void pen_fit(struct pen *pen, enum style style, const char *text, int columns);
 void pen_fill(struct pen *pen, enum style style, const char *glyph, int x);
 
 /* Writes one of the feed's times as the time of day. */
-void pen_clock(struct pen *pen, enum style style, uint64_t time_ns);
+void pen_clock(struct pen *pen, enum style style, uint64_t wall_ns);

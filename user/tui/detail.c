@@ -182,10 +182,10 @@ static void draw_axis(const struct view *view, const struct step_range *range, s
 	new_row(pen, "", range->x - CLOCK_WIDTH - 2);
 	if (!range->count)
 		return;
-	pen_clock(pen, STYLE_FAINT, range->steps[0].tally->start_ns);
+	pen_clock(pen, STYLE_FAINT, tally_wall_start(range->steps[0].tally));
 	pen->x = range->x + range->width - CLOCK_WIDTH;
 	if (range->width > CLOCK_WIDTH && !view->timeline.held)
-		pen_clock(pen, STYLE_FAINT, range->steps[range->count - 1].tally->end_ns);
+		pen_clock(pen, STYLE_FAINT, tally_wall_end(range->steps[range->count - 1].tally));
 	for (size_t i = 0; i < range->count; i++) {
 		pen->x = range->x + (int)(i / range->each);
 		if (is_shown(view, range->steps[i].tally))

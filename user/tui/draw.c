@@ -13,12 +13,14 @@
 
 enum { HEADER_ROWS = 2, TALL = 36, TABLE_LEAST = 4, METER_WIDTH = 20, HOST_WIDTH = 24 };
 
-/* Recorded history may be of any day. */
+/* History may be of any day, and so may its newest interval. */
 static void draw_time(const struct view *view, struct pen *pen)
 {
-	uint64_t end_ns = timeline_shown(&view->timeline)->end_ns;
+	uint64_t end_ns = tally_wall_end(timeline_shown(&view->timeline));
+	uint64_t newest_ns = view->request.feed->newest_ns;
 
-	if (view->request.feed->wall_times)
+	if (view->timeline.in_past ||
+	    (newest_ns && newest_ns + NS_PER_HOUR < clock_ns(CLOCK_REALTIME)))
 		pen_text(pen, STYLE_PLAIN, time_local(end_ns).text);
 	else
 		pen_clock(pen, STYLE_PLAIN, end_ns);
@@ -228,7 +230,6 @@ static void draw_main(struct view *view, struct canvas *canvas)
 
 void draw_view(struct view *view, struct canvas *canvas)
 {
-	canvas->wall_offset_ns = feed_wall_offset(view->request.feed);
 	if (view->pager.title)
 		pager_draw(&view->pager, canvas);
 	else
@@ -241,7 +242,6 @@ void draw_all_rows(struct view *view, struct canvas *canvas)
 	struct pen pen = { canvas, 1, 0 };
 
 	view_update(view);
-	canvas->wall_offset_ns = feed_wall_offset(view->request.feed);
 	canvas->height = HEADER_ROWS + 1 + (int)MAX(view->lines.len, 1);
 	draw_when(view, &(struct pen){ canvas, 0, 0 });
 	draw_load(view, &pen);

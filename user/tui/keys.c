@@ -127,7 +127,7 @@ static void press_in_time(struct view *view, int input)
 {
 	struct timeline *timeline = &view->timeline;
 	uint64_t now = clock_ns(CLOCK_REALTIME), from_ns;
-	uint64_t latest_ns = timeline->feed->wall_times ? timeline->latest->end_ns ?: now : now;
+	uint64_t latest_ns = timeline->feed->newest_ns ?: now;
 	struct error err = { 0 };
 
 	view->asking_time = edit_line(view->typed_time, input);

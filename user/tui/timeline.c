@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "count/task_tally.h"
 
-/* Of the sparklines of stored history. */
+/* Of the sparklines of the past. */
 enum { STEPS_BEFORE = 45, STEPS_AFTER = 12 };
 
 static struct tally *new_tally(const struct timeline *timeline)
@@ -111,33 +111,23 @@ static int hold(struct timeline *timeline, uint64_t from_ns, uint64_t to_ns, str
 	tally_free(timeline->held);
 	timeline->held = tally;
 	timeline->in_past = true;
-	timeline->has_past &= !timeline->feed->wall_times || has_steps_for(&timeline->past, tally);
+	timeline->has_past &= has_steps_for(&timeline->past, tally);
 	return 1;
 }
 
-int timeline_start(struct timeline *timeline, uint64_t last_ns, uint64_t now_ns, struct error *err)
+int timeline_start(struct timeline *timeline, struct error *err)
 {
-	uint64_t end_ns,
-		under_way_ns = timeline->feed->wall_times ? 0 : timeline->feed->interval_ns / 2;
-	int ret;
+	uint64_t end_ns = timeline->feed->newest_ns;
 
-	if (!timeline->feed->recall)
-		return 0;
-	/* An interval is recalled by its middle, and the one under way is not there yet. */
-	ret = recall(timeline, earlier(now_ns, timeline->window_ns + under_way_ns), now_ns,
-		     timeline->latest, err);
-	if (ret < 0 || !last_ns)
-		return MIN(ret, 0);
-	timeline->window_ns = MAX(last_ns, timeline->feed->interval_ns);
-	end_ns = timeline->latest->end_ns ? timeline->latest->end_ns : now_ns;
-	ret = hold(timeline, earlier(end_ns, timeline->window_ns), end_ns, err);
-	return MIN(ret, 0);
+	return end_ns ? recall(timeline, earlier(end_ns, timeline->window_ns), end_ns,
+			       timeline->latest, err)
+		      : 0;
 }
 
 static int survey(const struct timeline *timeline, uint64_t from_ns, uint64_t to_ns,
 		  struct held_times *held, struct error *err)
 {
-	return feed_survey(timeline->feed, (struct window){ from_ns, to_ns }, held, err);
+	return timeline->feed->survey(timeline->feed, (struct window){ from_ns, to_ns }, held, err);
 }
 
 /* Holds the latest that ends by to_ns, or else the oldest before limit_ns. Returns as hold() does.
@@ -160,12 +150,11 @@ static int hold_nearest(struct timeline *timeline, uint64_t to_ns, uint64_t limi
 
 struct window timeline_wall_window(const struct timeline *timeline)
 {
-	uint64_t offset_ns = feed_wall_offset(timeline->feed);
 	const struct tally *shown = timeline_shown(timeline);
 
 	if (!shown->end_ns)
 		return (struct window){ clock_ns(CLOCK_REALTIME), clock_ns(CLOCK_REALTIME) };
-	return (struct window){ shown->start_ns + offset_ns, shown->end_ns + offset_ns };
+	return (struct window){ tally_wall_start(shown), tally_wall_end(shown) };
 }
 
 static int require_history(const struct timeline *timeline, struct error *err)
@@ -178,13 +167,11 @@ static int require_history(const struct timeline *timeline, struct error *err)
 int timeline_go(struct timeline *timeline, struct window wall, struct error *err)
 {
 	uint64_t length_ns = MAX(wall.to_ns - wall.from_ns, timeline->feed->interval_ns);
-	uint64_t to_ns = MAX((int64_t)(wall.to_ns - feed_wall_offset(timeline->feed)), 0);
+	uint64_t to_ns = wall.to_ns;
 	int ret = require_history(timeline, err);
 
-	if (ret || timeline->defers) {
-		timeline->wanted = ret ? timeline->wanted : wall;
+	if (ret)
 		return ret;
-	}
 	timeline->has_past &= length_ns == timeline->window_ns;
 	timeline->window_ns = length_ns;
 	ret = hold(timeline, earlier(to_ns, length_ns), to_ns, err);
@@ -210,11 +197,7 @@ int timeline_widen(struct timeline *timeline, struct error *err)
 static int step_back(struct timeline *timeline, uint64_t skip_ns, struct error *err)
 {
 	uint64_t start_ns = timeline_shown(timeline)->start_ns, to_ns = earlier(start_ns, skip_ns);
-	uint64_t wall_ns = timeline_wall_window(timeline).from_ns - skip_ns;
 
-	if (timeline->defers)
-		return timeline_go(timeline,
-				   (struct window){ wall_ns - timeline->window_ns, wall_ns }, err);
 	return hold(timeline, earlier(to_ns, timeline->window_ns), to_ns, err)
 		       ?: hold_nearest(timeline, to_ns, start_ns, err);
 }
@@ -262,21 +245,7 @@ int timeline_step(struct timeline *timeline, bool back, uint64_t ns, struct erro
 	return MIN(ret, 0);
 }
 
-/* A collector's memory goes into as few steps as sparklines hold. */
-static int choose_memory_steps(const struct timeline *timeline, struct window *window,
-			       uint64_t *stride_ns, struct error *err)
-{
-	uint64_t unit = timeline->feed->interval_ns;
-	struct held_times held = { 0 };
-	int ret = survey(timeline, 0, window->to_ns, &held, err);
-
-	window->from_ns = held.len ? held.at[0].start_ns : window->to_ns;
-	*stride_ns = ((window->to_ns - window->from_ns) / SPARKLINE_STEPS / unit + 1) * unit;
-	vec_free(&held);
-	return ret;
-}
-
-/* Files may hold weeks, so these are the steps around what is shown, as stored sums have them. */
+/* History may hold weeks, so these are the steps around what is shown, as stored sums have them. */
 static void choose_stored_steps(const struct timeline *timeline, struct window *window,
 				uint64_t *stride_ns)
 {
@@ -301,10 +270,8 @@ static int fill(struct timeline *timeline, struct sparklines *sparklines, struct
 	struct window window = { earlier(to_ns, SPARKLINE_STEPS * stride), to_ns };
 	int ret = 0;
 
-	if (timeline->in_past && timeline->feed->wall_times)
+	if (timeline->in_past)
 		choose_stored_steps(timeline, &window, &stride);
-	else if (timeline->in_past)
-		ret = choose_memory_steps(timeline, &window, &stride, err);
 	sparklines_free(sparklines);
 	while (!ret && window.from_ns + unit / 2 < window.to_ns) {
 		struct tally *sum = new_sum(timeline);

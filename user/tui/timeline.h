@@ -14,10 +14,6 @@ struct timeline {
 	struct sparklines recent; /* the latest intervals */
 	struct sparklines past;	  /* the history around held, once it has been needed */
 	bool has_recent, has_past;
-
-	/* If set, a move into the past is left to the caller, who has a feed with more of it. */
-	bool defers;
-	struct window wanted; /* the wall times of such a move; zeroed if there was none */
 };
 
 void timeline_init(struct timeline *timeline, struct feed *feed, uint64_t interval_ns);
@@ -34,11 +30,8 @@ static inline struct tally *timeline_shown(const struct timeline *timeline)
 void timeline_pause(struct timeline *timeline);
 void timeline_resume(struct timeline *timeline);
 
-/*
- * Takes the latest interval from the feed's history, if it has one, so that there is no wait. With
- * last_ns it holds the sum of that long before now_ns, and makes each step show as much.
- */
-int timeline_start(struct timeline *timeline, uint64_t last_ns, uint64_t now_ns, struct error *err);
+/* Takes the latest interval from the feed's history, if it has one, so that there is no wait. */
+int timeline_start(struct timeline *timeline, struct error *err);
 
 /*
  * Moves through the history by ns, or by one window if that is more. Going back stops at the oldest

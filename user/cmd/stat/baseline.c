@@ -66,7 +66,6 @@ int baseline_print(const struct options *options, struct report *now, bool with_
 		(struct window){ now->start_wall_ns - shift_ns, now->end_wall_ns - shift_ns };
 	if (!shift_ns) {
 		earlier.from = options->baseline;
-		earlier.from_files = true;
 		earlier.window = (struct window){ 0, WALL_TIME_LIMIT };
 	}
 	ret = session_open(&self.session, &earlier, true, err)

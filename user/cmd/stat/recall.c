@@ -37,12 +37,7 @@ static int recall_sum(struct recall *recall)
 	int ret = fetch(recall, recall->window, &tally);
 
 	/* After the reading, which may have found damage. */
-	if (!ret && feed->survey)
-		ret = feed->survey(feed, recall->window, &held, recall->err);
-	else if (tally->elapsed_ns)
-		vec_push(&held,
-			 (struct held_time){ tally->start_ns, tally->end_ns, tally->elapsed_ns });
-	ret = ret ?: past_explain(&session->past, recall->options, feed, &held, recall->err);
+	ret = ret ?: feed->survey(feed, recall->window, &held, recall->err) ?: past_explain(&session->past, feed, &held, recall->err);
 	session->request.origin_ns = tally->start_ns;
 	ret = ret ?: recall->visit(recall->context, tally, recall->err);
 	tally_free(tally);
@@ -59,7 +54,7 @@ static int take_step(struct recall *recall, uint64_t *from_ns, uint64_t to_ns)
 	uint64_t length_ns = tally->end_ns - tally->start_ns;
 
 	*from_ns = feed_recalled_to(feed, tally, to_ns);
-	if (feed->wall_times && !recall->told_of_steps &&
+	if (!recall->told_of_steps &&
 	    length_ns > recall->options->interval_ns + 2 * feed->interval_ns) {
 		log_warn("older history is held in longer steps than -I asks for: %s at %s",
 			 time_length(length_ns).text, time_local(tally->start_ns).text);
@@ -79,7 +74,7 @@ static uint64_t grid_origin(const struct feed *feed, uint64_t start_ns, uint64_t
 
 	if (step_ns % unit_ns)
 		return start_ns;
-	return first_middle_ns - (first_middle_ns + feed_wall_offset(feed)) % unit_ns;
+	return first_middle_ns - first_middle_ns % unit_ns;
 }
 
 static int replay_span(struct recall *recall, const struct held_time *span, uint64_t *from_ns)
@@ -94,10 +89,7 @@ static int replay_span(struct recall *recall, const struct held_time *span, uint
 
 	*from_ns = MAX(*from_ns, span->start_ns);
 	while (!ret && *from_ns < end_ns) {
-		/* Signed, since the grid may begin before a monotonic clock did. */
-		int64_t ahead_ns = (int64_t)(*from_ns - grid_ns);
-
-		grid_ns += step_ns * (ahead_ns < 0 ? 1 : ahead_ns / step_ns + 1);
+		grid_ns += step_ns * (*from_ns < grid_ns ? 1 : (*from_ns - grid_ns) / step_ns + 1);
 		ret = take_step(recall, from_ns, MIN(grid_ns, limit_ns));
 	}
 	return ret;
@@ -108,9 +100,8 @@ static int replay(struct recall *recall)
 	struct session *session = recall->session;
 	uint64_t from_ns = recall->window.from_ns;
 	struct held_times held = { 0 };
-	int ret = feed_survey(session->feed, recall->window, &held, recall->err)
-			  ?: past_explain(&session->past, recall->options, session->feed, &held,
-					  recall->err);
+	int ret = session->feed->survey(session->feed, recall->window, &held, recall->err)
+			  ?: past_explain(&session->past, session->feed, &held, recall->err);
 
 	if (held.len) {
 		session->request.origin_ns = held.at[0].start_ns;
@@ -132,7 +123,8 @@ int recall_past(struct session *session, const struct options *options, recall_v
 	int ret;
 
 	/* The interval that is under way is missing, so the one under way at the start is taken. */
-	if (options->last_ns && !options->until && !options->window.to_ns && !session->past.is_file)
+	if (options->last_ns && !options->until && !options->window.to_ns &&
+	    !session->feed->is_closed)
 		recall.window.from_ns -= MIN(recall.window.from_ns, half_ns);
 	session_narrow(session);
 	ret = options->interval_ns ? replay(&recall) : recall_sum(&recall);

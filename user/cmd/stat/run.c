@@ -24,6 +24,7 @@ struct run {
 	struct waiter waiter;
 	struct tally *tally;
 	struct tally *sum; /* of the intervals so far; NULL without --summary */
+	uint64_t start_ns; /* of the run, on the monotonic clock */
 };
 
 static int render(struct run *run, struct report *report, struct error *err)
@@ -85,7 +86,9 @@ static int start_from_now(struct run *run, enum feed_wait wait, struct error *er
 
 	tally_clear(run->tally);
 	ret = session->feed->read(session->feed, wait, run->tally, err);
-	session->request.origin_ns = session->feed->interval_ns ? now_ns() : run->tally->end_ns;
+	run->start_ns = session->feed->interval_ns ? now_ns() : run->tally->end_ns;
+	session->request.origin_ns =
+		session->feed->interval_ns ? clock_ns(CLOCK_REALTIME) : run->tally->end_ns;
 	tally_clear(run->tally);
 	if (run->job.options->delay_ns || run->job.hooks.pre || run->job.hooks.post)
 		report_prepare(&session->request);
@@ -139,7 +142,7 @@ static uint64_t end_of_run(const struct run *run)
 {
 	uint64_t duration = run->job.options->duration_ns;
 
-	return duration ? run->session.request.origin_ns + duration : NO_DEADLINE;
+	return duration ? run->start_ns + duration : NO_DEADLINE;
 }
 
 /* Returns WAIT_DEADLINE or WAIT_ENDED, with the tally up to date, or a negative errno. */
@@ -182,7 +185,7 @@ static int count_intervals(struct run *run, struct error *err)
 
 	while (!ret && why == WAIT_DEADLINE && deadline != end_of_run(run) &&
 	       (!options->interval_count || printed++ < options->interval_count)) {
-		uint64_t origin = run->session.request.origin_ns, step = options->interval_ns;
+		uint64_t origin = run->start_ns, step = options->interval_ns;
 
 		deadline = MIN(origin + ((now_ns() - origin) / step + 1) * step, end_of_run(run));
 		why = count_until(run, deadline, err);
