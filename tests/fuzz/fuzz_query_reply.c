@@ -3,7 +3,7 @@
 
 #include "count/rollup.h"
 #include "fuzz/fuzz.h"
-#include "store/store_feed.h"
+#include "history/store_feed.h"
 
 /* In place of the library's, so that a changed input passes every checksum. The seed's are 0. */
 uint32_t crc32_gzip_refl(uint32_t init_crc, const unsigned char *buf, uint64_t len)

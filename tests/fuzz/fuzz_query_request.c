@@ -6,8 +6,8 @@
 #include <errno.h>
 
 #include "fuzz/fuzz.h"
+#include "history/store_feed.h"
 #include "serve/responder.h"
-#include "store/store_feed.h"
 
 enum { STEPS_MAX = 200, PIECES_MAX = 100 };
 

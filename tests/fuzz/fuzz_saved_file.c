@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "fuzz/fuzz.h"
+#include "history/save.h"
+#include "history/store_feed.h"
 #include "render/blame.h"
-#include "store/save.h"
-#include "store/store_feed.h"
 
 /* In place of the library's, so that a changed input passes every checksum. Those of the seeds are
  * 0. */

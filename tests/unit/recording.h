@@ -1,7 +1,7 @@
 /* A scripted host whose containers have noisy counts and waits, recorded to a data directory. */
 #pragma once
 
-#include "store/recorder.h"
+#include "history/recorder.h"
 #include "unit/script.h"
 
 /* 2026-03-01T00:00:00Z */

@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
+#include "history/store_feed.h"
 #include "serve/query.h"
-#include "store/store_feed.h"
 #include "unit/naming.h"
 
 #define SECONDS(count) ((count)*NS_PER_SEC)

@@ -7,8 +7,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "history/store_feed.h"
 #include "serve/query.h"
-#include "store/store_feed.h"
 #include "unit/recording.h"
 #include "unit/scratch.h"
 #include "unit/unit.h"

@@ -8,9 +8,9 @@
 
 #include "base/unix_socket.h"
 #include "container/lasting_name.h"
-#include "store/save.h"
-#include "store/store_feed.h"
-#include "store/table.h"
+#include "history/save.h"
+#include "history/store_feed.h"
+#include "history/table.h"
 #include "unit/recording.h"
 #include "unit/scratch.h"
 #include "unit/unit.h"

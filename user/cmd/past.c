@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/log.h"
-#include "store/store_feed.h"
+#include "history/store_feed.h"
 
 enum { GAPS_SHOWN = 5 };
 

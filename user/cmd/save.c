@@ -9,9 +9,9 @@
 #include "base/log.h"
 #include "cmd/commands.h"
 #include "cmd/past.h"
+#include "history/save.h"
+#include "history/store_feed.h"
 #include "render/number.h"
-#include "store/save.h"
-#include "store/store_feed.h"
 
 static int parse_own(void *path, int key, const char *arg, struct error *err)
 {

@@ -3,10 +3,10 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "collect/collector.h"
+#include "history/store_feed.h"
 #include "kernel/counting.h"
 #include "kernel/perf.h"
 #include "kernel/privilege.h"
-#include "store/store_feed.h"
 
 static int check_cpus(const struct options *options, const struct topology *topology,
 		      struct error *err)

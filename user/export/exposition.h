@@ -4,7 +4,7 @@
 #include "collect/collector.h"
 #include "export/prometheus.h"
 #include "export/totals.h"
-#include "store/recorder.h"
+#include "history/recorder.h"
 
 /* Totals are since start-up, across reloads. */
 struct serve_health {

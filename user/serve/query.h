@@ -3,7 +3,7 @@
 
 #include <sys/types.h>
 
-#include "store/recent.h"
+#include "history/recent.h"
 
 /* May query if it exists and no other group is named. */
 #define QUERY_DEFAULT_GROUP "cgperf"

@@ -5,8 +5,8 @@
  */
 #pragma once
 
-#include "store/protocol.h"
-#include "store/recent.h"
+#include "history/protocol.h"
+#include "history/recent.h"
 
 enum responder_state {
 	RESPONDER_LISTENING, /* for a request */

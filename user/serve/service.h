@@ -2,9 +2,9 @@
 #pragma once
 
 #include "export/totals.h"
+#include "history/recorder.h"
 #include "serve/http.h"
 #include "serve/query.h"
-#include "store/recorder.h"
 
 /* What a reload may change. Its feed came from collector_open(). */
 struct service_setup {

@@ -6,8 +6,8 @@
 #include "cmd/serve/config_file.h"
 #include "event/waits.h"
 #include "export/totals.h"
+#include "history/archive.h"
 #include "serve/access.h"
-#include "store/archive.h"
 
 enum {
 	KEY_CONFIG = OPTION_KEY_OWN,

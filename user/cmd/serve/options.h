@@ -2,9 +2,9 @@
 #pragma once
 
 #include "cmd/options.h"
+#include "history/limits.h"
+#include "history/recent.h"
 #include "serve/listen.h"
-#include "store/limits.h"
-#include "store/recent.h"
 
 /* Defaults are filled in. Strings are borrowed from argv or from `words`. */
 struct serve_options {

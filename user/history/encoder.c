@@ -1,0 +1,141 @@
+#include "history/encoder.h"
+
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "history/names.h"
+
+/* A smaller change of the wall clock is not worth a new stretch. */
+#define CLOCK_STEP_NS (100 * NS_PER_MS)
+
+void encoder_restart(struct encoder *encoder)
+{
+	encoder->in_stretch = false;
+}
+
+void encoder_free(struct encoder *encoder)
+{
+	vec_free(&encoder->named);
+	block_writer_free(&encoder->writer);
+}
+
+void encoder_describe(const struct encoder *encoder, const struct block_span *span,
+		      struct batch *batch)
+{
+	const struct feed *feed = encoder->feed;
+	char *boot = encoder->boot ? xstrdup(encoder->boot)
+				   : file_read("/proc/sys/kernel/random/boot_id");
+	struct bytes head = { 0 };
+	struct utsname host;
+
+	uname(&host);
+	stretch_info_put(&head, &(struct stretch_info){ .boot = boot,
+							.host = (char *)feed->host ?: host.nodename,
+							.mount = (char *)feed->mount,
+							.root_id = feed->tree->root->id,
+							.interval_ns = encoder->interval_ns,
+							.wall_offset_ns = encoder->wall_offset_ns,
+							.topology = *feed->topology,
+							.columns = *feed->columns });
+	batch_add(batch, RECORD_STRETCH, span, &head, NULL);
+	vec_free(&head);
+	free(boot);
+}
+
+static struct named named_now(const struct cgroup *cgroup)
+{
+	return (struct named){ cgroup->serial, cgroup->path, cgroup->labels->version,
+			       cgroup->labels->settled, cgroup->removed_ns };
+}
+
+static bool is_same(const struct named *a, const struct named *b)
+{
+	return a->serial == b->serial && a->path == b->path && a->version == b->version &&
+	       a->settled == b->settled && a->removed == b->removed;
+}
+
+/*
+ * The tree and the list are both in order of serial, and the list is rewritten in place. The tree
+ * is made to keep the cgroups that are removed from now on, until they have been here.
+ */
+static void put_names(struct encoder *encoder, uint64_t now, const struct block_span *span,
+		      struct batch *batch)
+{
+	struct cgroup_tree *tree = encoder->feed->tree;
+	struct names_writer writer = { &encoder->writer.coder.compressor, batch, .span = span };
+	size_t before = encoder->named.len, next = 0;
+	uint64_t removed_ns = tree->keep_from_ns ? tree->keep_from_ns - 1 : 0;
+
+	encoder->named.len = 0;
+	cgroup_each(cgroup, tree) {
+		struct named named;
+
+		if (cgroup->next) {
+			prefetch(cgroup->next->next, sizeof(*cgroup));
+			labels_prefetch(cgroup->next->labels);
+		}
+		namer_labels(encoder->feed->namer, cgroup, now);
+		named = named_now(cgroup);
+		while (next < before && encoder->named.at[next].serial < named.serial)
+			next++;
+		if (next == before || !is_same(&encoder->named.at[next++], &named))
+			names_put(&writer, cgroup, encoder->wall_offset_ns);
+		vec_push(&encoder->named, named);
+		removed_ns = MAX(removed_ns, cgroup->removed_ns);
+	}
+	names_finish(&writer);
+	tree->keep_from_ns = removed_ns + 1;
+}
+
+static void put_block(struct encoder *encoder, struct tally *tally, const struct block_span *span,
+		      struct batch *batch)
+{
+	struct cell_list cells = { 0 };
+
+	vec_each(cell, &tally->cells)
+		vec_push(&cells, *cell);
+	block_add_cells(&encoder->writer, tally, &cells);
+	block_finish(&encoder->writer, tally, span, batch);
+	vec_free(&cells);
+}
+
+static bool continues_stretch(const struct encoder *encoder, uint64_t wall_offset_ns)
+{
+	return encoder->in_stretch &&
+	       wall_offset_ns - encoder->wall_offset_ns + CLOCK_STEP_NS <= 2 * CLOCK_STEP_NS &&
+	       cpuset_equal(&encoder->known, &encoder->feed->topology->known);
+}
+
+void encoder_add(struct encoder *encoder, struct tally *tally, struct batch *batch)
+{
+	struct block_span span = { .elapsed_ns = tally->elapsed_ns };
+	bool new_stretch = !continues_stretch(encoder, tally->wall_offset_ns), new_segment;
+	uint64_t revisions = namer_revisions(encoder->feed->namer);
+	size_t uncharged;
+
+	if (new_stretch) {
+		encoder->in_stretch = true;
+		encoder->wall_offset_ns = tally->wall_offset_ns;
+		encoder->known = encoder->feed->topology->known;
+		encoder->id = (struct segment_id){ encoder->id.stretch + 1, 0 };
+	}
+	span.start_ns = tally->start_ns + encoder->wall_offset_ns;
+	span.end_ns = tally->end_ns + encoder->wall_offset_ns;
+	span.first_ns = span.last_ns = span.end_ns - (span.end_ns - span.start_ns) / 2;
+	new_segment = new_stretch || !segment_has_room(&encoder->segment, TIER_INTERVALS,
+						       &encoder->limits, span.last_ns);
+	if (new_segment) {
+		encoder->id.number += !new_stretch;
+		encoder->segment = (struct segment_fill){ .first_ns = span.first_ns };
+		vec_free(&encoder->named);
+		encoder_describe(encoder, &span, batch);
+	}
+	put_names(encoder, tally->end_ns, &span, batch);
+	/* Naming a cgroup may have changed what one before it is called. */
+	if (revisions != namer_revisions(encoder->feed->namer))
+		put_names(encoder, tally->end_ns, &span, batch);
+	uncharged = new_segment ? batch->bytes.len : 0;
+	put_block(encoder, tally, &span, batch);
+	encoder->segment.bytes += batch->bytes.len - uncharged;
+	batch_seal(batch, TIER_INTERVALS, encoder->id.stretch, encoder->id.number);
+}

@@ -1,0 +1,45 @@
+/* Records of names: where each cgroup is in the tree, its labels, and when it was removed. */
+#pragma once
+
+#include "cgroup/tree.h"
+#include "history/compress.h"
+#include "history/store.h"
+
+/* Tasks that are dying still count for a few seconds after their cgroup is removed. */
+#define AFTERLIFE_NS (10 * NS_PER_SEC)
+
+/* Gathers entries into records of a bounded size. Start with the first three members. */
+struct names_writer {
+	struct compressor *compressor;
+	struct batch *batch;
+	const struct block_span *span; /* of the block that follows them */
+	struct bytes entries, entry;
+};
+
+/* The readers point into the record's plain bytes. */
+struct name_entry {
+	uint64_t id, parent_id; /* parent_id is 0 for the root, [idle], [lost] and [uncore] */
+	uint64_t removed_ns;	/* a wall time, or 0 */
+	struct reader whole;	/* the entry as it is stored */
+	struct reader fields;	/* for the two functions at the end */
+};
+
+/* The cgroup has labels, and comes after its parent. */
+void names_put(struct names_writer *writer, const struct cgroup *cgroup, uint64_t wall_offset_ns);
+void names_copy(struct names_writer *writer, const struct name_entry *entry);
+
+/* Adds what is left to the batch, and frees the writer's buffers. */
+void names_finish(struct names_writer *writer);
+
+/* Returns a record's entries, which are in plain. A damaged one has none, and is marked. */
+struct reader names_read(struct store *store, struct segment *segment, struct record *record,
+			 struct compressor *compressor, struct bytes *plain);
+
+/* Returns false at the end of plain, which has then failed if it was malformed. */
+bool names_next(struct reader *plain, struct name_entry *entry);
+
+/* NULL if it has none that a cgroup could have. The caller frees it. */
+char *name_entry_name(const struct name_entry *entry);
+
+/* Adds the entry's title and labels. */
+void name_entry_labels(const struct name_entry *entry, struct labels *labels);

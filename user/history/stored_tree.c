@@ -1,0 +1,293 @@
+#include "history/stored_tree.h"
+
+#include <limits.h>
+#include <sys/param.h>
+
+/* A container's name can be learnt a little after its first counts. */
+#define LOOK_AHEAD_NS (5 * NS_PER_SEC)
+
+/* What a cgroup takes here and in a report, beyond its texts and its counts. */
+enum { CGROUP_BYTES = 1024, DEPTH_MAX = PATH_MAX / 2 };
+
+/* Fewer removed cgroups than this are not worth a look. */
+enum { PRUNE_AT_LEAST = 1024 };
+
+/* Where an entry comes from. */
+struct origin {
+	const struct segment *segment;
+	uint64_t boot, time_ns;
+};
+
+void stored_tree_free(struct stored_tree *tree)
+{
+	hash_release(tree->ids, free);
+	pointer_map_free(&tree->found);
+	HASH_CLEAR(hh, tree->by_name);
+	vec_each(stored, &tree->all)
+		free(*stored);
+	vec_free(&tree->all);
+	compressor_free(&tree->compressor);
+}
+
+static struct stored_id *find_id(const struct stored_tree *tree, uint64_t boot, uint64_t id)
+{
+	struct stored_id wanted = { .key = { boot, id } }, *found;
+
+	HASH_FIND_BYHASHVALUE(hh, tree->ids, &wanted.key, sizeof(wanted.key),
+			      hash_number(id + (boot << 40)), found);
+	return found;
+}
+
+/* Every cell and every cause needs this. */
+struct cgroup *stored_tree_find(struct stored_tree *tree, uint64_t boot, uint64_t id)
+{
+	const struct stored_id *stored;
+	struct cgroup *cgroup;
+
+	if (boot != tree->found_boot)
+		pointer_map_clear(&tree->found);
+	tree->found_boot = boot;
+	cgroup = pointer_map_find(&tree->found, id);
+	if (cgroup || !(stored = find_id(tree, boot, id)))
+		return cgroup;
+	pointer_map_put(&tree->found, id, stored->stored->cgroup);
+	return stored->stored->cgroup;
+}
+
+static struct stored_id *add_id(struct stored_tree *tree, uint64_t boot, uint64_t id)
+{
+	struct stored_id *added = xcalloc(1, sizeof(*added));
+
+	added->key.boot = boot;
+	added->key.id = id;
+	HASH_ADD_BYHASHVALUE(hh, tree->ids, key, sizeof(added->key), hash_number(id + (boot << 40)),
+			     added);
+	return added;
+}
+
+/* A cgroup that a view has let go as removed cannot come back, so it is made anew. */
+static bool is_over(const struct stored_cgroup *stored, const struct origin *origin)
+{
+	return stored->missed && stored->cgroup->removed_ns < origin->time_ns;
+}
+
+static struct stored_cgroup *add_stored(struct stored_tree *tree, struct cgroup *cgroup)
+{
+	struct stored_cgroup *stored = xcalloc(1, sizeof(*stored));
+
+	stored->cgroup = cgroup;
+	if (!cgroup->labels)
+		cgroup->labels = xcalloc(1, sizeof(*cgroup->labels));
+	return vec_push(&tree->all, stored);
+}
+
+static struct stored_cgroup *child_for(struct stored_tree *tree, const struct name_entry *entry,
+				       struct cgroup *parent, const char *name,
+				       const struct origin *origin)
+{
+	struct stored_cgroup wanted = { .key = { parent, checksum(name, strlen(name)) } };
+	struct stored_cgroup *same_path, *stored;
+	unsigned int hash = hash_number((uintptr_t)parent + (wanted.key.name_crc << 24));
+
+	HASH_FIND_BYHASHVALUE(hh, tree->by_name, &wanted.key, sizeof(wanted.key), hash, same_path);
+	if (same_path && same_path->boot != origin->boot && !same_path->cgroup->removed_ns &&
+	    (!entry->removed_ns || same_path->named_ns < origin->time_ns) &&
+	    strcmp(same_path->cgroup->name, name) == 0)
+		return same_path;
+	stored = add_stored(tree, cgroup_tree_add_child(tree->tree, entry->id, parent, name));
+	stored->key = wanted.key;
+	stored->has_name = true;
+	if (same_path) {
+		HASH_DEL(tree->by_name, same_path);
+		same_path->has_name = false;
+	}
+	HASH_ADD_BYHASHVALUE(hh, tree->by_name, key, sizeof(stored->key), hash, stored);
+	return stored;
+}
+
+/* NULL if the entry has no place in the tree. One that was renamed becomes another cgroup. */
+static struct stored_cgroup *place(struct stored_tree *tree, const struct name_entry *entry,
+				   struct stored_cgroup *known, const struct origin *origin)
+{
+	struct cgroup *parent = stored_tree_find(tree, origin->boot, entry->parent_id);
+	struct cgroup_tree *cgroups = tree->tree;
+	char *name;
+
+	if (entry->id >= CGROUP_ID_UNCORE)
+		return known ?: add_stored(tree, cgroup_tree_find(cgroups, entry->id));
+	if (!entry->parent_id)
+		return known ?: add_stored(tree, cgroups->root);
+	name = parent && parent->depth < DEPTH_MAX ? name_entry_name(entry) : NULL;
+	if (name && !(known && known->cgroup->parent == parent && !is_over(known, origin) &&
+		      strcmp(known->cgroup->name, name) == 0))
+		known = child_for(tree, entry, parent, name, origin);
+	free(name);
+	return known;
+}
+
+static void mark_removed(struct stored_tree *tree, struct cgroup *cgroup, uint64_t removed_ns)
+{
+	if (!cgroup->parent)
+		return;
+	if (!cgroup->removed_ns)
+		vec_push(&tree->tree->removed, cgroup);
+	cgroup->removed_ns = removed_ns;
+}
+
+static void mark_missed(struct stored_tree *tree, struct stored_cgroup *stored, uint64_t by_ns)
+{
+	if (stored->named_ns >= by_ns || stored->cgroup->removed_ns || !stored->cgroup->parent)
+		return;
+	mark_removed(tree, stored->cgroup, MAX(by_ns - 1, 1));
+	stored->missed = true;
+}
+
+static bool is_unchanged(struct stored_tree *tree, const struct stored_id *id,
+			 const struct name_entry *entry, uint32_t crc, const struct origin *origin)
+{
+	return id && id->crc == crc && !is_over(id->stored, origin) &&
+	       id->stored->cgroup->parent == stored_tree_find(tree, origin->boot, entry->parent_id);
+}
+
+/* Returns how much memory it may have taken. */
+static size_t take_entry(struct stored_tree *tree, const struct name_entry *entry,
+			 const struct origin *origin)
+{
+	struct stored_id *id = find_id(tree, origin->boot, entry->id);
+	size_t len = entry->whole.end - entry->whole.at, bytes = 0;
+	uint32_t crc = checksum(entry->whole.at, len);
+	struct stored_cgroup *stored = id ? id->stored : NULL;
+
+	if (!is_unchanged(tree, id, entry, crc, origin)) {
+		stored = place(tree, entry, stored, origin);
+		if (!stored)
+			return 0;
+		id = id ?: add_id(tree, origin->boot, entry->id);
+		id->stored = stored;
+		pointer_map_remove(&tree->found, entry->id);
+		id->crc = crc;
+		if (origin->time_ns >= stored->named_ns)
+			name_entry_labels(entry, stored->cgroup->labels);
+		if (entry->removed_ns)
+			mark_removed(tree, stored->cgroup, entry->removed_ns);
+		stored->missed &= !entry->removed_ns;
+		tree->changes++;
+		bytes = CGROUP_BYTES + strlen(stored->cgroup->path) + 16 * len;
+		stored->bytes += bytes;
+	}
+	stored->boot = origin->boot;
+	stored->named_in = origin->segment;
+	stored->named_ns = MAX(stored->named_ns, origin->time_ns);
+	mark_missed(tree, stored, tree->present_ns);
+	return bytes;
+}
+
+static int read_names(struct stored_tree *tree, struct segment *segment, struct record *record,
+		      uint64_t boot, struct error *err)
+{
+	const struct origin origin = { segment, boot, record->span.start_ns };
+	struct bytes plain = { 0 };
+	struct reader in = names_read(tree->store, segment, record, &tree->compressor, &plain);
+	struct name_entry entry;
+	int ret = 0;
+
+	while (!ret && names_next(&in, &entry))
+		ret = store_take_room(tree->store, take_entry(tree, &entry, &origin), err);
+	if (in.failed)
+		record_lose(tree->store, segment, record);
+	vec_free(&plain);
+	return ret;
+}
+
+/* A segment begins by naming all that exist, so the others went while nothing was recorded. */
+static void remove_missing(struct stored_tree *tree, const struct segment *segment,
+			   uint64_t start_ns)
+{
+	for (size_t i = tree->all.len; i--;)
+		if (tree->all.at[i]->named_in != segment)
+			mark_missed(tree, tree->all.at[i], start_ns);
+}
+
+/* Children come after their parents, and hold them. Those that go are left without a cgroup. */
+static void forget_cgroups(struct stored_tree *tree, uint64_t before_ns)
+{
+	tree->tree->removed.len = 0;
+	for (size_t i = tree->all.len; i--;) {
+		struct stored_cgroup *stored = tree->all.at[i];
+		struct cgroup *cgroup = stored->cgroup;
+
+		if (!cgroup->removed_ns)
+			continue;
+		if (cgroup->holds || cgroup->removed_ns >= before_ns) {
+			vec_push(&tree->tree->removed, cgroup);
+			continue;
+		}
+		cgroup_tree_forget(tree->tree, cgroup);
+		stored->cgroup = NULL;
+		tree->store->room += stored->bytes;
+		tree->pruned_ns = MAX(tree->pruned_ns, before_ns);
+	}
+}
+
+static void prune(struct stored_tree *tree, uint64_t before_ns)
+{
+	struct stored_id *id, *next;
+	size_t kept = 0;
+
+	if (tree->tree->removed.len < 2 * tree->kept + PRUNE_AT_LEAST)
+		return;
+	if (tree->selection)
+		selection_update(tree->selection, tree->since_ns);
+	forget_cgroups(tree, before_ns);
+	HASH_ITER(hh, tree->ids, id, next) {
+		if (id->stored->cgroup)
+			continue;
+		HASH_DEL(tree->ids, id);
+		free(id);
+	}
+	vec_each(stored, &tree->all) {
+		if ((*stored)->cgroup) {
+			tree->all.at[kept++] = *stored;
+			continue;
+		}
+		if ((*stored)->has_name)
+			HASH_DEL(tree->by_name, *stored);
+		free(*stored);
+	}
+	tree->all.len = kept;
+	tree->kept = tree->tree->removed.len;
+	tree->changes++;
+	pointer_map_clear(&tree->found);
+}
+
+int stored_tree_read(struct stored_tree *tree, struct segment *segment, const struct record *block,
+		     uint64_t boot, struct error *err)
+{
+	uint64_t slack_ns = AFTERLIFE_NS + segment->stretch->info->interval_ns;
+	uint64_t needed_ns = block->span.start_ns - MIN(block->span.start_ns, slack_ns),
+		 first_ns = 0;
+	bool fresh;
+	int ret = 0;
+
+	if (needed_ns < tree->pruned_ns) {
+		tree->pruned_ns = 0;
+		tree->pass++;
+	}
+	segment->names_read = segment->names_pass == tree->pass ? segment->names_read : 0;
+	segment->names_pass = tree->pass;
+	fresh = !segment->names_read;
+	for (; !ret && segment->names_read < segment->records.len; segment->names_read++) {
+		struct record *record = &segment->records.at[segment->names_read];
+
+		if (record > block && record->span.start_ns > block->span.end_ns + LOOK_AHEAD_NS)
+			break;
+		if (record->type != RECORD_NAMES || record_is_spare(segment, record))
+			continue;
+		first_ns = first_ns ?: record->span.start_ns;
+		prune(tree, needed_ns);
+		ret = read_names(tree, segment, record, boot, err);
+	}
+	if (!ret && fresh && !segment->damaged)
+		remove_missing(tree, segment, first_ns);
+	return ret;
+}
