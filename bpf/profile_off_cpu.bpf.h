@@ -200,6 +200,28 @@ int on_wakeup(const __u64 *ctx)
 	return 0;
 }
 
+/* A new thread waits for its first turn without having left a CPU, so it has no user stack. */
+SEC("tp_btf/sched_wakeup_new")
+int on_new_thread(__u64 *ctx)
+{
+	struct task_struct *task = (void *)ctx[0];
+	struct scratch *scratch = scratch_of(SCRATCH_HOOK);
+	struct profile_cpu *cpu = enabled_cpu();
+	__u64 key = (__u64)task, now = bpf_ktime_get_ns();
+	struct profile_thread thread = { .left_ns = now,
+					 .woken_ns = now,
+					 .cgroup_id = cgroup_if_waiting(task, 0) };
+
+	if (!scratch || !cpu || !thread.cgroup_id || now >= stop_ns)
+		return 0;
+	start_record(&scratch->record, PROFILE_USER_STACK, thread.cgroup_id);
+	bpf_get_current_comm(scratch->record.comm, sizeof(scratch->record.comm));
+	thread.stack_id = send_user_stack(ctx, cpu, scratch, single_use_id(task, now));
+	if (bpf_map_update_elem(&threads, &key, &thread, BPF_ANY))
+		cpu->lost++;
+	return 0;
+}
+
 /* A task's number in the pid namespace of whoever reads the iterator. */
 static __always_inline __u32 visible_pid(struct task_struct___process *task)
 {

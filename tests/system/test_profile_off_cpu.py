@@ -122,3 +122,13 @@ def test_waiting_for_a_cpu_is_not_blocking(shown, tmp_path):
         assert ours.nanoseconds("spin") == pytest.approx(by_kernel, rel=0.05)
     else:
         assert ours.nanoseconds("spin") < 0.02 * by_kernel
+
+
+@pytest.mark.parametrize("options", [[], ["--cpu-wait"]])
+def test_a_new_threads_wait_for_its_first_turn_counts(options, tmp_path):
+    delays = tmp_path / "delays"
+    ours = report("--off-cpu", *options, "--", "sh", "-c", f"exec {CGBLOCK} born >{delays}")
+    by_kernel = sum(map(int, delays.read_text().split()))
+    assert by_kernel > 400 * MS
+    assert ours.rows[0]["cpu_wait"] >= 0.98 * by_kernel
+    assert "warning" not in ours.messages

@@ -7,6 +7,7 @@
  *          wait_for_signal. It prints a line once they have started
  *   queued two threads spin on one CPU and never block. Each prints the nanoseconds that the
  *          kernel says it waited for the CPU
+ *   born   ten threads start on one CPU and cannot run there for 50 ms. Each prints the same
  */
 #include <pthread.h>
 #include <sched.h>
@@ -89,7 +90,7 @@ static unsigned long long run_delay(void)
 	return strtoull(line + strcspn(line, " "), NULL, 10);
 }
 
-/* The wait before a thread first runs is left out, since a profile has no stack for it. */
+/* The wait before a thread first runs is left out, since it is not in this function. */
 DISTINCT void *spin(void *unused)
 {
 	unsigned long long before = run_delay();
@@ -108,6 +109,28 @@ static void stay_on_this_cpu(void)
 	CPU_ZERO(&cpus);
 	CPU_SET(sched_getcpu(), &cpus);
 	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+DISTINCT void *print_delay(void *unused)
+{
+	printf("%llu\n", run_delay());
+	return unused;
+}
+
+/* Under SCHED_FIFO, which they inherit, they wait until their parent blocks. */
+static void start_behind_us(void)
+{
+	struct timespec used = { 0 };
+	pthread_t threads[10];
+
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }))
+		abort();
+	for (int i = 0; i < 10; i++)
+		threads[i] = start(print_delay);
+	while (used.tv_nsec < 50000000)
+		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	for (int i = 0; i < 10; i++)
+		pthread_join(threads[i], NULL);
 }
 
 int main(int argc, char **argv)
@@ -130,8 +153,12 @@ int main(int argc, char **argv)
 		stay_on_this_cpu();
 		other = start(spin);
 		pthread_join(start(spin), NULL);
+	} else if (strcmp(mode, "born") == 0) {
+		stay_on_this_cpu();
+		start_behind_us();
+		return 0;
 	} else {
-		fputs("usage: cgblock known|hung|queued\n", stderr);
+		fputs("usage: cgblock known|hung|queued|born\n", stderr);
 		return 2;
 	}
 	return pthread_join(other, NULL);

@@ -181,7 +181,9 @@ static int start_timing_waits(struct sampler *sampler, struct error *err)
 	bpf->links.on_wakeup = bpf_program__attach(bpf->progs.on_wakeup);
 	if (bpf->links.on_wakeup)
 		bpf->links.on_switch = bpf_program__attach(bpf->progs.on_switch);
-	if (!bpf->links.on_switch)
+	if (bpf->links.on_switch)
+		bpf->links.on_new_thread = bpf_program__attach(bpf->progs.on_new_thread);
+	if (!bpf->links.on_new_thread)
 		return libbpf_explain(err, -errno, "attach to the scheduler");
 	return sleepers_begin(bpf, &sampler->reader, sampler->request.stack_size, err)
 		       ?: take_in(sampler, false, err);
