@@ -6,6 +6,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -349,10 +350,19 @@ static enum MHD_Result on_request(void *context, struct MHD_Connection *connecti
 	return route(http, connection, url);
 }
 
+/* A daemon that fails to start has closed its listener or not, by how far it got. */
+static void close_if_copy(int fd, int original)
+{
+	struct stat a, b;
+
+	if (!fstat(fd, &a) && !fstat(original, &b) && a.st_ino == b.st_ino && a.st_dev == b.st_dev)
+		close(fd);
+}
+
 static int start_daemon(struct http *http, struct error *err)
 {
 	struct tls_options tls = tls_options(&http->tls);
-	int listener = fcntl(http->listener, F_DUPFD_CLOEXEC, 0);
+	int listener = fcntl(http->listener, F_DUPFD_CLOEXEC, 0), ret;
 
 	http->stopping = false;
 	if (listener >= 0)
@@ -365,7 +375,11 @@ static int start_daemon(struct http *http, struct error *err)
 			MHD_OPTION_NOTIFY_CONNECTION, on_connection, http,
 			MHD_OPTION_NOTIFY_COMPLETED, on_finished, NULL, MHD_OPTION_ARRAY, tls.items,
 			MHD_OPTION_END);
-	return http->daemon ? 0 : error_errno(err, "cannot start the HTTP server");
+	if (http->daemon)
+		return 0;
+	ret = error_errno(err, "cannot start the HTTP server");
+	close_if_copy(listener, http->listener);
+	return ret;
 }
 
 static void stop_daemon(struct http *http)
