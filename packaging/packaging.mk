@@ -16,7 +16,7 @@ PREFIXED := $(BUILD)/prefix$(abspath /$(PREFIX))
 PREFIXED_SOURCES := $(shell grep -l CGPERF_PREFIX $(SOURCES))
 MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.1.scd))
 EXAMPLES := $(wildcard deploy/grafana/* deploy/kubernetes/* deploy/prometheus/*)
-MANUAL := $(wildcard README.md docs/*.md docs/dev/*.md)
+MANUAL := $(wildcard README.md CHANGELOG.md docs/*.md docs/dev/*.md)
 CONFIGURATION = $(DESTDIR)$(SYSCONFDIR)/cgperf/serve.conf
 
 # Each word is MODE:FILE:DESTINATION.

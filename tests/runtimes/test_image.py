@@ -1,7 +1,7 @@
 """The image of deploy/Containerfile, run with the commands in docs/deployment.md."""
 
 import pytest
-from asking import SPIN, documented, wait_for_series
+from asking import METRICS, SPIN, documented, wait_for_series
 
 
 @pytest.mark.parametrize("runtime", ["docker", "podman"])
@@ -11,6 +11,7 @@ def test_the_documented_command_serves_names_on_a_stock_host(guest, busybox, ima
     try:
         guest.run(f"{runtime} run -d --network none --cpus 0.2 --name beside {busybox} {SPIN}")
         wait_for_series(guest, 'container="beside"', f'image="{busybox}"', seconds=120)
+        assert "403" in guest.attempt(f"runuser -u nobody -- {METRICS}").stderr
         (row,) = guest.rows(f"{runtime} exec cgperf cgperf blame --last 1m --container beside --format json")
         assert row["causes"][0]["kind"] == "throttled"
     finally:

@@ -27,7 +27,7 @@ def test_an_upgrade_keeps_an_edited_configuration_and_restarts_the_collector(gue
         wait_for_series(guest, "cgperf_cpu_wait_seconds_total{")
         assert scrape(guest).value("cgperf_series_limit") == 54321
         assert ask(guest, "blame --last 1m")
-        # The old file has no data-dir, so this is the step that docs/install.md gives.
+        # The old file has no data-dir, so this is the step that CHANGELOG.md gives.
         guest.run(f"grep ^data-dir {CONFIG}.dpkg-dist >>{CONFIG}; systemctl restart cgperf")
         guest.wait_for("find /var/lib/cgperf/history -type f -size +0 | grep .")
     finally:
@@ -42,6 +42,29 @@ def test_members_of_the_group_need_no_sudo(guest, collector):
     guest.run(f"{AS_ANN} tmux kill-server")
     outsider = guest.attempt("runuser -u nobody -- cgperf stat --last 1m")
     assert outsider.status == 1 and "group" in outsider.stderr
+
+
+def test_the_group_and_a_prometheus_that_is_installed_later_may_scrape(guest, collector):
+    assert "cgperf_build_info" in guest.run(f"{AS_ANN} {METRICS}")
+    assert "--scrape-user nobody" in guest.run(f"runuser -u nobody -- {METRICS.replace('-f', '-')}")
+    guest.wait_for("journalctl -u cgperf | grep 'refused a scrape: user nobody'")
+    guest.run("adduser --system --group --no-create-home prometheus")
+    assert "cgperf_build_info" in guest.run(f"runuser -u prometheus -- {METRICS}")
+    guest.run("grep ^tcp_diag /proc/modules")  # so the sandbox allows the quick way
+
+
+def test_the_unit_takes_a_token_and_a_key_that_only_root_may_read(guest, collector):
+    guest.run(f"""
+        cd /etc/cgperf; cp {CONFIG} /tmp/serve.conf; umask 077; echo s3cret >token
+        openssl req -x509 -nodes -subj /CN=localhost -out cert.pem -keyout key.pem
+        printf '%s\\n' token-file=$PWD/token tls-cert=$PWD/cert.pem tls-key=$PWD/key.pem >>{CONFIG}
+        systemctl reload cgperf""")
+    try:
+        https = "curl -fsS --cacert /etc/cgperf/cert.pem https://localhost:9579/metrics"
+        assert "401" in guest.attempt(https).stderr
+        assert "cgperf_build_info" in guest.run(f"{https} -H 'Authorization: Bearer s3cret'")
+    finally:
+        guest.run(f"cp /tmp/serve.conf {CONFIG}; rm /etc/cgperf/token /etc/cgperf/*.pem; systemctl reload cgperf")
 
 
 @pytest.mark.parametrize("line, cause", [("lingr = 5", "line"), ("listen = 127.0.0.1:9580", "takes a restart")])
