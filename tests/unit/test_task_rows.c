@@ -164,9 +164,24 @@ static void uncore_keeps_its_row_where_cgroups_have_none(void **state)
 
 #define scene_test(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
+TEST(a_note_of_another_task_under_the_same_key_is_refused)
+{
+	struct task_note first = { 5, 10, .process_start = 100, .named_ns = 1,
+				   .process_comm = "a" };
+	struct task_note second = { 5, 10, .process_start = 200, .named_ns = 2,
+				    .process_comm = "b" };
+	struct task *tasks = NULL;
+
+	assert_true(tasks_note(&tasks, OWNER_TASK | 10, &first, 1));
+	assert_false(tasks_note(&tasks, OWNER_TASK | 10, &second, 2));
+	assert_string_equal(tasks_find(tasks, OWNER_TASK | 10)->process_comm, "a");
+	tasks_free(&tasks);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_note_of_another_task_under_the_same_key_is_refused),
 		scene_test(scaled_counts_add_up_exactly),
 		scene_test(a_task_that_never_had_the_counter_leaves_its_cgroup_scaled),
 		scene_test(threads_make_one_process_with_its_latest_name),

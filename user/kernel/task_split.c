@@ -71,8 +71,8 @@ void task_split_read_note(struct task_split *split, const struct row_head *row)
 {
 	const void *note = &row->words[split->program->layout.words];
 
-	if (owner_is_task(row->owner))
-		tasks_note(&split->tasks, row->owner, note, now_ns());
+	if (owner_is_task(row->owner) && !tasks_note(&split->tasks, row->owner, note, now_ns()))
+		split->confused = true;
 }
 
 /* BPF also gives keys to tasks that merely share a bit, and to those of new cgroups. */
@@ -82,9 +82,7 @@ static bool is_in_scope(const struct task_split *split, const struct task *task)
 
 	if (scope->listed)
 		return task_list_has(scope->listed, &task->id);
-	return scope->level &&
-	       (!scope->wants ||
-		rule_of(split)->bitmap[split_word(task->cgroup_id)] & split_bit(task->cgroup_id));
+	return scope->level && (!scope->wants || scope->wants(scope->context, task->node.parent));
 }
 
 /* `unknown` takes the place of a key that no note has explained. */
@@ -96,7 +94,7 @@ static struct task *resolve(const struct task_split *split, uint64_t *owner, uin
 		return NULL;
 	task = tasks_find(split->tasks, *owner);
 	*owner = task ? task->cgroup_id : unknown;
-	return task && is_in_scope(split, task) && task_find_cgroup(task, split->tree) ? task
+	return task && task_find_cgroup(task, split->tree) && is_in_scope(split, task) ? task
 										       : NULL;
 }
 
@@ -105,7 +103,8 @@ static void check_refusals(struct task_split *split, struct snapshot *snapshot)
 	uint64_t refused =
 		__atomic_load_n(&split->program->bpf->bss->tasks_refused, __ATOMIC_RELAXED);
 
-	snapshot->tasks_incomplete = refused != split->refused;
+	snapshot->tasks_incomplete = refused != split->refused || split->confused;
+	split->confused = false;
 	split->refused = refused;
 	if (!snapshot->tasks_incomplete || split->warned)
 		return;

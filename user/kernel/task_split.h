@@ -12,6 +12,7 @@ struct task_split {
 	struct task *tasks;
 	uint64_t resolved_ns; /* the end of the last snapshot */
 	uint64_t refused;     /* BPF's count at that time */
+	bool confused;	      /* two tasks had one key since the last snapshot */
 	bool warned;
 };
 

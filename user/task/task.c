@@ -31,20 +31,29 @@ static struct task *add_task(struct task **tasks, uint64_t key, const struct tas
 	return task;
 }
 
-void tasks_note(struct task **tasks, uint64_t key, const struct task_note *note, uint64_t now)
+static bool is_note_of(const struct task_note *note, const struct task *task)
+{
+	return note->cgroup == task->cgroup_id && note->process_start == task->id.process_start &&
+	       note->thread_start == task->id.thread_start;
+}
+
+bool tasks_note(struct task **tasks, uint64_t key, const struct task_note *note, uint64_t now)
 {
 	struct task *task = tasks_find(*tasks, key);
 
 	if (!task && !note->cgroup)
-		return;
+		return true;
 	task = task ?: add_task(tasks, key, note);
+	if (note->cgroup && !is_note_of(note, task))
+		return false;
 	task->seen_ns = now;
 	/* CPUs are read one after another, so an older name can come after a newer one. */
 	if (note->named_ns <= task->named_ns)
-		return;
+		return true;
 	task->named_ns = note->named_ns;
 	memcpy(task->process_comm, note->process_comm, TASK_COMM_BYTES - 1);
 	memcpy(task->thread_comm, note->thread_comm, TASK_COMM_BYTES - 1);
+	return true;
 }
 
 bool task_find_cgroup(struct task *task, const struct cgroup_tree *tree)

@@ -57,8 +57,11 @@ int task_id_compare(const struct task_id *a, const struct task_id *b);
 /* The task of this key in a uthash table, or NULL. */
 struct task *tasks_find(struct task *tasks, uint64_t key);
 
-/* Takes in the note of a row. A task that is new is added, if the note says whose it is. */
-void tasks_note(struct task **tasks, uint64_t key, const struct task_note *note, uint64_t now);
+/*
+ * Takes in the note of a row. A task that is new is added, if the note says whose it is. Returns
+ * false if the key is another task's.
+ */
+bool tasks_note(struct task **tasks, uint64_t key, const struct task_note *note, uint64_t now);
 
 /* Links the task to its cgroup. Returns false if the tree does not have that. */
 bool task_find_cgroup(struct task *task, const struct cgroup_tree *tree);
