@@ -4,7 +4,9 @@
  *
  * A CPU's state is touched only on that CPU, and never from two programs at once: the switch and
  * attach hooks run with interrupts off, and a flush runs in an interrupt or with preemption off.
+ * The wake-up and migration hooks act for any CPU, and keep to what is remembered of their task.
  */
+#include "migration.bpf.h"
 #include "runnable.bpf.h"
 #include "untraced.bpf.h"
 
@@ -22,7 +24,7 @@ int cgperf_switch(__u64 *args)
 	bool is_suspect = tgid == suspect_tgid;
 
 	if (!state) {
-		note_switch(0, cpu, prev, next);
+		note_switch(0, cpu, prev, next, (__u8)args[0]);
 		return 0;
 	}
 	if (state->task != (__u64)prev && state->task)
@@ -41,16 +43,20 @@ int cgperf_switch(__u64 *args)
 		state->owner = owner ? owner : OWNER_LOST;
 		set_task_key(state, cpu, key);
 	}
-	note_switch(state, cpu, prev, next);
+	note_switch(state, cpu, prev, next, (__u8)args[0]);
 	if (is_suspect)
 		note_suspect(state, (struct task_struct *)state->task);
 	return 0;
 }
 
 /* Credits the owner, and passes the CPU to the cgroup that the running task is in by now. */
-static __always_inline void flush(struct cpu_state *state, __u32 cpu, struct task_struct *task,
-				  bool is_first)
+__noinline int flush_cpu(__u32 cpu, __u32 is_first)
 {
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	struct cpu_state *state = active_state(cpu);
+
+	if (!state)
+		return 0;
 	if (state->task && state->task != (__u64)task)
 		catch_up(state, cpu, false);
 	name_running_task(state, credit(state, cpu, 0, false), task);
@@ -62,6 +68,7 @@ static __always_inline void flush(struct cpu_state *state, __u32 cpu, struct tas
 	state->owner = probe_owner_of(task);
 	state->task_key = probe_task_key(cpu, (__u64)task, state->owner);
 	note_flush(state, cpu, task, is_first);
+	return 0;
 }
 
 /* Run by user space on one CPU. After a swap it returns the list of the table that was left. */
@@ -74,7 +81,7 @@ int cgperf_flush(__u64 *args)
 
 	if (!state)
 		return 0;
-	flush(state, cpu, task, args[0] == FLUSH_FIRST);
+	flush_cpu(cpu, args[0] == FLUSH_FIRST);
 	if (args[0] == FLUSH_ONLY)
 		return 0;
 	note_runnable_cgroups(cpu, task);
@@ -85,8 +92,15 @@ int cgperf_flush(__u64 *args)
 	return (int)newest;
 }
 
+/* Under PREEMPT_RT a spin lock is a mutex, and leaves interrupts on. */
+static __always_inline bool locks_disable_interrupts(void)
+{
+	return bpf_core_field_exists(((struct spinlock *)0)->rlock);
+}
+
 /*
  * A running task changes cgroup with no switch. BPF cannot interrupt another CPU; user space can.
+ * It also flushes this CPU, if a flush or a switch could interrupt the hook.
  */
 SEC("tp_btf/cgroup_attach_task")
 int cgperf_moved(__u64 *args)
@@ -98,25 +112,46 @@ int cgperf_moved(__u64 *args)
 
 	if (to->root->hierarchy_id != hierarchy)
 		return 0;
-	if (state && state->tgid == (__u32)task->tgid)
-		flush(state, cpu, (struct task_struct *)bpf_get_current_task(), false);
+	if (locks_disable_interrupts() && state && state->tgid == (__u32)task->tgid)
+		flush_cpu(cpu, false);
 	wake_reader(WAKE_TASK_MOVED, task->tgid);
 	return 0;
 }
 
-/* This also fires as a sleeping task is woken on another CPU, and then there is nothing to do. */
+/* The task's run queue is locked, unless the task is running and has woken itself. */
+SEC("tp_btf/sched_wakeup")
+int cgperf_wakeup(__u64 *args)
+{
+	struct task_struct *task = (void *)args[0];
+	struct rq *rq;
+
+	if (!measures_waits())
+		return 0;
+	rq = task->se.cfs_rq->rq;
+	if (rq->curr != task)
+		begin_wait(task, rq);
+	return 0;
+}
+
 SEC("tp_btf/sched_migrate_task")
 int cgperf_migrate(__u64 *args)
 {
 	struct task_struct *task = (void *)args[0];
-	struct waiter *waiter;
 
-	if (!measures_waits())
-		return 0;
-	waiter = find_waiter(task->pid, task->sched_info.run_delay, task->sched_info.pcount);
-	if (!waiter || waiter->delay + waiter->earlier == task->sched_info.run_delay)
-		return 0;
-	note_migration(task->se.cfs_rq->rq->cpu, as_number(task), task->sched_info.run_delay);
+	if (measures_waits() && is_waiting(task))
+		note_migration(task->se.cfs_rq->rq->cpu, as_number(task), args[1],
+			       is_unlisted(task));
+	return 0;
+}
+
+/* Run once by user space, after the hooks are attached: finds those that were waiting before. */
+SEC("iter/task")
+int cgperf_unlisted(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+
+	if (measures_waits() && task && is_runnable(task, load_field) && is_unlisted(task))
+		add_unlisted(task->se.cfs_rq->rq->cpu, as_number(task));
 	return 0;
 }
 

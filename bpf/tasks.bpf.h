@@ -145,9 +145,19 @@ static __always_inline struct row_head *find_task_row(struct cpu_state *state, _
 	return 0;
 }
 
+/* A key has only a hash of these two. */
+static __always_inline bool is_note_of(const struct task_note *note, struct task_struct *task,
+				       __u64 cgroup)
+{
+	if (note->cgroup != cgroup)
+		return false;
+	return split.threads ? note->thread_start == BPF_CORE_READ(task, start_time)
+			     : note->process_start == BPF_CORE_READ(task, group_leader, start_time);
+}
+
 /*
- * Returns the key, or 0 if there is no room. A key is used only once it has a row, because it is
- * from the row's note that user space learns whose it is.
+ * Returns the key, or 0 if there is no room or it is taken. A key is used only once it has a row,
+ * because it is from the row's note that user space learns whose it is.
  */
 __noinline __u64 admit_task(__u32 cpu, __u64 key, __u64 address, __u64 cgroup)
 {
@@ -157,13 +167,14 @@ __noinline __u64 admit_task(__u32 cpu, __u64 key, __u64 address, __u64 cgroup)
 	if (!layout.tasks || !state)
 		return 0;
 	row = find_task_row(state, cpu, key);
-	if (!row) {
-		__sync_fetch_and_add(&tasks_refused, 1);
-		return 0;
-	}
-	if (!note_of(row)->cgroup)
+	if (row && !note_of(row)->cgroup) {
 		write_note(row, (struct task_struct *)address, cgroup);
-	return key;
+		return key;
+	}
+	if (row && is_note_of(note_of(row), (struct task_struct *)address, cgroup))
+		return key;
+	__sync_fetch_and_add(&tasks_refused, 1);
+	return 0;
 }
 
 /* At a switch, once state->task and state->owner are those of the arriving task. */

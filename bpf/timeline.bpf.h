@@ -15,14 +15,36 @@ struct owner_slice {
 	__u64 start, owner;
 };
 
+/* One wait, as far as it has got. */
+struct wait {
+	__u64 victim, task;
+	__u64 earlier, earlier_key; /* before it came to this run queue */
+	__u64 queued, now;	    /* on this one; `queued` is 0 if it is not known */
+	__u64 held_until, charged;
+	__u64 group, above; /* its se.cfs_rq and se.parent, which a migration changes */
+	bool may_be_throttled;
+};
+
+static __always_inline __u64 length_of(const struct wait *wait)
+{
+	return wait->earlier + wait->now - wait->queued;
+}
+
 struct timeline {
 	__u64 began;	   /* when this CPU was first counted; 0 until then */
 	__u64 offset;	   /* the run queue's clock less the monotonic one, as of the last slice */
 	__u64 spent_until; /* the steps that were taken have used up the allowance until then */
 	__u64 newest[RINGS];
-	union {
-		__u64 slice, start;
-	} walk; /* how far the wait that is being blamed has got */
+
+	/* Scratch state, which only programs on this CPU use. The stack of Linux 5.10 is too small.
+	 */
+	struct wait wait;
+	struct {
+		__u64 slice, start; /* how far the blaming of that wait has got */
+		__u64 ready;	    /* since when nothing but the CPU has held the task back */
+		bool may_be_passed_over;
+	} walk;
+
 	struct owner_slice slices[RINGS][RING_SLICES];
 };
 
@@ -67,11 +89,27 @@ static __always_inline void begin_slice(struct timeline *line, __u64 now, __u64 
 	for (int ring = 1; ring < RINGS; ring++)
 		if ((now - 1) >> grid_bits(ring) != (ended.start - 1) >> grid_bits(ring))
 			*slice_at(line, ring, ++line->newest[ring]) = ended;
-	*slice_at(line, 0, ++line->newest[0]) = (struct owner_slice){ now, owner };
+	*slice_at(line, 0, line->newest[0] + 1) = (struct owner_slice){ now, owner };
+	in_order();
+	line->newest[0]++;
+}
+
+/*
+ * An idle CPU is the cause only while it wakes up. One that went idle though the task was `ready`
+ * has a reason that cannot be seen from here. With 0, that goes for all its idle time.
+ */
+static __always_inline __u64 key_of_slice(const struct owner_slice *slice, __u64 ready)
+{
+	return slice->owner == OWNER_IDLE && slice->start >= ready ? OWNER_LOST : slice->owner;
+}
+
+static __always_inline __u64 ready_since(const struct timeline *line)
+{
+	return line->walk.may_be_passed_over ? 0 : line->walk.ready;
 }
 
 /* A binary search. Returns 0 if the ring does not reach back that far. */
-static __always_inline __u64 search_ring(struct timeline *line, int ring, __u64 when)
+static __always_inline __u64 search_ring(struct timeline *line, int ring, __u64 when, __u64 ready)
 {
 	__u64 at = line->newest[ring] + 1;
 
@@ -84,11 +122,11 @@ static __always_inline __u64 search_ring(struct timeline *line, int ring, __u64 
 		opaque(later);
 		at += step & ~(later >> 63);
 	}
-	return slice_at(line, ring, at)->owner;
+	return key_of_slice(slice_at(line, ring, at), ready);
 }
 
 /* Who had the CPU then, or at the next instant that is still known. OWNER_LOST if none is. */
-__noinline __u64 owner_at(__u32 cpu, __u64 when)
+__noinline __u64 owner_at(__u32 cpu, __u64 when, __u64 ready)
 {
 	struct timeline *line = timeline_of(cpu);
 
@@ -97,7 +135,7 @@ __noinline __u64 owner_at(__u32 cpu, __u64 when)
 #pragma unroll
 	for (int ring = 0; ring < RINGS; ring++) {
 		__u64 step = (1ULL << grid_bits(ring)) - 1;
-		__u64 owner = search_ring(line, ring, (when + step) & ~step);
+		__u64 owner = search_ring(line, ring, (when + step) & ~step, ready);
 
 		if (owner)
 			return owner;
@@ -146,7 +184,8 @@ __noinline __u64 blame_batch_of_samples(__u32 cpu, __u64 victim, __u64 samples, 
 		samples--;
 		opaque(samples);
 		line->walk.start += part;
-		add_cause(cpu, victim, owner_at(cpu, start + random_below(part)), part, length);
+		add_cause(cpu, victim, owner_at(cpu, start + random_below(part), ready_since(line)),
+			  part, length);
 	}
 	return samples;
 }
@@ -180,7 +219,8 @@ __noinline __u64 blame_batch_of_slices(__u32 cpu, __u64 victim, __u64 start, __u
 		const struct owner_slice *slice = slice_at(line, 0, line->walk.slice--);
 		__u64 from = smaller(slice->start > start ? slice->start : start, end);
 
-		add_cause(cpu, victim, slice->owner ?: OWNER_LOST, end - from, length);
+		add_cause(cpu, victim, key_of_slice(slice, ready_since(line)) ?: OWNER_LOST,
+			  end - from, length);
 		end = from;
 	}
 	return end;
@@ -214,7 +254,8 @@ __noinline int blame_owners(__u32 cpu, __u64 victim, __u64 start, __u64 end, __u
 		return 0;
 	newest = newest_slice(line);
 	if (newest->start <= start)
-		return add_cause(cpu, victim, newest->owner, end - start, length);
+		return add_cause(cpu, victim, key_of_slice(newest, ready_since(line)), end - start,
+				 length);
 	if (slice_at(line, 0, line->newest[0] + 1 - allowed_steps(line, start, end))->start > start)
 		return blame_by_samples(cpu, line, victim, start, end, length);
 	return blame_by_slices(cpu, line, victim, start, end, length);

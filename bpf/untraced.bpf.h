@@ -199,5 +199,6 @@ __noinline int credit_both(__u32 cpu, __u32 is_leaving)
 static __always_inline void catch_up(const struct cpu_state *state, __u32 cpu, __u32 is_leaving)
 {
 	credit_both(cpu, is_leaving);
-	note_untraced_arrival(cpu, bpf_get_current_task(), state->evidence.second_time.likely);
+	note_untraced_arrival(cpu, bpf_get_current_task(), state->evidence.second_time.likely,
+			      is_leaving);
 }

@@ -15,9 +15,6 @@ struct {
 	__uint(value_size, sizeof(struct wait_row));
 } wait_rows SEC(".maps");
 
-/* Hides a value from the compiler, which would else drop a bound that the verifier needs. */
-#define opaque(value) __asm__ volatile("" : "+r"(value))
-
 static __always_inline bool measures_waits(void)
 {
 	return wait_table_bits && has_stamps((struct task_struct *)0);
@@ -83,6 +80,16 @@ static __always_inline struct wait_row *lost_wait_row(struct cpu_state *state, _
 		add_wait_row(state, row, index);
 	}
 	return row;
+}
+
+/* Makes this CPU's waits partial. */
+__noinline int note_missed_waits(__u32 cpu)
+{
+	struct cpu_state *state = active_state(cpu);
+
+	if (measures_waits() && state)
+		lost_wait_row(state, wait_table_start(state, cpu));
+	return 0;
 }
 
 static __always_inline void add_to_cause(struct wait_row *row, __u64 ns, __u64 length)

@@ -1,72 +1,93 @@
-/*
- * Blames each wait for a CPU on its causes. docs/blame.md explains the method.
- *
- * The kernel stamps a task when it is queued, whether it was woken or preempted, and the arriving
- * task still has its stamp at the tracepoint. A migration clears the stamp and adds the wait so far
- * to the task's run_delay, so each task's run_delay is remembered from one arrival to the next.
- */
+/* Blames each wait for a CPU on its causes. docs/blame.md explains the method. */
 #pragma once
 
 #include "tasks.bpf.h"
 #include "throttling.bpf.h"
+#include "unlisted.bpf.h"
+#include "waiters.bpf.h"
 
-/* What is remembered of a task. Only the CPU that holds the task's run queue locked writes it. */
-struct waiter {
-	__u32 pid;
-	__u32 throttled; /* the low bits of its group's total at its last arrival */
-	__u64 delay;	 /* its run_delay when this wait began */
-	__u64 charged;	 /* how much of this wait is in the tables already */
-
-	/* The wait before its last migration, and the cause at one random instant of that. */
-	__u64 earlier, earlier_key;
-};
-
-/* User space sets its size. Tasks whose ids differ by less than that never share an entry. */
-struct {
-	__uint(type, BPF_MAP_TYPE_ARRAY);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(struct waiter));
-} waiters SEC(".maps");
-
-/* The multiplier keeps the threads of a process off each other's cache lines. */
-static __always_inline struct waiter *waiter_at(__u32 pid)
+/* A deadline task that has spent its budget is held until its next period. */
+static __always_inline __u64 end_of_deadline_hold(struct task_struct *task)
 {
-	__u32 index = pid * 37 % (1U << WAITER_BITS);
-
-	return measures_waits() ? bpf_map_lookup_elem(&waiters, &index) : 0;
+	if (!BPF_CORE_READ_BITFIELD_PROBED(task, dl.dl_throttled))
+		return 0;
+	return BPF_CORE_READ(task, dl.deadline) - BPF_CORE_READ(task, dl.dl_deadline) +
+	       BPF_CORE_READ(task, dl.dl_period);
 }
 
-/* All the run_delay of a task that has never run belongs to its first wait. */
-static __always_inline struct waiter *find_waiter(__u32 pid, __u64 delay, __u64 runs)
+static __always_inline bool is_real_time_held(struct task_struct *task)
 {
-	struct waiter *waiter = waiter_at(pid);
+	struct sched_rt_entity *entity = &task->rt;
 
-	if (waiter && (waiter->pid != pid || waiter->delay + waiter->earlier > delay))
-		*waiter = (struct waiter){ .pid = pid, .delay = runs ? delay : 0 };
-	return waiter;
+	if (!bpf_core_field_exists(((struct rt_rq *)0)->rt_throttled))
+		return false;
+	if (!bpf_core_field_exists(entity->parent))
+		return BPF_CORE_READ(task, se.cfs_rq, rq, rt.rt_throttled);
+#pragma nounroll
+	for (int depth = 0; entity && depth < MAX_GROUP_DEPTH; depth++) {
+		if (BPF_CORE_READ(entity, rt_rq, rt_throttled))
+			return true;
+		entity = BPF_CORE_READ(entity, parent);
+	}
+	return false;
 }
 
-static __always_inline struct waiter *probe_waiter(struct task_struct *task, __u64 delay)
+/* For a deadline or real-time task whose wait begins: the value of held_until. */
+__noinline __u64 end_of_hold(__u64 address)
 {
-	return find_waiter(BPF_CORE_READ(task, pid), delay, BPF_CORE_READ(task, sched_info.pcount));
+	struct task_struct *task = (struct task_struct *)address;
+
+	if (!measures_waits())
+		return 0;
+	if (BPF_CORE_READ(task, prio) < 0)
+		return end_of_deadline_hold(task);
+	return is_real_time_held(task) ? HELD_FOR_UNKNOWN : 0;
 }
 
-/* One wait, as far as it has got. */
-struct wait {
-	__u64 victim, task;
-	__u64 earlier;	   /* before it came to this run queue */
-	__u64 queued, now; /* on this one */
-	bool may_be_throttled;
-};
+__noinline __u64 key_of_hold(__u64 task, __u64 until)
+{
+	return until == HELD_FOR_UNKNOWN
+		       ? OWNER_LOST
+		       : KEY_THROTTLED | probe_cgroup_of((struct task_struct *)task);
+}
+
+/* The task has become runnable, or has lost the CPU and is still so. Its run queue is locked. */
+static __always_inline void begin_wait(struct task_struct *task, struct rq *rq)
+{
+	struct waiter *waiter = need_waiter((__u64)task);
+	__u64 turn = turn_of(task, load_field);
+
+	/* A task that was preempted on its way to sleep is woken while it waits. */
+	if (!waiter || waiter->turn == turn)
+		return;
+	open_turn(waiter, turn, rq->clock, task->sched_info.run_delay);
+	if (task->prio < RT_PRIORITIES)
+		waiter->held_until = end_of_hold(as_number(task));
+	waiter->is_unlisted = is_unlisted(task);
+	if (waiter->is_unlisted)
+		add_unlisted(rq->cpu, as_number(task));
+}
+
+/* Allows for what is not known of a wait whose beginning no hook saw. */
+static __always_inline void doubt_unseen_wait(struct wait *wait, const struct timeline *line)
+{
+	struct task_struct *task = (struct task_struct *)wait->task;
+
+	if (BPF_CORE_READ(task, prio) < 0)
+		wait->held_until = HELD_FOR_UNKNOWN;
+	if (may_stamp_sleepers() && wait->queued && wait->queued < line->began)
+		wait->queued = line->began;
+}
 
 /* Blames a span from the first throttling in it onwards. Returns where that one starts. */
-static __always_inline __u64 blame_throttlings(__u32 cpu, __u64 victim, __u64 start, __u64 end,
-					       __u64 length)
+static __always_inline __u64 blame_throttlings(__u32 cpu, struct timeline *line, __u64 victim,
+					       __u64 start, __u64 end, __u64 length)
 {
 	struct cpu_throttling *found = throttling_of(cpu);
 
 #pragma nounroll
 	for (int i = 1; found && i <= MAX_THROTTLINGS_OF_WAIT + 1; i++) {
+		line->walk.ready = found->end;
 		blame_owners(cpu, victim, found->end, end, length);
 		add_cause(cpu, victim, found->key, found->end - found->start, length);
 		end = found->start;
@@ -76,67 +97,92 @@ static __always_inline __u64 blame_throttlings(__u32 cpu, __u64 victim, __u64 st
 	return end;
 }
 
-/* Charges what has not been charged of the wait, and returns its whole length. */
-static __always_inline __u64 charge(__u32 cpu, const struct timeline *line, struct waiter *waiter,
-				    const struct wait *wait)
+/* Charges what has not been charged of the wait. */
+static __always_inline void charge(__u32 cpu, struct timeline *line, const struct wait *wait)
 {
-	__u64 length = wait->earlier + wait->now - wait->queued, start = wait->queued,
-	      end = wait->now;
+	__u64 length = length_of(wait), start = wait->queued, end = wait->now;
 
-	if (waiter->charged < wait->earlier)
-		add_cause(cpu, wait->victim, waiter->earlier ? waiter->earlier_key : OWNER_LOST,
-			  wait->earlier - waiter->charged, length);
+	if (wait->charged < wait->earlier)
+		add_cause(cpu, wait->victim, wait->earlier_key, wait->earlier - wait->charged,
+			  length);
 	else
-		start += waiter->charged - wait->earlier;
-	if (start < line->began)
-		start = line->began;
-	if (start >= wait->now)
-		return length;
-	if (wait->may_be_throttled && find_throttling(cpu, wait->task, start, end))
-		end = blame_throttlings(cpu, wait->victim, start, end, length);
+		start += wait->charged - wait->earlier;
+	start = larger(start, line->began);
+	if (start < end && start < wait->held_until) {
+		add_cause(cpu, wait->victim, key_of_hold(wait->task, wait->held_until),
+			  smaller(wait->held_until, end) - start, length);
+		start = wait->held_until;
+	}
+	if (start >= end)
+		return;
+	line->walk.may_be_passed_over = may_be_passed_over(wait->task);
+	if (wait->may_be_throttled && find_throttling(cpu, start, end))
+		end = blame_throttlings(cpu, line, wait->victim, start, end, length);
+	line->walk.ready = larger(wait->queued, wait->held_until);
 	blame_owners(cpu, wait->victim, start, end, length);
-	return length;
-}
-
-static __always_inline void begin_next_wait(struct waiter *waiter, __u64 delay)
-{
-	waiter->delay = delay;
-	waiter->charged = waiter->earlier = 0;
 }
 
 /* Most waits are spent on one CPU, behind the owner that is leaving. */
-static __always_inline void charge_ended_wait(const struct cpu_state *state, __u32 cpu,
-					      struct timeline *line, struct waiter *waiter,
-					      const struct wait *wait)
+static __always_inline bool is_simple(const struct wait *wait, const struct owner_slice *newest,
+				      struct task_struct *task)
 {
-	const struct owner_slice *newest = newest_slice(line);
+	if (wait->earlier | wait->charged | wait->held_until | wait->may_be_throttled)
+		return false;
+	if (newest->owner != OWNER_IDLE)
+		return newest->start <= wait->queued;
+	return newest->start < wait->queued && !passes_over(task, task->se.cfs_rq->rq, load_field);
+}
 
-	if (wait->earlier || waiter->charged || wait->may_be_throttled ||
-	    newest->start > wait->queued ||
-	    !add_simple_wait(state, cpu, wait->victim, newest->owner, wait->now - wait->queued))
-		add_length(cpu, wait->victim, charge(cpu, line, waiter, wait), 1);
+static __always_inline void leave_wait(__u32 cpu, struct waiter *waiter, __u64 task)
+{
+	if (waiter->is_unlisted)
+		remove_unlisted(cpu, as_number((void *)task));
+	waiter->is_unlisted = false;
+	if (!waiter->is_kept)
+		forget_waiter(task);
 }
 
 /* At the tracepoint. `line` is NULL on a CPU that is not counted, where nothing is charged. */
 static __always_inline void end_wait(const struct cpu_state *state, __u32 cpu,
-				     struct timeline *line, struct task_struct *task,
-				     struct wait *wait)
+				     struct timeline *line, struct task_struct *prev,
+				     struct task_struct *task, struct wait *wait)
 {
-	__u64 delay = task->sched_info.run_delay;
-	struct waiter *waiter = find_waiter(task->pid, delay, task->sched_info.pcount);
+	struct waiter *waiter = need_waiter((__u64)task);
 	struct cfs_rq *group = task->se.cfs_rq;
 	__u32 throttled = has_limits() ? throttled_total(group, load_field) : 0;
+	struct sighting seen;
+	bool was_seen;
 
-	wait->queued = task->sched_info.last_queued;
-	if (!waiter || !wait->queued || wait->queued > wait->now)
+	if (!waiter) {
+		note_missed_waits(cpu);
 		return;
-	wait->earlier = delay - waiter->delay;
+	}
+	seen = sight(task, load_field);
+	was_seen = waiter->turn == seen.turn;
+	recall_wait(wait, waiter, &seen);
+	/* The kernel is about to add this to run_delay. */
+	close_turn(waiter, wait, seen.turn, seen.delay + (seen.stamp ? wait->now - seen.stamp : 0));
 	wait->may_be_throttled =
 		throttled != waiter->throttled || (has_limits() && group->throttle_count);
-	if (line)
-		charge_ended_wait(state, cpu, line, waiter, wait);
 	waiter->throttled = throttled;
-	begin_next_wait(waiter, delay + wait->now - wait->queued);
+	leave_wait(cpu, waiter, (__u64)task);
+	if (!line)
+		return;
+	if (!was_seen)
+		doubt_unseen_wait(wait, line);
+	/* Only a deadline task can keep another waiting once its hold ends, and timers can be late.
+	 */
+	if (wait->held_until && wait->held_until != HELD_FOR_UNKNOWN && prev->prio >= 0)
+		wait->held_until = wait->now;
+	if (!wait->queued || wait->queued > wait->now)
+		return;
+	if (is_simple(wait, newest_slice(line), task) &&
+	    add_simple_wait(state, cpu, wait->victim, newest_slice(line)->owner, length_of(wait)))
+		return;
+	if (wait->may_be_throttled)
+		note_groups(wait);
+	charge(cpu, line, wait);
+	add_length(cpu, wait->victim, length_of(wait), 1);
 }
 
 /*
@@ -144,28 +190,36 @@ static __always_inline void end_wait(const struct cpu_state *state, __u32 cpu,
  * No clock is read: the run queue's is current, and so is last_ns when the owner has changed.
  */
 static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
-					struct task_struct *prev, struct task_struct *next)
+					struct task_struct *prev, struct task_struct *next,
+					bool is_preempted)
 {
-	struct timeline *line = state ? timeline_of(cpu) : 0;
-	struct wait wait;
+	struct timeline *line = timeline_of(cpu);
+	struct wait *wait;
+	struct rq *rq;
 
-	if (!measures_waits())
+	if (!measures_waits() || !line)
 		return;
-	wait = (struct wait){ .now = next->se.cfs_rq->rq->clock };
-	if (line && !line->began)
-		return;
+	rq = next->se.cfs_rq->rq;
+	wait = &line->wait;
+	wait->now = rq->clock;
+	if (prev->pid && (is_preempted || is_runnable(prev, load_field)))
+		begin_wait(prev, rq);
+	else if (prev->exit_state)
+		forget_waiter((__u64)prev);
+	if (!state || !line->began)
+		line = 0;
 	if (line) {
-		wait.victim = victim_of(state);
-		wait.task = state->task;
+		wait->victim = victim_of(state);
+		wait->task = state->task;
 		if (has_limits() && prev->se.cfs_rq->throttle_count)
-			note_throttled(cpu, state->previous_task, wait.now);
+			note_throttled(cpu, state->previous_task);
 	}
 	if (next->pid)
-		end_wait(state, cpu, line, next, &wait);
+		end_wait(state, cpu, line, prev, next, wait);
 	/* Crediting the counters has cleared the count of switches. */
 	if (line && !state->switches) {
-		line->offset = wait.now - state->last_ns;
-		begin_slice(line, wait.now, culprit_of(state));
+		line->offset = wait->now - state->last_ns;
+		begin_slice(line, wait->now, culprit_of(state));
 	}
 }
 
@@ -185,116 +239,52 @@ static __always_inline void note_flush(struct cpu_state *state, __u32 cpu, struc
 	begin_slice(line, state->last_ns + line->offset, culprit_of(state));
 }
 
-/* The running task arrived untraced, `ran` ns ago. The kernel has added its wait to run_delay. */
-__noinline int note_untraced_arrival(__u32 cpu, __u64 address, __u64 ran)
+/* Ends the wait of a task that has the CPU already. The kernel has added it to run_delay. */
+static __always_inline void end_untraced_wait(__u32 cpu, struct waiter *waiter, struct wait *wait,
+					      __u32 is_leaving)
+{
+	struct task_struct *task = (struct task_struct *)wait->task;
+	struct sighting seen = sight(task, BPF_CORE_READ);
+	__u64 delay = seen.delay, grown;
+
+	seen.turn -= is_leaving;
+	grown = growth_of_delay(waiter, &seen);
+	seen.stamp = wait->now - smaller(grown, wait->now);
+	seen.delay -= grown;
+	recall_wait(wait, waiter, &seen);
+	close_turn(waiter, wait, seen.turn, delay);
+	leave_wait(cpu, waiter, wait->task);
+}
+
+/* The running task arrived untraced, `ran` ns ago. */
+__noinline int note_untraced_arrival(__u32 cpu, __u64 address, __u64 ran, __u32 is_leaving)
 {
 	struct task_struct *task = (struct task_struct *)address;
 	struct cpu_state *state = active_state(cpu);
 	struct timeline *line = timeline_of(cpu);
-	struct wait wait = { .task = address, .may_be_throttled = true };
 	struct waiter *waiter;
-	__u64 delay;
+	struct wait *wait;
 
 	if (!state || !line || !line->began)
 		return 0;
+	wait = &line->wait;
 	if (state->owner == OWNER_IDLE) {
-		wait.now = state->last_ns + line->offset;
-		begin_slice(line, wait.now - smaller(ran, wait.now), OWNER_IDLE);
+		wait->now = state->last_ns + line->offset;
+		begin_slice(line, wait->now - smaller(ran, wait->now), OWNER_IDLE);
 		return 0;
 	}
-	delay = BPF_CORE_READ(task, sched_info.run_delay);
-	waiter = probe_waiter(task, delay);
-	wait.victim = victim_of(state);
-	wait.now = BPF_CORE_READ(task, sched_info.last_arrival);
-	if (waiter) {
-		wait.earlier = waiter->earlier;
-		wait.queued = wait.now - smaller(delay - waiter->delay - wait.earlier, wait.now);
-		add_length(cpu, wait.victim, charge(cpu, line, waiter, &wait), 1);
-		begin_next_wait(waiter, delay);
+	*wait = (struct wait){ victim_of(state), address, .may_be_throttled = true };
+	wait->now = BPF_CORE_READ(task, sched_info.last_arrival);
+	waiter = need_waiter(address);
+	if (waiter)
+		end_untraced_wait(cpu, waiter, wait, is_leaving);
+	else
+		note_missed_waits(cpu);
+	if (wait->queued && wait->queued <= wait->now) {
+		note_groups(wait);
+		charge(cpu, line, wait);
+		add_length(cpu, wait->victim, length_of(wait), 1);
 	}
-	begin_slice(line, wait.now, culprit_of(state));
+	begin_slice(line, wait->now, culprit_of(state));
 	return 0;
-}
-
-/* The task has just left the run queue of `cpu`, which is still locked, with this run_delay. */
-__noinline int note_migration(__u32 cpu, __u64 address, __u64 delay)
-{
-	struct task_struct *task = (struct task_struct *)address;
-	struct timeline *line = timeline_of(cpu);
-	struct cpu_throttling *throttling;
-	struct waiter *waiter;
-	__u64 now, here, when;
-
-	if (!line)
-		return 0;
-	waiter = probe_waiter(task, delay);
-	if (!waiter)
-		return 0;
-	here = delay - waiter->delay - waiter->earlier;
-	if (waiter->charged > waiter->earlier)
-		here -= smaller(waiter->charged - waiter->earlier, here);
-	waiter->earlier = delay - waiter->delay;
-	if (!here ||
-	    random_below(waiter->earlier - smaller(waiter->charged, waiter->earlier)) >= here)
-		return 0;
-	now = probe_clock(task);
-	when = now - smaller(random_below(here) + 1, now);
-	waiter->earlier_key = active_state(cpu) ? owner_at(cpu, when) : OWNER_LOST;
-	throttling = throttling_of(cpu);
-	if (!throttling || !find_throttling(cpu, address, now - smaller(here, now), now))
-		return 0;
-#pragma nounroll
-	for (int i = 1; i <= MAX_THROTTLINGS_OF_WAIT && when < throttling->start; i++)
-		if (!find_earlier_throttling(cpu, when, i == MAX_THROTTLINGS_OF_WAIT))
-			return 0;
-	if (when < throttling->end)
-		waiter->earlier_key = throttling->key;
-	return 0;
-}
-
-/*
- * At a swap, for a task that is still waiting. A starved task's wait may never end, so once it is
- * in the last class of lengths, and can move to no other, it is charged as far as it has got.
- */
-__noinline int charge_long_wait(__u32 cpu, __u64 address)
-{
-	struct task_struct *task = (struct task_struct *)address;
-	struct wait wait = { .task = address, .may_be_throttled = true };
-	struct cpu_state *state = active_state(cpu);
-	struct timeline *line = timeline_of(cpu);
-	struct waiter *waiter;
-	__u64 delay;
-
-	if (!state || !line)
-		return 0;
-	delay = BPF_CORE_READ(task, sched_info.run_delay);
-	waiter = probe_waiter(task, delay);
-	wait.queued = BPF_CORE_READ(task, sched_info.last_queued);
-	wait.now = state->last_ns + line->offset;
-	if (!waiter || !wait.queued || wait.queued > wait.now)
-		return 0;
-	wait.earlier = delay - waiter->delay;
-	if (wait.earlier + wait.now - wait.queued < WAIT_CLASS_3_NS)
-		return 0;
-	wait.victim = probe_victim(cpu, task);
-	waiter->charged = charge(cpu, line, waiter, &wait);
-	add_length(cpu, wait.victim, waiter->charged, 0);
-	return 0;
-}
-
-/* Returns the task if it is still in the wait with which it left this CPU. */
-__noinline __u64 still_throttled(__u32 cpu, __u64 slot)
-{
-	struct cpu_throttling *all = throttling_of(cpu);
-	struct throttled_task *left;
-	struct task_struct *task;
-
-	if (!all)
-		return 0;
-	opaque(slot);
-	left = &all->tasks[slot % (1 << THROTTLING_BITS)];
-	task = (struct task_struct *)left->task;
-	if (task && BPF_CORE_READ(task, sched_info.last_queued) != left->since)
-		left->task = 0;
-	return left->task;
 }

@@ -26,9 +26,6 @@ enum { WAIT_CLASS_1_NS = 1000000, WAIT_CLASS_2_NS = 10000000, WAIT_CLASS_3_NS = 
 /* After the rows that are found by hashing, a table has these, whose victim is OWNER_LOST. */
 enum { LOST_WAIT_ROW, EXTRA_WAIT_ROWS };
 
-/* Something is remembered of 2^WAITER_BITS tasks. */
-enum { WAITER_BITS = 15 };
-
 struct wait_row {
 	__u64 victim; /* 0 while the row is free */
 	__u64 key;

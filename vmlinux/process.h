@@ -53,15 +53,6 @@ struct pt_regs___size {
 	unsigned long sp;
 };
 
-struct bpf_iter_meta {
-	struct seq_file *seq;
-};
-
-struct bpf_iter__task {
-	struct bpf_iter_meta *meta;
-	struct task_struct *task;
-};
-
 /* A program's context. The registers before the period differ in size between architectures. */
 struct bpf_perf_event_data {
 	__u64 sample_period;

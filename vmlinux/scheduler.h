@@ -36,6 +36,7 @@ struct cfs_rq {
 
 struct sched_entity {
 	struct list_head group_node;
+	unsigned char sched_delayed;
 	__u64 sum_exec_runtime;
 	struct sched_entity *parent;
 	struct cfs_rq *cfs_rq;
@@ -50,18 +51,41 @@ struct rt_prio_array {
 struct rt_rq {
 	struct rt_prio_array active;
 	unsigned int rt_nr_running;
+	int rt_throttled;
 };
 
 struct sched_rt_entity {
 	struct list_head run_list;
-	struct rt_rq *my_q;
+	struct sched_rt_entity *parent;
+	struct rt_rq *rt_rq, *my_q;
+};
+
+/* `deadline` is on the clock of the task's run queue, and the other two are spans. */
+struct sched_dl_entity {
+	__u64 dl_deadline, dl_period, deadline;
+	unsigned int dl_throttled : 1;
+};
+
+enum { SCX_TASK_QUEUED = 1 };
+
+struct sched_ext_entity {
+	__u32 flags;
+	struct list_head runnable_node;
+};
+
+struct scx_rq {
+	struct list_head runnable_list;
 };
 
 struct rq {
-	__u64 nr_switches, clock;
+	__u64 nr_switches, clock, clock_task, clock_pelt;
+	unsigned long lost_idle_time;
 	int cpu;
 	struct list_head cfs_tasks;
 	struct rt_rq rt;
+	struct scx_rq scx;
+	struct task_struct *curr;
+	unsigned int core_enabled;
 };
 
 #ifdef __bpf__

@@ -27,6 +27,7 @@ struct cgroup_root {
 struct cgroup_subsys_state {
 	struct cgroup *cgroup;
 	struct cgroup_subsys_state *parent;
+	__u64 serial_nr;
 };
 
 struct cgroup {
@@ -60,19 +61,43 @@ struct files_struct {
 };
 
 struct task_struct {
+	unsigned int __state; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
+	long state;	      /* its name before Linux 5.14 */
+	int exit_state;
+	int prio;
 	int pid;
 	int tgid;
 	struct task_struct *group_leader;
 	__u64 start_time;
+	unsigned long nvcsw, nivcsw;
 	char comm[16];
 	struct sched_entity se;
 	struct sched_rt_entity rt;
+	struct sched_dl_entity dl;
+	struct sched_ext_entity scx;
 	struct sched_info sched_info;
 	bool throttled;
 	unsigned int sched_migrated : 1;
 	unsigned long min_flt, maj_flt;
 	struct css_set *cgroups;
 	struct files_struct *files;
+};
+
+struct raw_spinlock {
+	char opaque;
+};
+
+struct spinlock {
+	struct raw_spinlock rlock;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
 };
 
 /* Wrappers around one 64-bit word. */

@@ -15,22 +15,29 @@
 #define __noinline static
 #define __uint(name, value) int(*name)[value]
 
+/* Another CPU, or an interrupt, can act before any read. */
+#define after_step(from) ((__typeof__(from))step((void *)(from)))
 #define READ_1(from, a) ((from)->a)
 #define READ_2(from, a, b) ((from)->a->b)
 #define READ_3(from, a, b, c) ((from)->a->b->c)
 #define READ_4(from, a, b, c, d) ((from)->a->b->c->d)
 #define READ_N(a, b, c, d, which, ...) which
 #define BPF_CORE_READ(from, ...) \
-	READ_N(__VA_ARGS__, READ_4, READ_3, READ_2, READ_1, none)(from, __VA_ARGS__)
+	READ_N(__VA_ARGS__, READ_4, READ_3, READ_2, READ_1, none)(after_step(from), __VA_ARGS__)
 #define BPF_CORE_READ_BITFIELD_PROBED READ_1
-#define bpf_core_field_exists(field) (sizeof(field) > 0)
+#define bpf_core_field_exists(field) (sizeof(field) > 0 && has_field(#field))
 #define bpf_core_enum_value(type, value) (value)
 #define bpf_probe_read_kernel(to, size, from) memcpy(to, from, size)
 #define bpf_core_read bpf_probe_read_kernel
 #define offset_in_task(member) offsetof(struct task_struct, member)
 /* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
 
-static void *bpf_map_lookup_elem(const void *map, const __u32 *index);
+static void *step(void *pointer);
+static bool has_field(const char *expression);
+
+static void *bpf_map_lookup_elem(const void *map, const void *key);
+static long bpf_map_update_elem(const void *map, const void *key, const void *value, __u64 flags);
+static long bpf_map_delete_elem(const void *map, const void *key);
 static long bpf_ringbuf_output(const void *map, const void *data, __u64 size, __u64 flags);
 static __u64 bpf_ktime_get_ns(void);
 static __u32 bpf_get_smp_processor_id(void);

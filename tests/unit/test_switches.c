@@ -173,6 +173,42 @@ TEST(a_wakeup_that_finds_the_ring_full_is_recorded)
 	assert_int_equal(fake_wakeups_sent(), 1);
 }
 
+/* The reader flushes the CPU when it is woken. */
+TEST(a_move_is_left_to_the_reader_where_its_hook_can_be_interrupted)
+{
+	for (int is_real_time = 0; is_real_time < 2; is_real_time++) {
+		fake_boot();
+		fake_lack(is_real_time ? "rlock" : NULL);
+		run(fake_task(10, A), 0, 100, 0, 0);
+		fake_move(B);
+		assert_int_equal(fake_state()->owner, is_real_time ? A : B);
+		assert_int_equal(fake_wakeups_sent(), 1);
+		fake_take();
+		assert_row(A, 100, 0, 0, 0);
+		assert_int_equal(fake_state()->owner, B);
+	}
+}
+
+TEST(a_task_whose_key_is_taken_counts_for_its_own_cgroup)
+{
+	const uint64_t golden = 0x9e3779b97f4a7c15ULL;
+	struct task_struct *first, *second;
+	uint64_t key;
+
+	fake_boot();
+	fake_split_threads();
+	first = fake_task(10, A), second = fake_task(10, B);
+	first->pid = second->pid = 10;
+	second->start_time = first->start_time ^ A * golden ^ B * golden;
+	run(first, 0, 100, 0, 0);
+	key = fake_state()->task_key;
+	run(second, EXITS, 200, 0, 0);
+	finish();
+	assert_row(key, 100, 1, 0, 0);
+	assert_row(B, 200, 1, 0, 0);
+	assert_int_equal(fake_tasks_refused(), 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -187,6 +223,8 @@ int main(void)
 		cmocka_unit_test(each_task_keeps_its_own_migration),
 		cmocka_unit_test(a_cgroup_that_only_waits_has_an_empty_row),
 		cmocka_unit_test(a_wakeup_that_finds_the_ring_full_is_recorded),
+		cmocka_unit_test(a_move_is_left_to_the_reader_where_its_hook_can_be_interrupted),
+		cmocka_unit_test(a_task_whose_key_is_taken_counts_for_its_own_cgroup),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

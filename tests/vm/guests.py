@@ -64,7 +64,8 @@ class Guest:
 
 LIVE = ("live/test_totals", "live/test_cgroups", "live/test_events", "live/test_moves",
         "vm/test_kernel")
-BLAME = ("live/test_blame",)
+WAIT_CLOCK = ("live/test_wait_clock",)
+BLAME = ("live/test_blame", "live/test_blame_limits") + WAIT_CLOCK
 TASKS = ("live/test_tasks",)
 THROTTLING = ("live/test_throttling",)
 PRIVILEGE = ("vm/test_privilege",)
@@ -82,7 +83,7 @@ GUESTS = {guest.name: guest for guest in (
     Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", LIVE),
     Guest("x86-v1", LINUX_6_1, TWO_CPUS, "v1", LIVE + TASKS + PROFILE),
     Guest("arm64-6.1", LINUX_6_1, WITH_PMU, "v2", COUNTERS),
-    Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS + PROFILE),
+    Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS + PROFILE + WAIT_CLOCK),
     Guest("x86-smt", LINUX_6_1, WITH_SMT, "v2", PLACES, needs_perf=True),
     Guest("x86-dies", LINUX_6_12, WITH_DIES, "v2", PLACES, needs_perf=True),
     Guest("x86-hotplug", LINUX_6_1, FOUR_OF_32, "v2", ("vm/test_hotplug",), "isolcpus=3"),

@@ -3,6 +3,7 @@
  * the nanoseconds that the kernel says it waited for a CPU, how often it got one, the nanoseconds
  * that it did not wait, and the median, 99th percentile and worst latency of its requests.
  * Last comes the throttled time, in its own unit, that the file $CPU_STAT had as the task ended.
+ * A relative name is in the task's own cgroup of the cpu controller.
  *
  * A TASK is a comma-separated list, in which times are microseconds. With no more than in=, it
  * spins.
@@ -14,6 +15,7 @@
  *   every=T      the time between two requests; those that are overdue are served at once
  *   nice=N       its weight
  *   fifo=N       its real-time priority, below 9
+ *   budget=T     it is a deadline task, and may run for this long in each 100 ms
  *   thread       a second thread does the work, while the first sleeps
  */
 #include <pthread.h>
@@ -34,7 +36,7 @@ enum { NS_PER_SEC = 1000000000, MAX_REQUESTS = 1 << 16, TOP_PRIORITY = 9 };
 struct task {
 	const char *cgroup, *limit;
 	int cpu, nice, fifo;
-	int64_t work_ns, every_ns, end_ns;
+	int64_t work_ns, every_ns, budget_ns, end_ns;
 	bool thread;
 	pid_t pid;
 	int64_t born_ns, ended_ns, ran_ns, waited_ns, runs, requests, throttled;
@@ -51,10 +53,9 @@ static int64_t clock_ns(clockid_t clock)
 
 static void parse(struct task *task, char *list)
 {
-	enum { IN, CPU, WORK, EVERY, NICE, FIFO, THREAD };
-	static char *const keys[] = {
-		"in", "cpu", "work", "every", "nice", "fifo", "thread", NULL
-	};
+	enum { IN, CPU, WORK, EVERY, NICE, FIFO, BUDGET, THREAD };
+	static char *const keys[] = { "in",   "cpu",	"work",	  "every", "nice",
+				      "fifo", "budget", "thread", NULL };
 	char *limit = strstr(list, ",limit=");
 
 	if (limit) {
@@ -75,6 +76,7 @@ static void parse(struct task *task, char *list)
 		task->every_ns = key == EVERY ? atol(value) * 1000 : task->every_ns;
 		task->nice = key == NICE ? atoi(value) : task->nice;
 		task->fifo = key == FIFO ? atoi(value) : task->fifo;
+		task->budget_ns = key == BUDGET ? atol(value) * 1000 : task->budget_ns;
 		task->thread |= key == THREAD;
 	}
 }
@@ -92,9 +94,10 @@ static void add_waits(struct task *task, const char *path)
 	fclose(file);
 }
 
-static int64_t read_throttled(const char *path)
+static int64_t read_throttled(const char *dir, const char *path)
 {
-	FILE *file = fopen(path, "re");
+	FILE *file =
+		fdopen(openat(*path == '/' ? AT_FDCWD : open_cgroup(dir), path, O_RDONLY), "r");
 	long long number;
 	char key[64];
 
@@ -136,7 +139,7 @@ static void *work(void *shared)
 		;
 	task->ended_ns = clock_ns(CLOCK_MONOTONIC);
 	if (cpu_stat)
-		task->throttled = read_throttled(cpu_stat);
+		task->throttled = read_throttled(task->limit ?: task->cgroup, cpu_stat);
 	if (task->thread) {
 		/* A thread leaves no zombie to ask, so it must not wait again after this reading.
 		 */
@@ -144,6 +147,18 @@ static void *work(void *shared)
 		add_waits(task, "/proc/thread-self/schedstat");
 	}
 	return NULL;
+}
+
+/* The kernel's header for struct sched_attr cannot be included beside the C library's. */
+static void set_budget(int64_t ns)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags, nice_and_priority, runtime, deadline, period;
+	} attr = { sizeof(attr), SCHED_DEADLINE, .runtime = ns, .deadline = NS_PER_SEC / 10 };
+
+	if (syscall(SYS_sched_setattr, 0, &attr, 0))
+		err(1, "cannot become a deadline task");
 }
 
 static void live(struct task *task)
@@ -157,6 +172,8 @@ static void live(struct task *task)
 	if (setpriority(PRIO_PROCESS, 0, task->nice) ||
 	    (task->fifo && sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ task->fifo })))
 		err(1, "cannot set the priority");
+	if (task->budget_ns)
+		set_budget(task->budget_ns);
 	if (!task->thread)
 		work(task);
 	else if (pthread_create(&thread, NULL, work, task) || pthread_join(thread, NULL))

@@ -22,6 +22,9 @@ enum {
 	MAX_TABLE_BITS = 16,
 	MIN_WAIT_TABLE_BITS = 11,
 	USUAL_WAIT_TABLE_BITS = 14,
+	WAITERS_PER_CPU = 1024,
+	MIN_WAITERS = 1 << 14,
+	MAX_WAITERS = 1 << 17,
 	TABLES_BYTES = 16 << 20, /* for all CPUs together, unless there are very many cgroups */
 	CACHE_LINE_PAIR = 128,
 	SW_CGROUP_SWITCHES = 11, /* missing from the headers of Linux 5.10 */
@@ -154,10 +157,11 @@ static void size_map(struct bpf_map *map, const struct mapping *mapping)
 }
 
 /* They stay tiny unless `wanted`. */
-static void size_wait_maps(struct count_program *program, size_t cpus, bool wanted)
+static void size_wait_maps(struct count_program *program, size_t cpus, size_t online, bool wanted)
 {
 	struct count_bpf *bpf = program->bpf;
 	uint32_t bits = USUAL_WAIT_TABLE_BITS;
+	size_t waiters = MIN(MAX(online * WAITERS_PER_CPU, MIN_WAITERS), MAX_WAITERS);
 	size_t rows;
 
 	while (bits > MIN_WAIT_TABLE_BITS &&
@@ -171,7 +175,11 @@ static void size_wait_maps(struct count_program *program, size_t cpus, bool want
 	bpf_map__set_max_entries(bpf->maps.wait_rows, rows);
 	bpf_map__set_max_entries(bpf->maps.timelines, wanted ? cpus : 1);
 	bpf_map__set_max_entries(bpf->maps.throttlings, wanted ? cpus : 1);
-	bpf_map__set_max_entries(bpf->maps.waiters, wanted ? 1 << WAITER_BITS : 1);
+	bpf_map__set_max_entries(bpf->maps.unlisted, wanted ? cpus : 1);
+	bpf_map__set_max_entries(bpf->maps.waiters, wanted ? waiters : 1);
+	bpf->rodata->most_kept_waiters = waiters / 2;
+	bpf_program__set_autoload(bpf->progs.cgperf_wakeup, wanted);
+	bpf_program__set_autoload(bpf->progs.cgperf_unlisted, wanted);
 	bpf_program__set_autoload(bpf->progs.cgperf_migrate, wanted);
 	bpf_program__set_autoload(bpf->progs.cgperf_stamped, wanted);
 }
@@ -220,7 +228,7 @@ int count_program_load(struct count_program *program, const struct count_program
 	bpf_map__set_max_entries(bpf->maps.events,
 				 program->layout.words * setup->set->cpu_limit + 1);
 	bpf_program__set_autoload(bpf->progs.cgperf_locate, program->layout.direct);
-	size_wait_maps(program, setup->set->cpu_limit, setup->waits);
+	size_wait_maps(program, setup->set->cpu_limit, setup->online_cpus, setup->waits);
 	ret = count_bpf__load(bpf);
 	if (!ret && !bpf->bss)
 		ret = -ENOTSUP;
@@ -231,10 +239,27 @@ int count_program_load(struct count_program *program, const struct count_program
 	return ret ? ret : map_into_memory(&program->rows, bpf->maps.rows, err);
 }
 
+/* The iterator writes nothing, so a read ends when it has seen every task, or a million. */
+static int find_unlisted_tasks(const struct bpf_link *link)
+{
+	int fd = bpf_iter_create(bpf_link__fd(link)), ret;
+	char nothing;
+
+	if (fd < 0)
+		return fd;
+	do
+		ret = read(fd, &nothing, 1) < 0 ? -errno : 0;
+	while (ret == -EAGAIN);
+	close(fd);
+	return ret;
+}
+
 int count_program_attach(struct count_program *program, struct error *err)
 {
 	int ret = count_bpf__attach(program->bpf);
 
+	if (!ret && program->bpf->links.cgperf_unlisted)
+		ret = find_unlisted_tasks(program->bpf->links.cgperf_unlisted);
 	return ret ? libbpf_explain(err, ret, "attach the counting programs") : 0;
 }
 

@@ -32,6 +32,7 @@ struct count_program_setup {
 	struct read_path path;
 	bool waits; /* measure them too */
 	bool tasks; /* make room to count tasks apart */
+	size_t online_cpus;
 };
 
 /* Loads the programs and attaches none. Free it whether or not this succeeds. */

@@ -255,7 +255,8 @@ static int try_path(struct counting *self, struct read_path path, const struct c
 						   self->setup.tree->by_id.len,
 						   path,
 						   columns_have_waits(&self->setup.plan->columns),
-						   self->setup.splits_tasks };
+						   self->setup.splits_tasks,
+						   cpuset_count(&self->setup.topology->online) };
 	int ret = count_program_load(&self->program, &setup, err);
 
 	for (int cpu = cpuset_next(cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1))

@@ -23,14 +23,15 @@ static void add_row(struct snapshot *snapshot, int cpu, const struct wait_row *r
 		reading->kind = type == KEY_THROTTLED ? CAUSE_THROTTLED : CAUSE_RAN;
 		reading->culprit = number;
 	}
-	/* A victim that found no room has lost time or lengths, and any cgroup may be that one. */
-	if (row->victim == OWNER_LOST)
-		cpuset_add(&snapshot->wait_cpus.failed, cpu);
 }
 
 static void take_row(struct snapshot *snapshot, int cpu, struct wait_row *row)
 {
-	if (snapshot)
+	/* Time or lengths were lost, and any cgroup may be their victim. */
+	if (snapshot && row->victim == OWNER_LOST)
+		cpuset_add(&snapshot->wait_cpus.failed, cpu);
+	if (snapshot && (row->victim != OWNER_LOST || row->sums[0] || row->sums[1] ||
+			 row->sums[2] || row->sums[3]))
 		add_row(snapshot, cpu, row);
 	*row = (struct wait_row){ 0 };
 }
