@@ -282,7 +282,6 @@ void recording_count(struct recording *recording, uint64_t ns)
 		}
 		add_files(recording, cgroup, size);
 	}
-	wait_counts_trim(tally);
 }
 
 void recording_commit(struct recording *recording)

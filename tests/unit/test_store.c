@@ -172,7 +172,6 @@ static void assert_same_waits(const struct cell *got, const struct cell *cell)
 	}
 }
 
-/* With no more culprits than are stored, even those are exact. */
 static void assert_same(const struct tally *got, const struct tally *sum)
 {
 	assert_int_equal(got->elapsed_ns, sum->elapsed_ns);
@@ -309,25 +308,17 @@ static void a_window_is_the_sum_of_its_intervals(void **state)
 	tally_free(by_socket);
 }
 
-static void lesser_culprits_are_summed_and_no_total_changes(void **state)
+static void every_culprit_is_kept_through_thinning(void **state)
 {
 	struct world *world = *state;
 	struct tally *sum;
 
-	start(world, (struct recording_setup){ 0 }, 300);
+	start(world, (struct recording_setup){ .wall_ns = AT(3600 - 80) }, 300);
 	sum = new_sum(world, PLACE_ALL);
-	record(world, 7, 20 * NS_PER_SEC, sum);
+	record(world, 11, 20 * NS_PER_SEC, sum);
 	ask(world, world->dir, ALL_TIME, PLACE_ALL);
-	cell_each(cell, sum) {
-		const struct cell *got = same_cell(world->answer, sum, cell);
-
-		assert_int_equal(
-			blamed_on(got, CAUSE_RAN, NULL) + blamed_on(got, CAUSE_OTHERS, NULL),
-			blamed_on(cell, CAUSE_RAN, NULL) + blamed_on(cell, CAUSE_OTHERS, NULL));
-		assert_int_equal(blamed_on(got, CAUSE_RAN, cell->key.cgroup->path),
-				 blamed_on(cell, CAUSE_RAN, cell->key.cgroup->path));
-	}
-	assert_int_equal(total(world->answer, "cycles"), total(sum, "cycles"));
+	assert_true(sum->cells.at[0]->waits.causes.len > 16);
+	assert_same(world->answer, sum);
 	tally_free(sum);
 }
 
@@ -615,7 +606,7 @@ int main(void)
 		cmocka_unit_test(a_table_keeps_numbers_of_every_length),
 		cmocka_unit_test(a_column_of_a_later_release_is_read_past),
 		world_test(a_window_is_the_sum_of_its_intervals),
-		world_test(lesser_culprits_are_summed_and_no_total_changes),
+		world_test(every_culprit_is_kept_through_thinning),
 		world_test(a_full_directory_is_thinned_and_its_totals_stay_exact),
 		world_test(history_older_than_the_retention_goes),
 		world_test(history_runs_on_across_a_reboot_with_a_gap),

@@ -135,8 +135,6 @@ void block_add_cells(struct block_writer *writer, const struct tally *tally,
 		bool last = i + 1 == cells->len;
 
 		prefetch(cells->at[MIN(i + PREFETCH_BATCH, cells->len - 1)], sizeof(*cell));
-		if (cell->waits.causes.len > STORED_CULPRITS)
-			waits_trim(&cell->waits, cell->key.cgroup, STORED_CULPRITS);
 		causes += cell->waits.causes.len;
 		cgroups += last || cells->at[i + 1]->key.cgroup != cell->key.cgroup;
 		if (!last && cgroups < PART_CGROUPS && i + 1 - first < most && causes < PART_CAUSES)
@@ -475,8 +473,6 @@ static int add_causes(const struct table *table, const struct block_target *targ
 		cap = cell->waits.causes.cap;
 		waits_add_cause(&cell->waits, cell->key.cgroup, &cause);
 		take_room(target, (cell->waits.causes.cap - cap) * sizeof(cause));
-		if (target->culprits && cell->waits.causes.len == 2 * target->culprits)
-			waits_trim(&cell->waits, cell->key.cgroup, target->culprits / 2);
 	}
 	return 0;
 }

@@ -8,9 +8,6 @@
 #include "history/stretch.h"
 #include "history/table.h"
 
-/* For each victim in each place. The others are summed. */
-enum { STORED_CULPRITS = 8 };
-
 /* A part ends when it has this many. */
 enum { PART_CGROUPS = 128 };
 
@@ -31,7 +28,7 @@ struct block_writer {
 	uint64_t last_id;
 };
 
-/* Sorts the cells and trims their culprits. Their ids are not below those added before. */
+/* Sorts the cells. Their ids are not below those added before. */
 void block_add_cells(struct block_writer *writer, const struct tally *tally,
 		     struct cell_list *cells);
 
@@ -49,7 +46,6 @@ struct block_target {
 	const struct cpuset *cpus; /* only these are summed; NULL for all */
 	uint64_t level_offset_ns;  /* added to the time at which a level was read */
 	bool without_causes;	   /* the causes and lengths of waits are not needed */
-	size_t culprits; /* unless 0, a victim's culprits are trimmed to about this many */
 
 	/* NULL for an id that has no name. Such a cell goes to `unnamed`, and is counted here. */
 	struct cgroup *(*find)(void *context, uint64_t id);

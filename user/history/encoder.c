@@ -87,8 +87,8 @@ static void put_names(struct encoder *encoder, uint64_t now, const struct block_
 	tree->keep_from_ns = removed_ns + 1;
 }
 
-static void put_block(struct encoder *encoder, struct tally *tally, const struct block_span *span,
-		      struct batch *batch)
+static void put_block(struct encoder *encoder, const struct tally *tally,
+		      const struct block_span *span, struct batch *batch)
 {
 	struct cell_list cells = { 0 };
 
@@ -106,7 +106,7 @@ static bool continues_stretch(const struct encoder *encoder, uint64_t wall_offse
 	       cpuset_equal(&encoder->known, &encoder->feed->topology->known);
 }
 
-void encoder_add(struct encoder *encoder, struct tally *tally, struct batch *batch)
+void encoder_add(struct encoder *encoder, const struct tally *tally, struct batch *batch)
 {
 	struct block_span span = { .elapsed_ns = tally->elapsed_ns };
 	bool new_stretch = !continues_stretch(encoder, tally->wall_offset_ns), new_segment;

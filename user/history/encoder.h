@@ -30,7 +30,7 @@ struct encoder {
 };
 
 /* Fills an empty batch with one interval, a tally by PLACE_CPU, and seals it. Its block is last. */
-void encoder_add(struct encoder *encoder, struct tally *tally, struct batch *batch);
+void encoder_add(struct encoder *encoder, const struct tally *tally, struct batch *batch);
 
 /* Adds the description that a stretch would have now. */
 void encoder_describe(const struct encoder *encoder, const struct block_span *span,

@@ -148,7 +148,7 @@ static void avoid_taken_numbers(struct history *history)
 	pthread_mutex_unlock(&history->lock);
 }
 
-void history_add(struct history *history, struct tally *tally)
+void history_add(struct history *history, const struct tally *tally)
 {
 	struct batch batch = { 0 };
 	size_t block_at;

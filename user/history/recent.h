@@ -56,8 +56,8 @@ struct history *history_new(const struct history_setup *setup);
 void history_configure(struct history *history, const struct history_setup *setup);
 void history_free(struct history *history);
 
-/* Adds one interval, a tally by PLACE_CPU, whose lesser culprits it sums. */
-void history_add(struct history *history, struct tally *tally);
+/* Adds one interval, a tally by PLACE_CPU. */
+void history_add(struct history *history, const struct tally *tally);
 
 /* Adds the description of what is being counted now. */
 void history_describe(const struct history *history, struct batch *batch);

@@ -1,8 +1,5 @@
 #include "history/sum.h"
 
-/* While a victim's causes are gathered. */
-enum { WORKING_CULPRITS = 3 * STORED_CULPRITS };
-
 struct source_part {
 	struct part part;
 	struct record *block;
@@ -113,7 +110,6 @@ void sum_blocks(const struct sum_source *source, struct batch *batch, struct blo
 				    .tally = tally_new(&info->columns, PLACE_SOCKET,
 						       &info->topology),
 				    .column_of = same,
-				    .culprits = WORKING_CULPRITS,
 				    .find = find_cgroup,
 				    .context = source->tree,
 				    .unnamed = source->tree->lost,

@@ -6,7 +6,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "count/wait_counts.h"
 #include "export/exposition.h"
 #include "export/update.h"
 
@@ -149,7 +148,6 @@ static int read_feed(struct service *service, struct error *err)
 
 	if (ret)
 		return ret;
-	wait_counts_trim(service->fresh);
 	totals_add(&service->totals, service->fresh);
 	return 0;
 }
@@ -177,10 +175,8 @@ static int read_early(struct service *service, struct error *err)
 /* Keeps all that has been read since the last time, as one interval. */
 static void end_interval(struct service *service)
 {
-	if (service->interval->end_ns) {
+	if (service->interval->end_ns)
 		tally_merge(service->fresh, service->interval);
-		wait_counts_trim(service->fresh);
-	}
 	if (service->recorder || service->query)
 		history_add(service->history, service->fresh);
 	if (service->recorder) {
