@@ -196,6 +196,18 @@ def test_a_new_collector_continues_a_directory_of_format_1(tmp_path):
     assert holds(answers(history), before) and all(before)
 
 
+def test_two_directories_that_were_copied_into_one_are_refused(tmp_path):
+    for name, events in ("a", "page-faults,context-switches"), ("b", "context-switches,page-faults"):
+        with serve(tmp_path, "-e", events, "-I", "100", f"--data-dir={tmp_path / name}"):
+            wait_until_held(tmp_path / name)
+    shutil.copytree(tmp_path / "a", tmp_path / "b", dirs_exist_ok=True)
+    for _ in "before a collector has summed them", "after":
+        result = ask(tmp_path / "b")
+        assert (result.returncode, result.stdout) == (1, "") and "mixes the history of two collectors" in result.stderr
+        with serve(tmp_path, *QUICK, f"--data-dir={tmp_path}/b"):
+            wait_for(lambda: list((tmp_path / "b").glob("*.minutes")), "the sums")
+
+
 def test_kill_9_loses_at_most_two_seconds(tmp_path, subtree):
     """`make test-crash` kills a hundred times. Short intervals make a kill in mid-write likelier."""
     history, log, kept, worst = tmp_path / "history", tmp_path / "log", [], 0

@@ -46,7 +46,7 @@ int list_blocks(struct store *store, const struct stretch *stretch, enum tier ti
 
 		if (segment->last_ns <= window.from_ns || store_skips(store, segment))
 			continue;
-		ret = segment_scan(store, segment, err);
+		ret = segment_scan(store, segment, err) ?: segment_check(store, segment, err);
 		vec_each(record, &segment->records) {
 			const struct block_span *span = &record->span;
 

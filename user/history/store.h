@@ -24,6 +24,7 @@ struct segment {
 	struct records records;
 	off_t scanned_bytes;
 	bool scanned;
+	bool checked; /* its description is that of its stretch */
 	bool damaged; /* names may be missing */
 
 	size_t names_read, names_pass; /* for the reader's use */
@@ -38,6 +39,7 @@ struct stretch {
 	uint32_t number;	      /* a later one has a higher, whatever the wall clock says */
 	struct segments tiers[TIERS]; /* each in the order of time */
 	struct stretch_info *info;    /* NULL until stretch_describe() has succeeded */
+	uint32_t info_crc;	      /* of the record that it was read from */
 	UT_hash_handle hh;
 };
 
@@ -108,6 +110,12 @@ uint64_t segment_bytes(const struct store *store, const struct segment *segment)
 
 /* Fills stretch->info, unless every copy of it is damaged. */
 int stretch_describe(struct store *store, struct stretch *stretch, struct error *err);
+
+/*
+ * Fails with -EXDEV if a scanned segment describes another stretch than the one of its number, as
+ * when two directories were copied into one. Its blocks would be read as the wrong events.
+ */
+int segment_check(struct store *store, struct segment *segment, struct error *err);
 
 /* The span of all blocks of one tier, or of every tier with TIERS. It is zeroed if there are none.
  */

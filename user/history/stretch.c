@@ -195,6 +195,13 @@ bool stretches_count_alike(const struct stretch_info *a, const struct stretch_in
 	return alike;
 }
 
+bool stretches_are_one(const struct stretch_info *a, const struct stretch_info *b)
+{
+	return stretches_count_alike(a, b) && a->wall_offset_ns == b->wall_offset_ns &&
+	       labels_equal(a->boot, b->boot) &&
+	       cpuset_equal(&a->topology.known, &b->topology.known);
+}
+
 void stretch_info_free(struct stretch_info *info)
 {
 	free(info->boot);

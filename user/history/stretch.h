@@ -29,3 +29,6 @@ void stretch_info_free(struct stretch_info *info);
 
 /* Whether they have the same events in the same order, and the same interval. */
 bool stretches_count_alike(const struct stretch_info *a, const struct stretch_info *b);
+
+/* Whether they can be two descriptions of one stretch. */
+bool stretches_are_one(const struct stretch_info *a, const struct stretch_info *b);

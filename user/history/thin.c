@@ -226,7 +226,8 @@ static int thin_stretch(struct thinner *thinner, struct store *store, struct str
 		if (ret || segment->last_ns <= summed.last_ns)
 			continue;
 		ret = stretch_describe(store, stretch, err);
-		if (!ret && stretch->info)
+		/* Another collector's segment is for a query to refuse. */
+		if (!ret && stretch->info && !segment_check(store, segment, err))
 			ret = thin_segment(thinner, store, segment, summed.last_ns, err);
 	}
 	return ret;
