@@ -67,8 +67,25 @@ static int list_name(struct requested *asked, const struct columns *columns, con
 	return 0;
 }
 
+/* An event is shown as it was first typed, as when counting here. */
+static int list_typed(struct plan *plan, struct requested *asked, const char *name,
+		      struct error *err)
+{
+	size_t listed = asked->listed.len;
+	int ret = list_name(asked, &plan->columns, name, err), index;
+
+	if (ret || asked->listed.len == listed)
+		return ret;
+	index = asked->listed.at[listed];
+	free(plan->columns.at[index].name);
+	free(asked->events.at[index].event.name);
+	plan->columns.at[index].name = xstrdup(name);
+	asked->events.at[index].event.name = xstrdup(name);
+	return 0;
+}
+
 /* The collector's names need not be events here: it may have given them with name=. */
-static int list_names(struct requested *asked, const struct columns *columns, const char *text,
+static int list_names(struct plan *plan, struct requested *asked, const char *text,
 		      struct error *err)
 {
 	char *copy = xstrdup(text), *start = copy;
@@ -83,7 +100,7 @@ static int list_names(struct requested *asked, const struct columns *columns, co
 		*at = '\0';
 		start = text_trim(start);
 		if (*start)
-			ret = list_name(asked, columns, start, err);
+			ret = list_typed(plan, asked, start, err);
 		start = at + 1;
 	}
 	free(copy);
@@ -161,7 +178,7 @@ static int bind_request(struct plan *plan, struct requested *asked,
 			indexes_add(&asked->listed, (int)i);
 	}
 	for (size_t i = 0; i < request->events.len && !ret; i++)
-		ret = list_names(asked, columns, request->events.at[i], err);
+		ret = list_names(plan, asked, request->events.at[i], err);
 	ret = ret ?: add_requested_metrics(asked, request, err);
 	if (ret)
 		return ret;
