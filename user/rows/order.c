@@ -13,6 +13,21 @@ struct node {
 	UT_hash_handle hh;
 };
 
+int order_key_named(const struct plan *plan, const char *name)
+{
+	static const char *const names[] = { "name", "waits", "p50", "p99", "max" };
+	int count = 1;
+
+	/* History gives the lengths of waits only to a report that shows their causes. */
+	vec_each(column, &plan->columns)
+		if (column->listed && column->role == ROLE_WAIT_NEIGHBOURS)
+			count = ARRAY_SIZE(names);
+	for (int i = 0; i < count; i++)
+		if (strcasecmp(name, names[i]) == 0)
+			return KEY_NAME - i;
+	return KEY_CPU_TIME;
+}
+
 int order_key(const struct report *report)
 {
 	const char *sort = report->request.shape.sort;
@@ -20,8 +35,8 @@ int order_key(const struct report *report)
 
 	if (key >= 0)
 		return key;
-	if (sort && strcasecmp(sort, "name") == 0)
-		return KEY_NAME;
+	if (sort && order_key_named(report->request.plan, sort) != KEY_CPU_TIME)
+		return order_key_named(report->request.plan, sort);
 	for (int i = (int)report->events - 1; i >= 0; i--) {
 		if (report->headings[i].clock)
 			return i;

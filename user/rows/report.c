@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "rows/causes.h"
 #include "rows/choose.h"
 #include "rows/culprits.h"
 #include "rows/figures.h"
@@ -19,7 +20,7 @@ int report_check(const struct report_request *request, struct error *err)
 	struct report report = { 0 };
 	int ret = 0;
 
-	if (!nearest.typed || strcasecmp(nearest.typed, "name") == 0)
+	if (!nearest.typed || order_key_named(request->plan, nearest.typed) != KEY_CPU_TIME)
 		return 0;
 	headings_fill(&report, request->plan);
 	if (headings_find(&report, nearest.typed) < 0) {
@@ -116,6 +117,13 @@ void report_fill(struct report *report, struct row *row)
 }
 
 /* Only the key is worked out for every row, so rows that are not shown cost no reading of files. */
+static double key_of_waits(const struct row_waits *waits, int key)
+{
+	if (key == KEY_WAITS || key == KEY_MAX)
+		return (double)(key == KEY_MAX ? waits->longest : waits->count);
+	return waits->count ? (double)(key == KEY_P50 ? waits->p50 : waits->p99) : NAN;
+}
+
 static void prepare_row(struct report *report, struct row *row, int key)
 {
 	const struct columns *columns = report->tally->columns;
@@ -128,6 +136,8 @@ static void prepare_row(struct report *report, struct row *row, int key)
 		row_counts(report, row);
 	if (key >= 0)
 		row->key = figure_of_heading(&source, &report->headings[key]).value;
+	if (key < KEY_NAME)
+		row->key = key_of_waits(row_waits(report, row), key);
 	for (size_t i = 0; key == KEY_CPU_TIME && i < columns->len; i++)
 		if (columns->at[i].kind == COLUMN_COUNTER)
 			row->key = fmax(row->key, (double)row->counts[i].enabled);
