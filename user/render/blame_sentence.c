@@ -2,6 +2,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "render/blame.h"
+#include "render/twins.h"
 
 /* Below this share of the time, and with no long wait, a cgroup is said to be fine. */
 #define HARMLESS_SHARE 0.05
@@ -133,13 +134,17 @@ static void put_culprit(FILE *file, const struct row_waits *waits)
 char *blame_sentence(struct report *report, struct row *row)
 {
 	const struct row_waits *waits = row_waits(report, row);
+	struct twins twins = { 0 };
 	char *raw, *safe;
 	size_t size;
 	FILE *file = open_memstream(&raw, &size);
 
 	if (!file)
 		out_of_memory();
-	fprintf(file, "%s ", in_words(row_short_name(report, row)));
+	twins_find(&twins, report);
+	fprintf(file, "%s%s ", in_words(row_short_name(report, row)),
+		twin_mark(&twins, report, row).text);
+	twins_free(&twins);
 	if (!status_has_value(waits->status))
 		fputs("has no figures: its waits could not be measured.", file);
 	else if (report->request.shape.culprits)

@@ -3,6 +3,7 @@
 #include "base/escape.h"
 #include "render/blame.h"
 #include "render/figure.h"
+#include "render/twins.h"
 #include "rows/cause_tasks.h"
 #include "rows/task_rows.h"
 
@@ -18,6 +19,7 @@ struct line {
 struct table {
 	struct report *report;
 	VEC(struct line) lines;
+	struct twins twins;
 	bool partial;
 };
 
@@ -102,10 +104,12 @@ static void add_row(struct table *table, struct row *row, size_t limit)
 	const struct heading time = { .unit = "ns" };
 	const struct row_waits *waits = row_waits(table->report, row);
 	char *place = xasprintf("%s ", row->place->name);
-	struct line *line = add_line(table, row->place->kind == PLACE_ALL ? "" : place,
-				     row_short_name(table->report, row));
+	char *name = xasprintf("%s%s", row_short_name(table->report, row),
+			       twin_mark(&table->twins, table->report, row).text);
+	struct line *line = add_line(table, row->place->kind == PLACE_ALL ? "" : place, name);
 
 	free(place);
+	free(name);
 	line->bold = true;
 	line->fields[WAIT] =
 		figure_text(&time, &(struct figure){ waits->status, .value = (double)waits->wait });
@@ -201,6 +205,7 @@ void render_blame_table(const struct output *output, struct report *report,
 	FILE *file = output->file;
 	size_t shown = 0;
 
+	twins_find(&table.twins, report);
 	add_titles(&table);
 	vec_each(row, &report->rows) {
 		if (blame_shows(report, row)) {
@@ -224,4 +229,5 @@ void render_blame_table(const struct output *output, struct report *report,
 	vec_each(line, &table.lines)
 		free(line->name);
 	vec_free(&table.lines);
+	twins_free(&table.twins);
 }

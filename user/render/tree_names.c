@@ -3,6 +3,7 @@
 #include <langinfo.h>
 
 #include "base/escape.h"
+#include "render/twins.h"
 
 /* more[level] says whether the ancestor at that level has a sibling still to come. */
 static char *draw_lines(const struct row *row, const bool *more, int levels)
@@ -18,13 +19,13 @@ static char *draw_lines(const struct row *row, const bool *more, int levels)
 	return lines;
 }
 
-static char *spell_name(const struct row *row)
+static char *spell_name(const struct row *row, const char *mark)
 {
 	char *safe = escape_terminal(row->title), *text;
 
 	if (row->task || !row->cgroup || !row->cgroup->removed_ns)
 		return safe;
-	text = xasprintf("%s (gone)", safe);
+	text = xasprintf("%s%s", safe, *mark ? mark : " (gone)");
 	free(safe);
 	return text;
 }
@@ -33,15 +34,18 @@ struct tree_name *tree_names_new(const struct report *report, int most_levels)
 {
 	struct tree_name *names = xcalloc(report->rows.len, sizeof(*names));
 	bool *more = xcalloc(report->rows.len, sizeof(*more));
+	struct twins twins = { 0 };
 
+	twins_find(&twins, report);
 	for (size_t i = 0; i < report->rows.len; i++) {
 		const struct row *row = &report->rows.at[i];
 
 		more[row->level] = !row->last;
 		names[i].lines =
 			draw_lines(row, more, row->level < most_levels ? row->level : most_levels);
-		names[i].text = spell_name(row);
+		names[i].text = spell_name(row, twin_mark(&twins, report, row).text);
 	}
+	twins_free(&twins);
 	free(more);
 	return names;
 }
