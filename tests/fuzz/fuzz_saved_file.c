@@ -19,14 +19,14 @@ uint32_t crc32_gzip_refl(uint32_t init_crc, const unsigned char *buf, uint64_t l
 
 static void print(struct feed *feed, struct tally *tally, size_t variant)
 {
-	const struct host_paths paths = { "/nonexistent", "/nonexistent", "/nonexistent",
-					  .cpuid = "none", .catalog = "" };
+	struct host_paths paths = HOST_PATHS_DEFAULT;
 	const struct stat_style style = { .past = true };
 	struct output output;
 	struct report report;
 	struct error err;
 	struct plan plan;
 
+	paths.catalog = "";
 	if (!plan_over_columns(&plan, &(struct plan_request){ 0 },
 			       &(struct plan_target){ &paths, .topology = feed->topology },
 			       feed->columns, &err) &&

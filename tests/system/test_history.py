@@ -8,9 +8,11 @@ import re
 import shutil
 import signal
 import subprocess
+import struct
 import time
+import zlib
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -208,6 +210,68 @@ def test_two_directories_that_were_copied_into_one_are_refused(tmp_path):
             wait_for(lambda: list((tmp_path / "b").glob("*.minutes")), "the sums")
 
 
+def test_a_collector_that_was_stopped_answers_with_its_long_interval(tmp_path, subtree):
+    history = tmp_path / "history"
+    with serve(tmp_path, *QUICK, f"--data-dir={history}") as collector:
+        wait_until_held(history)
+        collector.process.send_signal(signal.SIGSTOP)
+        stopped = time.time()
+        cgload("faults", subtree.make("job"), 3000)
+        time.sleep(3)
+        resumed = time.time()
+        collector.process.send_signal(signal.SIGCONT)
+        wait_until_held(history)
+        for source in history, tmp_path / "socket":
+            for since in stopped + 0.3, resumed - 0.6:
+                result = ask(source, f"--since=@{since}", f"--until=@{since + 0.3}", "-G", subtree.path("job"))
+                assert 3000 <= faults(result) and "a long interval, so this is" in result.stderr
+
+
+def shift(segment, seconds):
+    """Copies a segment as if it had been recorded so much later."""
+    data, at = bytearray(segment.read_bytes()), 0
+    while at < len(data):
+        times = struct.unpack_from("<4Q", data, at + 32)
+        struct.pack_into("<4Q", data, at + 32, *(ns + seconds * 10**9 for ns in times))
+        struct.pack_into("<I", data, at + 76, zlib.crc32(data[at : at + 76]))
+        at += 80 + sum(struct.unpack_from("<II", data, at + 20))
+    began, rest = segment.name.split("-", 1)
+    later = datetime.strptime(began, "%Y%m%dT%H%M%SZ") + timedelta(seconds=seconds)
+    segment.with_name(f"{later:%Y%m%dT%H%M%SZ}-{rest}").write_bytes(data)
+
+
+def test_what_a_fast_clock_recorded_is_not_the_present(tmp_path):
+    history = tmp_path / "history"
+    with serve(tmp_path, *QUICK, f"--data-dir={history}"):
+        wait_until_held(history)
+    for segment in list(history.glob("2*")):
+        if segment.suffix == ".intervals":
+            shift(segment, 7200)
+        segment.unlink()
+    with serve(tmp_path, *QUICK, f"--data-dir={history}"):
+        wait_until_held(history)
+        assert end_of(rows(ask(history))[0]) > time.time() + 7000
+        assert end_of(rows(ask(history, "--since=10s ago"))[0]) < time.time()
+        began = time.time()
+        screens = cgperf("top", "-b", "-n3", "-I100", f"--from={history}").stdout
+        shown = re.findall(r"^cgperf top .* to (\d\d:\d\d:\d\d)", screens, re.M)
+        meanwhile = {time.strftime("%T", time.gmtime(at)) for at in range(int(began) - 5, int(time.time()) + 2)}
+        assert len(shown) == 3 and set(shown) <= meanwhile
+
+
+def test_the_rows_of_a_unit_that_restarts_can_be_told_apart(tmp_path, subtree):
+    with serve(tmp_path, "-I", "100"):
+        for _ in range(2):
+            unit = subtree.make("web.service")
+            cgload("pingpong", unit, unit, 0, 20)
+            unit.rmdir()
+            time.sleep(1.1)
+        wait_until_held(tmp_path / "socket")
+        for command in "stat", "blame":
+            table = cgperf(command, f"--from={tmp_path}/socket", "--last=1m", "-G", subtree.path("web.service")).stdout
+            assert len(set(re.findall(r"web.service \(gone (\d\d:\d\d:\d\d)\)", table))) == 2, table
+
+
 def test_kill_9_loses_at_most_two_seconds(tmp_path, subtree):
     """`make test-crash` kills a hundred times. Short intervals make a kill in mid-write likelier."""
     history, log, kept, worst = tmp_path / "history", tmp_path / "log", [], 0
@@ -309,6 +373,42 @@ def test_less_detail_than_was_asked_for_is_said():
         assert said in result.stderr
 
 
+@pytest.mark.parametrize("options, ends", [
+    ([], ["03:12:02", "03:12:03", "03:12:04"]),
+    (["--since=2026-03-01 03:10:06"], ["03:10:07", "03:10:08", "03:12:01"]),
+])
+def test_top_prints_as_many_screens_of_a_directory_as_it_is_asked_for(options, ends):
+    screens = cgperf("top", "-b", "-n3", f"--from={SAMPLE.parent}/directory", *options).stdout
+    assert re.findall(r"^cgperf top .* to 2026-03-01 (\S+)", screens, re.M) == ends
+
+
+def test_an_event_has_the_name_that_was_typed():
+    assert list(rows(ask(SAMPLE, "-e", "cs,cycles"))[0]["events"]) == ["cs", "cycles"]
+
+
+@pytest.mark.parametrize("key", ["waits", "p50", "p99", "max"])
+def test_blame_sorts_by_the_lengths_of_waits(key):
+    values = [row[key] for row in rows(ask(SAMPLE, f"--sort={key.upper()}", command="blame"))]
+    assert len(set(values)) > 2 and values == sorted(values, reverse=True)
+
+
+def test_steps_follow_the_local_clock(monkeypatch):
+    monkeypatch.setenv("TZ", "<+2052>-20:52")
+    window = ["--since=2026-03-01T03:01:00Z", "--until=2026-03-01T03:10:00Z"]
+    for step in "10m", "1h", "1d":
+        table = cgperf("stat", f"--from={SAMPLE}", *window, "-I", step, "--depth=0").stdout
+        assert re.findall(r"(\d\d:\d\d):00 \+2052: ", table) == ["00:00", "00:02"], table
+
+
+def test_a_saved_selection_has_only_its_cgroups_and_says_what_it_lacks(tmp_path):
+    saved = tmp_path / "saved"
+    assert cgperf("save", "db", f"--from={SAMPLE}", "-o", saved).returncode == 0
+    for command in "stat", "blame":
+        assert rows(ask(saved, "--container=db", command=command)) == rows(ask(SAMPLE, "--container=db", command=command))
+    for other, status in ("--cgroup=/kubepods", "partial"), ("--container=app", "not-counted"):
+        assert {row["events"]["cpu-clock"]["status"] for row in rows(ask(saved, other))} == {status}
+
+
 def test_a_path_is_one_row_across_a_reboot():
     (row,) = rows(ask(SAMPLE, "-G", "/kubepods"))
     assert (row["seconds"], row["removed"]) == (4212, False)
@@ -354,6 +454,7 @@ def test_a_baseline_matches_containers_across_a_deploy_and_a_reboot(tmp_path):
     (["stat", f"--from={SAMPLE}", "--baseline=1h", "-I", "1s"], "takes no -I"),
     (["stat", f"--from={SAMPLE}", "-C", "0"], "held by socket"),
     (["save", f"--from={SAMPLE}"], "needs -o FILE"),
+    (["save", "nonesuch", f"--from={SAMPLE}", "-o/dev/null"], "no cgroup of that time fits"),
     (["serve", "--check", "--retention=7"], "such as 12h or 30d"),
     (["serve", "--check", "--max-disk=1000"], "such as 500M or 2G"),
 ])

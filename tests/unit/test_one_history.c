@@ -1,5 +1,7 @@
 /* A collector's memory, its socket and its data directory are one history. */
 #include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
 #include <poll.h>
 #include <pthread.h>
 #include <stdatomic.h>
@@ -7,7 +9,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "history/save.h"
 #include "history/store_feed.h"
+#include "render/blame.h"
 #include "serve/query.h"
 #include "unit/recording.h"
 #include "unit/scratch.h"
@@ -17,7 +21,7 @@
 #define ALL_TIME ((struct window){ 0, WALL_TIME_LIMIT })
 
 struct world {
-	char *root, *dir, *socket;
+	char *root, *dir, *socket, *file;
 	struct recording recording;
 	struct query_server *server;
 	pthread_t thread;
@@ -25,7 +29,8 @@ struct world {
 	atomic_bool stopping;
 	struct feed *feed;
 	struct tally *answer;
-	uint64_t cycles; /* that were counted */
+	uint64_t cycles;    /* that were counted */
+	struct tally *live; /* unless NULL, each interval is added to it */
 	struct strings warnings;
 	struct error err;
 };
@@ -61,6 +66,7 @@ static int set_up(void **state)
 	world->root = scratch_make();
 	world->dir = xasprintf("%s/history", world->root);
 	setup.path = world->socket = xasprintf("%s/socket", world->root);
+	world->file = xasprintf("%s/saved", world->root);
 	setup.group = xasprintf("%u", getegid());
 	warnings_catch(&world->warnings);
 	recording_open(&world->recording,
@@ -93,12 +99,14 @@ static int tear_down(void **state)
 	disconnect(world);
 	world->stopping = true;
 	pthread_join(world->thread, NULL);
+	tally_free(world->live);
 	query_close(world->server);
 	recording_close(&world->recording);
 	warnings_end(&world->warnings);
 	scratch_remove(world->root);
 	free(world->dir);
 	free(world->socket);
+	free(world->file);
 	free(world);
 	return 0;
 }
@@ -121,6 +129,8 @@ static void record(struct world *world, int seconds, bool waits_for_disk)
 		world->cycles += cycles_of(world->recording.tally);
 		world->recording.unsettled_cells = 0;
 		recording_commit(&world->recording);
+		if (world->live)
+			tally_merge(world->live, world->recording.tally);
 		pthread_mutex_unlock(&world->serving);
 		if (waits_for_disk)
 			disk_recorder_settle(world->recording.recorder);
@@ -210,12 +220,220 @@ static void a_hung_disk_stalls_no_live_client_and_loses_nothing(void **state)
 	assert_int_equal(recall_cycles(world), world->cycles);
 }
 
+static void save(struct world *world, struct window window,
+		 const struct selection_request *selection)
+{
+	struct save save = { open(world->file, O_WRONLY | O_CREAT | O_TRUNC, 0600), "saved",
+			     .selection = selection };
+
+	connect_to(world, world->socket, window);
+	assert_int_equal(save_store(&save, store_feed_store(world->feed), window, &world->err), 0);
+	close(save.fd);
+}
+
+struct question {
+	bool blames;
+	struct shape shape;
+	enum place_kind places;
+	const char *pod; /* that is selected, or NULL */
+};
+
+/* As JSON. It is from the live sum if the feed has no history. The caller frees it. */
+static char *answer(struct world *world, struct feed *feed, struct window window,
+		    const struct question *question)
+{
+	const struct host_paths paths = HOST_PATHS_DEFAULT;
+	struct tally *tally = tally_new(feed->columns, question->places, feed->topology);
+	struct selection_request wanted = { 0 };
+	struct plan_request asked = { 0 };
+	struct plan plan;
+	struct report_request request = { &plan, feed, .shape = question->shape };
+	struct output output = { 0 };
+	struct report report;
+	size_t len;
+	char *text;
+
+	strings_add(&asked.events, question->blames ? "cpu-wait,cpu-wait-neighbours,cpu-wait-self"
+						    : "cpu-clock,cycles,instructions,cpu-wait,"
+						      "throttled-time,memory-usage,io-read-bytes");
+	assert_int_equal(
+		plan_over_columns(&plan, &asked,
+				  &(struct plan_target){ &paths, .topology = feed->topology },
+				  feed->columns, &world->err),
+		0);
+	if (question->pod) {
+		strings_add(&wanted.labels[LABEL_POD], question->pod);
+		assert_int_equal(selection_new(&wanted, NULL, feed->tree, NULL, &request.selection,
+					       &world->err),
+				 0);
+	}
+	if (feed->recall) {
+		store_feed_narrow(feed, &(struct store_feed_needs){ request.selection,
+								    !question->shape.culprits,
+								    !question->blames });
+		assert_int_equal(
+			feed->recall(feed, window.from_ns, window.to_ns, tally, &world->err), 0);
+	} else {
+		tally_merge(tally, world->live);
+	}
+	request.origin_ns = tally->start_ns;
+	report_build(&report, &request, tally);
+	output.file = open_memstream(&text, &len);
+	(question->blames ? render_blame_json : render_stat_json)(
+		&output, &report, &(struct stat_style){ .past = true });
+	fclose(output.file);
+	assert_true(len > 500);
+	report_free(&report);
+	tally_free(tally);
+	selection_free(request.selection);
+	selection_request_free(&wanted);
+	plan_free(&plan);
+	plan_request_free(&asked);
+	return text;
+}
+
+static void compare(struct world *world, const char *from, struct window window,
+		    const struct question *question)
+{
+	char *live = answer(world, &world->recording.feed, window, question), *past;
+
+	connect_to(world, from, window);
+	past = answer(world, world->feed, window, question);
+	assert_string_equal(past, live);
+	free(live);
+	free(past);
+}
+
+static void compare_every_shape(struct world *world, const char *from, struct window window,
+				enum place_kind finest)
+{
+	static const struct shape shapes[] = {
+		{ 0 },
+		{ .has_depth = true, .depth = 1 },
+		{ .flat = true, .own = true },
+		{ .flat = true, .grouped = true, .group_by = LABEL_POD },
+		{ .flat = true, .grouped = true, .group_by = LABEL_CONTAINER },
+		{ .flat = true, .own = true, .culprits = true },
+		{ .flat = true, .grouped = true, .group_by = LABEL_POD, .culprits = true },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(shapes) * 4; i++) {
+		struct question question = { i & 1 || shapes[i / 4].culprits, shapes[i / 4],
+					     i % 3 ? PLACE_ALL : finest, i & 2 ? "job*" : NULL };
+
+		compare(world, from, window, &question);
+	}
+}
+
+static void delete_files(const struct world *world, const char *pattern, size_t newest_kept)
+{
+	char *whole = xasprintf("%s/%s", world->dir, pattern);
+	glob_t found;
+
+	assert_int_equal(glob(whole, 0, NULL, &found), 0);
+	for (size_t i = 0; i + newest_kept < found.gl_pathc; i++)
+		assert_int_equal(unlink(found.gl_pathv[i]), 0);
+	globfree(&found);
+	free(whole);
+}
+
+/* Each victim has twenty culprits, and pods come and go. */
+static void every_place_gives_the_rows_of_a_live_count(void **state)
+{
+	const struct window window = { RECORDING_DAY + 60 * NS_PER_SEC, WALL_TIME_LIMIT };
+	struct world *world = *state;
+	struct recording *recording = &world->recording;
+	struct selection_request jobs = { 0 };
+
+	for (int i = 0; i < 20; i++)
+		recording_add_pod(recording, i % 2 ? "db" : "api", i % 3 ? "app" : "proxy");
+	record(world, 60, true);
+	world->live = tally_new(&recording->columns, PLACE_CPU, &recording->script.topology);
+	for (int i = 0; i < 15; i++) {
+		recording_add_pod(recording, i % 2 ? "job-a" : "job-b", "run");
+		record(world, 4, true);
+		recording_remove_pod(recording, recording->containers.at[(size_t)i * 7 % 26]);
+		record(world, 6, true);
+	}
+	compare_every_shape(world, world->socket, window, PLACE_CORE);
+	save(world, window, NULL);
+	compare_every_shape(world, world->file, window, PLACE_CPU);
+	strings_add(&jobs.labels[LABEL_POD], "job*");
+	save(world, window, &jobs);
+	for (int blames = 0; blames < 2; blames++)
+		compare(world, world->file, window, &(struct question){ blames, .pod = "job*" });
+	selection_request_free(&jobs);
+	delete_files(world, "*.intervals", 1);
+	compare_every_shape(world, world->dir, window, PLACE_SOCKET);
+}
+
+/* In each second that many pods come, run and go. */
+static void churn(struct world *world, int seconds, int pods)
+{
+	struct recording *recording = &world->recording;
+
+	for (; seconds; seconds--) {
+		size_t steady = recording->containers.len;
+
+		for (int i = 0; i < pods; i++)
+			recording_add_pod(recording, "brief", "run");
+		record(world, 1, true);
+		while (recording->containers.len > steady)
+			recording_remove_pod(
+				recording, recording->containers.at[recording->containers.len - 1]);
+	}
+}
+
+static size_t named(const struct world *world, const char *pod)
+{
+	size_t count = 0;
+
+	cgroup_each(cgroup, world->feed->tree)
+		count += cgroup->labels && labels_equal(cgroup->labels->value[LABEL_POD], pod);
+	return count;
+}
+
+static struct window seconds(uint64_t from, uint64_t to)
+{
+	return (struct window){ RECORDING_DAY + from * NS_PER_SEC,
+				RECORDING_DAY + to * NS_PER_SEC };
+}
+
+static void churn_costs_nothing_to_those_who_do_not_ask_about_it(void **state)
+{
+	const struct window quiet[] = { seconds(0, 10), seconds(211, 213), seconds(240, 300) };
+	struct world *world = *state;
+	struct stat status;
+
+	record(world, 10, true);
+	churn(world, 200, 50);
+	record(world, 100, true);
+	connect_to(world, world->dir, ALL_TIME);
+	free(answer(world, world->feed, ALL_TIME, &(struct question){ .pod = "web" }));
+	/* Of 20,000, those of the last two sums may be left. */
+	assert_in_range(named(world, "brief"), 0, 12000);
+	connect_to(world, world->dir, quiet[2]);
+	free(answer(world, world->feed, quiet[2], &(struct question){ 0 }));
+	assert_in_range(named(world, "brief"), 0, 2000);
+	for (size_t i = 0; i < ARRAY_SIZE(quiet); i++) {
+		save(world, quiet[i], NULL);
+		connect_to(world, world->file, ALL_TIME);
+		assert_true(recall_cycles(world));
+		assert_int_equal(named(world, "brief"), 0);
+		assert_int_equal(named(world, "web"), 10);
+		assert_int_equal(stat(world->file, &status), 0);
+		assert_in_range(status.st_size, 1, 100000);
+	}
+}
+
 #define world_test(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		world_test(memory_holds_only_seconds_of_what_is_on_disk),
+		world_test(every_place_gives_the_rows_of_a_live_count),
+		world_test(churn_costs_nothing_to_those_who_do_not_ask_about_it),
 		world_test(one_feed_has_the_present_and_the_past),
 		world_test(a_hung_disk_stalls_no_live_client_and_loses_nothing),
 	};

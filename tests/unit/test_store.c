@@ -218,6 +218,17 @@ static off_t size_of(const char *path)
 	return status.st_size;
 }
 
+static off_t directory_bytes(const struct world *world)
+{
+	glob_t all = files(world, "*");
+	off_t bytes = 0;
+
+	for (size_t i = 0; i < all.gl_pathc; i++)
+		bytes += size_of(all.gl_pathv[i]);
+	globfree(&all);
+	return bytes;
+}
+
 static void flip(const char *path, off_t offset)
 {
 	int fd = open(path, O_RDWR);
@@ -327,17 +338,11 @@ static void a_full_directory_is_thinned_and_its_totals_stay_exact(void **state)
 	const struct cpuset one_cpu = { { 1 } }, one_socket = { { 3 } };
 	struct world *world = *state;
 	struct tally *sum;
-	off_t bytes = 0;
-	glob_t all;
 
 	start(world, (struct recording_setup){ .limits = { NS_PER_DAY, STORE_FEWEST_BYTES } }, 6);
 	sum = new_sum(world, PLACE_SOCKET);
 	record(world, 1500, NS_PER_SEC, sum);
-	all = files(world, "*");
-	for (size_t i = 0; i < all.gl_pathc; i++)
-		bytes += size_of(all.gl_pathv[i]);
-	globfree(&all);
-	assert_in_range(bytes, STORE_FEWEST_BYTES / 2, STORE_FEWEST_BYTES);
+	assert_in_range(directory_bytes(world), STORE_FEWEST_BYTES / 2, STORE_FEWEST_BYTES);
 	assert_int_equal(warnings_with(&world->warnings, "--max-disk is too small"), 1);
 	ask(world, world->dir, ALL_TIME, PLACE_CPU);
 	assert_int_equal(world->answer->places.kind, PLACE_SOCKET);
@@ -349,6 +354,20 @@ static void a_full_directory_is_thinned_and_its_totals_stay_exact(void **state)
 	assert_int_equal(open_feed(world, world->dir, ALL_TIME, &one_socket), 0);
 	assert_int_equal(recall(world, ALL_TIME, PLACE_ALL), 0);
 	tally_free(sum);
+}
+
+static void names_count_against_the_limit_too(void **state)
+{
+	struct world *world = *state;
+	struct recording *recording = &world->recording;
+
+	start(world, (struct recording_setup){ .limits = { NS_PER_DAY, STORE_FEWEST_BYTES } }, 1);
+	for (int second = 0; second < 200; second++) {
+		for (int i = 0; i < 40; i++)
+			recording_remove_pod(recording, recording_add_pod(recording, "job", "run"));
+		record(world, 1, NS_PER_SEC, NULL);
+		assert_in_range(directory_bytes(world), 0, STORE_FEWEST_BYTES);
+	}
 }
 
 static void history_older_than_the_retention_goes(void **state)
@@ -608,6 +627,7 @@ int main(void)
 		world_test(a_window_is_the_sum_of_its_intervals),
 		world_test(every_culprit_is_kept_through_thinning),
 		world_test(a_full_directory_is_thinned_and_its_totals_stay_exact),
+		world_test(names_count_against_the_limit_too),
 		world_test(history_older_than_the_retention_goes),
 		world_test(history_runs_on_across_a_reboot_with_a_gap),
 		world_test(no_step_of_the_clock_loses_counts),

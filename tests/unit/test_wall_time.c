@@ -53,6 +53,30 @@ TEST(every_form_gives_its_time)
 	}
 }
 
+/* 2026-10-25 02:00 in Berlin, for the first of two times. */
+#define AUTUMN (UINT64_C(1792886400) * NS_PER_SEC)
+
+TEST(a_time_that_comes_twice_is_the_most_recent)
+{
+	for (uint64_t minutes = 25; minutes < 300; minutes += 10) {
+		uint64_t now = AUTUMN + minutes * NS_PER_MINUTE, ns;
+
+		assert_int_equal(parse_wall_time("02:25", now, now, &ns), 0);
+		assert_int_equal(ns, AUTUMN + (minutes < 85 ? 25 : 85) * NS_PER_MINUTE);
+	}
+	assert_string_equal(time_local_range(AUTUMN, AUTUMN + NS_PER_HOUR).text,
+			    "2026-10-25 02:00:00 CEST to 02:00:00 CET");
+}
+
+TEST(steps_follow_the_local_clock_through_its_changes)
+{
+	assert_int_equal(time_next_step(NOW + 1, 10 * NS_PER_MINUTE), NOW + 10 * NS_PER_MINUTE);
+	assert_int_equal(time_next_step(NOW, NS_PER_DAY), NOW + 15 * NS_PER_HOUR);
+	assert_int_equal(time_next_step(NOW - 32 * NS_PER_HOUR, NS_PER_DAY), NOW - 9 * NS_PER_HOUR);
+	assert_int_equal(time_next_step(AUTUMN, NS_PER_HOUR), AUTUMN + NS_PER_HOUR);
+	assert_int_equal(time_next_step(AUTUMN, NS_PER_DAY), AUTUMN + 23 * NS_PER_HOUR);
+}
+
 TEST(only_a_bare_time_of_day_follows_the_latest_time)
 {
 	uint64_t ns;
@@ -82,9 +106,9 @@ TEST(bad_times_are_refused)
 TEST(ranges_and_lengths_are_short)
 {
 	assert_string_equal(time_local_range(NOW - NS_PER_HOUR, NOW).text,
-			    "2026-03-30 08:00:00 to 09:00:00");
+			    "2026-03-30 08:00:00 to 09:00:00 CEST");
 	assert_string_equal(time_local_range(NOW - NS_PER_DAY, NOW).text,
-			    "2026-03-29 09:00:00 to 2026-03-30 09:00:00");
+			    "2026-03-29 09:00:00 to 2026-03-30 09:00:00 CEST");
 	assert_string_equal(time_length(2500 * NS_PER_MS).text, "2.5 s");
 	assert_string_equal(time_length(12 * NS_PER_MINUTE).text, "12 min");
 	assert_string_equal(time_length(7 * NS_PER_DAY).text, "7 days");
@@ -110,6 +134,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_form_gives_its_time),
 		cmocka_unit_test(only_a_bare_time_of_day_follows_the_latest_time),
+		cmocka_unit_test(a_time_that_comes_twice_is_the_most_recent),
+		cmocka_unit_test(steps_follow_the_local_clock_through_its_changes),
 		cmocka_unit_test(bad_times_are_refused),
 		cmocka_unit_test(ranges_and_lengths_are_short),
 		cmocka_unit_test(sizes_count_in_powers_of_1024),

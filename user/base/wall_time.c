@@ -131,19 +131,31 @@ static void set_day(struct typed_time *typed, uint64_t wall_ns, int days_before)
 }
 
 /* The C library would turn 30 February, or an hour that summer time skips, into another. */
-static int convert(const struct typed_time *typed, uint64_t *wall_ns)
+static int convert_as(const struct typed_time *typed, int is_dst, uint64_t *wall_ns)
 {
 	const struct tm *wanted = &typed->fields;
 	struct tm got = *wanted;
 	time_t seconds;
 
-	got.tm_isdst = -1;
+	got.tm_isdst = is_dst;
 	seconds = typed->has_zone ? timegm(&got) - typed->zone_seconds : mktime(&got);
 	if (seconds < 0 || (uint64_t)seconds >= WALL_TIME_LIMIT / NS_PER_SEC ||
 	    got.tm_mon != wanted->tm_mon || got.tm_mday != wanted->tm_mday ||
 	    got.tm_hour != wanted->tm_hour || got.tm_min != wanted->tm_min)
 		return -ERANGE;
 	*wall_ns = (uint64_t)seconds * NS_PER_SEC + typed->fraction_ns;
+	return 0;
+}
+
+/* Of a time that comes twice, this gives the later, unless only the earlier is by latest_ns. */
+static int convert(const struct typed_time *typed, uint64_t latest_ns, uint64_t *wall_ns)
+{
+	uint64_t one_ns, other_ns;
+
+	if (convert_as(typed, 0, &one_ns) || convert_as(typed, 1, &other_ns))
+		return convert_as(typed, -1, wall_ns);
+	*wall_ns =
+		MAX(one_ns, other_ns) <= latest_ns ? MAX(one_ns, other_ns) : MIN(one_ns, other_ns);
 	return 0;
 }
 
@@ -162,11 +174,11 @@ static int parse_calendar(const char *at, uint64_t now, uint64_t latest_ns, uint
 		return -EINVAL;
 	if (!typed.has_date)
 		set_day(&typed, has_day ? now : latest_ns, MAX(days_before, 0));
-	ret = convert(&typed, wall_ns);
+	ret = convert(&typed, latest_ns, wall_ns);
 	if (has_day || (!ret && *wall_ns <= latest_ns))
 		return ret;
 	set_day(&typed, latest_ns, 1);
-	return convert(&typed, wall_ns);
+	return convert(&typed, latest_ns, wall_ns);
 }
 
 static int parse_epoch(const char *at, uint64_t *wall_ns)
@@ -235,13 +247,41 @@ struct time_text time_local(uint64_t wall_ns)
 	return format_time(wall_ns, true);
 }
 
+static struct tm local_fields(uint64_t wall_ns)
+{
+	time_t seconds = (time_t)(wall_ns / NS_PER_SEC);
+	struct tm fields;
+
+	localtime_r(&seconds, &fields);
+	return fields;
+}
+
+static uint64_t zone_offset_ns(uint64_t wall_ns)
+{
+	return (uint64_t)local_fields(wall_ns).tm_gmtoff * NS_PER_SEC;
+}
+
+/* The zone may change on the way, which makes a day longer or shorter, and repeats an hour. */
+uint64_t time_next_step(uint64_t wall_ns, uint64_t step_ns)
+{
+	uint64_t offset_ns = zone_offset_ns(wall_ns), local_ns = wall_ns + offset_ns;
+	uint64_t next_ns = wall_ns + (step_ns - local_ns % step_ns);
+	uint64_t changed_ns = zone_offset_ns(next_ns), moved_ns = next_ns + offset_ns - changed_ns;
+
+	return (next_ns + changed_ns) % step_ns && moved_ns > wall_ns ? moved_ns : next_ns;
+}
+
 struct time_text time_local_range(uint64_t from_ns, uint64_t to_ns)
 {
 	struct time_text from = time_local(from_ns), to = time_local(to_ns), out;
 	bool same_day = strncmp(from.text, to.text, DATE_LEN) == 0;
+	const char *from_zone = local_fields(from_ns + NS_PER_SEC / 2).tm_zone;
+	const char *to_zone = local_fields(to_ns + NS_PER_SEC / 2).tm_zone;
+	bool same_zone = strcmp(from_zone, to_zone) == 0;
 
-	snprintf(out.text, sizeof(out.text), "%.20s to %.20s", from.text,
-		 to.text + (same_day ? DATE_LEN + 1 : 0));
+	snprintf(out.text, sizeof(out.text), "%.20s%s%.6s to %.20s %.6s", from.text,
+		 same_zone ? "" : " ", same_zone ? "" : from_zone,
+		 to.text + (same_day ? DATE_LEN + 1 : 0), to_zone);
 	return out;
 }
 

@@ -11,7 +11,7 @@
 #define WALL_TIME_LIMIT (UINT64_C(1) << 62)
 
 struct time_text {
-	char text[48];
+	char text[64];
 };
 
 /* Added to a monotonic time, it gives the wall time. It changes only when the clock is set. */
@@ -24,13 +24,16 @@ uint64_t wall_offset_ns(void);
  */
 int parse_wall_time(const char *text, uint64_t now_ns, uint64_t latest_ns, uint64_t *wall_ns);
 
+/* The first time after this one at which the local clock shows a multiple of step_ns. */
+uint64_t time_next_step(uint64_t wall_ns, uint64_t step_ns);
+
 /* "2026-03-01T03:10:05.250Z" */
 struct time_text time_rfc3339(uint64_t wall_ns);
 
 /* "2026-03-01 03:10:05", in local time, to the nearest second. */
 struct time_text time_local(uint64_t wall_ns);
 
-/* "2026-03-01 03:10:05 to 03:15:05"; the end has a date if that is another. */
+/* "2026-03-01 03:10:05 to 03:15:05 CET"; each end has its date and zone if those differ. */
 struct time_text time_local_range(uint64_t from_ns, uint64_t to_ns);
 
 /* "2.5 s", "12 min", "3.5 h" or "7 days". */

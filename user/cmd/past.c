@@ -26,7 +26,7 @@ static int parse_time(const char *option, const char *text, uint64_t latest_ns, 
 static int parse_ends(const struct options *options, uint64_t latest_ns, struct window *window,
 		      struct error *err)
 {
-	uint64_t *from = &window->from_ns, *to = &window->to_ns;
+	uint64_t *from = &window->from_ns, *to = &window->to_ns, earlier_ns;
 	int ret = 0;
 
 	if (options->until)
@@ -37,6 +37,11 @@ static int parse_ends(const struct options *options, uint64_t latest_ns, struct 
 		ret = parse_time("--until", options->until,
 				 options->since ? *from + NS_PER_DAY : latest_ns + NS_PER_MINUTE,
 				 to, err);
+	/* When summer time ends, a time of day comes twice. */
+	if (!ret && options->until && options->since &&
+	    !parse_wall_time(options->until, clock_ns(CLOCK_REALTIME), *to - 1, &earlier_ns) &&
+	    earlier_ns > *from)
+		*to = MIN(*to, earlier_ns);
 	if (!ret && *from >= *to)
 		return error_usage(err, "--until must be later than --since, which is %s",
 				   time_local(*from).text);
@@ -63,6 +68,21 @@ static int choose_window(const struct options *options, uint64_t latest_ns, stru
 	return ret;
 }
 
+/* A clock that was fast has left history in what is now the future. */
+static int find_window(struct past *past, const struct options *options, struct archive *archive,
+		       struct error *err)
+{
+	uint64_t latest_ns = archive->is_closed ? archive->newest.end_ns : clock_ns(CLOCK_REALTIME);
+	int ret = choose_window(options, latest_ns, &past->asked, err);
+
+	if (options->since && !options->until && !options->window.to_ns && !archive->is_closed)
+		past->asked.to_ns = MAX(latest_ns, past->asked.from_ns + 1);
+	past->window = past->asked;
+	past->advice = archive->advice;
+	return ret ?: archive_reach(archive, past->asked, false, err)
+			      ?: widen_window(&archive->store, &past->window, err);
+}
+
 int past_open(struct past *past, const struct options *options, struct feed **feed,
 	      struct error *err)
 {
@@ -71,16 +91,14 @@ int past_open(struct past *past, const struct options *options, struct feed **fe
 	struct archive *archive;
 	int ret = archive_open(options->from, for_past, &archive, err);
 
+	*past = (struct past){ 0 };
 	if (!ret && for_past)
-		ret = choose_window(options,
-				    archive->is_closed ? archive->newest.end_ns
-						       : clock_ns(CLOCK_REALTIME),
-				    &setup.window, err);
+		ret = find_window(past, options, archive, err);
 	if (ret) {
 		archive_close(archive);
 		return ret;
 	}
-	*past = (struct past){ setup.window, archive->advice };
+	setup.window = past->window;
 	return store_feed_open(archive, &setup, feed, err);
 }
 
@@ -159,7 +177,7 @@ static void explain_spans(const struct held_times *held, uint64_t interval_ns)
 int past_explain(const struct past *past, struct feed *feed, const struct held_times *held,
 		 struct error *err)
 {
-	struct window window = past->window;
+	struct window window = past->asked;
 	uint64_t start_ns, end_ns;
 
 	if (!held->len)
@@ -168,8 +186,9 @@ int past_explain(const struct past *past, struct feed *feed, const struct held_t
 	end_ns = held->at[held->len - 1].end_ns;
 	if (start_ns + feed->interval_ns < window.from_ns ||
 	    end_ns > window.to_ns + feed->interval_ns)
-		log_warn("that time is held only in sums of minutes or hours, so this is %s",
-			 time_local_range(start_ns, end_ns).text);
+		log_warn(
+			"that time is held only as part of a sum or a long interval, so this is %s",
+			time_local_range(start_ns, end_ns).text);
 	explain_gaps(past, feed->interval_ns, held);
 	explain_spans(held, feed->interval_ns);
 	return 0;

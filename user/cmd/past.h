@@ -5,8 +5,9 @@
 
 struct past {
 	/* Wall times; zeroed for the present. An end that was left open is 0 or WALL_TIME_LIMIT. */
-	struct window window;
-	const char *advice; /* on how to keep more of it, or NULL */
+	struct window asked;
+	struct window window; /* the same, with any long interval that it reaches into */
+	const char *advice;   /* on how to keep more of it, or NULL */
 };
 
 /* Opens a feed that has the history. If the options name no time, it is for the present. */

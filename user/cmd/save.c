@@ -22,15 +22,17 @@ static int parse_own(void *path, int key, const char *arg, struct error *err)
 
 static const struct syntax syntax = {
 	.name = "save",
+	.arguments = "[NAME...]",
 	.summary = "Write a window of history to one file, with its names and topology.",
-	.notes = "Without a window, all that is held is saved. 'cgperf stat', 'blame' and 'top' read the file with --from, on any machine and without privilege.",
-	.common = "output last since until",
+	.notes = "Without a window, all that is held is saved. With a selection, the file has only those cgroups, and the names of their ancestors and culprits. A NAME is a container, a systemd unit, or a cgroup's path that begins with /. 'cgperf stat', 'blame' and 'top' read the file with --from, on any machine and without privilege.",
+	.common = "output last since until container pod",
 	.examples = {
 		{ "The last hour", "cgperf save --last 1h -o last-hour.cgperf" },
-		{ "An incident", "cgperf save --since 03:10 --until 03:40 -o incident.cgperf" },
+		{ "One container's incident", "cgperf save web --since 03:10 --until 03:40 -o incident.cgperf" },
 		{ "All of a data directory, with no collector running", "cgperf save --from /var/lib/cgperf/history -o all.cgperf" },
 	},
-	.groups = OPTIONS_FROM,
+	.takes_containers = true,
+	.groups = OPTIONS_FROM | OPTIONS_SELECT,
 	.own = (const struct argp_option[]){ { "output", 'o', "FILE", 0,
 					       "Write to FILE; - is standard output", 0 },
 					     { 0 } },
@@ -67,6 +69,9 @@ static int write_file(struct feed *feed, struct window window, struct save *save
 
 	if (ret >= 0) {
 		ret = save_store(save, store_feed_store(feed), window, err);
+		if (!ret && save->selection && !save->matched)
+			ret = error_usage(err, "no cgroup of that time fits the selection; 'cgperf "
+					       "stat' with the same window lists them");
 		if (!ret && temporary && (fsync(save->fd) || rename(temporary, save->name)))
 			ret = error_errno(err, "cannot write %s", save->name);
 		if (ret && temporary)
@@ -77,10 +82,9 @@ static int write_file(struct feed *feed, struct window window, struct save *save
 	return ret;
 }
 
-static int save_window(const struct past *past, struct feed *feed, const char *path,
+static int save_window(const struct past *past, struct feed *feed, struct save *save,
 		       struct error *err)
 {
-	struct save save = { .name = path };
 	struct window window = past->window;
 	struct held_times held = { 0 };
 	int ret = feed->survey(feed, window, &held, err) ?: past_explain(past, feed, &held, err);
@@ -90,10 +94,10 @@ static int save_window(const struct past *past, struct feed *feed, const char *p
 
 		window = (struct window){ MAX(window.from_ns, all.start_ns),
 					  MIN(window.to_ns, all.end_ns) };
-		ret = write_file(feed, window, &save, err);
+		ret = write_file(feed, window, save, err);
 		if (!ret)
 			log_info("saved %s (%s)", time_local_range(all.start_ns, all.end_ns).text,
-				 number_human((double)save.bytes, "B").text);
+				 number_human((double)save->bytes, "B").text);
 	}
 	vec_free(&held);
 	return ret;
@@ -101,17 +105,23 @@ static int save_window(const struct past *past, struct feed *feed, const char *p
 
 static int run(struct options *options, const char *path, struct error *err)
 {
+	struct save save = { .name = path };
 	struct feed *feed = NULL;
 	struct past past;
 	int ret;
 
 	if (!path)
 		return error_usage(err, "save needs -o FILE");
+	if (*options->arguments)
+		return error_usage(err,
+				   "save runs no command; choose the time with --since or --last");
+	if (!selection_request_empty(&options->selection))
+		save.selection = &options->selection;
 	if (!options_ask_about_past(options))
 		options->window = (struct window){ 0, WALL_TIME_LIMIT };
 	ret = past_open(&past, options, &feed, err);
 	if (!ret)
-		ret = save_window(&past, feed, path, err);
+		ret = save_window(&past, feed, &save, err);
 	if (feed)
 		feed->close(feed);
 	return ret;

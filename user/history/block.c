@@ -176,6 +176,18 @@ void block_finish(struct block_writer *writer, const struct tally *tally,
 	writer->index.len = writer->last_id = 0;
 }
 
+void block_put(struct block_writer *writer, const struct tally *tally,
+	       const struct block_span *span, struct batch *batch)
+{
+	struct cell_list cells = { 0 };
+
+	vec_each(cell, &tally->cells)
+		vec_push(&cells, *cell);
+	block_add_cells(writer, tally, &cells);
+	block_finish(writer, tally, span, batch);
+	vec_free(&cells);
+}
+
 void block_writer_free(struct block_writer *writer)
 {
 	table_coder_free(&writer->coder);
@@ -224,6 +236,11 @@ static const struct cpuset *filter_of(const struct block_target *target, size_t 
 	return target->stretch->columns.at[column].kind == COLUMN_COUNTER ? target->cpus : NULL;
 }
 
+static int column_of(const struct block_target *target, size_t column)
+{
+	return target->column_of ? target->column_of[column] : (int)column;
+}
+
 bool block_add_cpus(const struct bytes *head, const struct block_target *target)
 {
 	const struct topology *topology = &target->stretch->topology;
@@ -231,7 +248,7 @@ bool block_add_cpus(const struct bytes *head, const struct block_target *target)
 	struct column_cpus unwanted = { 0 };
 
 	for (size_t i = 0; i < target->stretch->columns.len && !in.failed; i++) {
-		int to = target->column_of[i];
+		int to = column_of(target, i);
 		struct column_cpus *cpus = to < 0 ? &unwanted : &target->tally->cpus[to];
 		bool differs = get_number(&in);
 		struct reader from = sets = differs ? in : sets;
@@ -361,7 +378,7 @@ static void add_column(const struct table *table, size_t index, const struct blo
 {
 	const struct column *column = &target->stretch->columns.at[index];
 	const uint64_t *const *fields = table->fields + index * COUNT_FIELDS;
-	int to = target->column_of[index];
+	int to = column_of(target, index);
 
 	if (column->kind == COLUMN_COUNTER && column->merge == MERGE_ADD) {
 		add_counter(table, fields, to, rows);
@@ -431,7 +448,7 @@ static int add_counts(const struct table *table, const struct block_target *targ
 	if (table->rows != rows->len || table->width < columns * COUNT_FIELDS)
 		return -EBADMSG;
 	for (size_t i = 0; i < columns && *target->room; i++)
-		if (target->column_of[i] >= 0)
+		if (column_of(target, i) >= 0)
 			add_column(table, i, target, rows);
 	if (target->counted)
 		add_uncounted_time(table, target, rows);

@@ -35,13 +35,18 @@ void block_add_cells(struct block_writer *writer, const struct tally *tally,
 /* Adds the block to the batch, with the CPUs of tally. */
 void block_finish(struct block_writer *writer, const struct tally *tally,
 		  const struct block_span *span, struct batch *batch);
+
+/* Both of those, for all of a tally's cells. */
+void block_put(struct block_writer *writer, const struct tally *tally,
+	       const struct block_span *span, struct batch *batch);
 void block_writer_free(struct block_writer *writer);
 
 /* Where the counts of a stretch's blocks go. Pointers are borrowed. */
 struct block_target {
 	const struct stretch_info *stretch;
 	struct tally *tally;  /* its topology has every CPU of the stretch */
-	const int *column_of; /* for each of the stretch's columns, the tally's, or -1 */
+	const int *column_of; /* for each of the stretch's columns, the tally's or -1; NULL if the
+				 same */
 	const bool *counted; /* for each of the tally's, whether the stretch has it; NULL for all */
 	const struct cpuset *cpus; /* only these are summed; NULL for all */
 	uint64_t level_offset_ns;  /* added to the time at which a level was read */

@@ -139,3 +139,57 @@ int cover_store(struct store *store, struct window window, bool finest, struct p
 			ret = cover_stretch(store, stretch, window, finest, pieces, err);
 	return ret;
 }
+
+static void widen_by_segment(const struct segment *segment, struct window asked,
+			     struct window *window)
+{
+	uint64_t usual_ns = segment->stretch->info->interval_ns, long_ns = usual_ns + NS_PER_SEC;
+
+	vec_each(record, &segment->records) {
+		const struct block_span *span = &record->span;
+
+		if (record->type != RECORD_BLOCK)
+			continue;
+		if (span->end_ns - span->last_ns > long_ns && asked.from_ns >= span->last_ns &&
+		    asked.from_ns + usual_ns < span->end_ns)
+			window->from_ns = MIN(window->from_ns, span->last_ns - 1);
+		if (span->first_ns - span->start_ns > long_ns && asked.to_ns < span->first_ns &&
+		    asked.to_ns > span->start_ns + usual_ns)
+			window->to_ns = MAX(window->to_ns, span->first_ns);
+	}
+}
+
+/* Such an interval is in the last segment that begins before an end, or in the first after it. */
+static int widen_by_tier(struct store *store, const struct segments *segments, struct window asked,
+			 struct window *window, struct error *err)
+{
+	int ret = 0;
+
+	for (size_t i = 0; i < segments->len && !ret; i++) {
+		struct segment *segment = segments->at[i];
+		/* Two on each side, since a segment may be both in a file and in memory. */
+		uint64_t before_ns = i >= 2 ? segments->at[i - 2]->first_ns : 0;
+		uint64_t after_ns =
+			i + 2 < segments->len ? segments->at[i + 2]->first_ns : UINT64_MAX;
+
+		if ((segment->first_ns > asked.from_ns || after_ns < asked.from_ns) &&
+		    (segment->last_ns < asked.to_ns || before_ns > asked.to_ns))
+			continue;
+		ret = segment_scan(store, segment, err);
+		widen_by_segment(segment, asked, window);
+	}
+	return ret;
+}
+
+int widen_window(struct store *store, struct window *window, struct error *err)
+{
+	const struct window asked = *window;
+	int ret = 0;
+
+	stretch_each(stretch, store)
+		for (int tier = 0; stretch->info && tier < TIERS; tier++)
+			ret = ret
+				      ?: widen_by_tier(store, &stretch->tiers[tier], asked, window,
+						       err);
+	return ret;
+}

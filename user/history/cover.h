@@ -30,6 +30,12 @@ int cover_store(struct store *store, struct window window, bool finest, struct p
 int list_blocks(struct store *store, const struct stretch *stretch, enum tier tier,
 		struct window window, struct pieces *pieces, struct error *err);
 
+/*
+ * A collector that was stopped records one long interval. This takes in those that an end of the
+ * window lies in, where their middles would leave them out.
+ */
+int widen_window(struct store *store, struct window *window, struct error *err);
+
 static inline bool window_has_all(struct window window, const struct block_span *span)
 {
 	return span->first_ns > window.from_ns && span->last_ns <= window.to_ns;

@@ -87,18 +87,6 @@ static void put_names(struct encoder *encoder, uint64_t now, const struct block_
 	tree->keep_from_ns = removed_ns + 1;
 }
 
-static void put_block(struct encoder *encoder, const struct tally *tally,
-		      const struct block_span *span, struct batch *batch)
-{
-	struct cell_list cells = { 0 };
-
-	vec_each(cell, &tally->cells)
-		vec_push(&cells, *cell);
-	block_add_cells(&encoder->writer, tally, &cells);
-	block_finish(&encoder->writer, tally, span, batch);
-	vec_free(&cells);
-}
-
 static bool continues_stretch(const struct encoder *encoder, uint64_t wall_offset_ns)
 {
 	return encoder->in_stretch &&
@@ -135,7 +123,7 @@ void encoder_add(struct encoder *encoder, const struct tally *tally, struct batc
 	if (revisions != namer_revisions(encoder->feed->namer))
 		put_names(encoder, tally->end_ns, &span, batch);
 	uncharged = new_segment ? batch->bytes.len : 0;
-	put_block(encoder, tally, &span, batch);
+	block_put(&encoder->writer, tally, &span, batch);
 	encoder->segment.bytes += batch->bytes.len - uncharged;
 	batch_seal(batch, TIER_INTERVALS, encoder->id.stretch, encoder->id.number);
 }

@@ -8,6 +8,15 @@
 /* Tasks that are dying still count for a few seconds after their cgroup is removed. */
 #define AFTERLIFE_NS (10 * NS_PER_SEC)
 
+/* A container's name can be learnt a little after its first counts. */
+#define LOOK_AHEAD_NS (5 * NS_PER_SEC)
+
+/* Both records are of one segment. */
+static inline bool names_may_concern(const struct record *names, const struct record *block)
+{
+	return names <= block || names->span.start_ns <= block->span.end_ns + LOOK_AHEAD_NS;
+}
+
 /* Gathers entries into records of a bounded size. Start with the first three members. */
 struct names_writer {
 	struct compressor *compressor;

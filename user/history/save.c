@@ -1,6 +1,6 @@
 #include "history/save.h"
 
-#include "history/block.h"
+#include "history/excerpt.h"
 
 static int put(struct save *save, struct batch *batch, enum tier tier, uint32_t stretch,
 	       uint32_t segment, struct error *err)
@@ -23,48 +23,67 @@ static int put_end_record(struct save *save, struct error *err)
 	return put(save, &batch, TIER_INTERVALS, 0, 0, err);
 }
 
-static bool read_parts(struct store *store, struct segment *segment, struct record *record,
-		       const struct bytes *head, struct bytes *body)
+/* A block that is to be saved, in its place among the segment's records. */
+struct taken {
+	const struct record *record;
+	struct batch batch;
+};
+
+struct takens {
+	struct taken *at;
+	size_t len, cap;
+};
+
+static int write_excerpt(struct save *save, struct excerpt *excerpt, const struct takens *blocks,
+			 struct error *err)
 {
-	struct parts parts = { 0 };
-	bool good = block_get_parts(head, record, &parts) || record_lose(store, segment, record);
-
-	vec_each(part, &parts)
-		good = good && record_read_body(store, segment, record, part->offset, part->len,
-						part->crc, body);
-	vec_free(&parts);
-	return good;
-}
-
-static int copy_record(struct save *save, struct store *store, struct segment *segment,
-		       struct record *record, struct error *err)
-{
-	struct bytes head = { 0 }, body = { 0 };
-	struct batch batch = { 0 };
-
-	if (record_read_head(store, segment, record, &head) &&
-	    (record->type != RECORD_BLOCK || read_parts(store, segment, record, &head, &body)))
-		batch_add(&batch, record->type, &record->span, &head, &body);
-	vec_free(&head);
-	vec_free(&body);
-	return put(save, &batch, segment->tier, segment->stretch->number, segment->number, err);
-}
-
-/* With all of its names. A reader would not know that some are missing, so later blocks stay out.
- */
-static int copy_segment(struct save *save, struct store *store, const struct piece *first,
-			const struct piece *end, struct error *err)
-{
-	struct segment *segment = first->segment;
+	struct taken *next = blocks->at, *last = &blocks->at[blocks->len - 1];
+	struct segment *segment = excerpt->segment;
+	struct bytes head = { 0 };
 	int ret = 0;
 
 	vec_each(record, &segment->records) {
-		bool chosen = first < end && record == first->record;
+		struct batch own = { 0 }, *batch = &own;
 
-		first += chosen;
-		if (chosen || (record->type != RECORD_BLOCK && !record_is_spare(segment, record)))
-			ret = ret ?: copy_record(save, store, segment, record, err);
+		if (ret || !names_may_concern(record, last->record))
+			break;
+		if (next <= last && record == next->record)
+			batch = &next++->batch;
+		else if (record_is_spare(segment, record))
+			continue;
+		else if (record->type == RECORD_NAMES)
+			excerpt_names(excerpt, record, batch);
+		else if (record->type != RECORD_BLOCK &&
+			 record_read_head(excerpt->store, segment, record, &head))
+			batch_add(batch, record->type, &record->span, &head, NULL);
+		ret = put(save, batch, segment->tier, segment->stretch->number, segment->number,
+			  err);
 	}
+	vec_free(&head);
+	return ret;
+}
+
+/* The blocks wait in memory, since the names that come before them are known only after. */
+static int copy_segment(struct save *save, struct store *store, const struct piece *first,
+			const struct piece *end, struct error *err)
+{
+	struct excerpt excerpt = { store, first->segment, .request = save->selection };
+	struct takens blocks = { 0 };
+	int ret = excerpt_begin(&excerpt, err);
+
+	for (; !ret && first < end; first++) {
+		struct taken *taken = vec_add(&blocks);
+
+		taken->record = first->record;
+		ret = excerpt_block(&excerpt, first->record, &taken->batch, err);
+	}
+	if (!ret && blocks.len)
+		ret = write_excerpt(save, &excerpt, &blocks, err);
+	save->matched |= excerpt.matched;
+	vec_each(taken, &blocks)
+		batch_free(&taken->batch);
+	vec_free(&blocks);
+	excerpt_end(&excerpt);
 	return ret;
 }
 
@@ -105,7 +124,7 @@ int save_store(struct save *save, struct store *store, struct window window, str
 	int ret = 0;
 
 	stretch_each(stretch, store)
-		for (int tier = TIERS - 1; tier >= 0; tier--)
+		for (int tier = TIERS - 1; stretch->info && tier >= 0; tier--)
 			ret = ret ?: copy_tier(save, store, stretch, tier, window, err);
 	return ret ?: put_end_record(save, err);
 }

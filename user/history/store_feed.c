@@ -4,8 +4,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "history/block.h"
 #include "history/layout.h"
+#include "history/stored_block.h"
 #include "history/stored_tree.h"
 
 /* Blocks that are closer than this follow each other. A reload measures the wall clock anew. */
@@ -38,8 +38,7 @@ struct store_feed {
 	/* Of the block that is being read. */
 	uint64_t boot;
 	struct table_coder coder;
-	struct bytes head, body;
-	struct parts parts;
+	struct stored_block block;
 };
 
 /* One call of recall(). */
@@ -86,13 +85,13 @@ static void drop_unwanted(struct store_feed *self)
 	const uint64_t *id = self->wanted.ids.at, *end = id + self->wanted.ids.len;
 	size_t kept = 0;
 
-	vec_each(part, &self->parts) {
+	vec_each(part, &self->block.parts) {
 		while (id < end && *id < part->first_id)
 			id++;
 		if (id < end && *id <= part->last_id)
-			self->parts.at[kept++] = *part;
+			self->block.parts.at[kept++] = *part;
 	}
-	self->parts.len = kept;
+	self->block.parts.len = kept;
 }
 
 /* Where names may be missing, every cell is looked at to see whether its block needs them. */
@@ -111,19 +110,13 @@ static bool is_wanted(void *context, uint64_t id)
 /* All is checked before anything is added, so a block counts whole or not at all. */
 static bool read_block(struct store_feed *self, const struct piece *piece)
 {
-	struct record *record = piece->record;
-	bool good = record_read_head(self->store, piece->segment, record, &self->head) &&
-		    block_get_parts(&self->head, record, &self->parts);
-
-	if (good && is_narrowed(self, piece)) {
+	if (!stored_block_read_head(&self->block, self->store, piece->segment, piece->record))
+		return false;
+	if (is_narrowed(self, piece)) {
 		find_wanted(self, self->cgroups.since_ns);
 		drop_unwanted(self);
 	}
-	self->body.len = 0;
-	vec_each(part, &self->parts)
-		good = good && record_read_body(self->store, piece->segment, record, part->offset,
-						part->len, part->crc, &self->body);
-	return good || record_lose(self->store, piece->segment, record);
+	return stored_block_read_parts(&self->block, self->store, piece->segment, piece->record);
 }
 
 static struct cgroup *find_cgroup(void *context, uint64_t id)
@@ -153,13 +146,10 @@ static void add_missing_columns(const struct store_feed *self, const struct stre
 static int add_parts(struct store_feed *self, const struct record *record,
 		     struct block_target *target)
 {
-	struct reader body = reader_of(&self->body);
 	struct tally *tally = target->tally;
 	uint64_t elapsed_ns = tally->elapsed_ns + record->span.elapsed_ns;
-	int ret = block_add_cpus(&self->head, target) ? 0 : -EBADMSG;
+	int ret = block_add(&self->coder, &self->block, target);
 
-	vec_each(part, &self->parts)
-		ret = ret ?: part_add(&self->coder, get_bytes(&body, part->len), target);
 	tally_add_span(tally, record->span.start_ns, record->span.end_ns);
 	tally->elapsed_ns = elapsed_ns;
 	return ret;
@@ -403,9 +393,7 @@ static void close_feed(struct feed *feed)
 	archive_close(self->archive);
 	table_coder_free(&self->coder);
 	vec_free(&self->wanted.ids);
-	vec_free(&self->head);
-	vec_free(&self->body);
-	vec_free(&self->parts);
+	stored_block_free(&self->block);
 	free(self);
 }
 

@@ -3,9 +3,6 @@
 #include <limits.h>
 #include <sys/param.h>
 
-/* A container's name can be learnt a little after its first counts. */
-#define LOOK_AHEAD_NS (5 * NS_PER_SEC)
-
 /* What a cgroup takes here and in a report, beyond its texts and its counts. */
 enum { CGROUP_BYTES = 1024, DEPTH_MAX = PATH_MAX / 2 };
 
@@ -176,6 +173,7 @@ static size_t take_entry(struct stored_tree *tree, const struct name_entry *entr
 		stored->bytes += bytes;
 	}
 	stored->boot = origin->boot;
+	stored->born_ns = stored->named_in ? stored->born_ns : origin->time_ns;
 	stored->named_in = origin->segment;
 	stored->named_ns = MAX(stored->named_ns, origin->time_ns);
 	mark_missed(tree, stored, tree->present_ns);
@@ -279,7 +277,7 @@ int stored_tree_read(struct stored_tree *tree, struct segment *segment, const st
 	for (; !ret && segment->names_read < segment->records.len; segment->names_read++) {
 		struct record *record = &segment->records.at[segment->names_read];
 
-		if (record > block && record->span.start_ns > block->span.end_ns + LOOK_AHEAD_NS)
+		if (!names_may_concern(record, block))
 			break;
 		if (record->type != RECORD_NAMES || record_is_spare(segment, record))
 			continue;

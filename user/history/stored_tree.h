@@ -25,6 +25,7 @@ struct stored_cgroup {
 	} key;
 	struct cgroup *cgroup;
 	uint64_t boot;
+	uint64_t born_ns;		/* of its first entry */
 	uint64_t named_ns;		/* of its latest entry */
 	const struct segment *named_in; /* the last that was read and has it */
 	bool missed;			/* it is taken to be removed because a segment lacks it */

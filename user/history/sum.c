@@ -98,10 +98,7 @@ static bool add_all(struct summer *summer)
 void sum_blocks(const struct sum_source *source, struct batch *batch, struct block_span *span)
 {
 	const struct stretch_info *info = source->segment->stretch->info;
-	int *same = xcalloc(info->columns.len, sizeof(*same));
 
-	for (size_t i = 0; i < info->columns.len; i++)
-		same[i] = (int)i;
 	for (bool done = false; !done;) {
 		size_t room = SIZE_MAX;
 		struct summer summer = {
@@ -109,7 +106,6 @@ void sum_blocks(const struct sum_source *source, struct batch *batch, struct blo
 			.target = { .stretch = info,
 				    .tally = tally_new(&info->columns, PLACE_SOCKET,
 						       &info->topology),
-				    .column_of = same,
 				    .find = find_cgroup,
 				    .context = source->tree,
 				    .unnamed = source->tree->lost,
@@ -125,5 +121,4 @@ void sum_blocks(const struct sum_source *source, struct batch *batch, struct blo
 		vec_free(&summer.parts);
 		vec_free(&summer.bytes);
 	}
-	free(same);
 }

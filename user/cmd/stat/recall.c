@@ -51,12 +51,12 @@ static int take_step(struct recall *recall, uint64_t *from_ns, uint64_t to_ns)
 	const struct feed *feed = recall->session->feed;
 	struct tally *tally;
 	int ret = fetch(recall, (struct window){ *from_ns, to_ns }, &tally);
-	uint64_t length_ns = tally->end_ns - tally->start_ns;
+	uint64_t length_ns = tally->end_ns - tally->start_ns, asked_ns = to_ns - *from_ns;
 
 	*from_ns = feed_recalled_to(feed, tally, to_ns);
 	if (!recall->told_of_steps &&
-	    length_ns > recall->options->interval_ns + 2 * feed->interval_ns) {
-		log_warn("older history is held in longer steps than -I asks for: %s at %s",
+	    length_ns > MAX(recall->options->interval_ns, asked_ns) + 2 * feed->interval_ns) {
+		log_warn("some history is held in longer steps than -I asks for: %s at %s",
 			 time_length(length_ns).text, time_local(tally->start_ns).text);
 		recall->told_of_steps = true;
 	}
@@ -66,32 +66,29 @@ static int take_step(struct recall *recall, uint64_t *from_ns, uint64_t to_ns)
 	return ret;
 }
 
-/* Steps of whole minutes or hours follow the clock, as thinned history does. */
-static uint64_t grid_origin(const struct feed *feed, uint64_t start_ns, uint64_t step_ns)
+/* Steps of whole minutes follow the local clock, and others the start of what is held. */
+static uint64_t end_of_step(const struct feed *feed, uint64_t start_ns, uint64_t from_ns,
+			    uint64_t step_ns)
 {
-	uint64_t unit_ns = step_ns % NS_PER_HOUR ? NS_PER_MINUTE : NS_PER_HOUR;
-	uint64_t first_middle_ns = start_ns + feed->interval_ns / 2;
-
-	if (step_ns % unit_ns)
-		return start_ns;
-	return first_middle_ns - first_middle_ns % unit_ns;
+	if (step_ns % NS_PER_MINUTE)
+		return from_ns + step_ns - (from_ns - start_ns) % step_ns;
+	return time_next_step(MAX(from_ns, start_ns + feed->interval_ns / 2), step_ns);
 }
 
 static int replay_span(struct recall *recall, const struct held_time *span, uint64_t *from_ns)
 {
 	const struct feed *feed = recall->session->feed;
 	uint64_t step_ns = MAX(recall->options->interval_ns, feed->interval_ns / 2);
-	uint64_t grid_ns = grid_origin(feed, span->start_ns, step_ns);
 	uint64_t end_ns = MIN(span->end_ns, recall->window.to_ns);
 	/* Only a step that follows the clock goes on after a gap. */
 	uint64_t limit_ns = step_ns % NS_PER_MINUTE ? end_ns : recall->window.to_ns;
 	int ret = 0;
 
 	*from_ns = MAX(*from_ns, span->start_ns);
-	while (!ret && *from_ns < end_ns) {
-		grid_ns += step_ns * (*from_ns < grid_ns ? 1 : (*from_ns - grid_ns) / step_ns + 1);
-		ret = take_step(recall, from_ns, MIN(grid_ns, limit_ns));
-	}
+	while (!ret && *from_ns < end_ns)
+		ret = take_step(
+			recall, from_ns,
+			MIN(end_of_step(feed, span->start_ns, *from_ns, step_ns), limit_ns));
 	return ret;
 }
 
