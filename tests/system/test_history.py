@@ -202,6 +202,7 @@ def test_two_directories_that_were_copied_into_one_are_refused(tmp_path):
     for name, events in ("a", "page-faults,context-switches"), ("b", "context-switches,page-faults"):
         with serve(tmp_path, "-e", events, "-I", "100", f"--data-dir={tmp_path / name}"):
             wait_until_held(tmp_path / name)
+        time.sleep(1)  # files that were begun in one second have one name
     shutil.copytree(tmp_path / "a", tmp_path / "b", dirs_exist_ok=True)
     for _ in "before a collector has summed them", "after":
         result = ask(tmp_path / "b")

@@ -239,7 +239,7 @@ TEST(a_client_plans_over_the_columns_of_a_collector)
 	assert_int_equal(plan.groups.len, 0);
 
 	assert_int_equal(plan_query(p, &plan, "{faults, MINE}", "ghz"), 0);
-	assert_string_equal(planned_listed(p, &plan), "page-faults mine");
+	assert_string_equal(planned_listed(p, &plan), "faults MINE");
 	assert_int_equal(plan.metrics.at[0].columns[0], columns_find(&plan.columns, "cycles"));
 	assert_int_equal(plan.metrics.at[0].columns[1], 0);
 
