@@ -9,6 +9,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "history/fold.h"
 #include "history/save.h"
 #include "history/store_feed.h"
 #include "render/blame.h"
@@ -268,9 +269,10 @@ static char *answer(struct world *world, struct feed *feed, struct window window
 				 0);
 	}
 	if (feed->recall) {
-		store_feed_narrow(feed, &(struct store_feed_needs){ request.selection,
-								    !question->shape.culprits,
-								    !question->blames });
+		store_feed_narrow(feed, &(struct store_feed_needs){
+						request.selection, !question->shape.culprits,
+						!question->blames, question->shape.grouped,
+						question->shape.group_by });
 		assert_int_equal(
 			feed->recall(feed, window.from_ns, window.to_ns, tally, &world->err), 0);
 	} else {
@@ -426,6 +428,40 @@ static void churn_costs_nothing_to_those_who_do_not_ask_about_it(void **state)
 	}
 }
 
+/* 14,000 pods come and go. Their group keeps all of its waiting, and the rows above them
+ * what is their own doing. */
+static void very_many_removed_cgroups_are_summed_and_no_total_changes(void **state)
+{
+	struct world *world = *state;
+	struct recording *recording = &world->recording;
+	uint64_t waited = 0, got = 0;
+
+	for (int i = 0; i < 20; i++)
+		recording_add_pod(recording, "db", "db");
+	world->live = tally_new(&recording->columns, PLACE_ALL, &recording->script.topology);
+	churn(world, 200, 70);
+	record(world, 70, true);
+	connect_to(world, world->dir, ALL_TIME);
+	store_feed_narrow(world->feed, &(struct store_feed_needs){ .grouped = true,
+								   .group_by = LABEL_CONTAINER });
+	assert_int_equal(recall_cycles(world), world->cycles);
+	assert_int_equal(warnings_with(&world->warnings, STAND_IN_NAME), 1);
+	assert_in_range(world->answer->cells.len, FOLD_KEEPS, FOLD_ABOVE);
+	assert_in_range(named(world, "brief"), FOLD_KEEPS, 2 * FOLD_ABOVE);
+	for (int past = 0; past < 2; past++) {
+		cell_each(cell, past ? world->answer : world->live) {
+			if (!labels_equal(cell->key.cgroup->labels->value[LABEL_CONTAINER], "run"))
+				continue;
+			vec_each(cause, &cell->waits.causes)
+				*(past ? &got : &waited) += wait_sum(cause->by_length, 0);
+		}
+	}
+	assert_true(waited);
+	assert_int_equal(got, waited);
+	compare(world, world->dir, ALL_TIME,
+		&(struct question){ true, .shape = { .has_depth = true, .depth = 1 } });
+}
+
 #define world_test(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -434,6 +470,7 @@ int main(void)
 		world_test(memory_holds_only_seconds_of_what_is_on_disk),
 		world_test(every_place_gives_the_rows_of_a_live_count),
 		world_test(churn_costs_nothing_to_those_who_do_not_ask_about_it),
+		world_test(very_many_removed_cgroups_are_summed_and_no_total_changes),
 		world_test(one_feed_has_the_present_and_the_past),
 		world_test(a_hung_disk_stalls_no_live_client_and_loses_nothing),
 	};

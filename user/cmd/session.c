@@ -203,9 +203,10 @@ void session_narrow(const struct session *session)
 {
 	const struct report_request *request = &session->request;
 
-	store_feed_narrow(session->feed,
-			  &(struct store_feed_needs){ request->selection, !request->shape.culprits,
-						      !shows_causes(&session->plan) });
+	store_feed_narrow(session->feed, &(struct store_feed_needs){
+						 request->selection, !request->shape.culprits,
+						 !shows_causes(&session->plan),
+						 request->shape.grouped, request->shape.group_by });
 }
 
 void session_close(struct session *session)

@@ -36,6 +36,16 @@ void wait_counts_add_cause(struct cell *cell, const struct columns *columns, str
 			cell->counts[i].value += ns;
 }
 
+void wait_counts_move_to_self(struct count *counts, const struct columns *columns, uint64_t ns)
+{
+	for (size_t i = 0; ns && i < columns->len; i++) {
+		if (columns->at[i].role == ROLE_WAIT_SELF)
+			counts[i].value += ns;
+		if (columns->at[i].role == ROLE_WAIT_NEIGHBOURS)
+			counts[i].value -= MIN(ns, counts[i].value);
+	}
+}
+
 static struct cause cause_of(const struct wait_reading *reading, const struct cgroup_tree *tree)
 {
 	struct cause cause = { .kind = reading->kind };

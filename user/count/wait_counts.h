@@ -9,8 +9,11 @@ void wait_counts_add(struct tally *tally, const struct snapshot *snapshot,
 /* Adds to the cell's waits and to its columns. A culprit that has no cgroup is unknown. */
 void wait_counts_add_cause(struct cell *cell, const struct columns *columns, struct cause cause);
 
-/* How many culprits of a cell a kept interval names. Waiting for up to 1% of it is harmless. */
+/* For time behind a neighbour that turns out to be in the same row. */
+void wait_counts_move_to_self(struct count *counts, const struct columns *columns, uint64_t ns);
+
+/* How many culprits of a cell the exported series go by. Waiting for up to 1% of it is harmless. */
 enum { KEPT_CULPRITS = 8, KEPT_CULPRITS_IF_HARMLESS = 1 };
 
-/* For an interval that is about to be kept. */
+/* For a tally that is about to be exported. */
 void wait_counts_trim(struct tally *tally);

@@ -8,6 +8,14 @@
 /* Tasks that are dying still count for a few seconds after their cgroup is removed. */
 #define AFTERLIFE_NS (10 * NS_PER_SEC)
 
+/* No cgroup that was removed before this has counts in the block, or in a later one. */
+static inline uint64_t names_needed_from(const struct segment *segment, const struct record *block)
+{
+	uint64_t slack_ns = AFTERLIFE_NS + segment->stretch->info->interval_ns;
+
+	return block->span.start_ns > slack_ns ? block->span.start_ns - slack_ns : 0;
+}
+
 /* A container's name can be learnt a little after its first counts. */
 #define LOOK_AHEAD_NS (5 * NS_PER_SEC)
 

@@ -4,6 +4,8 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "base/log.h"
+#include "history/fold.h"
 #include "history/layout.h"
 #include "history/stored_block.h"
 #include "history/stored_tree.h"
@@ -30,6 +32,8 @@ struct store_feed {
 	bool has_cpus;
 	struct store_feed_needs needs;
 	struct wanted wanted;
+	struct folder folder; /* it has a tree only once the needs are known */
+	bool told_of_folding;
 
 	const struct stretch_info *present; /* what read() expects */
 	bool is_live;			    /* it has been asked for the present */
@@ -45,7 +49,8 @@ struct store_feed {
 struct query {
 	struct window window;
 	struct tally *tally;
-	size_t used; /* bytes that the tally has taken */
+	size_t used;  /* bytes that the tally has taken */
+	size_t cells; /* that it had after the last look at its removed cgroups */
 	bool follows;
 	struct error *err;
 };
@@ -197,6 +202,28 @@ static int add_block(struct store_feed *self, struct query *query, const struct 
 	return ret ? store_refuse_size(self->store, query->err) : 0;
 }
 
+/* Before the names of the next block are read, so that those of the folded can be let go. */
+static void fold_if_due(struct store_feed *self, struct query *query, const struct piece *next)
+{
+	size_t cells = query->tally->cells.len;
+
+	if (!self->folder.tree || cells < query->cells + query->cells / 4 + FOLD_KEEPS)
+		return;
+	if (self->needs.selection)
+		selection_update(self->needs.selection, self->cgroups.since_ns);
+	if (fold_removed(&self->folder, query->tally,
+			 names_needed_from(next->segment, next->record))) {
+		if (!self->told_of_folding)
+			log_warn("over %d cgroups came and went, so the lesser ones are summed as "
+				 "%s; to see each, select it or ask for less time",
+				 FOLD_ABOVE, STAND_IN_NAME);
+		self->told_of_folding = true;
+		self->cgroups.kept = 0;
+		query->used = query->used / cells * query->tally->cells.len;
+	}
+	query->cells = query->tally->cells.len;
+}
+
 static int add_pieces(struct store_feed *self, struct query *query, const struct pieces *pieces);
 
 /* A sum that is damaged may still have its finer blocks. */
@@ -233,6 +260,7 @@ static int add_pieces(struct store_feed *self, struct query *query, const struct
 			MIN(query->tally->start_ns ?: UINT64_MAX, piece->record->span.start_ns);
 		if (query->follows)
 			self->cgroups.present_ns = piece->segment->records.at[0].span.start_ns;
+		fold_if_due(self, query, piece);
 		ret = stored_tree_read(&self->cgroups, piece->segment, piece->record, self->boot,
 				       query->err);
 		if (!ret && read_block(self, piece))
@@ -387,6 +415,7 @@ static void close_feed(struct feed *feed)
 
 	if (feed->fd >= 0)
 		close(feed->fd);
+	folder_free(&self->folder);
 	stored_tree_free(&self->cgroups);
 	cgroup_tree_free(self->cgroups.tree);
 	layout_free(&self->layout);
@@ -473,6 +502,10 @@ void store_feed_narrow(struct feed *feed, const struct store_feed_needs *needs)
 
 	self->needs = *needs;
 	self->cgroups.selection = needs->selection;
+	self->folder.tree = feed->tree;
+	self->folder.selection = needs->selection;
+	self->folder.grouped = needs->grouped;
+	self->folder.group_by = needs->group_by;
 }
 
 struct store *store_feed_store(struct feed *feed)

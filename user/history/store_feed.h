@@ -25,9 +25,11 @@ struct store_feed_needs {
 	struct selection *selection; /* borrowed; may be NULL */
 	bool only_selected;	     /* no cells of the cgroups that it does not cover */
 	bool without_causes;	     /* nor the causes and lengths of waits */
+	bool grouped;
+	enum label group_by;
 };
 
-/* Lets recall() leave out the rest. */
+/* Lets recall() leave out the rest, and sum removed cgroups once they are very many. */
 void store_feed_narrow(struct feed *feed, const struct store_feed_needs *needs);
 
 /* Has all of the window that was last surveyed. */

@@ -261,9 +261,7 @@ static void prune(struct stored_tree *tree, uint64_t before_ns)
 int stored_tree_read(struct stored_tree *tree, struct segment *segment, const struct record *block,
 		     uint64_t boot, struct error *err)
 {
-	uint64_t slack_ns = AFTERLIFE_NS + segment->stretch->info->interval_ns;
-	uint64_t needed_ns = block->span.start_ns - MIN(block->span.start_ns, slack_ns),
-		 first_ns = 0;
+	uint64_t needed_ns = names_needed_from(segment, block), first_ns = 0;
 	bool fresh;
 	int ret = 0;
 

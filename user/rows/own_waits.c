@@ -1,5 +1,6 @@
 #include "rows/own_waits.h"
 
+#include "count/wait_counts.h"
 #include "rows/members.h"
 
 static bool is_behind_another(const struct cause *cause, const struct cell *cell)
@@ -25,16 +26,6 @@ bool cause_is_in_row(const struct report_request *request, struct cgroup *anchor
 	       (label != LABEL_KIND && member_labels(request, cause->cgroup)->value[label]);
 }
 
-static void move_to_self(struct count *counts, const struct columns *columns, uint64_t ns)
-{
-	for (size_t i = 0; ns && i < columns->len; i++) {
-		if (columns->at[i].role == ROLE_WAIT_SELF)
-			counts[i].value += ns;
-		if (columns->at[i].role == ROLE_WAIT_NEIGHBOURS)
-			counts[i].value -= MIN(ns, counts[i].value);
-	}
-}
-
 void own_waits_of_cell(const struct report_request *request, struct row *row,
 		       const struct cell *cell)
 {
@@ -43,7 +34,7 @@ void own_waits_of_cell(const struct report_request *request, struct row *row,
 	vec_each(cause, &cell->waits.causes)
 		if (is_behind_another(cause, cell) && cause_is_in_row(request, row->anchor, cause))
 			ns += wait_sum(cause->by_length, 0);
-	move_to_self(row->counts, &request->plan->columns, ns);
+	wait_counts_move_to_self(row->counts, &request->plan->columns, ns);
 }
 
 static void move_from_common_ancestor(struct total *total, const struct columns *columns,
@@ -53,7 +44,8 @@ static void move_from_common_ancestor(struct total *total, const struct columns 
 
 	for (; common && total; total = total->parent)
 		if (total->key.cgroup->depth <= common->depth)
-			move_to_self(total->counts, columns, wait_sum(cause->by_length, 0));
+			wait_counts_move_to_self(total->counts, columns,
+						 wait_sum(cause->by_length, 0));
 }
 
 void own_waits_of_tree(struct rollup *rollup)
