@@ -11,7 +11,8 @@ cgperf-save - write a window of history to one file
 
 Writes what a collector has recorded in a window of time to one file, with the
 names of cgroups and the topology of the CPUs. Without a window, all that is held
-is saved. The file has mode 0600.
+is saved. With a selection, the file has the counts of only those cgroups. It has
+mode 0600.
 
 *cgperf-stat*(1), *cgperf-blame*(1) and *cgperf-top*(1) read the file with
 *--from*, on any machine and without privilege. The first two can also take it

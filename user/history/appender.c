@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "history/describe.h"
+
 /* Deleting history may not help, as when root has filled its reserve. Then it is done seldom. */
 #define AFTER_VAIN_NS NS_PER_MINUTE
 

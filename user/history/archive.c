@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/log.h"
+#include "history/describe.h"
 
 /* Around a window, for names that are learnt late and for the next steps of a view. */
 #define MARGIN_NS (30 * NS_PER_SEC)

@@ -2,6 +2,8 @@
 
 #include <sys/param.h>
 
+#include "history/describe.h"
+
 struct coverer {
 	struct store *store;
 	struct stretch *stretch;

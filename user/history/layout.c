@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "cgroup/labels.h"
+#include "history/describe.h"
 
 enum { NAMES_IN_A_WARNING = 5 };
 

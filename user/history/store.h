@@ -108,15 +108,6 @@ int segment_scan(struct store *store, struct segment *segment, struct error *err
 /* The size of its file; 0 if that is gone. */
 uint64_t segment_bytes(const struct store *store, const struct segment *segment);
 
-/* Fills stretch->info, unless every copy of it is damaged. */
-int stretch_describe(struct store *store, struct stretch *stretch, struct error *err);
-
-/*
- * Fails with -EXDEV if a scanned segment describes another stretch than the one of its number, as
- * when two directories were copied into one. Its blocks would be read as the wrong events.
- */
-int segment_check(struct store *store, struct segment *segment, struct error *err);
-
 /* The span of all blocks of one tier, or of every tier with TIERS. It is zeroed if there are none.
  */
 int stretch_span(struct store *store, struct stretch *stretch, enum tier tier,

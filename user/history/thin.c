@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <unistd.h>
 
+#include "history/describe.h"
 #include "history/names.h"
 #include "history/sum.h"
 
