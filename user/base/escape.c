@@ -1,5 +1,6 @@
 #include "base/escape.h"
 
+#include <langinfo.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +9,11 @@
 #include "base/mem.h"
 
 #define REPLACEMENT "\xef\xbf\xbd"
+
+bool locale_is_utf8(void)
+{
+	return strcmp(nl_langinfo(CODESET), "UTF-8") == 0;
+}
 
 /* Returns the length of the character at text, or 0 if it is not UTF-8. Locale plays no part. */
 static size_t decode(const char *text, uint32_t *code)

@@ -1,7 +1,10 @@
 /* Untrusted bytes as text. The caller frees every string returned here. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+
+bool locale_is_utf8(void);
 
 /*
  * For a terminal: whatever the locale cannot print, such as control bytes, broken UTF-8 and

@@ -1,60 +1,53 @@
 /* blame's table for people: a sentence, then each victim with its causes below it. */
 #include "base/clock.h"
-#include "base/escape.h"
 #include "render/blame.h"
 #include "render/figure.h"
+#include "render/grid.h"
 #include "render/twins.h"
 #include "rows/cause_tasks.h"
 #include "rows/task_rows.h"
 
-enum { WAIT, OF_TIME, SHARE, IN_LONG, COUNT, P50, P99, LONGEST, FIELDS };
-enum { GAP = 2, USUAL_CAUSES = 4, USUAL_TASKS = 3, MOST_SENTENCES = 3, NARROWEST_NAME = 16 };
-
-struct line {
-	char *name; /* safe for a terminal */
-	bool bold;
-	struct number_text fields[FIELDS];
-};
+enum { USUAL_CAUSES = 4, USUAL_TASKS = 3, MOST_SENTENCES = 3 };
+enum { WANTED_NAME = 32, NARROWEST_NAME = 16 };
 
 struct table {
 	struct report *report;
-	VEC(struct line) lines;
+	struct grid grid;
 	struct twins twins;
 	bool partial;
 };
 
-static struct number_text duration(uint64_t ns)
+static void add_duration(struct grid *grid, uint64_t ns)
 {
-	return number_human((double)ns, "ns");
+	grid_cell(grid, STYLE_PLAIN, number_human((double)ns, "ns").text);
 }
 
-static struct line *add_line(struct table *table, const char *before, const char *name)
+/* On a narrow terminal the least telling figures go first, and then the middles of names. */
+static void add_columns(struct grid *grid, bool culprits)
 {
-	struct line *line = vec_add(&table->lines);
-	char *safe = escape_terminal(name);
-
-	line->name = xasprintf("%s%s", before, safe);
-	free(safe);
-	return line;
+	grid_column(grid, (struct grid_column){ GRID_NAME, .title = culprits ? "CULPRIT, VICTIMS"
+									     : "VICTIM, CAUSES" });
+	grid_column(grid, (struct grid_column){ .title = "WAIT" });
+	grid_column(grid, (struct grid_column){ .title = "OF TIME", .drop = 1 });
+	grid_column(grid, (struct grid_column){ .title = "SHARE" });
+	grid_column(grid, (struct grid_column){ .title = ">10ms" });
+	if (culprits)
+		return;
+	grid_column(grid, (struct grid_column){ .title = "WAITS", .drop = 2 });
+	grid_column(grid, (struct grid_column){ .title = "P50", .drop = 3 });
+	grid_column(grid, (struct grid_column){ .title = "P99" });
+	grid_column(grid, (struct grid_column){ .title = "MAX" });
 }
 
-static void add_titles(struct table *table)
+static void add_part(struct grid *grid, const char *indent, const char *name,
+		     const uint64_t by_length[WAIT_CLASSES], uint64_t whole)
 {
-	static const char *const titles[FIELDS] = { "WAIT",  "OF TIME", "SHARE", ">10ms",
-						    "WAITS", "P50",	"P99",	 "MAX" };
-	bool culprits = table->report->request.shape.culprits;
-	struct line *line = add_line(table, "", culprits ? "CULPRIT, VICTIMS" : "VICTIM, CAUSES");
-
-	line->bold = true;
-	for (int i = 0; i < (culprits ? COUNT : FIELDS); i++)
-		snprintf(line->fields[i].text, sizeof(line->fields[i].text), "%s", titles[i]);
-}
-
-static void set_part(struct line *line, const uint64_t by_length[WAIT_CLASSES], uint64_t whole)
-{
-	line->fields[WAIT] = duration(wait_sum(by_length, 0));
-	line->fields[SHARE] = blame_percent(wait_sum(by_length, 0), (double)whole);
-	line->fields[IN_LONG] = duration(wait_sum(by_length, FIRST_LONG_WAIT_CLASS));
+	grid_row(grid);
+	grid_format(grid, STYLE_PLAIN, "%s%s", indent, name);
+	add_duration(grid, wait_sum(by_length, 0));
+	grid_cell(grid, STYLE_PLAIN, "");
+	grid_cell(grid, STYLE_PLAIN, blame_percent(wait_sum(by_length, 0), (double)whole).text);
+	add_duration(grid, wait_sum(by_length, FIRST_LONG_WAIT_CLASS));
 }
 
 static void add_tasks(struct table *table, const struct row *row, const struct row_cause *cause,
@@ -66,7 +59,7 @@ static void add_tasks(struct table *table, const struct row *row, const struct r
 	vec_each(task, &tasks) {
 		char *title = row_task_title(&task->task);
 
-		set_part(add_line(table, "    ", title), task->by_length, whole);
+		add_part(&table->grid, "    ", title, task->by_length, whole);
 		free(title);
 	}
 	vec_free(&tasks);
@@ -90,89 +83,49 @@ static void add_causes(struct table *table, const struct row *row, const struct 
 
 	for (const struct row_cause *cause = cut.causes; cause < cut.causes + cut.len; cause++) {
 		char *text = blame_cause_text(row, cause);
-		struct line *line = add_line(table, "  ", text);
 
-		set_part(line, cause->by_length, waits->wait);
+		add_part(&table->grid, "  ", text, cause->by_length, waits->wait);
 		add_tasks(table, row, cause, waits->wait);
 		free(text);
 	}
 	free(cut.causes);
 }
 
+static void add_lengths(struct grid *grid, const struct row_waits *waits)
+{
+	grid_cell(grid, STYLE_PLAIN, number_count(waits->count).text);
+	if (waits->count) {
+		add_duration(grid, waits->p50);
+		add_duration(grid, waits->p99);
+	} else {
+		grid_cell(grid, STYLE_PLAIN, MARK_NOT_COUNTED);
+		grid_cell(grid, STYLE_PLAIN, MARK_NOT_COUNTED);
+	}
+	add_duration(grid, waits->longest);
+}
+
 static void add_row(struct table *table, struct row *row, size_t limit)
 {
-	const struct heading time = { .unit = "ns" };
 	const struct row_waits *waits = row_waits(table->report, row);
-	char *place = xasprintf("%s ", row->place->name);
-	char *name = xasprintf("%s%s", row_short_name(table->report, row),
-			       twin_mark(&table->twins, table->report, row).text);
-	struct line *line = add_line(table, row->place->kind == PLACE_ALL ? "" : place, name);
+	const struct figure wait = { waits->status, .value = (double)waits->wait };
+	const char *place = row->place->kind == PLACE_ALL ? "" : row->place->name;
+	struct grid *grid = &table->grid;
 
-	free(place);
-	free(name);
-	line->bold = true;
-	line->fields[WAIT] =
-		figure_text(&time, &(struct figure){ waits->status, .value = (double)waits->wait });
+	grid_row(grid);
+	grid_format(grid, STYLE_STRONG, "%s%s%s%s", place, *place ? " " : "",
+		    row_short_name(table->report, row),
+		    twin_mark(&table->twins, table->report, row).text);
+	grid_cell(grid, STYLE_PLAIN, figure_text(&(struct heading){ .unit = "ns" }, &wait).text);
 	if (!status_has_value(waits->status))
 		return;
 	table->partial |= waits->status == STATUS_PARTIAL;
-	line->fields[OF_TIME] = blame_percent(waits->wait, table->report->seconds * NS_PER_SEC);
-	line->fields[IN_LONG] = duration(wait_sum(waits->by_length, FIRST_LONG_WAIT_CLASS));
-	if (!table->report->request.shape.culprits) {
-		line->fields[COUNT] = number_count(waits->count);
-		line->fields[P50] =
-			waits->count ? duration(waits->p50) : (struct number_text){ "-" };
-		line->fields[P99] =
-			waits->count ? duration(waits->p99) : (struct number_text){ "-" };
-		line->fields[LONGEST] = duration(waits->longest);
-	}
+	grid_cell(grid, STYLE_PLAIN,
+		  blame_percent(waits->wait, table->report->seconds * NS_PER_SEC).text);
+	grid_cell(grid, STYLE_PLAIN, "");
+	add_duration(grid, wait_sum(waits->by_length, FIRST_LONG_WAIT_CLASS));
+	if (!table->report->request.shape.culprits)
+		add_lengths(grid, waits);
 	add_causes(table, row, waits, limit);
-}
-
-static void put_line(const struct output *output, const struct line *line, size_t name_width,
-		     const size_t widths[FIELDS])
-{
-	char *name = text_fit(line->name, name_width);
-	size_t blank = name_width - MIN(name_width, text_width(name));
-
-	fprintf(output->file, line->bold && output->colour ? "\033[1m%s\033[0m" : "%s", name);
-	for (int i = 0; i < FIELDS; i++) {
-		size_t len = strlen(line->fields[i].text);
-
-		blank += widths[i] ? GAP + widths[i] - len : 0;
-		if (len && widths[i]) {
-			fprintf(output->file, "%*s%s", (int)blank, "", line->fields[i].text);
-			blank = 0;
-		}
-	}
-	fputc('\n', output->file);
-	free(name);
-}
-
-/* On a narrow terminal the least telling fields go first, and then the middles of names. */
-static void put_lines(const struct output *output, const struct table *table)
-{
-	static const int spare[] = { P50, COUNT, OF_TIME };
-	size_t widths[FIELDS] = { 0 }, name_width = 0, used = 0;
-
-	vec_each(line, &table->lines) {
-		name_width = MAX(name_width, text_width(line->name));
-		for (int i = 0; i < FIELDS; i++)
-			widths[i] = MAX(widths[i], strlen(line->fields[i].text));
-	}
-	for (int i = 0; i < FIELDS; i++)
-		used += widths[i] ? GAP + widths[i] : 0;
-	for (size_t i = 0; output->width && i < ARRAY_SIZE(spare); i++) {
-		if (used + MIN(name_width, (size_t)2 * NARROWEST_NAME) <= output->width ||
-		    !widths[spare[i]])
-			continue;
-		used -= GAP + widths[spare[i]];
-		widths[spare[i]] = 0;
-	}
-	if (output->width)
-		name_width = MIN(name_width, MAX(output->width, used + NARROWEST_NAME) - used);
-	vec_each(line, &table->lines)
-		put_line(output, line, name_width, widths);
 }
 
 /* A sentence for each of a few selected rows; otherwise only for the worst, which is the first. */
@@ -201,12 +154,13 @@ static void put_sentences(FILE *file, struct report *report, size_t shown)
 void render_blame_table(const struct output *output, struct report *report,
 			const struct stat_style *style)
 {
-	struct table table = { .report = report };
+	struct table table = { report, .grid = { output->width, .wanted = WANTED_NAME,
+						 .narrowest = NARROWEST_NAME } };
 	FILE *file = output->file;
 	size_t shown = 0;
 
 	twins_find(&table.twins, report);
-	add_titles(&table);
+	add_columns(&table.grid, report->request.shape.culprits);
 	vec_each(row, &report->rows) {
 		if (blame_shows(report, row)) {
 			add_row(&table, row, style->causes);
@@ -221,13 +175,11 @@ void render_blame_table(const struct output *output, struct report *report,
 	fprintf(file, "%.3f s on %d CPU%s\n", report->seconds, report->cpus,
 		report->cpus == 1 ? "" : "s");
 	if (shown)
-		put_lines(output, &table);
+		grid_print(&table.grid, output);
 	if (report->hidden && shown == report->rows.len)
 		fputs("--limit N shows more\n", file);
 	if (table.partial)
 		fputs(MARK_PARTIAL " partial: a CPU or some of the time is missing\n", file);
-	vec_each(line, &table.lines)
-		free(line->name);
-	vec_free(&table.lines);
+	grid_free(&table.grid);
 	twins_free(&table.twins);
 }

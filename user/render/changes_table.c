@@ -4,30 +4,17 @@
 #include "base/escape.h"
 #include "render/changes.h"
 #include "render/figure.h"
+#include "render/grid.h"
 
-enum { GAP = 2, FIELDS_MAX = 32, KEY_FIELDS = 4, USUAL_CAUSES = 3, NARROWEST_NAME = 24 };
-
-struct line {
-	char *name; /* safe for a terminal, as the fields are */
-	struct number_text fields[FIELDS_MAX];
-};
+enum { USUAL_CAUSES = 3, NARROWEST_NAME = 24 };
 
 struct table {
 	const struct changes *changes;
 	int key;
-	VEC(int) others; /* headings that get one field each */
-	VEC(struct line) lines;
+	VEC(int) others; /* headings that get one column each */
+	struct grid grid;
 	bool marked;
 };
-
-static struct line *add_line(struct table *table, char *name)
-{
-	struct line *line = vec_add(&table->lines);
-
-	line->name = escape_terminal(name);
-	free(name);
-	return line;
-}
 
 static struct number_text amount(const char *sign, double value, const char *unit)
 {
@@ -61,23 +48,19 @@ static struct number_text ratio(double now, double before)
 	return text;
 }
 
-static void mark(struct table *table, struct number_text *field, enum status status)
+static void add_figure(struct table *table, struct number_text text, enum status status)
 {
-	struct number_text bare = *field;
-
-	if (status != STATUS_SCALED && status != STATUS_PARTIAL)
-		return;
-	snprintf(field->text, sizeof(field->text), "%s%.30s",
-		 status == STATUS_SCALED ? MARK_SCALED : MARK_PARTIAL, bare.text);
-	table->marked = true;
+	grid_cell(&table->grid, STYLE_PLAIN, figure_marked(text, status).text);
+	table->marked |= status == STATUS_SCALED || status == STATUS_PARTIAL;
 }
 
-static void fill_key_fields(struct line *line, double now, double before, const char *unit)
+static void add_key_figures(struct table *table, double now, double before, const char *unit,
+			    enum status status)
 {
-	line->fields[0] = amount("", before, unit);
-	line->fields[1] = amount("", now, unit);
-	line->fields[2] = difference(now, before, unit);
-	line->fields[3] = ratio(now, before);
+	add_figure(table, amount("", before, unit), STATUS_OK);
+	add_figure(table, amount("", now, unit), STATUS_OK);
+	add_figure(table, difference(now, before, unit), status);
+	add_figure(table, ratio(now, before), STATUS_OK);
 }
 
 static void add_causes(struct table *table, const struct row_change *row, size_t limit)
@@ -86,34 +69,37 @@ static void add_causes(struct table *table, const struct row_change *row, size_t
 		const struct cause_change *each = &row->causes.at[i];
 		bool limited = each->cause->kind == BLAME_THROTTLED && each->cause->name;
 
-		fill_key_fields(add_line(table, xasprintf("  %s%s", limited ? "limit of " : "",
-							  each->cause->title)),
-				each->now, each->before, "ns");
+		grid_row(&table->grid);
+		grid_format(&table->grid, STYLE_PLAIN, "  %s%s", limited ? "limit of " : "",
+			    each->cause->title);
+		add_key_figures(table, each->now, each->before, "ns", STATUS_OK);
 	}
+}
+
+static bool has_p99(const struct changes *changes)
+{
+	return changes->with_causes && !changes->now->request.shape.culprits;
 }
 
 static void add_row(struct table *table, const struct row_change *row)
 {
-	const struct place *place = row->either->place;
+	const char *place = row->either->place->kind == PLACE_ALL ? "" : row->either->place->name;
+	const char *fate = !row->before ? " (new)" : !row->now ? " (gone)" : "";
 	const struct figure_change *key = &row->figures[table->key];
-	struct line *line =
-		add_line(table, xasprintf("%s%s%s%s", place->kind == PLACE_ALL ? "" : place->name,
-					  place->kind == PLACE_ALL ? "" : " ", row->name,
-					  !row->before ? " (new)"
-					  : !row->now  ? " (gone)"
-						       : ""));
-	struct number_text *next = line->fields + KEY_FIELDS;
 
-	fill_key_fields(line, key->now, key->before,
-			table->changes->now->headings[table->key].unit);
-	mark(table, &line->fields[2], key->status);
+	grid_row(&table->grid);
+	grid_format(&table->grid, STYLE_PLAIN, "%s%s%s%s", place, *place ? " " : "", row->name,
+		    fate);
+	add_key_figures(table, key->now, key->before,
+			table->changes->now->headings[table->key].unit, key->status);
 	vec_each(heading, &table->others) {
-		*next = ratio(row->figures[*heading].now, row->figures[*heading].before);
-		mark(table, next++, row->figures[*heading].status);
+		const struct figure_change *other = &row->figures[*heading];
+
+		add_figure(table, ratio(other->now, other->before), other->status);
 	}
-	if (table->changes->with_causes && !table->changes->now->request.shape.culprits) {
-		*next++ = amount("", row->p99_before, "ns");
-		*next = amount("", row->p99_now, "ns");
+	if (has_p99(table->changes)) {
+		add_figure(table, amount("", row->p99_before, "ns"), STATUS_OK);
+		add_figure(table, amount("", row->p99_now, "ns"), STATUS_OK);
 	}
 }
 
@@ -134,71 +120,30 @@ static void choose_others(struct table *table, bool metrics_only)
 		const struct heading *heading = &now->headings[i];
 
 		if ((int)i != table->key && !heading->rate && strcmp(heading->name, "cpus") != 0 &&
-		    table->others.len + KEY_FIELDS < FIELDS_MAX && has_moved(table->changes, i))
+		    has_moved(table->changes, i))
 			vec_push(&table->others, (int)i);
 	}
 }
 
-static void add_titles(struct table *table)
+/* The last columns give way to the names, which are shortened only after that. */
+static void add_other_column(struct grid *grid, const char *title)
 {
-	const struct report *now = table->changes->now;
-	struct line *line = add_line(table, xstrdup("NAME"));
-	struct number_text *next = line->fields;
-
-	*next++ = (struct number_text){ "BEFORE" };
-	*next++ = (struct number_text){ "NOW" };
-	*next++ = (struct number_text){ "CHANGE" };
-	next++;
-	vec_each(heading, &table->others) {
-		char *safe = escape_terminal(short_name(now->headings[*heading].name));
-
-		snprintf(next++->text, sizeof(next->text), "%s", safe);
-		free(safe);
-	}
-	if (table->changes->with_causes && !now->request.shape.culprits) {
-		*next++ = (struct number_text){ "P99 BEFORE" };
-		*next = (struct number_text){ "P99 NOW" };
-	}
+	grid_column(grid, (struct grid_column){ .title = title, .drop = (int)grid->columns.len });
 }
 
-/* The last fields give way to the names, which are shortened only after that. */
-static size_t measure(const struct table *table, size_t room, size_t widths[FIELDS_MAX])
+static void add_columns(struct table *table)
 {
-	size_t name_width = 0, used = 0;
+	static const char *const key_titles[] = { "BEFORE", "NOW", "CHANGE", "" };
+	struct grid *grid = &table->grid;
 
-	vec_each(line, &table->lines) {
-		name_width = MAX(name_width, text_width(line->name));
-		for (int i = 0; i < FIELDS_MAX; i++)
-			widths[i] = MAX(widths[i], text_width(line->fields[i].text));
-	}
-	for (int i = 0; i < FIELDS_MAX; i++) {
-		if (i >= KEY_FIELDS && used + GAP + widths[i] + MIN(name_width, room / 3) > room)
-			widths[i] = 0;
-		used += widths[i] ? GAP + widths[i] : 0;
-	}
-	return MIN(name_width, MAX(room, used + NARROWEST_NAME) - used);
-}
-
-static void put_lines(const struct output *output, const struct table *table)
-{
-	size_t widths[FIELDS_MAX] = { 0 };
-	size_t name_width = measure(table, output->width ?: SIZE_MAX, widths);
-
-	vec_each(line, &table->lines) {
-		char *name = text_fit(line->name, name_width);
-		size_t blank = name_width - MIN(name_width, text_width(name));
-
-		fputs(name, output->file);
-		for (int i = 0; i < FIELDS_MAX; i++) {
-			blank += widths[i] ? GAP + widths[i] - text_width(line->fields[i].text) : 0;
-			if (widths[i] && *line->fields[i].text) {
-				fprintf(output->file, "%*s%s", (int)blank, "",
-					line->fields[i].text);
-				blank = 0;
-			}
-		}
-		fputc('\n', output->file);
-		free(name);
+	grid_column(grid, (struct grid_column){ GRID_NAME, .title = "NAME" });
+	for (size_t i = 0; i < ARRAY_SIZE(key_titles); i++)
+		grid_column(grid, (struct grid_column){ .title = key_titles[i] });
+	vec_each(heading, &table->others)
+		add_other_column(grid, short_name(table->changes->now->headings[*heading].name));
+	if (has_p99(table->changes)) {
+		add_other_column(grid, "P99 BEFORE");
+		add_other_column(grid, "P99 NOW");
 	}
 }
 
@@ -218,25 +163,24 @@ static void put_heading(FILE *file, const struct table *table)
 void render_changes_table(const struct output *output, const struct changes *changes,
 			  const struct stat_style *style)
 {
-	struct table table = { changes, .key = MAX(changes->key, 0) };
+	struct table table = { changes, .key = MAX(changes->key, 0),
+			       .grid = { output->width, .wanted = output->width / 3,
+					 .narrowest = NARROWEST_NAME } };
 
 	if (!changes->with_causes)
 		choose_others(&table, style->metrics_only);
-	add_titles(&table);
+	add_columns(&table);
 	vec_each(row, &changes->rows) {
 		add_row(&table, row);
 		add_causes(&table, row, style->causes);
 	}
 	put_heading(output->file, &table);
-	put_lines(output, &table);
+	grid_print(&table.grid, output);
 	if (changes->hidden)
 		fprintf(output->file, "and %zu more; --limit N sets how many rows are shown\n",
 			changes->hidden);
 	if (table.marked)
 		fputs(MARK_SCALED " scaled, " MARK_PARTIAL " partial or in doubt, at either time\n",
 		      output->file);
-	vec_each(line, &table.lines)
-		free(line->name);
-	vec_free(&table.lines);
 	vec_free(&table.others);
 }

@@ -2,9 +2,20 @@
 
 #include <stdio.h>
 
+struct number_text figure_marked(struct number_text number, enum status status)
+{
+	struct number_text marked;
+
+	if (status != STATUS_SCALED && status != STATUS_PARTIAL)
+		return number;
+	snprintf(marked.text, sizeof(marked.text), "%s%.30s",
+		 status == STATUS_SCALED ? MARK_SCALED : MARK_PARTIAL, number.text);
+	return marked;
+}
+
 struct number_text figure_text(const struct heading *heading, const struct figure *figure)
 {
-	struct number_text number, marked;
+	struct number_text number;
 
 	if (figure->status == STATUS_NOT_SUPPORTED)
 		return (struct number_text){ MARK_NOT_SUPPORTED };
@@ -12,11 +23,7 @@ struct number_text figure_text(const struct heading *heading, const struct figur
 		return (struct number_text){ MARK_NOT_COUNTED };
 	number = heading->integral && !*heading->unit ? number_count(figure->count)
 						      : number_human(figure->value, heading->unit);
-	if (figure->status == STATUS_OK)
-		return number;
-	snprintf(marked.text, sizeof(marked.text), "%s%.30s",
-		 figure->status == STATUS_SCALED ? MARK_SCALED : MARK_PARTIAL, number.text);
-	return marked;
+	return figure_marked(number, figure->status);
 }
 
 const char *short_name(const char *name)

@@ -9,6 +9,9 @@
 #define MARK_NOT_COUNTED "-"
 #define MARK_NOT_SUPPORTED "n/a"
 
+/* The number after the mark of an estimate or a part, if it is one. */
+struct number_text figure_marked(struct number_text number, enum status status);
+
 /* In human units, after the mark of its status. */
 struct number_text figure_text(const struct heading *heading, const struct figure *figure);
 

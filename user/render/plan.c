@@ -3,42 +3,65 @@
 #include <inttypes.h>
 
 #include "base/escape.h"
+#include "render/grid.h"
 #include "render/json.h"
 
-enum { DEFAULT_WIDTH = 100, WIDEST_NAME = 48, INDENT = 10 };
+enum { DEFAULT_WIDTH = 100, WIDEST_NAME = 48, INDENT = 2, COUNTER_WIDTH = 7 };
 
-static void print_text(FILE *file, const char *untrusted, size_t width)
+static void print_text(FILE *file, const char *untrusted)
 {
 	char *safe = escape_terminal(untrusted);
-	size_t used = text_width(safe);
 
-	fprintf(file, "%s%*s", safe, used < width ? (int)(width - used) : 0, "");
+	fputs(safe, file);
 	free(safe);
 }
 
-/* Continues a line that is at column INDENT. */
-static void print_wrapped(const struct output *output, const char *text)
+/* Names, and a remark on each. A name that is wider than the column pushes its own line along. */
+static void add_named_columns(struct grid *grid, size_t name_width)
 {
-	char *copy = escape_terminal(text), *rest = copy;
-	size_t column = INDENT;
-
-	while (rest) {
-		const char *word = strsep(&rest, " ");
-
-		if (column > INDENT &&
-		    column + 1 + text_width(word) > (output->width ?: DEFAULT_WIDTH)) {
-			fprintf(output->file, "\n%*s", INDENT, "");
-			column = INDENT;
-		}
-		column += fprintf(output->file, "%s%s", column > INDENT ? " " : "", word);
-	}
-	fputc('\n', output->file);
-	free(copy);
+	grid->indent = INDENT;
+	grid_column(grid, (struct grid_column){ GRID_TEXT, .least = name_width, .most = name_width,
+						.tight = true });
+	grid_column(grid, (struct grid_column){ .kind = GRID_TEXT });
 }
 
 static size_t wider(size_t width, const char *name)
 {
 	return strlen(name) > width && strlen(name) <= WIDEST_NAME ? strlen(name) : width;
+}
+
+static void print_counters(const struct output *output, const struct plan *plan,
+			   const struct plan_group *group, size_t name_width)
+{
+	struct grid grid = { 0 };
+
+	grid_column(&grid, (struct grid_column){ GRID_TEXT, .least = COUNTER_WIDTH });
+	add_named_columns(&grid, name_width);
+	vec_each(counter, &group->counters) {
+		char config1[32] = "";
+
+		if (counter->attr.config1)
+			snprintf(config1, sizeof(config1), " config1=0x%llx",
+				 counter->attr.config1);
+		grid_row(&grid);
+		grid_cell(&grid, STYLE_PLAIN, counter->counter);
+		grid_cell(&grid, STYLE_PLAIN, plan->columns.at[counter->column].name);
+		grid_format(&grid, STYLE_PLAIN, "type=%u config=0x%llx%s%s", counter->attr.type,
+			    counter->attr.config, config1, counter->attr.pinned ? " pinned" : "");
+	}
+	grid_print(&grid, output);
+}
+
+static void print_reason(const struct output *output, const char *reason)
+{
+	struct grid grid = { output->width ?: DEFAULT_WIDTH, .indent = INDENT };
+
+	grid_column(&grid, (struct grid_column){ GRID_TEXT, .least = COUNTER_WIDTH });
+	grid_column(&grid, (struct grid_column){ GRID_PROSE, .tight = true });
+	grid_row(&grid);
+	grid_cell(&grid, STYLE_PLAIN, "for");
+	grid_cell(&grid, STYLE_PLAIN, reason);
+	grid_print(&grid, output);
 }
 
 static void print_group(const struct output *output, const struct plan *plan, size_t index,
@@ -50,53 +73,48 @@ static void print_group(const struct output *output, const struct plan *plan, si
 
 	fprintf(file, "%sgroup %zu%s: ", output->colour ? "\033[1m" : "", index,
 		output->colour ? "\033[0m" : "");
-	print_text(file, group->pmu, 0);
+	print_text(file, group->pmu);
 	fprintf(file, " on CPUs %s, expected coverage %.0f%%%s\n", cpus, 100 * group->coverage,
 		group->kind == GROUP_UNCORE ? ", per socket and not per cgroup" : "");
-	vec_each(counter, &group->counters) {
-		fprintf(file, "  %-*s", INDENT - 2, counter->counter);
-		print_text(file, plan->columns.at[counter->column].name, name_width);
-		fprintf(file, "  type=%u config=0x%llx", counter->attr.type, counter->attr.config);
-		if (counter->attr.config1)
-			fprintf(file, " config1=0x%llx", counter->attr.config1);
-		fputs(counter->attr.pinned ? " pinned\n" : "\n", file);
-	}
-	fprintf(file, "  %-*s", INDENT - 2, "for");
-	print_wrapped(output, group->reason);
+	print_counters(output, plan, group, name_width);
+	print_reason(output, group->reason);
 	fputc('\n', file);
 	free(cpus);
 }
 
-static void print_metric(FILE *file, const struct plan_metric *metric, size_t name_width)
+static void add_metric(struct grid *grid, const struct plan_metric *metric)
 {
-	fputs("  ", file);
-	print_text(file, metric->metric->name, name_width);
-	if (metric->unsupported) {
-		fputs("  not supported: ", file);
-		print_text(file, metric->unsupported, 0);
-	} else {
-		fputs(metric->groups.len > 1 ? "  groups"
-		      : metric->groups.len   ? "  group"
-					     : "  needs no counter",
-		      file);
+	grid_row(grid);
+	grid_cell(grid, STYLE_PLAIN, metric->metric->name);
+	if (metric->unsupported)
+		grid_format(grid, STYLE_PLAIN, "not supported: %s", metric->unsupported);
+	else
+		grid_cell(grid, STYLE_PLAIN,
+			  metric->groups.len > 1 ? "groups"
+			  : metric->groups.len	 ? "group"
+						 : "needs no counter");
+	vec_each(group, &metric->groups) {
+		char number[16];
+
+		snprintf(number, sizeof(number), "%s %d", group == metric->groups.at ? "" : ",",
+			 *group);
+		grid_suffix(grid, STYLE_PLAIN, number);
 	}
-	vec_each(group, &metric->groups)
-		fprintf(file, "%s %d", group == metric->groups.at ? "" : ",", *group);
-	fputc('\n', file);
 }
 
-static void print_metrics(FILE *file, const struct plan *plan)
+static void print_metrics(const struct output *output, const struct plan *plan)
 {
-	size_t width = 0, shown = 0;
+	struct grid grid = { 0 };
+	size_t width = 0;
 
 	vec_each(metric, &plan->metrics)
 		width = metric->rate ? width : wider(width, metric->metric->name);
-	vec_each(metric, &plan->metrics) {
-		if (metric->rate)
-			continue;
-		fputs(shown++ ? "" : "metrics\n", file);
-		print_metric(file, metric, width);
-	}
+	add_named_columns(&grid, width);
+	vec_each(metric, &plan->metrics)
+		if (!metric->rate)
+			add_metric(&grid, metric);
+	fputs(grid.rows.len ? "metrics\n" : "", output->file);
+	grid_print(&grid, output);
 }
 
 /* Why a listed event is in no group, or NULL. */
@@ -107,20 +125,25 @@ static const char *why_no_counter(const struct column *column)
 	return column->kind == COLUMN_CGROUP_FILE ? "read from the cgroup's files" : NULL;
 }
 
-static void print_uncounted(FILE *file, const struct plan *plan, size_t name_width)
+static void print_uncounted(const struct output *output, const struct plan *plan, size_t name_width)
 {
-	size_t shown = 0;
+	struct grid grid = { 0 };
 
+	add_named_columns(&grid, name_width);
 	vec_each(column, &plan->columns) {
 		if (!column->listed || (!column->unsupported && !why_no_counter(column)))
 			continue;
-		fputs(shown++ ? "  " : "in no group\n  ", file);
-		print_text(file, column->name, name_width);
-		fputs(column->unsupported ? "  not supported: " : "  ", file);
-		print_text(file, column->unsupported ?: why_no_counter(column), 0);
-		fputc('\n', file);
+		grid_row(&grid);
+		grid_cell(&grid, STYLE_PLAIN, column->name);
+		grid_format(&grid, STYLE_PLAIN, "%s%s",
+			    column->unsupported ? "not supported: " : "",
+			    column->unsupported ?: why_no_counter(column));
 	}
-	fputs(shown ? "\n" : "", file);
+	if (grid.rows.len) {
+		fputs("in no group\n", output->file);
+		grid_row(&grid);
+	}
+	grid_print(&grid, output);
 }
 
 void render_plan_table(const struct output *output, const struct plan *plan)
@@ -130,13 +153,13 @@ void render_plan_table(const struct output *output, const struct plan *plan)
 	vec_each(column, &plan->columns)
 		name_width = wider(name_width, column->name);
 	vec_each(note, &plan->notes) {
-		print_text(output->file, *note, 0);
+		print_text(output->file, *note);
 		fputs(note + 1 < plan->notes.at + plan->notes.len ? "\n" : "\n\n", output->file);
 	}
 	for (size_t i = 0; i < plan->groups.len; i++)
 		print_group(output, plan, i, name_width);
-	print_uncounted(output->file, plan, name_width);
-	print_metrics(output->file, plan);
+	print_uncounted(output, plan, name_width);
+	print_metrics(output, plan);
 }
 
 static json_t *json_hex(uint64_t value)

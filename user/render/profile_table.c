@@ -1,103 +1,63 @@
 /* --format table: a section for each cgroup, with a row for each entry and its tree below. */
 #include <inttypes.h>
+#include <sys/param.h>
 
 #include "base/escape.h"
 #include "profile/precision.h"
 #include "profile/sites.h"
+#include "render/grid.h"
 #include "render/number.h"
 #include "render/profile.h"
 
-enum { COMM, DSO, SYMBOL, NAMES };
-enum { PERCENT_WIDTH = 8, GAP = 2, COLUMN_WIDTH_MAX = 32, NAME_WIDTH_MIN = 24, LEVELS_MAX = 16 };
+enum { NAMES = 3, GROUP = 3 };
+enum { PERCENT_WIDTH = 8, INDENT = 2, COLUMN_WIDTH_MAX = 32, NAME_WIDTH_MIN = 24, LEVELS_MAX = 16 };
 
 struct table {
 	const struct output *output;
 	const struct entries_request *request;
 	const struct section *section;
-	size_t widths[NAMES]; /* 0 for a name that is not a key */
-	int last;	      /* the last of those that are, or -1 */
+	struct grid grid;
 	int decimals;
 };
 
 static const char *const headings[NAMES] = { "COMM", "DSO", "SYMBOL" };
 
-static const char *name_of(const struct entry *entry, int column)
+/*
+ * A wider gap sets groups of figures apart. The last name is shortened only to keep a terminal from
+ * wrapping the line.
+ */
+static void add_columns(struct table *table, size_t figures, bool grouped)
 {
-	return column == COMM ? entry->comm : column == DSO ? entry->dso : entry->symbol;
+	const bool *keys = table->request->keys;
+	struct grid *grid = &table->grid;
+
+	*grid = (struct grid){ table->output->width, .indent = grouped,
+			       .narrowest = NAME_WIDTH_MIN };
+	for (size_t i = 0; i < figures; i++)
+		grid_column(grid, (struct grid_column){ .least = PERCENT_WIDTH - (i > 0),
+							.tight = !grouped || i % GROUP });
+	for (int i = 1; i < keys[SORT_COMM] + keys[SORT_DSO] + keys[SORT_SYMBOL]; i++)
+		grid_column(grid, (struct grid_column){ GRID_NAME, .most = COLUMN_WIDTH_MAX });
+	grid->elastic = grid_column(grid, (struct grid_column){ .kind = GRID_NAME });
 }
 
-static void widen(size_t *width, const char *name)
+static void add_names(struct table *table, enum style style, const char *const *names)
 {
-	char *text = escape_terminal(name);
-	size_t needed = text_width(text);
-
-	if (needed > *width)
-		*width = needed < COLUMN_WIDTH_MAX ? needed : COLUMN_WIDTH_MAX;
-	free(text);
+	for (int column = 0; column < NAMES; column++)
+		if (table->request->keys[SORT_COMM + column])
+			grid_cell(&table->grid, style, names[column]);
 }
 
-static void measure(struct table *table)
+static void add_line(struct table *table, const char *children, const char *self,
+		     const char *const *names)
 {
-	const struct section *section = table->section;
+	enum style style = names == headings ? STYLE_STRONG : STYLE_PLAIN;
 
-	table->last = -1;
-	for (int column = 0; column < NAMES; column++) {
-		if (!table->request->keys[SORT_COMM + column])
-			continue;
-		table->last = column;
-		widen(&table->widths[column], headings[column]);
-		for (size_t i = 0; i < section->shown; i++)
-			widen(&table->widths[column], name_of(section->entries.at[i], column));
-		for (int i = 0; i < SECTION_HOTTEST && section->hottest[i]; i++)
-			widen(&table->widths[column], name_of(section->hottest[i], column));
-	}
-}
-
-static void print_padded(FILE *file, const char *name, size_t width)
-{
-	char *text = escape_terminal(name), *fitted = text_fit(text, width);
-
-	fprintf(file, "%s%*s", fitted, (int)(width - text_width(fitted)), "");
-	free(fitted);
-	free(text);
-}
-
-/* Shortens the name only to keep a terminal from wrapping the line. */
-static void end_line(const struct output *output, const char *name, size_t used)
-{
-	size_t room = output->width > used + NAME_WIDTH_MIN ? output->width - used : NAME_WIDTH_MIN;
-	char *text = escape_terminal(name),
-	     *fitted = text_fit(text, output->width ? room : SIZE_MAX);
-
-	fprintf(output->file, "%s\n", fitted);
-	free(fitted);
-	free(text);
-}
-
-/* Returns the column at which the last name starts. `used` columns hold the figures already. */
-static size_t print_names(const struct table *table, size_t used, const char *const *names)
-{
-	FILE *file = table->output->file;
-
-	used += fprintf(file, "%*s", table->last < 0 ? 0 : GAP, "");
-	for (int column = 0; column < table->last; column++)
-		if (table->widths[column]) {
-			print_padded(file, names[column], table->widths[column]);
-			used += table->widths[column] + fprintf(file, "%*s", GAP, "");
-		}
-	end_line(table->output, table->last < 0 ? "" : names[table->last], used);
-	return used;
-}
-
-static size_t print_line(const struct table *table, const char *children, const char *self,
-			 const char *const *names)
-{
-	size_t used = 0;
-
+	grid_row(&table->grid);
 	if (!table->request->no_children)
-		used += fprintf(table->output->file, "%*s", PERCENT_WIDTH, children);
-	return print_names(table, used + fprintf(table->output->file, "%*s", PERCENT_WIDTH, self),
-			   names);
+		grid_cell(&table->grid, style, children);
+	grid_cell(&table->grid, style, self);
+	add_names(table, style, names);
 }
 
 static struct number_text percent(const struct table *table, struct weight weight)
@@ -110,21 +70,23 @@ static struct number_text percent(const struct table *table, struct weight weigh
 }
 
 /* A node that has all of its parent's weight goes straight below it, with no figure of its own. */
-static void print_branches(const struct table *table, const struct call_node *node, size_t margin,
-			   size_t level)
+static void add_branches(struct table *table, const struct call_node *node, int level)
 {
 	const char *arrow = table->request->tree == TREE_CALLERS ? "<-" : "->";
 
 	vec_each(child, &node->children) {
 		bool same = level && child->total.samples == node->total.samples;
-		size_t deeper = level + !same;
-		size_t indent = margin + GAP * (deeper < LEVELS_MAX ? deeper : LEVELS_MAX);
-		int used =
-			fprintf(table->output->file, "%*s %s ", (int)indent + PERCENT_WIDTH - GAP,
-				same ? "" : percent(table, child->total).text, arrow);
+		int deeper = level + !same;
+		char *lead =
+			xasprintf("%*s %s ", INDENT * (MIN(deeper, LEVELS_MAX) - 1) + PERCENT_WIDTH,
+				  same ? "" : percent(table, child->total).text, arrow);
 
-		end_line(table->output, child->step.name, used);
-		print_branches(table, child, margin, deeper);
+		grid_row(&table->grid);
+		grid_skip_to(&table->grid, table->grid.elastic);
+		grid_prefix(&table->grid, STYLE_PLAIN, lead);
+		grid_cell(&table->grid, STYLE_PLAIN, child->step.name);
+		free(lead);
+		add_branches(table, child, deeper);
 	}
 }
 
@@ -180,88 +142,95 @@ static void print_title(const struct table *table, const struct profile *profile
 
 #define NAMES_OF(entry) ((const char *[]){ (entry)->comm, (entry)->dso, (entry)->symbol })
 
-static void print_hottest(const struct table *table)
+static void add_hottest(struct table *table)
 {
 	const struct entry *const *hottest = table->section->hottest;
 
-	print_line(table, "HOTTEST", "SELF", headings);
+	add_line(table, "HOTTEST", "SELF", headings);
 	for (int i = 0; i < SECTION_HOTTEST && hottest[i]; i++)
-		print_line(table, (char[]){ (char)('1' + i), '\0' },
-			   percent(table, hottest[i]->self).text, NAMES_OF(hottest[i]));
-	fputc('\n', table->output->file);
+		add_line(table, (char[]){ (char)('1' + i), '\0' },
+			 percent(table, hottest[i]->self).text, NAMES_OF(hottest[i]));
+	grid_row(&table->grid);
 }
 
 /* The leaves of blocked threads are all in the kernel, and say little. */
-static void print_sites(const struct table *table)
+static void print_sites(struct table *table)
 {
 	const struct section *section = table->section;
 	struct sites sites = sites_of(section->stacks, section->stack_count);
-	FILE *file = table->output->file;
+	struct grid grid = { table->output->width, .elastic = 1, .narrowest = NAME_WIDTH_MIN };
 
-	fprintf(file, "%*s  IN\n", PERCENT_WIDTH, "BLOCKED");
+	grid_column(&grid, (struct grid_column){ .title = "BLOCKED", .least = PERCENT_WIDTH });
+	grid_column(&grid, (struct grid_column){ GRID_NAME, .title = "IN" });
 	for (size_t i = 0; i < sites.len && i < SECTION_HOTTEST; i++) {
 		const struct site *site = &sites.at[i];
-		char *text = xasprintf("%s%s%s", site->function, site->callee ? " -> " : "",
-				       site->callee ?: "");
 
-		if (!i ||
-		    weight_percent(site->weight, section->total) >= table->request->min_percent)
-			end_line(table->output, text,
-				 fprintf(file, "%*s  ", PERCENT_WIDTH,
-					 percent(table, site->weight).text));
-		free(text);
+		if (i && weight_percent(site->weight, section->total) < table->request->min_percent)
+			continue;
+		grid_row(&grid);
+		grid_cell(&grid, STYLE_PLAIN, percent(table, site->weight).text);
+		grid_format(&grid, STYLE_PLAIN, "%s%s%s", site->function,
+			    site->callee ? " -> " : "", site->callee ?: "");
 	}
-	fputc('\n', file);
+	grid_row(&grid);
+	grid_print(&grid, table->output);
 	vec_free(&sites);
 }
 
-static void print_rows(const struct table *table, const struct profile *profile)
+static void print_rows(struct table *table, const struct profile *profile)
 {
 	const struct section *section = table->section;
 
+	add_columns(table, table->request->no_children ? 1 : 2, false);
 	if (section->hottest[0] && table->request->keys[SORT_SYMBOL])
-		(profile->off_cpu ? print_sites : print_hottest)(table);
-	print_line(table, "CHILDREN", "SELF", headings);
+		(profile->off_cpu ? print_sites : add_hottest)(table);
+	add_line(table, "CHILDREN", "SELF", headings);
 	for (size_t i = 0; i < section->shown; i++) {
 		const struct entry *entry = section->entries.at[i];
 		struct call_node tree = entry_tree(section, entry, table->request);
-		size_t margin = print_line(table, percent(table, entry->children).text,
-					   percent(table, entry->self).text, NAMES_OF(entry));
 
-		print_branches(table, &tree, margin, 0);
+		add_line(table, percent(table, entry->children).text,
+			 percent(table, entry->self).text, NAMES_OF(entry));
+		add_branches(table, &tree, 0);
 		call_tree_free(&tree);
 	}
+	grid_print(&table->grid, table->output);
 }
 
-static size_t print_change(const struct table *table, struct weight weight)
+static void add_change(struct table *table, struct weight weight)
 {
 	struct weight whole = table->section->total;
 
-	return fprintf(table->output->file, "%8.*f%%%7.*f%%%+8.*f", table->decimals,
-		       weight_baseline_percent(weight, whole), table->decimals,
-		       weight_percent(weight, whole), table->decimals,
-		       weight_change(weight, whole));
+	grid_format(&table->grid, STYLE_PLAIN, "%.*f%%", table->decimals,
+		    weight_baseline_percent(weight, whole));
+	grid_cell(&table->grid, STYLE_PLAIN, percent(table, weight).text);
+	grid_format(&table->grid, STYLE_PLAIN, "%+.*f", table->decimals,
+		    weight_change(weight, whole));
 }
 
-static void print_changes(const struct table *table)
+static void print_changes(struct table *table)
 {
+	static const char *const titles[GROUP] = { "BEFORE", "NOW", "CHANGE" };
 	bool children = !table->request->no_children;
-	FILE *file = table->output->file;
-	size_t used = 0;
+	size_t figures = children ? 2 * GROUP : GROUP;
 
-	fprintf(file, "%25s%s\n", "--------- SELF --------",
+	fprintf(table->output->file, "%25s%s\n", "--------- SELF --------",
 		children ? "  ------- CHILDREN ------" : "");
-	for (int group = 0; group <= children; group++)
-		used += fprintf(file, "%9s%8s%8s", "BEFORE", "NOW", "CHANGE");
-	print_names(table, used, headings);
+	add_columns(table, figures, true);
+	grid_row(&table->grid);
+	for (size_t i = 0; i < figures; i++)
+		grid_cell(&table->grid, STYLE_STRONG, titles[i % GROUP]);
+	add_names(table, STYLE_STRONG, headings);
 	for (size_t i = 0; i < table->section->shown; i++) {
 		const struct entry *entry = table->section->entries.at[i];
 
-		print_change(table, entry->self);
+		grid_row(&table->grid);
+		add_change(table, entry->self);
 		if (children)
-			print_change(table, entry->children);
-		print_names(table, used, NAMES_OF(entry));
+			add_change(table, entry->children);
+		add_names(table, STYLE_PLAIN, NAMES_OF(entry));
 	}
+	grid_print(&table->grid, table->output);
 }
 
 static void print_section(struct table *table, const struct profile *profile)
@@ -269,7 +238,6 @@ static void print_section(struct table *table, const struct profile *profile)
 	const struct section *section = table->section;
 
 	table->decimals = precision_decimals(profile, section->total);
-	measure(table);
 	print_title(table, profile);
 	if (profile->baseline)
 		print_changes(table);

@@ -6,53 +6,31 @@
 
 #include "base/escape.h"
 #include "render/figure.h"
+#include "render/grid.h"
 #include "render/stat.h"
-#include "render/tree_names.h"
+#include "render/tree_lines.h"
+#include "render/twins.h"
 
-#define BOLD "1"
-#define FAINT "2"
-#define RED "31"
-#define YELLOW "33"
 #define SHOWN_AS_ZERO 0.05
 
-enum { GAP = 2, LEVELS_IN_A_FILE = 64, DOUBTS_SHOWN = 3 };
-
-struct table_column {
-	size_t figure;
-	char *title;
-	size_t width, widest_cell;
-};
+enum { LEVELS_IN_A_FILE = 64, DOUBTS_SHOWN = 3, LIST_FIGURE_WIDTH = 14 };
 
 struct table {
 	const struct output *output;
 	const struct report *report;
 	const struct stat_style *style;
-	struct tree_name *names;
-	size_t place_width, name_width; /* the first is 0, or includes its gap */
-	VEC(struct table_column) columns;
+	struct twins twins;
+	struct grid grid;
+	VEC(size_t) figures; /* one for each column after the name */
 };
 
-/* colour may be NULL. */
-static void put(const struct table *table, const char *colour, const char *text)
-{
-	if (colour && *text && table->output->colour)
-		fprintf(table->output->file, "\033[%sm%s\033[0m", colour, text);
-	else
-		fputs(text, table->output->file);
-}
-
-static void pad(const struct table *table, size_t width, const char *text)
-{
-	fprintf(table->output->file, "%*s", (int)(width - MIN(width, text_width(text))), "");
-}
-
-static const char *colour_of(const struct figure *figure)
+static enum style style_of(const struct figure *figure)
 {
 	if (figure->over_threshold)
-		return RED;
+		return STYLE_ALERT;
 	if (figure->status == STATUS_PARTIAL)
-		return YELLOW;
-	return !status_has_value(figure->status) || figure->value == 0 ? FAINT : NULL;
+		return STYLE_CAUTION;
+	return !status_has_value(figure->status) || figure->value == 0 ? STYLE_FAINT : STYLE_PLAIN;
 }
 
 static bool has_spread(const struct report *report, const struct row *row, size_t figure)
@@ -93,100 +71,51 @@ static bool is_shown(const struct table *table, size_t figure)
 	return !heading->implied || !heading->unsupported;
 }
 
-static void set_title(const struct table *table, struct table_column *column, const char *name)
+/*
+ * Rates go first. Then optional columns go from the right, those that are all 0 before the others.
+ * A metric above 0 stays: it says that something is held back.
+ */
+static int drop_priority(const struct table *table, size_t figure)
 {
-	char *safe = escape_terminal(name);
+	const struct report *report = table->report;
+	int position = (int)table->grid.columns.len;
 
-	free(column->title);
-	column->title = text_fit(safe, table->output->width ? table->output->width / 2 : SIZE_MAX);
-	column->width = MAX(column->widest_cell, text_width(column->title));
-	free(safe);
+	if (report->headings[figure].rate && !table->style->metrics_only)
+		return GRID_SPARE;
+	if (!report->headings[figure].optional)
+		return 0;
+	if (!any_value(report, figure, SHOWN_AS_ZERO))
+		return GRID_SPARE / 2 + position;
+	return figure < report->events ? position : 0;
 }
 
 static void add_column(struct table *table, size_t figure)
 {
-	struct table_column *column = vec_add(&table->columns);
+	const char *name = table->report->headings[figure].name;
 
-	column->figure = figure;
-	vec_each(row, &table->report->rows)
-		column->widest_cell = MAX(column->widest_cell,
-					  strlen(cell_text(table->report, row, figure).text));
-	set_title(table, column, table->report->headings[figure].name);
+	if (!is_shown(table, figure))
+		return;
+	grid_column(&table->grid, (struct grid_column){ .title = name,
+							.short_title = short_name(name),
+							.drop = drop_priority(table, figure) });
+	vec_push(&table->figures, figure);
 }
 
-/* Shortens the title that frees the most room. Returns how much that was. */
-static size_t shorten_a_title(const struct table *table)
-{
-	struct table_column *best = NULL;
-	size_t most = 0;
-
-	vec_each(column, &table->columns) {
-		size_t width = MAX(column->widest_cell, text_width(short_name(column->title)));
-
-		if (column->width - width > most) {
-			most = column->width - width;
-			best = column;
-		}
-	}
-	if (best)
-		set_title(table, best, short_name(best->title));
-	return most;
-}
-
-/*
- * Drops an optional column, the last of those that are all 0 first. A metric above 0 stays: it says
- * that something is held back. Returns how much room that freed.
- */
-static size_t drop_optional_column(struct table *table)
-{
-	struct table_column *last = NULL, *last_zero = NULL;
-	size_t freed;
-
-	vec_each(column, &table->columns) {
-		if (!table->report->headings[column->figure].optional)
-			continue;
-		if (!any_value(table->report, column->figure, SHOWN_AS_ZERO))
-			last_zero = column;
-		else if (column->figure < table->report->events)
-			last = column;
-	}
-	last = last_zero ?: last;
-	if (!last)
-		return 0;
-	freed = GAP + last->width;
-	free(last->title);
-	memmove(last, last + 1, (table->columns.at + --table->columns.len - last) * sizeof(*last));
-	return freed;
-}
-
-static void drop_columns(struct table *table)
-{
-	vec_each(column, &table->columns)
-		free(column->title);
-	vec_free(&table->columns);
-}
-
-/* Metrics first, as they are the answers; then events; then rates. Returns their width. */
-static size_t choose_columns(struct table *table, bool rates)
+/* Metrics first, as they are the answers; then events; then rates. */
+static void add_figure_columns(struct table *table)
 {
 	const struct report *report = table->report;
-	size_t end = report->events + report->metrics, width = 0;
+	size_t end = report->events + report->metrics;
 
-	drop_columns(table);
 	for (size_t i = report->events; i < end; i++)
-		if (is_shown(table, i) && !report->headings[i].rate &&
-		    !report->headings[i].optional)
+		if (!report->headings[i].rate && !report->headings[i].optional)
 			add_column(table, i);
 	for (size_t i = report->events; i < end; i++)
-		if (is_shown(table, i) && report->headings[i].optional)
+		if (report->headings[i].optional)
 			add_column(table, i);
 	for (size_t i = 0; i < end; i++)
-		if (is_shown(table, i) &&
-		    (i < report->events || (rates && report->headings[i].rate)))
+		if (i < report->events || report->headings[i].rate)
 			add_column(table, i);
-	vec_each(column, &table->columns)
-		width += GAP + column->width;
-	return width;
 }
 
 static const char *first_title(const struct report *report)
@@ -198,102 +127,72 @@ static const char *first_title(const struct report *report)
 	return report->group_by ?: "cgroup";
 }
 
-static void measure_names(struct table *table)
-{
-	const struct report *report = table->report;
-
-	table->name_width = strlen(first_title(report));
-	for (size_t i = 0; i < report->rows.len; i++) {
-		const struct place *place = report->rows.at[i].place;
-
-		table->name_width =
-			MAX(table->name_width,
-			    text_width(table->names[i].lines) + text_width(table->names[i].text));
-		if (place->kind != PLACE_ALL)
-			table->place_width = MAX(table->place_width,
-						 MAX(strlen(place->name), strlen("place")) + GAP);
-	}
-}
-
-/* Gives up rates, then long titles, optional columns and the ends of names. What is still too wide
- * is wrapped. */
-static void fit(struct table *table)
-{
-	size_t room = table->output->width - MIN(table->output->width, table->place_width);
-	size_t fair = MIN(table->name_width, room * 2 / 5);
-	size_t width = choose_columns(table, true), freed = 1;
-
-	if (!table->output->width)
-		return;
-	if (width + table->name_width > room)
-		width = choose_columns(table, table->style->metrics_only);
-	while (width + table->name_width > room && freed)
-		width -= freed = shorten_a_title(table) ?: drop_optional_column(table);
-	if (width + table->name_width > room)
-		table->name_width = width + fair * 3 / 4 <= room ? room - width : fair;
-}
-
-static void put_titles(const struct table *table, size_t first, size_t end)
+static void add_name_column(struct table *table)
 {
 	char *title = xstrdup(first_title(table->report));
 
 	for (char *at = title; *at; at++)
 		*at = (char)toupper(*at);
-	if (table->place_width) {
-		put(table, BOLD, "PLACE");
-		pad(table, table->place_width, "PLACE");
-	}
-	put(table, BOLD, title);
-	pad(table, table->name_width, title);
-	for (size_t i = first; i < end; i++) {
-		pad(table, GAP + table->columns.at[i].width, table->columns.at[i].title);
-		put(table, BOLD, table->columns.at[i].title);
-	}
-	put(table, NULL, "\n");
+	table->grid.elastic =
+		grid_column(&table->grid, (struct grid_column){ GRID_NAME, .title = title });
 	free(title);
 }
 
-static void put_row(const struct table *table, size_t index, size_t first, size_t end)
+static void add_name(const struct table *table, struct grid *grid, enum style style,
+		     const struct row *row)
 {
-	const struct row *row = &table->report->rows.at[index];
-	const struct tree_name *name = &table->names[index];
-	size_t room = table->name_width - MIN(table->name_width, text_width(name->lines));
-	char *text = text_fit(name->text, room);
+	struct time_text mark = twin_mark(&table->twins, table->report, row);
 
-	if (table->place_width)
-		fprintf(table->output->file, "%-*s", (int)table->place_width, row->place->name);
-	put(table, FAINT, name->lines);
-	put(table, row->cgroup && !cgroup_is_real(row->cgroup) ? FAINT : NULL, text);
-	pad(table, room, text);
-	for (size_t i = first; i < end; i++) {
-		const struct table_column *column = &table->columns.at[i];
-		struct number_text cell = cell_text(table->report, row, column->figure);
+	if (!row->task && row->cgroup && row->cgroup->removed_ns)
+		grid_format(grid, style, "%s%s", row->title, *mark.text ? mark.text : " (gone)");
+	else
+		grid_cell(grid, style, row->title);
+}
 
-		pad(table, GAP + column->width, cell.text);
-		put(table, colour_of(&row->figures[column->figure]), cell.text);
-	}
-	put(table, NULL, "\n");
-	free(text);
+/* The width of the column of places with its gap, or 0 if there is none. */
+static size_t add_place_column(struct table *table)
+{
+	size_t width = 0;
+
+	vec_each(row, &table->report->rows)
+		if (row->place->kind != PLACE_ALL)
+			width = MAX(width, MAX(strlen(row->place->name), strlen("PLACE")) + 2);
+	if (width)
+		grid_column(&table->grid, (struct grid_column){ GRID_TEXT, .title = "PLACE" });
+	return width;
 }
 
 static void put_tree(struct table *table)
 {
-	size_t limit = table->output->width ? table->output->width : SIZE_MAX, first = 0;
+	const struct report *report = table->report;
+	struct grid *grid = &table->grid;
+	int most_levels = grid->room ? (int)grid->room / 12 : LEVELS_IN_A_FILE;
+	size_t places = add_place_column(table);
+	bool utf8 = locale_is_utf8();
+	uint64_t trunks = 0;
 
-	measure_names(table);
-	fit(table);
-	do {
-		size_t end = first, used = table->place_width + table->name_width;
+	add_name_column(table);
+	add_figure_columns(table);
+	vec_each(row, &report->rows) {
+		uint64_t bit = UINT64_C(1) << MIN(row->level, TREE_LAST_BIT);
 
-		while (end < table->columns.len &&
-		       ((used += GAP + table->columns.at[end].width) <= limit || end == first))
-			end++;
-		put(table, NULL, first ? "\n" : "");
-		put_titles(table, first, end);
-		for (size_t i = 0; i < table->report->rows.len; i++)
-			put_row(table, i, first, end);
-		first = end;
-	} while (first < table->columns.len);
+		trunks = row->last ? trunks & ~bit : trunks | bit;
+		grid_row(grid);
+		if (places)
+			grid_cell(grid, STYLE_PLAIN, row->place->name);
+		tree_add_lines(grid, STYLE_FAINT, (struct tree_position){ row->level, trunks },
+			       most_levels, utf8);
+		add_name(table, grid,
+			 row->cgroup && !cgroup_is_real(row->cgroup) ? STYLE_FAINT : STYLE_PLAIN,
+			 row);
+		vec_each(figure, &table->figures)
+			grid_cell(grid, style_of(&row->figures[*figure]),
+				  cell_text(report, row, *figure).text);
+	}
+	grid->folds = true;
+	grid->narrowest = (grid->room - MIN(grid->room, places)) * 2 / 5;
+	grid_print(grid, table->output);
+	vec_free(&table->figures);
 }
 
 static struct number_text every_digit(uint64_t count, bool grouped)
@@ -311,43 +210,46 @@ static struct number_text every_digit(uint64_t count, bool grouped)
 }
 
 /* With a line for each figure, there is room for every digit of a count. */
-static void put_list_line(const struct table *table, const struct row *row, size_t index)
+static void add_list_line(struct table *table, const struct row *row, size_t index)
 {
 	const struct heading *heading = &table->report->headings[index];
 	const struct figure *figure = &row->figures[index];
 	struct number_text cell = figure_text(heading, figure);
 	bool unit_shown = !strcmp(heading->unit, "ns") || !strcmp(heading->unit, "%") ||
 			  !strcmp(heading->unit, "B");
-	char *name = escape_terminal(heading->name), *unit = escape_terminal(heading->unit);
+	struct grid *grid = &table->grid;
 
 	if (heading->integral && !*heading->unit && figure->status == STATUS_OK)
 		cell = every_digit(figure->count, table->style->grouped_digits);
-	pad(table, 14, cell.text);
-	put(table, colour_of(figure), cell.text);
-	fprintf(table->output->file, "  %s", name);
-	if (*unit && !unit_shown && strcasecmp(unit, name) != 0)
-		fprintf(table->output->file, " (%s)", unit);
-	if (has_spread(table->report, row, index))
-		fprintf(table->output->file, "  +-%.1f%%", figure->spread * 100);
-	put(table, NULL, "\n");
-	free(name);
-	free(unit);
+	grid_row(grid);
+	grid_cell(grid, style_of(figure), cell.text);
+	if (*heading->unit && !unit_shown && strcasecmp(heading->unit, heading->name) != 0)
+		grid_format(grid, STYLE_PLAIN, "%s (%s)", heading->name, heading->unit);
+	else
+		grid_cell(grid, STYLE_PLAIN, heading->name);
+	if (has_spread(table->report, row, index)) {
+		snprintf(cell.text, sizeof(cell.text), "  +-%.1f%%", figure->spread * 100);
+		grid_suffix(grid, STYLE_PLAIN, cell.text);
+	}
 }
 
-static void put_list(const struct table *table)
+static void put_list(struct table *table)
 {
 	const struct report *report = table->report;
-	char *name = text_fit(table->names[0].text,
-			      table->output->width ? table->output->width : SIZE_MAX);
+	struct grid title = { .room = table->output->width };
 
 	if (!table->style->one_command) {
-		put(table, BOLD, name);
-		put(table, NULL, "\n");
+		grid_column(&title, (struct grid_column){ .kind = GRID_NAME });
+		grid_row(&title);
+		add_name(table, &title, STYLE_STRONG, &report->rows.at[0]);
+		grid_print(&title, table->output);
 	}
+	grid_column(&table->grid, (struct grid_column){ .least = LIST_FIGURE_WIDTH });
+	grid_column(&table->grid, (struct grid_column){ .kind = GRID_TEXT });
 	for (size_t i = 0; i < report->events + report->metrics; i++)
 		if (is_shown(table, i))
-			put_list_line(table, &report->rows.at[0], i);
-	free(name);
+			add_list_line(table, &report->rows.at[0], i);
+	grid_print(&table->grid, table->output);
 }
 
 void put_report_time(FILE *file, const struct report *report, const struct stat_style *style)
@@ -367,14 +269,14 @@ static void put_heading(const struct table *table)
 	const struct report *report = table->report;
 	FILE *file = table->output->file;
 
-	put(table, NULL, table->style->first && !table->style->one_command ? "" : "\n");
+	fputs(table->style->first && !table->style->one_command ? "" : "\n", file);
 	put_report_time(file, report, table->style);
 	fprintf(file, "%.3f s", report->seconds);
 	if (report->cpus)
 		fprintf(file, " on %d CPU%s", report->cpus, report->cpus == 1 ? "" : "s");
 	if (report->runs > 1)
 		fprintf(file, ", the mean of %u runs", report->runs);
-	put(table, NULL, "\n");
+	fputc('\n', file);
 }
 
 /* Doubt that is too small to matter is not mentioned. */
@@ -439,16 +341,14 @@ static void put_legend(const struct table *table)
 void render_stat_table(const struct output *output, struct report *report,
 		       const struct stat_style *style)
 {
-	struct table table = { output, report, style, .names = NULL };
+	struct table table = { output, report, style, .grid.room = output->width };
 
-	table.names =
-		tree_names_new(report, output->width ? (int)output->width / 12 : LEVELS_IN_A_FILE);
+	twins_find(&table.twins, report);
 	put_heading(&table);
 	if (report->rows.len == 1 && report->places == PLACE_ALL && !style->timed)
 		put_list(&table);
 	else if (report->rows.len)
 		put_tree(&table);
 	put_legend(&table);
-	drop_columns(&table);
-	tree_names_free(table.names, report->rows.len);
+	twins_free(&table.twins);
 }

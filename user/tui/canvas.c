@@ -1,6 +1,5 @@
 #include "tui/canvas.h"
 
-#include <langinfo.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -12,22 +11,17 @@ const struct glyphs *glyphs_for(bool utf8)
 	static const struct glyphs unicode = {
 		.ramp = { "▁", "▂", "▃", "▄", "▅", "▆", "▇" },
 		.shades = { "█", "▓", "▒", "░" },
-		.branch = "├─",
-		.last_branch = "└─",
-		.trunk = "│ ",
 		.rule = "─",
 		.meter = "■",
 		.up = "▲",
 		.down = "▼",
 		.left = "←",
 		.right = "→",
+		.utf8 = true,
 	};
 	static const struct glyphs ascii = {
 		.ramp = { "_", ".", ":", "-", "=", "*", "#" },
 		.shades = { "#", "x", "=", ":" },
-		.branch = "|-",
-		.last_branch = "`-",
-		.trunk = "| ",
 		.rule = "-",
 		.meter = "|",
 		.up = "^",
@@ -41,7 +35,7 @@ const struct glyphs *glyphs_for(bool utf8)
 
 const struct glyphs *glyphs_of_locale(void)
 {
-	return glyphs_for(strcmp(nl_langinfo(CODESET), "UTF-8") == 0);
+	return glyphs_for(locale_is_utf8());
 }
 
 void canvas_free(struct canvas *canvas)

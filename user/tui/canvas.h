@@ -5,30 +5,16 @@
 #include <stdio.h>
 
 #include "base/vec.h"
-
-enum style {
-	STYLE_PLAIN,
-	STYLE_FAINT,
-	STYLE_STRONG,
-	STYLE_ACCENT,
-	STYLE_GOOD,
-	STYLE_CAUTION,
-	STYLE_ALERT,
-	STYLE_HEADING,
-	STYLE_SORTED,
-	STYLE_CURSOR,
-	STYLE_CURSOR_ALERT,
-	STYLE_COUNT
-};
+#include "render/style.h"
 
 enum { RAMP_STEPS = 7, SHADES = 4 };
 
-/* Each of these is one column wide, except the parts of a tree, which take two. */
+/* Each of these is one column wide. */
 struct glyphs {
 	const char *ramp[RAMP_STEPS]; /* the highest leaves a gap to the row above */
 	const char *shades[SHADES];   /* fills that can be told apart without colour */
-	const char *branch, *last_branch, *trunk;
 	const char *rule, *meter, *up, *down, *left, *right;
+	bool utf8;
 };
 
 const struct glyphs *glyphs_for(bool utf8);

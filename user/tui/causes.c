@@ -19,16 +19,14 @@ const struct field *causes_field(const struct view *view)
 	return NULL;
 }
 
-void draw_main_cause(struct view *view, struct row *row, struct pen *pen, bool chosen, int width)
+void add_main_cause(struct view *view, struct row *row, struct grid *grid, bool chosen)
 {
 	const struct row_waits *waits = row_waits(&view->report, row);
 	bool faint = (double)waits->wait < NOTICEABLE_SHARE * view->report.seconds * NS_PER_SEC;
 	enum style style = chosen ? STYLE_CURSOR : faint ? STYLE_FAINT : STYLE_PLAIN;
 	char *text = waits->len ? blame_cause_text(row, waits->causes) : NULL;
-	int end = pen->x + width;
 
-	pen_fit(pen, style, text ?: "", width);
-	pen_fill(pen, style, " ", end);
+	grid_cell(grid, style, text ?: "");
 	free(text);
 }
 

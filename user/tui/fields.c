@@ -11,7 +11,7 @@
 
 #define TOPDOWN_GROUP "TopdownL1"
 
-/* A field is a space and a number with its mark, or its title and the arrow of the sort order. */
+/* A field is as wide as a number with its mark, or as its title and the arrow of the sort order. */
 enum { NUMBER_WIDTH = 7, TITLE_LIMIT = 24, RANK_ASKED = 1, RANK_OTHER = 50, ORDER_OTHER = 100 };
 
 /* In their order on the screen. A null name is the clock, whatever it is called. */
@@ -118,7 +118,7 @@ static void finish(struct field *field)
 	free(field->title);
 	field->title = text_fit(safe, TITLE_LIMIT);
 	free(safe);
-	field->width = 1 + MAX(NUMBER_WIDTH, (int)text_width(field->title) + 1);
+	field->width = MAX(NUMBER_WIDTH, (int)text_width(field->title) + 1);
 	if (field->asked)
 		field->rank = MIN(field->rank, RANK_ASKED);
 }
@@ -186,23 +186,6 @@ const struct field *fields_next_by_rank(const struct fields *fields, enum place_
 			next = field;
 	}
 	return next;
-}
-
-int fields_fit(struct fields *fields, enum place_kind places, const struct field *first, int room)
-{
-	int used = first ? first->width : 0;
-
-	vec_each(field, fields)
-		field->fits = field == first;
-	for (const struct field *next = NULL; (next = fields_next_by_rank(fields, places, next));) {
-		if (next == first)
-			continue;
-		if (used + next->width > room)
-			break;
-		fields->at[next - fields->at].fits = true;
-		used += next->width;
-	}
-	return used;
 }
 
 double field_value(const struct field *field, const struct report *report, const struct row *row)

@@ -19,7 +19,6 @@ struct field {
 	bool asked;	/* the user named it, so it is shown even with no values */
 	bool from_file; /* so it has no place but "all" */
 	bool seen;	/* some row has had a value */
-	bool fits;	/* as of the last fields_fit() */
 };
 
 struct fields {
@@ -42,11 +41,6 @@ bool field_is_useful(const struct field *field, enum place_kind places);
 /* The useful field that is next in rank after `after`, or the first if that is NULL; or NULL. */
 const struct field *fields_next_by_rank(const struct fields *fields, enum place_kind places,
 					const struct field *after);
-
-/*
- * Gives `room` columns to `first`, which may be NULL, and then by rank. Returns how many it took.
- */
-int fields_fit(struct fields *fields, enum place_kind places, const struct field *first, int room);
 
 /* Times become a percentage of one CPU's time, and counts a rate. NaN if there is no value. */
 double field_value(const struct field *field, const struct report *report, const struct row *row);

@@ -3,17 +3,20 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/escape.h"
 #include "render/figure.h"
+#include "render/tree_lines.h"
 #include "tui/causes.h"
 
-enum { NAME_LEAST = 26, NAME_MOST = 60, NAMESPACE_WIDTH = 18, IMAGE_LEAST = 20, GAP = 2 };
+enum { NAME_LEAST = 26, NAME_MOST = 60, NAMESPACE_WIDTH = 18, IMAGE_LEAST = 20 };
 enum { CAUSE_LEAST = 12, CAUSE_MOST = 30 };
 
-/* Widths in columns; 0 for what is not shown. */
-struct layout {
-	int name, place, cause, namespace, image;
+/* Widths do not depend on the cells, so columns stay put and only rows on the screen are spelled.
+ */
+struct table {
+	struct view *view;
+	struct grid grid;
 	const struct field *before_cause;
+	size_t cause, namespace, image; /* columns, or 0 */
 };
 
 static bool any_line_has(const struct view *view, enum label label)
@@ -25,189 +28,188 @@ static bool any_line_has(const struct view *view, enum label label)
 	return false;
 }
 
-/* The main cause stands after the wait, and goes if that goes. Returns the columns that are taken.
- */
-static int fit_figures(struct view *view, struct layout *layout, int width, int room)
+static size_t add_column(struct table *table, struct grid_column column)
 {
-	const struct field *wait = causes_field(view);
-	int cause = MIN(MAX(width / 7, CAUSE_LEAST), CAUSE_MOST);
-	int used =
-		fields_fit(&view->fields, view_field_places(view), view->sort, room - GAP - cause) +
-		GAP + cause;
-
-	if (!wait || !wait->fits || used > room)
-		return fields_fit(&view->fields, view_field_places(view), view->sort, room);
-	layout->cause = cause;
-	layout->before_cause = wait;
-	return used;
+	column.title_style = column.title_style ?: STYLE_HEADING;
+	column.most = column.least;
+	return grid_column(&table->grid, column);
 }
 
-static struct layout lay_out(struct view *view, int width)
+static bool has_column(const struct view *view, const struct field *field)
 {
-	struct layout layout = { 0 };
-	int spare;
+	return field == view->sort || field_is_useful(field, view_field_places(view));
+}
 
+/* Fields go by rank, and the one that is sorted by stays. The main cause goes before its wait. */
+static void add_field_column(struct table *table, const struct field *field, const char *arrow)
+{
+	const struct view *view = table->view;
+	bool sorted = field == view->sort;
+	int place = 1 + field->rank * (int)view->fields.len + (int)(field - view->fields.at);
+	int drop = sorted ? 0 : 2 * place;
+	size_t cause = MIN(MAX(table->grid.room / 7, CAUSE_LEAST), CAUSE_MOST);
+	char *title = xasprintf("%s%s", sorted ? arrow : "", field->title);
+
+	add_column(table,
+		   (struct grid_column){ .title = title,
+					 .title_style = sorted ? STYLE_SORTED : STYLE_HEADING,
+					 .least = field->width,
+					 .tight = true,
+					 .drop = drop });
+	if (field == table->before_cause)
+		table->cause =
+			add_column(table, (struct grid_column){ GRID_NAME, "CAUSE", .least = cause,
+								.drop = drop + 1 });
+	free(title);
+}
+
+static void add_columns(struct table *table, const struct glyphs *glyphs)
+{
+	const struct view *view = table->view;
+	const char *arrow = !view->sort == view->request.shape.reverse ? glyphs->down : glyphs->up;
+	size_t name = MAX(MIN(NAME_MOST, table->grid.room / 4), NAME_MOST * 2 / 3);
+	size_t place = strlen("PLACE");
+	char *title = xasprintf("NAME%s", view->sort ? "" : arrow);
+
+	add_column(table, (struct grid_column){ GRID_NAME, title, .least = name,
+						.title_style = view->sort ? STYLE_HEADING
+									  : STYLE_SORTED });
+	free(title);
 	if (view->places != PLACE_ALL) {
-		layout.place = 1 + (int)strlen("PLACE");
-		vec_each(place, &view->tally->places.list)
-			layout.place = MAX(layout.place, 1 + (int)strlen(place->name));
+		vec_each(each, &view->tally->places.list)
+			place = MAX(place, strlen(each->name));
+		add_column(table, (struct grid_column){ GRID_NAME, "PLACE", .least = place,
+							.tight = true });
 	}
-	spare = width - layout.place;
-	spare -= fit_figures(view, &layout, width,
-			     spare - MAX(MIN(NAME_LEAST, width / 2), width / 4));
-	layout.name = MAX(MIN(spare, MAX(MIN(NAME_MOST, width / 4), NAME_MOST * 2 / 3)), 0);
-	spare -= layout.name;
-	if (spare >= GAP + NAMESPACE_WIDTH && any_line_has(view, LABEL_NAMESPACE)) {
-		layout.namespace = NAMESPACE_WIDTH;
-		spare -= GAP + NAMESPACE_WIDTH;
-	}
-	if (spare >= GAP + IMAGE_LEAST && any_line_has(view, LABEL_IMAGE))
-		layout.image = spare - GAP;
+	vec_each(field, &view->fields)
+		if (has_column(view, field))
+			add_field_column(table, field, arrow);
+	if (any_line_has(view, LABEL_NAMESPACE))
+		table->namespace = add_column(table, (struct grid_column){ GRID_NAME, "NAMESPACE",
+									   .least = NAMESPACE_WIDTH,
+									   .drop = GRID_SPARE });
+	if (any_line_has(view, LABEL_IMAGE))
+		table->image = add_column(table, (struct grid_column){ GRID_NAME, "IMAGE",
+								       .least = IMAGE_LEAST,
+								       .drop = GRID_SPARE + 1 });
+}
+
+static bool is_shown(const struct table *table, size_t column)
+{
+	return column && table->grid.columns.at[column].width;
+}
+
+/* The room that is left over goes to the image, or else some of it to the name. */
+static struct table lay_out(struct view *view, const struct canvas *canvas,
+			    const struct field *wait)
+{
+	size_t room = MAX(canvas->width, 1), spare;
+	struct table table = { view, .before_cause = wait,
+			       .grid = { room,
+					 .wanted = MAX(MIN(NAME_LEAST, room / 2), room / 4) } };
+
+	add_columns(&table, canvas->glyphs);
+	spare = grid_fit(&table.grid);
+	if (is_shown(&table, table.image))
+		table.grid.columns.at[table.image].width += spare;
 	else
-		layout.name += MIN(spare, NAME_MOST / 2);
-	return layout;
+		table.grid.columns.at[0].width += MIN(spare, NAME_MOST / 2);
+	return table;
 }
 
-static void put_left(struct pen *pen, enum style style, const char *text, int width)
-{
-	int end = pen->x + width;
-
-	pen_fit(pen, style, text ? text : "", width);
-	pen_fill(pen, style, " ", end);
-}
-
-static void put_right(struct pen *pen, enum style style, const char *text, int width)
-{
-	pen_fill(pen, style, " ", pen->x + width - (int)text_width(text));
-	pen_text(pen, style, text);
-}
-
-/* What follows the name and comes before the figures. */
-static void put_place(struct pen *pen, enum style style, const struct layout *layout,
-		      const char *place)
-{
-	if (!layout->place)
-		return;
-	pen_text(pen, style, " ");
-	put_left(pen, style, place, layout->place - 1);
-}
-
-/* What follows the figures, up to the right edge. */
-static void put_labels(struct pen *pen, enum style style, const struct layout *layout,
-		       const char *namespace, const char *image)
-{
-	pen_fill(pen, style, " ", pen->x + GAP);
-	if (layout->namespace) {
-		put_left(pen, style, namespace, layout->namespace);
-		pen_fill(pen, style, " ", pen->x + GAP);
-	}
-	if (layout->image)
-		put_left(pen, style, image, layout->image);
-	pen_fill(pen, style, " ", pen->canvas->width);
-}
-
-static void draw_titles(const struct view *view, struct pen *pen, const struct layout *layout)
-{
-	const struct glyphs *glyphs = pen->canvas->glyphs;
-	bool falling = !view->sort == view->request.shape.reverse;
-	const char *arrow = falling ? glyphs->down : glyphs->up;
-	char *text = xasprintf("NAME%s", view->sort ? "" : arrow);
-
-	put_left(pen, view->sort ? STYLE_HEADING : STYLE_SORTED, text, layout->name);
-	free(text);
-	put_place(pen, STYLE_HEADING, layout, "PLACE");
-	vec_each(field, &view->fields) {
-		bool sorted = field == view->sort;
-
-		if (!field->fits)
-			continue;
-		text = xasprintf("%s%s", sorted ? arrow : "", field->title);
-		put_right(pen, sorted ? STYLE_SORTED : STYLE_HEADING, text, field->width);
-		free(text);
-		if (field == layout->before_cause)
-			put_left(pen, STYLE_HEADING, "  CAUSE", GAP + layout->cause);
-	}
-	put_labels(pen, STYLE_HEADING, layout, "NAMESPACE", "IMAGE");
-}
-
-static void draw_guides(const struct line *line, struct pen *pen, enum style style, int room)
-{
-	const struct glyphs *glyphs = pen->canvas->glyphs;
-	int level = line->row->level;
-
-	/* A tree that is too deep for the column loses its outermost guides. */
-	for (int at = MAX(1, level - room / 4 + 1); at <= level; at++) {
-		bool goes_on = line->trunks >> MIN(at, 63) & 1;
-
-		if (at < level)
-			pen_text(pen, style, goes_on ? glyphs->trunk : "  ");
-		else
-			pen_text(pen, style, goes_on ? glyphs->branch : glyphs->last_branch);
-	}
-}
-
-static void draw_name(const struct view *view, const struct line *line, struct pen *pen,
-		      enum style style, int width)
+static void add_name(struct table *table, const struct line *line, enum style style, bool utf8)
 {
 	const struct row *row = line->row;
-	const char *mark = !row->task && row->cgroup && row->cgroup->removed_ns ? " (gone)" : "";
 	enum style faint = style == STYLE_CURSOR ? style : STYLE_FAINT;
-	char *name = view_row_name(view, row);
+	char *name = view_row_name(table->view, row);
+	struct grid *grid = &table->grid;
 
-	draw_guides(line, pen, faint, width);
+	tree_add_lines(grid, faint, (struct tree_position){ row->level, line->trunks },
+		       (int)grid->columns.at[0].width / 4, utf8);
 	if (line->folded)
-		pen_text(pen, style == STYLE_CURSOR ? style : STYLE_ACCENT, "+");
-	pen_fit(pen, style, name, width - pen->x - (int)strlen(mark));
-	pen_text(pen, faint, mark);
-	pen_fill(pen, style, " ", width);
+		grid_prefix(grid, style == STYLE_CURSOR ? style : STYLE_ACCENT, "+");
+	grid_cell(grid, style, name);
+	if (!row->task && row->cgroup && row->cgroup->removed_ns)
+		grid_suffix(grid, faint, " (gone)");
 	free(name);
 }
 
-static void draw_figure(const struct view *view, const struct row *row, const struct field *field,
-			struct pen *pen, bool chosen)
+static void add_figure(struct table *table, const struct row *row, const struct field *field,
+		       bool chosen)
 {
+	const struct report *report = &table->view->report;
 	enum status status = row->figures[field->figure].status;
-	double value = field_value(field, &view->report, row);
+	double value = field_value(field, report, row);
 	enum style style = chosen			? STYLE_CURSOR
 			   : value == 0 || isnan(value) ? STYLE_FAINT
 							: STYLE_PLAIN;
-	char *text;
 
-	if (isnan(value))
-		text = xstrdup(status == STATUS_NOT_COUNTED ? MARK_NOT_COUNTED
-							    : MARK_NOT_SUPPORTED);
-	else
-		text = xasprintf("%s%s",
-				 status == STATUS_PARTIAL  ? MARK_PARTIAL
-				 : status == STATUS_SCALED ? MARK_SCALED
-							   : "",
-				 field_spell(field, value).text);
-	pen_fill(pen, style, " ", pen->x + field->width - (int)strlen(text));
-	if (field_is_alarming(field, &view->report, row))
+	if (field_is_alarming(field, report, row))
 		style = chosen ? STYLE_CURSOR_ALERT : STYLE_ALERT;
-	pen_text(pen, style, text);
-	free(text);
+	if (isnan(value))
+		grid_cell(&table->grid, style,
+			  status == STATUS_NOT_COUNTED ? MARK_NOT_COUNTED : MARK_NOT_SUPPORTED);
+	else
+		grid_cell(&table->grid, style,
+			  figure_marked(field_spell(field, value), status).text);
 }
 
-static void draw_line(struct view *view, const struct line *line, struct pen *pen,
-		      const struct layout *layout)
+/* Steps over the next column if it was dropped, which saves spelling its cell. */
+static bool skip_dropped(struct table *table)
 {
+	bool dropped = !is_shown(table, table->grid.next_column);
+
+	table->grid.next_column += dropped;
+	return dropped;
+}
+
+static void add_line(struct table *table, const struct line *line, bool utf8)
+{
+	struct view *view = table->view;
+	struct grid *grid = &table->grid;
 	const struct row *row = line->row;
 	bool chosen = line == view_line(view);
-	enum style style = chosen ? STYLE_CURSOR : STYLE_PLAIN;
+	enum style style = chosen ? STYLE_CURSOR : STYLE_PLAIN,
+		   faint = chosen ? style : STYLE_FAINT;
 
-	draw_name(view, line, pen, style, layout->name);
-	put_place(pen, style, layout, row->place->name);
+	grid_row(grid);
+	add_name(table, line, style, utf8);
+	if (view->places != PLACE_ALL)
+		grid_cell(grid, style, row->place->name);
 	vec_each(field, &view->fields) {
-		if (field->fits)
-			draw_figure(view, row, field, pen, chosen);
-		if (field == layout->before_cause) {
-			pen_fill(pen, style, " ", pen->x + GAP);
-			draw_main_cause(view, line->row, pen, chosen, layout->cause);
-		}
+		if (has_column(view, field) && !skip_dropped(table))
+			add_figure(table, row, field, chosen);
+		if (field == table->before_cause)
+			add_main_cause(view, line->row, grid, chosen);
 	}
-	put_labels(pen, chosen ? style : STYLE_FAINT, layout, row->labels.value[LABEL_NAMESPACE],
-		   row->labels.value[LABEL_IMAGE]);
+	if (table->namespace)
+		grid_cell(grid, faint, row->labels.value[LABEL_NAMESPACE] ?: "");
+	if (table->image)
+		grid_cell(grid, faint, row->labels.value[LABEL_IMAGE] ?: "");
+}
+
+struct painter {
+	struct pen pen;
+	int titles_y, cursor_y;
+};
+
+/* The bars of the titles and of the cursor reach the right edge. */
+static void paint(void *context, enum style style, size_t blanks, const char *text)
+{
+	struct painter *painter = context;
+	struct pen *pen = &painter->pen;
+	enum style bar = pen->y == painter->titles_y   ? STYLE_HEADING
+			 : pen->y == painter->cursor_y ? STYLE_CURSOR
+						       : STYLE_PLAIN;
+	int x = *text == '\n' ? pen->canvas->width : pen->x + (int)blanks;
+
+	if (bar != STYLE_PLAIN)
+		pen_fill(pen, style == STYLE_SORTED ? style : bar, " ", x);
+	pen->x = x;
+	if (*text == '\n')
+		*pen = (struct pen){ pen->canvas, pen->y + 1, 0 };
+	else if (*text)
+		pen_text(pen, style, text);
 }
 
 static const char *why_empty(const struct view *view)
@@ -224,16 +226,23 @@ static const char *why_empty(const struct view *view)
 void draw_table(struct view *view, struct canvas *canvas, int y, int rows)
 {
 	size_t page = MAX(rows - 1, 1), count = view->lines.len;
-	struct pen pen = { canvas, y, 0 };
-	struct layout layout;
+	struct painter painter = { { canvas, y, 0 }, y, -1 };
+	struct table table;
 
 	view_scroll(view, (int)page);
-	layout = lay_out(view, canvas->width);
-	draw_titles(view, &pen, &layout);
-	for (size_t i = view->scroll; i < MIN(count, view->scroll + page); i++) {
-		pen = (struct pen){ canvas, pen.y + 1, 0 };
-		draw_line(view, &view->lines.at[i], &pen, &layout);
+	table = lay_out(view, canvas, causes_field(view));
+	/* The room of a cause that does not fit may hold narrower fields. */
+	if (table.before_cause && !is_shown(&table, table.cause)) {
+		grid_free(&table.grid);
+		table = lay_out(view, canvas, NULL);
 	}
+	for (size_t i = view->scroll; i < MIN(count, view->scroll + page); i++) {
+		add_line(&table, &view->lines.at[i], canvas->glyphs->utf8);
+		if (&view->lines.at[i] == view_line(view))
+			painter.cursor_y = y + (int)table.grid.rows.len;
+	}
+	grid_paint(&table.grid, paint, &painter);
+	grid_free(&table.grid);
 	if (!count)
 		pen_text(&(struct pen){ canvas, y + 1, 0 }, STYLE_FAINT, why_empty(view));
 }

@@ -3,49 +3,58 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "render/grid.h"
 #include "render/json.h"
 
-enum { NAME_WIDTH = 14, VERDICT_WIDTH = 9, FIGURE_WIDTH = 20, NUMBER_WIDTH = 14 };
+enum { NAME_WIDTH = 13, VERDICT_WIDTH = 8, NUMBER_WIDTH = 13 };
 
-static void print_line(FILE *file, const char *untrusted)
+static void add_column(struct grid *grid, enum grid_kind kind, const char *title, size_t least)
 {
-	char *safe = escape_terminal(untrusted);
-
-	fprintf(file, "%s\n", safe);
-	free(safe);
+	grid_column(grid, (struct grid_column){ kind, title, .least = least, .tight = true });
 }
 
-static void print_verdict(const struct output *output, const char *name, enum verdict verdict)
+static void start_row(struct grid *grid, const char *name, enum verdict verdict)
 {
-	static const char *const colours[] = { [VERDICT_OK] = "\033[32m",
-					       [VERDICT_UNKNOWN] = "\033[2m",
-					       [VERDICT_WARN] = "\033[33m",
-					       [VERDICT_FAIL] = "\033[1;31m" };
+	static const enum style styles[] = { [VERDICT_OK] = STYLE_GOOD,
+					     [VERDICT_UNKNOWN] = STYLE_FAINT,
+					     [VERDICT_WARN] = STYLE_CAUTION,
+					     [VERDICT_FAIL] = STYLE_ALERT };
 
-	fprintf(output->file, "%-*s%s%-*s%s", NAME_WIDTH, name,
-		output->colour ? colours[verdict] : "", VERDICT_WIDTH, verdict_name(verdict),
-		output->colour ? "\033[0m" : "");
+	grid_row(grid);
+	grid_cell(grid, STYLE_PLAIN, name);
+	grid_cell(grid, styles[verdict], verdict_name(verdict));
 }
 
-static void print_number(FILE *file, double value, const char *unit)
+static void add_number(struct grid *grid, double value, const char *unit)
 {
 	if (isnan(value))
-		fprintf(file, "%*s", NUMBER_WIDTH, "not counted");
-	else if (strcmp(unit, "%") == 0)
-		fprintf(file, "%*.1f%%", NUMBER_WIDTH - 1, value);
+		grid_cell(grid, STYLE_PLAIN, "not counted");
 	else
-		fprintf(file, "%*.0f", NUMBER_WIDTH, value);
+		grid_format(grid, STYLE_PLAIN, strcmp(unit, "%") == 0 ? "%.1f%%" : "%.0f", value);
 }
 
-static void print_comparison(const struct output *output, const struct comparison *comparison)
+static void print_comparisons(const struct output *output, const struct comparisons *all)
 {
-	print_verdict(output, comparison->test, comparison->verdict);
-	fprintf(output->file, "%-5d%-8s%-*s", comparison->cpu, comparison->cgroup, FIGURE_WIDTH,
-		comparison->figure);
-	for (int side = 0; side < SIDES; side++)
-		print_number(output->file, comparison->values[side], comparison->unit);
-	print_number(output->file, comparison->allowed, comparison->unit);
-	fputc('\n', output->file);
+	struct grid grid = { 0 };
+
+	add_column(&grid, GRID_TEXT, "TEST", NAME_WIDTH);
+	add_column(&grid, GRID_TEXT, "VERDICT", VERDICT_WIDTH);
+	add_column(&grid, GRID_TEXT, "CPU", 4);
+	add_column(&grid, GRID_TEXT, "CGROUP", 7);
+	add_column(&grid, GRID_TEXT, "FIGURE", 20);
+	add_column(&grid, GRID_FIGURE, "CGPERF", NUMBER_WIDTH);
+	add_column(&grid, GRID_FIGURE, "KERNEL", NUMBER_WIDTH);
+	add_column(&grid, GRID_FIGURE, "MAY DIFFER BY", NUMBER_WIDTH);
+	vec_each(each, all) {
+		start_row(&grid, each->test, each->verdict);
+		grid_format(&grid, STYLE_PLAIN, "%d", each->cpu);
+		grid_cell(&grid, STYLE_PLAIN, each->cgroup);
+		grid_cell(&grid, STYLE_PLAIN, each->figure);
+		for (int side = 0; side < SIDES; side++)
+			add_number(&grid, each->values[side], each->unit);
+		add_number(&grid, each->allowed, each->unit);
+	}
+	grid_print(&grid, output);
 }
 
 static void print_verification(const struct output *output, const struct verification *result)
@@ -55,15 +64,14 @@ static void print_verification(const struct output *output, const struct verific
 	size_t unknown = comparisons_count(all, VERDICT_UNKNOWN);
 	FILE *file = output->file;
 
-	fprintf(file, "\n%-*s%-*s%-5s%-8s%-*s%*s%*s%*s\n", NAME_WIDTH, "TEST", VERDICT_WIDTH,
-		"VERDICT", "CPU", "CGROUP", FIGURE_WIDTH, "FIGURE", NUMBER_WIDTH, "CGPERF",
-		NUMBER_WIDTH, "KERNEL", NUMBER_WIDTH, "MAY DIFFER BY");
-	vec_each(comparison, all)
-		print_comparison(output, comparison);
+	fputc('\n', file);
+	print_comparisons(output, all);
 	fputc('\n', file);
 	vec_each(reason, &result->skipped) {
-		fputs("Not tested: ", file);
-		print_line(file, *reason);
+		char *safe = escape_terminal(*reason);
+
+		fprintf(file, "Not tested: %s\n", safe);
+		free(safe);
 	}
 	if (unknown)
 		fprintf(file,
@@ -83,16 +91,21 @@ static void print_verification(const struct output *output, const struct verific
 void render_checks_table(const struct output *output, const struct checks *checks,
 			 const struct verification *verification)
 {
-	FILE *file = output->file;
+	struct grid grid = { 0 };
 
+	add_column(&grid, GRID_TEXT, NULL, NAME_WIDTH);
+	add_column(&grid, GRID_TEXT, NULL, VERDICT_WIDTH);
+	add_column(&grid, GRID_TEXT, NULL, 0);
 	vec_each(check, checks) {
-		print_verdict(output, check->name, check->verdict);
-		print_line(file, check->detail);
+		start_row(&grid, check->name, check->verdict);
+		grid_cell(&grid, STYLE_PLAIN, check->detail);
 		if (check->fix) {
-			fprintf(file, "%*sfix: ", NAME_WIDTH + VERDICT_WIDTH, "");
-			print_line(file, check->fix);
+			grid_row(&grid);
+			grid_skip_to(&grid, 2);
+			grid_format(&grid, STYLE_PLAIN, "fix: %s", check->fix);
 		}
 	}
+	grid_print(&grid, output);
 	if (verification)
 		print_verification(output, verification);
 }

@@ -1,12 +1,10 @@
 #include "cmd/list/print.h"
 
-#include <sys/param.h>
-
-#include "base/escape.h"
+#include "render/grid.h"
 #include "render/json.h"
 
 /* A longer name pushes its own line along rather than widen them all. */
-enum { NAME_WIDTH_MAX = 44, TEXT_WIDTH_MIN = 24, HERE_WIDTH = 6, SOURCE_WIDTH = 12 };
+enum { NAME_WIDTH_MAX = 42, SOURCE_WIDTH = 10 };
 
 static const struct {
 	const char *heading, *json, *related;
@@ -15,43 +13,6 @@ static const struct {
 	[LISTING_METRICS] = { "METRIC", "metric", "groups" },
 	[LISTING_GROUPS] = { "GROUP", "group", "metrics" },
 };
-
-/* Returns the columns that it took. */
-static size_t print_cell(FILE *file, const char *untrusted, size_t width)
-{
-	char *safe = escape_terminal(untrusted);
-	size_t used = text_width(safe), taken = MAX(used + 2, width);
-
-	fprintf(file, "%s%*s", safe, (int)(taken - used), "");
-	free(safe);
-	return taken;
-}
-
-/* Ends a line whose first `at` columns are taken. On a terminal, words wrap to `indent`. */
-static void print_wrapped(const struct output *output, const char *untrusted, size_t at,
-			  size_t indent)
-{
-	char *safe = escape_terminal(untrusted), *rest = safe;
-	bool first = true;
-
-	if (output->width < indent + TEXT_WIDTH_MIN)
-		indent = 4;
-	for (char *word; (word = strsep(&rest, " ")); first = false) {
-		size_t width = text_width(word);
-
-		if (output->width && at > indent && at + !first + width > output->width) {
-			fprintf(output->file, "\n%*s", (int)indent, "");
-			at = indent;
-		} else if (!first) {
-			fputc(' ', output->file);
-			at++;
-		}
-		fputs(word, output->file);
-		at += width;
-	}
-	fputc('\n', output->file);
-	free(safe);
-}
 
 static void append(char **text, const char *separator, const char *more)
 {
@@ -91,38 +52,34 @@ static char *describe(enum listing_kind kind, const struct listed *item, bool wi
 static void print_items(const struct output *output, enum listing_kind kind,
 			const struct listed_items *items)
 {
-	size_t width = strlen(kinds[kind].heading) + 2, indent;
+	struct grid grid = { .room = output->width };
 	const char *last_reason = "";
-	FILE *file = output->file;
 
-	vec_each(item, items)
-		width = MAX(width, MIN(strlen(item->name) + 2, NAME_WIDTH_MAX));
-	indent = print_cell(file, kinds[kind].heading, width);
-	indent += print_cell(file, "HERE", HERE_WIDTH);
+	grid_column(&grid,
+		    (struct grid_column){ GRID_TEXT, kinds[kind].heading, .most = NAME_WIDTH_MAX });
+	grid_column(&grid, (struct grid_column){ GRID_TEXT, .title = "HERE" });
 	if (kind == LISTING_EVENTS)
-		indent += print_cell(file, "SOURCE", SOURCE_WIDTH);
-	fputs(kind == LISTING_GROUPS ? "METRICS\n" : "DESCRIPTION\n", file);
+		grid_column(&grid, (struct grid_column){ GRID_TEXT, "SOURCE", .least = SOURCE_WIDTH,
+							 .most = SOURCE_WIDTH });
+	grid_column(&grid, (struct grid_column){ GRID_PROSE, .title = kind == LISTING_GROUPS
+									      ? "METRICS"
+									      : "DESCRIPTION" });
 	vec_each(item, items) {
 		const char *reason = item->unsupported ? item->unsupported : "";
 		char *text = describe(kind, item, strcmp(reason, last_reason) != 0);
-		bool dim = output->colour && item->unsupported;
+		enum style style = item->unsupported ? STYLE_FAINT : STYLE_PLAIN;
 		bool part = kind == LISTING_GROUPS && item->working < item->related.len;
-		size_t at;
 
-		fputs(dim ? "\033[2m" : "", file);
-		at = print_cell(file, item->name, width);
-		at += print_cell(file,
-				 item->unsupported ? "no"
-				 : part		   ? "part"
-						   : "yes",
-				 HERE_WIDTH);
+		grid_row(&grid);
+		grid_cell(&grid, style, item->name);
+		grid_cell(&grid, style, item->unsupported ? "no" : part ? "part" : "yes");
 		if (kind == LISTING_EVENTS)
-			at += print_cell(file, item->source, SOURCE_WIDTH);
-		print_wrapped(output, text, at, indent);
-		fputs(dim ? "\033[0m" : "", file);
+			grid_cell(&grid, style, item->source);
+		grid_cell(&grid, style, text);
 		last_reason = reason;
 		free(text);
 	}
+	grid_print(&grid, output);
 }
 
 void render_listing_table(const struct output *output, const struct listing *listing)
@@ -179,12 +136,12 @@ void render_listing_json(const struct output *output, const struct listing *list
 
 void render_cgroups_table(const struct output *output, const struct listed_cgroups *cgroups)
 {
-	size_t width = sizeof("CGROUP ");
+	struct grid grid = { .room = output->width };
 
-	vec_each(cgroup, cgroups)
-		width = MAX(width, MIN(strlen((*cgroup)->path) + 2, NAME_WIDTH_MAX));
-	if (cgroups->len)
-		fprintf(output->file, "%-*sLABELS\n", (int)width, "CGROUP");
+	if (!cgroups->len)
+		return;
+	grid_column(&grid, (struct grid_column){ GRID_TEXT, "CGROUP", .most = NAME_WIDTH_MAX });
+	grid_column(&grid, (struct grid_column){ GRID_PROSE, .title = "LABELS" });
 	vec_each(cgroup, cgroups) {
 		char *text = xstrdup("");
 
@@ -194,10 +151,12 @@ void render_cgroups_table(const struct output *output, const struct listed_cgrou
 			append(&text, " ", label_name(label));
 			append(&text, "=", (*cgroup)->labels->value[label]);
 		}
-		print_wrapped(output, text, print_cell(output->file, (*cgroup)->path, width),
-			      width);
+		grid_row(&grid);
+		grid_cell(&grid, STYLE_PLAIN, (*cgroup)->path);
+		grid_cell(&grid, STYLE_PLAIN, text);
 		free(text);
 	}
+	grid_print(&grid, output);
 }
 
 void render_cgroups_json(const struct output *output, const struct listed_cgroups *cgroups)
