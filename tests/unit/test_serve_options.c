@@ -138,6 +138,55 @@ TEST(the_clock_is_always_counted)
 	}
 }
 
+TEST(a_reload_knows_what_each_change_takes)
+{
+	static const struct {
+		const char *before, *after, *restart;
+		bool reopens;
+	} cases[] = {
+		{ "", "linger = 1m\ndepth = 2\nper-core\npod = a\nretention = 1d", NULL, false },
+		{ "", "listen = [::1]:1\nlisten = 9579\ndata-dir = None", NULL, false },
+		{ "event = cs\ncpu = 0,1\nruntime-dir = /a", "e cs\nC 0-1\nruntime-dir /a", NULL,
+		  false },
+		{ "topdown", "td-level = 1", NULL, false },
+		{ "", "listen = 9580", "--listen takes", false },
+		{ "", "socket = none", "--socket takes", false },
+		{ "socket-group = a", "socket-group = b", "--socket-group takes", false },
+		{ "", "data-dir = /a", "--data-dir takes", false },
+		{ "event = cs", "event = faults", NULL, true },
+		{ "runtime-dir = /a", "runtime-dir = /a\nruntime-dir = /b", NULL, true },
+		{ "metric-file = a", "metric-file = a", NULL, true },
+		{ "", "metric-file = a", NULL, true },
+		{ "", "metrics = ipc", NULL, true },
+		{ "", "metric = a=cs", NULL, true },
+		{ "", "topdown", NULL, true },
+		{ "", "cpu = 0", NULL, true },
+		{ "", "read-via = helper", NULL, true },
+		{ "", "no-scale", NULL, true },
+		{ "", "no-waits", NULL, true },
+		{ "", "no-cgroup-files", NULL, true },
+		{ "", "sysfs = /", NULL, true },
+		{ "", "cpuid = a", NULL, true },
+		{ "", "catalog = /a", NULL, true },
+		{ "", "host-root = /proc", NULL, true },
+		{ "", "cgroup-mount = /a", NULL, true },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct serve_options before, after;
+		struct error err = { 0 };
+
+		assert_int_equal(load(&before, cases[i].before, NULL, &err), 0);
+		assert_int_equal(load(&after, cases[i].after, NULL, &err), 0);
+		assert_int_equal(serve_options_check_reload(&before, &after, &err),
+				 cases[i].restart ? -EINVAL : 0);
+		assert_says(&err, cases[i].restart ?: "");
+		assert_int_equal(serve_options_count_alike(&before, &after), !cases[i].reopens);
+		serve_options_free(&before);
+		serve_options_free(&after);
+	}
+}
+
 TEST(addresses_are_numeric)
 {
 	static const char *const cases[][2] = {
@@ -261,6 +310,7 @@ int main(void)
 		cmocka_unit_test(a_mistake_is_named_with_its_line),
 		cmocka_unit_test(limits_are_refused_just_past_them),
 		cmocka_unit_test(the_clock_is_always_counted),
+		cmocka_unit_test(a_reload_knows_what_each_change_takes),
 		cmocka_unit_test(addresses_are_numeric),
 		cmocka_unit_test(cadvisor_events_keep_their_names),
 		cmocka_unit_test(a_custom_event_is_found_in_any_letter_case),

@@ -7,24 +7,19 @@
 
 #define USUAL_DURATION_NS (5 * NS_PER_SEC)
 
-enum { KEY_CULPRITS = OPTION_KEY_OWN };
 enum { USUAL_VICTIMS = 10 };
 
 static const char *const formats[] = { "table", "json", "csv", NULL };
 static stat_renderer *const renderers[] = { render_blame_table, render_blame_json,
 					    render_blame_csv };
 
-static const struct argp_option own_options[] = {
-	{ "culprits", KEY_CULPRITS, NULL, 0, "Show whom each cgroup kept waiting", HELP_ROWS },
+typedef struct options option_owner;
+
+static const struct option_spec own_options[] = {
+	{ "culprits", 0, NULL, HELP_ROWS, "Show whom each cgroup kept waiting",
+	  AS_SWITCH(shape.culprits, true) },
 	{ 0 },
 };
-
-static int parse_own(void *culprits, int key, const char *arg, struct error *err)
-{
-	(void)key, (void)arg, (void)err;
-	*(bool *)culprits = true;
-	return 0;
-}
 
 static const struct syntax syntax = {
 	.name = "blame",
@@ -44,25 +39,23 @@ static const struct syntax syntax = {
 		  OPTIONS_OUTPUT | OPTIONS_FROM | OPTIONS_BASELINE | OPTIONS_TASKS,
 	.formats = formats,
 	.own = own_options,
-	.parse_own = parse_own,
 };
 
 /* Unless cgroups are chosen, ancestors would only repeat what their descendants say. */
-static void choose_shape(struct stat_job *job, struct options *options, bool culprits)
+static void choose_shape(struct stat_job *job, struct options *options)
 {
 	struct shape *shape = &options->shape;
 	bool chosen = job->style.one_command || !selection_request_empty(&options->selection);
 
 	job->style.causes = shape->limit;
-	shape->culprits = culprits;
 	shape->flat = true;
 	shape->own = !chosen && !shape->grouped && !shape->has_depth;
-	shape->sort = shape->sort ?: culprits ? "cpu-wait-neighbours" : "cpu-wait";
+	shape->sort = shape->sort ?: shape->culprits ? "cpu-wait-neighbours" : "cpu-wait";
 	if (!shape->limit && !chosen && job->render == render_blame_table)
 		shape->limit = USUAL_VICTIMS;
 }
 
-static int run(struct options *options, bool culprits, struct error *err)
+static int run(struct options *options, struct error *err)
 {
 	struct stat_job job = { .with_causes = true };
 	int ret;
@@ -77,18 +70,17 @@ static int run(struct options *options, bool culprits, struct error *err)
 	    !options_ask_about_past(options))
 		options->duration_ns = USUAL_DURATION_NS;
 	job.render = renderers[options->format];
-	choose_shape(&job, options, culprits);
+	choose_shape(&job, options);
 	return stat_run(&job, err);
 }
 
 int cmd_blame(int argc, char **argv, struct error *err)
 {
-	struct options options;
-	bool culprits = false;
-	int ret = options_parse(&options, &syntax, &culprits, argc, argv, err);
+	struct options options = options_defaults();
+	int ret = options_parse(&options, &syntax, argc, argv, err);
 
 	if (!ret)
-		ret = run(&options, culprits, err);
+		ret = run(&options, err);
 	else if (ret == OPTIONS_DONE)
 		ret = 0;
 	options_free(&options);

@@ -1,4 +1,5 @@
 /* --help. The man pages and the completions are made from it. */
+#include <argp.h>
 #include <stdio.h>
 
 #include "cmd/option_list.h"
@@ -45,24 +46,11 @@ static char *describe_formats(const char *const *format)
 	return text;
 }
 
-static void add_section(struct option_list *shown, const struct option_list *list,
-			const struct syntax *syntax, int section)
+static int section_of(const struct option_spec *option, const struct syntax *syntax)
 {
-	/* argp moves --help to group -1, which comes last. */
-	int group = section == HELP_OTHER ? -1 : section;
-	size_t before = shown->len;
-
-	vec_each(option, list) {
-		if (!option->name || option->flags & OPTION_HIDDEN ||
-		    section != (has_word(syntax->common, option->name) ? HELP_COMMON
-								       : option->group ?: HELP_OTHER))
-			continue;
-		if (shown->len == before)
-			vec_push(shown,
-				 (struct argp_option){ .doc = headings[section], .group = group });
-		vec_push(shown, *option);
-		shown->at[shown->len - 1].group = group;
-	}
+	if (!option->help)
+		return 0;
+	return has_word(syntax->common, option->name) ? HELP_COMMON : option->section;
 }
 
 void option_list_help(const struct option_list *list, const struct syntax *syntax)
@@ -71,13 +59,26 @@ void option_list_help(const struct option_list *list, const struct syntax *synta
 	char *text = xasprintf("%s%s%s", syntax->summary, syntax->notes ? "\v" : "",
 			       syntax->notes ?: "");
 	char *formats = describe_formats(syntax->formats);
-	struct option_list shown = { 0 };
+	VEC(struct argp_option) shown = { 0 };
 
-	for (int section = HELP_COMMON; section < HELP_SECTIONS; section++)
-		add_section(&shown, list, syntax, section);
-	vec_each(option, &shown)
-		if (option->name && strcmp(option->name, "format") == 0)
-			option->doc = formats;
+	for (int section = HELP_COMMON; section < HELP_SECTIONS; section++) {
+		/* argp moves --help to group -1, which comes last. */
+		int group = section == HELP_OTHER ? -1 : section;
+		size_t before = shown.len;
+
+		vec_each(option, list) {
+			if (section_of(option, syntax) != section)
+				continue;
+			if (shown.len == before)
+				vec_push(&shown, (struct argp_option){ .doc = headings[section],
+								       .group = group });
+			vec_push(&shown,
+				 (struct argp_option){
+					 option->name, option->letter, option->value_name, 0,
+					 strcmp(option->name, "format") ? option->help : formats,
+					 group });
+		}
+	}
 	vec_add(&shown);
 	argp_help(&(struct argp){ .options = shown.at, .args_doc = syntax->arguments, .doc = text },
 		  stdout, ARGP_HELP_SHORT_USAGE | ARGP_HELP_LONG | ARGP_HELP_DOC, name);

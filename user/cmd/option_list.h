@@ -1,17 +1,12 @@
-/* The options of one command as argp takes them, and what people are told about them. */
+/* What people are told about the options of one command. */
 #pragma once
 
 #include "cmd/options.h"
 
-struct option_list {
-	struct argp_option *at;
-	size_t len, cap;
-};
-
-static inline const struct argp_option *option_by_key(const struct option_list *list, int key)
+static inline const struct option_spec *option_by_letter(const struct option_list *list, int letter)
 {
 	vec_each(option, list)
-		if (key && option->key == key)
+		if (letter && option->letter == letter)
 			return option;
 	return NULL;
 }

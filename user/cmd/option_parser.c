@@ -1,24 +1,24 @@
-#include "cmd/options.h"
-
+/* Applies a command line, or a line of a file, to a command's options. */
+#include <argp.h>
 #include <errno.h>
+#include <stdio.h>
 #include <sys/stat.h>
 
+#include "base/log.h"
 #include "base/text.h"
-#include "cmd/abbreviations.h"
 #include "cmd/option_list.h"
-#include "cmd/shared_options.h"
 
-/* Plus an index into the syntax's `perf`, for those that have no letter. */
-enum { KEY_PERF = 0x10000 };
+/* Plus its index, the key of an option that has no letter. */
+enum { KEY_LONG = 0x100 };
 
 struct parser {
 	const struct syntax *syntax;
 	struct options *options;
-	void *own;
 	struct error *err;
-	struct option_list known; /* the shared options, the command's own, and then perf's */
-	size_t shared_end, own_end;
-	struct strings abbreviations; /* names in `known` */
+	bool in_file;
+	const char *value; /* of the file's line */
+	char **argv;
+	struct option_list known;
 	VEC(char *) arguments;
 	int next; /* the first word of argv that has not been accepted */
 	int result;
@@ -26,7 +26,7 @@ struct parser {
 
 static bool is_among(char *const *words, const char *name)
 {
-	for (; *words; words++) {
+	for (; name && *words; words++) {
 		const char *rest = text_after(*words, "--");
 
 		rest = rest ? text_after(rest, name) : NULL;
@@ -36,75 +36,60 @@ static bool is_among(char *const *words, const char *name)
 	return false;
 }
 
-static int key_of(const struct parser *parser, const struct perf_option *perf)
+static int check_directory(const struct option_use *use)
 {
-	return perf->letter ?: KEY_PERF + (int)(perf - parser->syntax->perf);
+	struct stat info;
+
+	if (stat(use->value, &info))
+		return error_usage(use->err, "%s %s: %s", use->spelling, use->value,
+				   strerror(errno));
+	if (!S_ISDIR(info.st_mode))
+		return error_usage(use->err, "%s takes a directory, which %s is not", use->spelling,
+				   use->value);
+	return 0;
 }
 
-/* argp learns only the names that were typed, or they would spoil the abbreviations of ours. */
-static void add_perf_option(struct parser *parser, const struct perf_option *perf,
-			    char *const *argv)
+static int take_option(const struct parser *parser, const struct option_spec *spec,
+		       const char *value)
 {
-	struct argp_option option = { .key = key_of(parser, perf), .flags = OPTION_HIDDEN };
+	char spelling[32], *owner = (char *)parser->options;
+	struct option_use use = { spec,		  spelling,   value, owner, owner + spec->offset,
+				  &parser->known, parser->err };
 
-	if (perf->verdict == PERF_SYNONYM)
-		option = *option_by_key(&parser->known, perf->letter);
-	else if (perf->value != PERF_NO_VALUE)
-		option.arg = "VALUE";
-	option.flags |= OPTION_HIDDEN | (perf->value == PERF_MAYBE_VALUE ? OPTION_ARG_OPTIONAL : 0);
-	option.name = perf->name && is_among(argv, perf->name) ? perf->name : NULL;
-	if (option.name || (perf->letter && perf->verdict != PERF_SYNONYM))
-		vec_push(&parser->known, option);
-}
-
-/* argp prefers a whole name to an abbreviation, so the word becomes a second name. */
-static void add_abbreviation(struct parser *parser, const char *word)
-{
-	const char *name = kept_abbreviation(parser->syntax->name, word);
-
-	for (size_t i = 0; name && i < parser->own_end; i++) {
-		struct argp_option option = parser->known.at[i];
-
-		if (strcmp(option.name, name) != 0)
-			continue;
-		option.name = vec_push(&parser->abbreviations,
-				       xstrndup(word + 2, strcspn(word + 2, "=")));
-		option.flags |= OPTION_HIDDEN;
-		vec_push(&parser->known, option);
+	if (spec->letter && !(spec->flags & OPTION_REFUSED && is_among(parser->argv, spec->name)))
+		snprintf(spelling, sizeof(spelling), "-%c", spec->letter);
+	else
+		snprintf(spelling, sizeof(spelling), "--%s", spec->name);
+	if (spec->flags & OPTION_REFUSED)
+		return error_usage(use.err, "perf's %s is not supported; %s", spelling,
+				   spec->takes);
+	if (spec->letter == 'h') {
+		option_list_help(&parser->known, parser->syntax);
+		return OPTIONS_DONE;
 	}
+	if (value && spec->flags & OPTION_DIRECTORY && check_directory(&use))
+		return -EINVAL;
+	if (spec->given_offset)
+		*(bool *)(owner + spec->given_offset) = true;
+	return spec->type ? spec->type(&use) : 0;
 }
 
-static void list_options(struct parser *parser, char *const *argv)
+static int take_setting(const struct parser *parser, const struct option_spec *spec,
+			const char *word)
 {
-	const struct syntax *syntax = parser->syntax;
+	static const char *const truths[] = { "no", "yes", "false", "true", "off", "on" };
 
-	for (const struct shared_option *option = shared_options(); option->argp.name; option++)
-		if (!option->group || (option->group & syntax->groups))
-			vec_push(&parser->known, option->argp);
-	parser->shared_end = parser->known.len;
-	for (const struct argp_option *option = syntax->own; option && option->name; option++)
-		vec_push(&parser->known, *option);
-	parser->own_end = parser->known.len;
-	for (const struct perf_option *perf = syntax->perf; perf && perf->verdict; perf++)
-		add_perf_option(parser, perf, argv);
-	for (char *const *word = argv; *word; word++)
-		add_abbreviation(parser, *word);
-	vec_add(&parser->known);
-}
-
-static int take_perf_option(const struct parser *parser, const struct argp_option *option)
-{
-	const struct perf_option *perf = parser->syntax->perf;
-
-	while (key_of(parser, perf) != option->key)
-		perf++;
-	if (perf->verdict != PERF_REFUSED)
-		return 0;
-	if (option->name)
-		return error_usage(parser->err, "perf's --%s is not supported; %s", option->name,
-				   perf->instead);
-	return error_usage(parser->err, "perf's -%c is not supported; %s", perf->letter,
-			   perf->instead);
+	if (spec->flags & OPTION_NOT_IN_FILE)
+		return error_usage(parser->err, "%s belongs on the command line", word);
+	if (spec->value_name && !parser->value)
+		return error_usage(parser->err, "%s needs a value: %s %s", word, word,
+				   spec->value_name);
+	if (spec->value_name || !parser->value)
+		return take_option(parser, spec, parser->value);
+	for (size_t i = 0; i < ARRAY_SIZE(truths); i++)
+		if (strcasecmp(parser->value, truths[i]) == 0)
+			return i % 2 ? take_option(parser, spec, NULL) : 0;
+	return error_usage(parser->err, "%s takes no value", word);
 }
 
 static bool is_program(const char *path)
@@ -138,71 +123,77 @@ static int take_argument(struct parser *parser, char *arg, struct argp_state *st
 	return 0;
 }
 
-static int show_help(const struct parser *parser)
-{
-	option_list_help(&parser->known, parser->syntax);
-	return OPTIONS_DONE;
-}
-
 static error_t on_key(int key, char *arg, struct argp_state *state)
 {
 	struct parser *parser = state->input;
-	const struct argp_option *option = option_by_key(&parser->known, key);
+	const struct option_spec *spec = key >= KEY_LONG && key < KEY_LONG + (int)parser->known.len
+						 ? &parser->known.at[key - KEY_LONG]
+						 : option_by_letter(&parser->known, key);
 
 	if (key == ARGP_KEY_ARG)
 		parser->result = take_argument(parser, arg, state);
-	else if (!option)
+	else if (!spec)
 		return ARGP_ERR_UNKNOWN;
-	else if (key == OPTION_KEY_HELP)
-		parser->result = show_help(parser);
-	else if (option < parser->known.at + parser->shared_end)
-		parser->result =
-			shared_option_apply(parser->options, parser->syntax, key, arg, parser->err);
-	else if (option < parser->known.at + parser->own_end)
-		parser->result = parser->syntax->parse_own(parser->own, key, arg, parser->err);
+	else if (parser->in_file)
+		parser->result = take_setting(parser, spec, state->argv[1]);
 	else
-		parser->result = take_perf_option(parser, option);
+		parser->result = take_option(parser, spec, arg);
 	parser->next = state->next;
 	return parser->result ? ECANCELED : 0;
 }
 
-/* The variable serves every command that is run in one container, as with `kubectl exec`. */
-static struct host_paths default_paths(void)
+static int parse(struct parser *parser, int argc, char **argv)
 {
-	struct host_paths paths = HOST_PATHS_DEFAULT;
-	const char *root = getenv("CGPERF_HOST_ROOT");
+	VEC(struct argp_option) table = { 0 };
 
-	if (root && *root)
-		paths.root = root;
-	return paths;
+	parser->known = options_of(parser->syntax);
+	vec_each(spec, &parser->known) {
+		bool named = !(spec->flags & OPTION_WHOLE) || is_among(argv, spec->name);
+
+		if (named || spec->letter)
+			vec_push(
+				&table,
+				(struct argp_option){
+					.name = named ? spec->name : NULL,
+					.key = spec->letter
+						       ?: KEY_LONG + (int)(spec - parser->known.at),
+					.arg = parser->in_file ? NULL : spec->value_name,
+					.flags = spec->flags & OPTION_MAYBE_VALUE
+							 ? OPTION_ARG_OPTIONAL
+							 : 0 });
+	}
+	vec_add(&table);
+	parser->argv = argv;
+	parser->next = 1;
+	if (argp_parse(&(struct argp){ .options = table.at, .parser = on_key }, argc, argv,
+		       ARGP_SILENT | ARGP_IN_ORDER, NULL, parser) &&
+	    !parser->result)
+		parser->result = option_list_explain(
+			&parser->known, parser->syntax,
+			argv[parser->next < argc ? parser->next : argc - 1], parser->err);
+	vec_free(&table);
+	vec_free(&parser->known);
+	return parser->result;
 }
 
-int options_parse(struct options *options, const struct syntax *syntax, void *own, int argc,
-		  char **argv, struct error *err)
+int options_parse(struct options *options, const struct syntax *syntax, int argc, char **argv,
+		  struct error *err)
 {
-	struct parser parser = { syntax, options, own, err, .next = 1 };
-	struct argp argp = { .parser = on_key };
+	struct parser parser = { syntax, options, err, .in_file = false };
+	int ret = parse(&parser, argc, argv);
 
-	*options = (struct options){ .paths = default_paths() };
-	list_options(&parser, argv);
-	argp.options = parser.known.at;
-	if (argp_parse(&argp, argc, argv, ARGP_SILENT | ARGP_IN_ORDER, NULL, &parser) &&
-	    !parser.result)
-		parser.result =
-			option_list_explain(&parser.known, syntax,
-					    argv[parser.next < argc ? parser.next : argc - 1], err);
 	vec_push(&parser.arguments, NULL);
 	options->arguments = parser.arguments.at;
-	vec_free(&parser.known);
-	strings_free(&parser.abbreviations);
-	return parser.result;
+	log_set_quiet(options->quiet);
+	if (options->verbose)
+		log_set_verbose(true);
+	return ret;
 }
 
-void options_free(struct options *options)
+int options_set(struct options *options, const struct syntax *syntax, char *option,
+		const char *value, struct error *err)
 {
-	plan_request_free(&options->plan);
-	selection_request_free(&options->selection);
-	vec_free(&options->listed);
-	free(options->arguments);
-	options->arguments = NULL;
+	struct parser parser = { syntax, options, err, .in_file = true, .value = value };
+
+	return parse(&parser, 2, (char *[]){ (char *)syntax->name, option, NULL });
 }

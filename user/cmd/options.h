@@ -1,9 +1,7 @@
 /* The options that commands share, and the parsing of a command line. */
 #pragma once
 
-#include <argp.h>
-
-#include "cmd/perf_options.h"
+#include "cmd/option_spec.h"
 #include "rows/report.h"
 
 enum option_group {
@@ -29,7 +27,10 @@ enum option_group {
 	OPTIONS_EVENTS = OPTIONS_COUNTED | OPTIONS_DEFINE,
 };
 
-/* Plain strings are borrowed from argv. A number that was not given is 0. */
+/*
+ * Plain strings are borrowed from argv. A number that was not given is 0. A command with options of
+ * its own has these as the first member of its struct.
+ */
 struct options {
 	struct plan_request plan;
 	struct host_paths paths;
@@ -42,7 +43,7 @@ struct options {
 	enum place_kind places;
 	bool has_cpus;
 	struct cpuset cpus;
-	bool force_helper, no_scale, quiet;
+	bool force_helper, no_scale, quiet, verbose;
 	bool continuous; /* set by serve; see struct collector_setup */
 	uint64_t interval_ns, interval_count, duration_ns, delay_ns;
 	int format; /* an index into the syntax's formats */
@@ -63,31 +64,8 @@ static inline bool options_ask_about_past(const struct options *options)
 	       options->window.to_ns;
 }
 
-/* The keys of a command's own long options start here. */
-enum { OPTION_KEY_OWN = 0x1000 };
-
 /* Returned when --help was answered and there is nothing more to do. */
 enum { OPTIONS_DONE = 1 };
-
-/* The headings of --help, in order. An option's `group` is one of these. */
-enum help_section {
-	HELP_COMMON = 1, /* only through a syntax's `common` */
-	HELP_EVENTS,
-	HELP_SAMPLING,
-	HELP_STACKS,
-	HELP_CGROUPS,
-	HELP_ROWS,
-	HELP_CPUS,
-	HELP_TIME,
-	HELP_PAST,
-	HELP_RUNS,
-	HELP_EXPORT,
-	HELP_QUERIES,
-	HELP_OUTPUT,
-	HELP_HOST,
-	HELP_OTHER,
-	HELP_SECTIONS
-};
 
 struct example {
 	const char *purpose, *command;
@@ -100,29 +78,30 @@ struct syntax {
 	const char *notes;     /* below them; may be NULL */
 	const char *common;    /* the long options to list first, with spaces between */
 	struct example examples[3];
-	const struct perf_option *perf; /* perf's other options for this job, or NULL */
-	bool runs_command;		/* the first argument ends the options */
-	bool takes_containers;		/* except that arguments before "--" select containers */
+	bool runs_command;     /* the first argument ends the options */
+	bool takes_containers; /* except that arguments before "--" select containers */
 	unsigned int groups;
 	const char *const *formats; /* for --format, ending in NULL; the first is the default */
-	const struct argp_option *own;
-	int (*parse_own)(void *own, int key, const char *arg, struct error *err);
+	const struct option_spec *own, *perf; /* each ends in a zeroed row, or is NULL */
 };
 
-/*
- * argv[0] is the command's name, and argv ends in NULL. -v and --help are always there. Returns 0,
- * OPTIONS_DONE or a negative errno. Free the options in every case.
- */
-int options_parse(struct options *options, const struct syntax *syntax, void *own, int argc,
-		  char **argv, struct error *err);
+/* Those of the syntax's groups, then its own, then perf's. The caller frees the vector. */
+struct option_list options_of(const struct syntax *syntax);
+
+struct options options_defaults(void);
 void options_free(struct options *options);
 
-/* For parse_own. `option` is its spelling, for the message. */
-int option_number(const char *option, const char *arg, uint64_t min, uint64_t max, uint64_t *value,
+/*
+ * Adds a command line to the options. argv[0] is the command's name, and argv ends in NULL. Returns
+ * 0, OPTIONS_DONE or a negative errno.
+ */
+int options_parse(struct options *options, const struct syntax *syntax, int argc, char **argv,
 		  struct error *err);
-int option_duration(const char *option, const char *arg, uint64_t bare_unit_ns, uint64_t *ns,
-		    struct error *err);
 
-/* Returns the index of arg among choices, which end in NULL, or a negative errno. */
-int option_choice(const char *option, const char *arg, const char *const *choices,
-		  struct error *err);
+/* Adds a line of a file, such as "--depth" and "1". A switch takes yes, no or NULL. */
+int options_set(struct options *options, const struct syntax *syntax, char *option,
+		const char *value, struct error *err);
+
+/* The name of the first option with this flag that has different values in a and b, or NULL. */
+const char *options_differ(const struct options *a, const struct options *b,
+			   const struct syntax *syntax, enum option_flag flag);

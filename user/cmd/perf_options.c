@@ -1,19 +1,16 @@
 #include "cmd/perf_options.h"
 
-#include <stddef.h>
+#define NO_VALUE .flags = OPTION_WHOLE
+#define VALUE "VALUE", .flags = OPTION_WHOLE
+#define MAYBE_VALUE "VALUE", .flags = OPTION_WHOLE | OPTION_MAYBE_VALUE
 
-#define SYNONYM(letter, name)                                   \
-	{                                                       \
-		PERF_SYNONYM, letter, name, PERF_NO_VALUE, NULL \
-	}
-#define ACCEPTED(letter, name, value)                           \
-	{                                                       \
-		PERF_ACCEPTED, letter, name, PERF_##value, NULL \
-	}
-#define REFUSED(letter, name, instead)                                \
-	{                                                             \
-		PERF_REFUSED, letter, name, PERF_MAYBE_VALUE, instead \
-	}
+/* clang-format off */
+/* It is already so, or it only tunes how perf writes its file. */
+#define ACCEPTED(letter, name, value) { name, letter, value }
+/* Our option with that letter comes first in the list, so that is the one to be found. */
+#define SYNONYM ACCEPTED
+#define REFUSED(letter, name, instead) { name, letter, MAYBE_VALUE | OPTION_REFUSED, .takes = (instead) }
+/* clang-format on */
 
 static const char no_grouping[] =
 	"cgperf groups events itself; 'cgperf plan' shows how, and fewer metrics multiplex less";
@@ -30,11 +27,11 @@ static const char only_counts[] = "count with 'cgperf stat --per-thread'";
 static const char no_times[] =
 	"a profile is one sum without times; run it once for each period, with --duration and -o";
 
-const struct perf_option perf_stat_options[] = {
-	SYNONYM('a', "all-cpus"),
-	SYNONYM('A', "no-aggr"),
-	SYNONYM('e', "pfm-events"),
-	SYNONYM('I', "interval-print"),
+const struct option_spec perf_stat_options[] = {
+	SYNONYM('a', "all-cpus", NO_VALUE),
+	SYNONYM('A', "no-aggr", NO_VALUE),
+	SYNONYM('e', "pfm-events", VALUE),
+	SYNONYM('I', "interval-print", VALUE),
 
 	ACCEPTED(0, "bpf-counters", NO_VALUE),
 	ACCEPTED(0, "bpf-attr-map", VALUE),
@@ -69,9 +66,9 @@ const struct perf_option perf_stat_options[] = {
 	{ 0 },
 };
 
-const struct perf_option perf_record_options[] = {
-	SYNONYM('a', "all-cpus"),
-	SYNONYM('e', "pfm-events"),
+const struct option_spec perf_record_options[] = {
+	SYNONYM('a', "all-cpus", NO_VALUE),
+	SYNONYM('e', "pfm-events", VALUE),
 
 	ACCEPTED('g', NULL, NO_VALUE),
 	ACCEPTED('P', "period", NO_VALUE),

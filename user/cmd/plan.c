@@ -7,17 +7,18 @@
 #include "kernel/privilege.h"
 
 enum { FORMAT_TABLE, FORMAT_JSON };
-enum { KEY_WATCHDOG = OPTION_KEY_OWN };
 
-static int parse_own(void *own, int key, const char *arg, struct error *err)
-{
-	static const char *const choices[] = { "on", "off", NULL };
-	int choice = option_choice("--nmi-watchdog", arg, choices, err);
+typedef struct {
+	struct options shared;
+	enum watchdog watchdog;
+} option_owner;
 
-	(void)key;
-	*(enum watchdog *)own = choice == 0 ? WATCHDOG_ON : WATCHDOG_OFF;
-	return choice < 0 ? choice : 0;
-}
+static const struct option_spec own_options[] = {
+	{ "nmi-watchdog", 0, "on|off", HELP_HOST,
+	  "Whether it holds a counter (default: as it is here; on for another machine)",
+	  AS_CHOICE(watchdog, WATCHDOG_ON, "on", "off") },
+	{ 0 },
+};
 
 static const struct syntax syntax = {
 	.name = "plan",
@@ -30,12 +31,7 @@ static const struct syntax syntax = {
 	},
 	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_CPUS | OPTIONS_OUTPUT,
 	.formats = (const char *const[]){ "table", "json", NULL },
-	.own = (const struct argp_option[]){ { "nmi-watchdog", KEY_WATCHDOG, "on|off", 0,
-					       "Whether it holds a counter (default: as it is "
-					       "here; on for another machine)",
-					       HELP_HOST },
-					     { 0 } },
-	.parse_own = parse_own,
+	.own = own_options,
 };
 
 static int show(const struct plan *plan, const struct options *options, struct error *err)
@@ -76,12 +72,10 @@ static int run(const struct options *options, enum watchdog watchdog, struct err
 
 int cmd_plan(int argc, char **argv, struct error *err)
 {
-	enum watchdog watchdog = WATCHDOG_READ;
-	struct options options = { 0 };
-	int ret = options_parse(&options, &syntax, &watchdog, argc, argv, err);
+	option_owner own = { options_defaults(), WATCHDOG_READ };
+	int ret = options_parse(&own.shared, &syntax, argc, argv, err)
+			  ?: run(&own.shared, own.watchdog, err);
 
-	if (!ret)
-		ret = run(&options, watchdog, err);
-	options_free(&options);
+	options_free(&own.shared);
 	return ret == OPTIONS_DONE ? 0 : ret;
 }

@@ -13,12 +13,13 @@
 #include "history/store_feed.h"
 #include "render/number.h"
 
-static int parse_own(void *path, int key, const char *arg, struct error *err)
-{
-	(void)key, (void)err;
-	*(const char **)path = arg;
-	return 0;
-}
+typedef struct options option_owner;
+
+static const struct option_spec own_options[] = {
+	{ "output", 'o', "FILE", HELP_OUTPUT, "Write to FILE; - is standard output",
+	  AS_TEXT(output) },
+	{ 0 },
+};
 
 static const struct syntax syntax = {
 	.name = "save",
@@ -33,10 +34,7 @@ static const struct syntax syntax = {
 	},
 	.takes_containers = true,
 	.groups = OPTIONS_FROM | OPTIONS_SELECT,
-	.own = (const struct argp_option[]){ { "output", 'o', "FILE", 0,
-					       "Write to FILE; - is standard output", 0 },
-					     { 0 } },
-	.parse_own = parse_own,
+	.own = own_options,
 };
 
 /* A plain file is replaced only once all is written. *temporary is then its name until that. */
@@ -129,12 +127,11 @@ static int run(struct options *options, const char *path, struct error *err)
 
 int cmd_save(int argc, char **argv, struct error *err)
 {
-	const char *path = NULL;
-	struct options options;
-	int ret = options_parse(&options, &syntax, (void *)&path, argc, argv, err);
+	struct options options = options_defaults();
+	int ret = options_parse(&options, &syntax, argc, argv, err);
 
 	if (!ret)
-		ret = run(&options, path, err);
+		ret = run(&options, options.output, err);
 	options_free(&options);
 	return MIN(ret, 0);
 }

@@ -25,8 +25,6 @@
 #define RECONNECT_NS (500 * NS_PER_MS)
 #define FIRST_READ_NS (250 * NS_PER_MS)
 
-enum { KEY_TREE = OPTION_KEY_OWN };
-
 /* A session, with the options that it borrows. */
 struct connection {
 	struct options options;
@@ -46,30 +44,20 @@ struct top {
 	bool redraw, done;
 };
 
-static const struct argp_option own_options[] = {
-	{ "tree", KEY_TREE, NULL, 0, "Start with the tree instead of the list", HELP_ROWS },
-	{ "batch", 'b', NULL, 0, "Print each screen as text, with all of its rows", HELP_OUTPUT },
-	{ "iterations", 'n', "N", 0, "Stop after N screens", HELP_TIME },
-	{ "delay", 'd', "SECONDS", 0, "The same as -I, in seconds", HELP_TIME },
+typedef struct top option_owner;
+
+static const struct option_spec own_options[] = {
+	{ "tree", 0, NULL, HELP_ROWS, "Start with the tree instead of the list",
+	  AS_SWITCH(tree, true) },
+	{ "batch", 'b', NULL, HELP_OUTPUT, "Print each screen as text, with all of its rows",
+	  AS_SWITCH(batch, true) },
+	{ "iterations", 'n', "N", HELP_TIME, "Stop after N screens",
+	  AS_NUMBER(options.interval_count, 1, UINT32_MAX) },
+	{ "delay", 'd', "SECONDS", HELP_TIME, "The same as -I, in seconds",
+	  AS_TIME(options.interval_ns, NS_PER_SEC, NS_PER_MS),
+	  .takes = "a time of at least 1 millisecond, such as 0.5 or 5s" },
 	{ 0 },
 };
-
-static int parse_own(void *own, int key, const char *arg, struct error *err)
-{
-	struct top *top = own;
-	int ret;
-
-	top->tree |= key == KEY_TREE;
-	top->batch |= key == 'b';
-	if (key == 'n')
-		return option_number("-n", arg, 1, UINT32_MAX, &top->options.interval_count, err);
-	if (key != 'd')
-		return 0;
-	ret = option_duration("-d", arg, NS_PER_SEC, &top->options.interval_ns, err);
-	if (!ret && top->options.interval_ns < NS_PER_MS)
-		return error_usage(err, "-d takes at least 1 millisecond, not '%s'", arg);
-	return ret;
-}
 
 static const struct syntax syntax = {
 	.name = "top",
@@ -87,7 +75,6 @@ static const struct syntax syntax = {
 		  OPTIONS_GROUP_BY | OPTIONS_SHAPE | OPTIONS_PLACES | OPTIONS_CPUS |
 		  OPTIONS_READING | OPTIONS_INTERVAL | OPTIONS_FROM,
 	.own = own_options,
-	.parse_own = parse_own,
 };
 
 static void add_option(struct strings *arguments, const char *name, const char *value)
@@ -477,8 +464,8 @@ static int run_batch(struct top *top, struct error *err)
 int cmd_top(int argc, char **argv, struct error *err)
 {
 	static const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGWINCH, 0 };
-	struct top top = { 0 };
-	int ret = options_parse(&top.options, &syntax, &top, argc, argv, err);
+	struct top top = { .options = options_defaults() };
+	int ret = options_parse(&top.options, &syntax, argc, argv, err);
 
 	if (!ret && *top.options.arguments)
 		ret = error_usage(err, "top runs no command; use 'cgperf stat -I 1000 -- %s'",

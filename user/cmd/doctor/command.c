@@ -4,14 +4,19 @@
 #include "cmd/options.h"
 
 enum { FORMAT_TABLE, FORMAT_JSON };
-enum { KEY_VERIFY = OPTION_KEY_OWN };
 
-static int parse_own(void *own, int key, const char *arg, struct error *err)
-{
-	(void)key, (void)arg, (void)err;
-	*(bool *)own = true;
-	return 0;
-}
+typedef struct {
+	struct options shared;
+	bool verify;
+} option_owner;
+
+static const struct option_spec own_options[] = {
+	{ "verify", 0, NULL, HELP_OTHER,
+	  "Count short workloads both with cgperf and with the kernel's per-cgroup events, and "
+	  "compare",
+	  AS_SWITCH(verify, true) },
+	{ 0 },
+};
 
 static const struct syntax syntax = {
 	.name = "doctor",
@@ -25,12 +30,7 @@ static const struct syntax syntax = {
 	},
 	.groups = OPTIONS_HOST | OPTIONS_OUTPUT,
 	.formats = (const char *const[]){ "table", "json", NULL },
-	.own = (const struct argp_option[]){ { "verify", KEY_VERIFY, NULL, 0,
-					       "Count short workloads both with cgperf and with "
-					       "the kernel's per-cgroup events, and compare",
-					       0 },
-					     { 0 } },
-	.parse_own = parse_own,
+	.own = own_options,
 };
 
 static int print_checks(const struct options *options, const struct checks *checks,
@@ -81,14 +81,13 @@ static int examine(const struct options *options, bool with_verify, struct error
 
 int cmd_doctor(int argc, char **argv, struct error *err)
 {
-	struct options options = { 0 };
-	bool with_verify = false;
-	int ret = options_parse(&options, &syntax, &with_verify, argc, argv, err);
+	option_owner own = { .shared = options_defaults() };
+	int ret = options_parse(&own.shared, &syntax, argc, argv, err);
 
-	if (ret == 0)
-		ret = examine(&options, with_verify, err);
+	if (!ret)
+		ret = examine(&own.shared, own.verify, err);
 	else if (ret == OPTIONS_DONE)
 		ret = 0;
-	options_free(&options);
+	options_free(&own.shared);
 	return ret;
 }

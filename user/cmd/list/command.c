@@ -132,8 +132,8 @@ static int run(const struct options *options, struct error *err)
 
 int cmd_list(int argc, char **argv, struct error *err)
 {
-	struct options options = { 0 };
-	int ret = options_parse(&options, &syntax, NULL, argc, argv, err);
+	struct options options = options_defaults();
+	int ret = options_parse(&options, &syntax, argc, argv, err);
 
 	if (!ret)
 		ret = run(&options, err);

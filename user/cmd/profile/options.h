@@ -17,12 +17,11 @@ struct profile_options {
 	enum profile_unwinder unwinder;
 	uint32_t stack_size;
 	bool off_cpu, cpu_wait, no_inlines, debuginfod, has_sort, dry_run;
-	uint64_t max_memory; /* bytes */
-	char *baseline;	     /* its path, or NULL */
+	uint64_t max_memory;  /* bytes */
+	const char *baseline; /* its path, or NULL */
 	struct hidden hidden;
 	struct strings debug_dirs;
 	struct entries_request rows;
-	const char *row_option; /* the last one given of those that shape rows, or NULL */
 };
 
 /* As options_parse(). Free the options in every case. */

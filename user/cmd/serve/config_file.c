@@ -3,7 +3,6 @@
 #include <ctype.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <strings.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -46,16 +45,6 @@ int config_read(const char *path, char **text, struct error *err)
 	*text = xstrdup(after_mark ? after_mark : bytes);
 	free(bytes);
 	return 0;
-}
-
-int config_truth(const struct setting *setting)
-{
-	static const char *const words[] = { "no", "yes", "false", "true", "off", "on" };
-
-	for (size_t i = 0; setting->value && i < ARRAY_SIZE(words); i++)
-		if (strcasecmp(setting->value, words[i]) == 0)
-			return i % 2;
-	return setting->value ? -1 : 1;
 }
 
 /* One letter is a short option, whose case matters. Long ones may be written Max_Series. */

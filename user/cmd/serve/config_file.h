@@ -23,6 +23,3 @@ int config_read(const char *path, char **text, struct error *err);
 /* Knows nothing of which options there are. Free the settings whether or not this succeeds. */
 int config_parse(struct settings *settings, const char *text, struct error *err);
 void config_free(struct settings *settings);
-
-/* What the value would mean for a switch: 1 for "yes" or none, 0 for "no", or else -1. */
-int config_truth(const struct setting *setting);

@@ -1,224 +1,84 @@
 #include "cmd/serve/options.h"
 
-#include "base/log.h"
 #include "base/text.h"
 #include "cmd/serve/cadvisor.h"
-#include "cmd/serve/config_file.h"
 #include "event/waits.h"
 #include "export/totals.h"
 #include "history/archive.h"
 #include "serve/access.h"
 
-enum {
-	KEY_CONFIG = OPTION_KEY_OWN,
-	KEY_CHECK,
-	KEY_RELOAD,
-	KEY_LISTEN,
-	KEY_SCRAPE_USER,
-	KEY_TOKEN_FILE,
-	KEY_TLS_CERT,
-	KEY_TLS_KEY,
-	KEY_SOCKET,
-	KEY_SOCKET_GROUP,
-	KEY_HISTORY,
-	KEY_HISTORY_MEMORY,
-	KEY_DATA_DIR,
-	KEY_RETENTION,
-	KEY_MAX_DISK,
-	KEY_DEPTH,
-	KEY_MAX_SERIES,
-	KEY_LINGER,
-	KEY_WINDOW,
-	KEY_CADVISOR,
-	KEY_SCHEMA,
-	KEY_NO_CGROUP_FILES,
-	KEY_NO_WAITS,
-};
-
 enum { DEFAULT_MAX_SERIES = 200000, DEFAULT_LINGER_SECONDS = 120, DEFAULT_WINDOW_SECONDS = 15 };
 
-#define OPTION(section, name, key, value, help)           \
-	{                                                 \
-		name, key, value, 0, help, HELP_##section \
-	}
+typedef struct serve_options option_owner;
 
-static const struct argp_option own_options[] = {
-	OPTION(OTHER, "config", KEY_CONFIG, "FILE", "Read options from FILE, and again on SIGHUP"),
-	OPTION(OTHER, "check", KEY_CHECK, NULL, "Check the options and the files, and exit"),
-	OPTION(OTHER, "reload", KEY_RELOAD, "PID",
-	       "Make that collector reload, and fail if it cannot"),
-	OPTION(EXPORT, "listen", KEY_LISTEN, "ADDR:PORT",
-	       "Serve /metrics here (" DEFAULT_LISTEN ")"),
-	OPTION(EXPORT, "scrape-user", KEY_SCRAPE_USER, "NAME",
-	       "Who may scrape on loopback, besides those who may query (" ACCESS_DEFAULT_USER ")"),
-	OPTION(EXPORT, "token-file", KEY_TOKEN_FILE, "FILE",
-	       "Answer only scrapers that give the bearer token in FILE"),
-	OPTION(EXPORT, "tls-cert", KEY_TLS_CERT, "FILE", "Serve HTTPS with this PEM certificate"),
-	OPTION(EXPORT, "tls-key", KEY_TLS_KEY, "FILE", "The private key of that certificate"),
-	OPTION(QUERIES, "socket", KEY_SOCKET, "PATH",
-	       "Answer queries here, or 'none' (" DEFAULT_SOCKET ")"),
-	OPTION(QUERIES, "socket-group", KEY_SOCKET_GROUP, "GROUP",
-	       "Who may query (cgperf, if it exists)"),
-	OPTION(QUERIES, "history", KEY_HISTORY, "TIME",
-	       "Keep this much of the past in memory (15m)"),
-	OPTION(QUERIES, "history-memory", KEY_HISTORY_MEMORY, "SIZE",
-	       "Keep no more than this in memory for queries (64M)"),
-	OPTION(QUERIES, "data-dir", KEY_DATA_DIR, "DIR", "Record history in DIR, or 'none' (none)"),
-	OPTION(QUERIES, "retention", KEY_RETENTION, "TIME", "Keep this much recorded history (7d)"),
-	OPTION(QUERIES, "max-disk", KEY_MAX_DISK, "SIZE",
-	       "Keep no more than this on the disk (1G)"),
-	OPTION(TIME, "interval", 'I', "MS", "The time between readings (1000)"),
-	OPTION(EXPORT, "depth", KEY_DEPTH, "N",
-	       "Export N levels below the root, or below each selected cgroup"),
-	OPTION(EXPORT, "max-series", KEY_MAX_SERIES, "N",
-	       "Past this, fold cgroups into parents (200000)"),
-	OPTION(EXPORT, "linger", KEY_LINGER, "TIME", "Export a removed cgroup for this long (2m)"),
-	OPTION(EXPORT, "window", KEY_WINDOW, "TIME",
-	       "Work out gauges over at least this long (15s)"),
-	OPTION(EVENTS, "no-cgroup-files", KEY_NO_CGROUP_FILES, NULL,
-	       "Leave limits, throttling, pressure, memory and I/O out of the default events"),
-	OPTION(EVENTS, "no-waits", KEY_NO_WAITS, NULL, "Do not measure waits for a CPU"),
-	OPTION(EVENTS, "cadvisor-config", KEY_CADVISOR, "FILE",
-	       "Count the events of cAdvisor's perf file"),
-	OPTION(EXPORT, "schema", KEY_SCHEMA, "NAMES",
-	       "Whose metric names: cgperf, cadvisor or both"),
+static int take_listen(const struct option_use *use)
+{
+	struct serve_options *options = use->owner;
+
+	options->listen = (struct listen_address){ 0 }; /* a reload compares all its bytes */
+	return listen_parse(&options->listen, use->value, use->err);
+}
+
+static const struct option_spec own_options[] = {
+	{ "config", 0, "FILE", HELP_OTHER, "Read options from FILE, and again on SIGHUP",
+	  AS_TEXT(config), .flags = OPTION_NOT_IN_FILE },
+	{ "check", 0, NULL, HELP_OTHER, "Check the options and the files, and exit",
+	  AS_SWITCH(check, true), .flags = OPTION_NOT_IN_FILE },
+	{ "reload", 0, "PID", HELP_OTHER, "Make that collector reload, and fail if it cannot",
+	  AS_NUMBER(reload, 1, INT32_MAX), .flags = OPTION_NOT_IN_FILE },
+	{ "listen", 0, "ADDR:PORT", HELP_EXPORT, "Serve /metrics here (" DEFAULT_LISTEN ")",
+	  AS(take_listen, listen.socket), .flags = OPTION_RESTART },
+	{ "scrape-user", 0, "NAME", HELP_EXPORT,
+	  "Who may scrape on loopback, besides those who may query (" ACCESS_DEFAULT_USER ")",
+	  AS_LIST(scrape_users) },
+	{ "token-file", 0, "FILE", HELP_EXPORT,
+	  "Answer only scrapers that give the bearer token in FILE", AS_TEXT(token_file) },
+	{ "tls-cert", 0, "FILE", HELP_EXPORT, "Serve HTTPS with this PEM certificate",
+	  AS_TEXT(tls_cert) },
+	{ "tls-key", 0, "FILE", HELP_EXPORT, "The private key of that certificate",
+	  AS_TEXT(tls_key) },
+	{ "socket", 0, "PATH", HELP_QUERIES, "Answer queries here, or 'none' (" DEFAULT_SOCKET ")",
+	  AS_TEXT(socket), NOTED_IN(socket_given), .flags = OPTION_RESTART | OPTION_OR_NONE },
+	{ "socket-group", 0, "GROUP", HELP_QUERIES, "Who may query (cgperf, if it exists)",
+	  AS_TEXT(socket_group), .flags = OPTION_RESTART },
+	{ "history", 0, "TIME", HELP_QUERIES, "Keep this much of the past in memory (15m)",
+	  AS_TIME(history.span_ns, NS_PER_SEC, 1) },
+	{ "history-memory", 0, "SIZE", HELP_QUERIES,
+	  "Keep no more than this in memory for queries (64M)",
+	  AS_SIZE(history.bytes, 1 << 20, 1 << 20), .max = UINT64_C(64) << 30,
+	  .takes = "a size from 1M to 64G, such as 64M" },
+	{ "data-dir", 0, "DIR", HELP_QUERIES, "Record history in DIR, or 'none' (none)",
+	  AS_TEXT(data_dir), .takes = "a directory, or 'none'",
+	  .flags = OPTION_RESTART | OPTION_OR_NONE },
+	{ "retention", 0, "TIME", HELP_QUERIES, "Keep this much recorded history (7d)",
+	  AS_TIME(store.retention_ns, 0, STORE_SHORTEST_RETENTION_NS),
+	  .takes = "a time of 10s or more, such as 12h or 30d" },
+	{ "max-disk", 0, "SIZE", HELP_QUERIES, "Keep no more than this on the disk (1G)",
+	  AS_SIZE(store.bytes, 1, STORE_FEWEST_BYTES),
+	  .takes = "a size of 1M or more, such as 500M or 2G" },
+	{ "interval", 'I', "MS", HELP_TIME, "The time between readings (1000)",
+	  AS_TIME(shared.interval_ns, NS_PER_MS, 10 * NS_PER_MS), .max = 60 * NS_PER_SEC,
+	  .takes = "a time from 10ms to 60s" },
+	{ "depth", 0, "N", HELP_EXPORT,
+	  "Export N levels below the root, or below each selected cgroup",
+	  AS_NUMBER(shared.shape.depth, 0, INT32_MAX), NOTED_IN(shared.shape.has_depth) },
+	{ "max-series", 0, "N", HELP_EXPORT, "Past this, fold cgroups into parents (200000)",
+	  AS_NUMBER(max_series, 10, 10000000) },
+	{ "linger", 0, "TIME", HELP_EXPORT, "Export a removed cgroup for this long (2m)",
+	  AS_TIME(linger_ns, NS_PER_SEC, 1) },
+	{ "window", 0, "TIME", HELP_EXPORT, "Work out gauges over at least this long (15s)",
+	  AS_TIME(window_ns, NS_PER_SEC, 1) },
+	{ "no-cgroup-files", 0, NULL, HELP_EVENTS,
+	  "Leave limits, throttling, pressure, memory and I/O out of the default events",
+	  AS_SWITCH(no_cgroup_files, true), .flags = OPTION_REOPEN },
+	{ "no-waits", 0, NULL, HELP_EVENTS, "Do not measure waits for a CPU",
+	  AS_SWITCH(no_waits, true), .flags = OPTION_REOPEN },
+	{ "cadvisor-config", 0, "FILE", HELP_EVENTS, "Count the events of cAdvisor's perf file",
+	  AS_TEXT(cadvisor_config) },
+	{ "schema", 0, "NAMES", HELP_EXPORT, "Whose metric names: cgperf, cadvisor or both",
+	  AS_CHOICE(schemas, SCHEMA_CGPERF, "cgperf", "cadvisor", "both") },
 	{ 0 },
 };
-
-/* A bare number is in MiB. */
-static int parse_history_memory(struct serve_options *options, const char *arg, struct error *err)
-{
-	const uint64_t mib = 1 << 20, most = 65536 * mib;
-	uint64_t bytes = 0;
-
-	if (!parse_u64(arg, &bytes))
-		bytes = bytes <= most ? bytes * mib : 0;
-	else if (parse_size(arg, &bytes))
-		bytes = 0;
-	if (bytes < mib || bytes > most)
-		return error_usage(
-			err, "--history-memory takes a size from 1M to 64G, such as 64M, not '%s'",
-			arg);
-	options->history.bytes = bytes;
-	return 0;
-}
-
-static int parse_number(struct serve_options *options, int key, const char *arg, struct error *err)
-{
-	uint64_t number = 0;
-	int ret;
-
-	switch (key) {
-	case KEY_HISTORY:
-		return option_duration("--history", arg, NS_PER_SEC, &options->history.span_ns,
-				       err);
-	case KEY_LINGER:
-		return option_duration("--linger", arg, NS_PER_SEC, &options->linger_ns, err);
-	case KEY_WINDOW:
-		return option_duration("--window", arg, NS_PER_SEC, &options->window_ns, err);
-	case KEY_RELOAD:
-		return option_number("--reload", arg, 1, INT32_MAX, &options->reload, err);
-	case KEY_MAX_SERIES:
-		return option_number("--max-series", arg, 10, 10000000, &options->max_series, err);
-	case KEY_HISTORY_MEMORY:
-		return parse_history_memory(options, arg, err);
-	case KEY_DEPTH:
-		ret = option_number("--depth", arg, 0, INT32_MAX, &number, err);
-		options->shared.shape.has_depth = true;
-		options->shared.shape.depth = (int)number;
-		return ret;
-	default:
-		ret = option_duration("-I", arg, NS_PER_MS, &number, err);
-		options->shared.interval_ns = number;
-		if (!ret && (number < 10 * NS_PER_MS || number > 60 * NS_PER_SEC))
-			return error_usage(err, "-I takes from 10ms to 60s, not '%s'", arg);
-		return ret;
-	}
-}
-
-static int parse_store(struct serve_options *options, int key, const char *arg, struct error *err)
-{
-	struct store_limits *limits = &options->store;
-
-	if (key == KEY_DATA_DIR && !*arg)
-		return error_usage(err, "--data-dir takes a directory, or 'none'");
-	if (key == KEY_DATA_DIR)
-		options->data_dir = strcasecmp(arg, "none") == 0 ? NULL : arg;
-	if (key == KEY_RETENTION && (parse_duration(arg, 0, &limits->retention_ns) ||
-				     limits->retention_ns < STORE_SHORTEST_RETENTION_NS))
-		return error_usage(
-			err,
-			"--retention takes a time of 10s or more, such as 12h or 30d, not '%s'",
-			arg);
-	if (key == KEY_MAX_DISK &&
-	    (parse_size(arg, &limits->bytes) || limits->bytes < STORE_FEWEST_BYTES))
-		return error_usage(
-			err, "--max-disk takes a size of 1M or more, such as 500M or 2G, not '%s'",
-			arg);
-	return 0;
-}
-
-static void note_credential(struct serve_options *options, int key, const char *arg)
-{
-	if (key == KEY_SCRAPE_USER)
-		strings_add(&options->scrape_users, arg);
-	else if (key == KEY_TOKEN_FILE)
-		options->token_file = arg;
-	else if (key == KEY_TLS_CERT)
-		options->tls_cert = arg;
-	else
-		options->tls_key = arg;
-}
-
-static int parse_own(void *own, int key, const char *arg, struct error *err)
-{
-	static const char *const schemas[] = { "cgperf", "cadvisor", "both", NULL };
-	struct serve_options *options = own;
-	int choice;
-
-	switch (key) {
-	case KEY_CONFIG:
-		options->config = arg;
-		return 0;
-	case KEY_CHECK:
-		options->check = true;
-		return 0;
-	case KEY_NO_CGROUP_FILES:
-		options->no_cgroup_files = true;
-		return 0;
-	case KEY_NO_WAITS:
-		options->no_waits = true;
-		return 0;
-	case KEY_LISTEN:
-		return listen_parse(&options->listen, arg, err);
-	case KEY_SCRAPE_USER:
-	case KEY_TOKEN_FILE:
-	case KEY_TLS_CERT:
-	case KEY_TLS_KEY:
-		note_credential(options, key, arg);
-		return 0;
-	case KEY_SOCKET:
-		options->socket = strcasecmp(arg, "none") == 0 ? NULL : arg;
-		options->socket_given = true;
-		return 0;
-	case KEY_SOCKET_GROUP:
-		options->socket_group = arg;
-		return 0;
-	case KEY_DATA_DIR:
-	case KEY_RETENTION:
-	case KEY_MAX_DISK:
-		return parse_store(options, key, arg, err);
-	case KEY_CADVISOR:
-		options->cadvisor_config = arg;
-		return 0;
-	case KEY_SCHEMA:
-		choice = option_choice("--schema", arg, schemas, err);
-		options->schemas = choice + 1; /* the choices are in the order of their bits */
-		return choice < 0 ? choice : 0;
-	default:
-		return parse_number(options, key, arg, err);
-	}
-}
 
 static const struct syntax syntax = {
 	.name = "serve",
@@ -233,92 +93,37 @@ static const struct syntax syntax = {
 	.groups = OPTIONS_EVENTS | OPTIONS_MACHINE | OPTIONS_HOST | OPTIONS_SELECT |
 		  OPTIONS_GROUP_BY | OPTIONS_PLACES | OPTIONS_CPUS | OPTIONS_READING,
 	.own = own_options,
-	.parse_own = parse_own,
 };
 
-/* Parses `words`, which it takes over, and then argv, which starts with the command's name. */
-static int parse(struct serve_options *options, struct strings words, int argc, char **argv,
-		 struct error *err)
+static void set_defaults(struct serve_options *options, struct error *err)
 {
-	VEC(char *) all = { 0 };
-	int ret;
-
-	*options = (struct serve_options){ .socket = DEFAULT_SOCKET,
+	*options = (struct serve_options){ .shared = options_defaults(),
+					   .socket = DEFAULT_SOCKET,
 					   .history = { HISTORY_DEFAULT_NS, HISTORY_DEFAULT_BYTES },
 					   .store = { STORE_DEFAULT_RETENTION_NS,
 						      STORE_DEFAULT_BYTES },
 					   .max_series = DEFAULT_MAX_SERIES,
 					   .linger_ns = DEFAULT_LINGER_SECONDS * NS_PER_SEC,
-					   .window_ns = DEFAULT_WINDOW_SECONDS * NS_PER_SEC,
-					   .words = words };
+					   .window_ns = DEFAULT_WINDOW_SECONDS * NS_PER_SEC };
 	listen_parse(&options->listen, DEFAULT_LISTEN, err);
-	vec_push(&all, argv[0]);
-	vec_each(word, &words)
-		vec_push(&all, *word);
-	for (int i = 1; i < argc; i++)
-		vec_push(&all, argv[i]);
-	vec_push(&all, NULL);
-	ret = options_parse(&options->shared, &syntax, options, (int)all.len - 1, all.at, err);
-	vec_free(&all);
-	return ret;
 }
 
-static void add_words(struct strings *words, const char *option, const char *value)
+static int read_settings(struct serve_options *options, const char *path, struct error *err)
 {
-	bool joined = value && option[1] == '-';
-
-	vec_push(words, joined ? xasprintf("%s=%s", option, value) : xstrdup(option));
-	if (value && !joined)
-		strings_add(words, value);
-}
-
-/* Parses one option alone, so that an error has a line and cannot swallow the next one. */
-static int try_option(const char *option, const char *value, struct error *err)
-{
-	bool verbose = log_is_verbose();
-	struct strings words = { 0 };
-	struct serve_options alone;
-	int ret;
-
-	add_words(&words, option, value);
-	ret = parse(&alone, words, 1, (char *[]){ "serve" }, err);
-	if (ret == OPTIONS_DONE || (!ret && (alone.config || alone.check || alone.reload)))
-		ret = error_usage(err, "%s belongs on the command line", option);
-	serve_options_free(&alone);
-	log_set_verbose(verbose);
-	return ret;
-}
-
-static int add_setting(struct strings *words, const struct setting *setting, struct error *err)
-{
-	int truth = config_truth(setting), ret;
-
-	/* A switch is an option that is valid with no value. For any other, "no" is a name. */
-	if (truth >= 0 && !try_option(setting->option, NULL, err)) {
-		if (truth)
-			add_words(words, setting->option, NULL);
-		return 0;
-	}
-	ret = try_option(setting->option, setting->value, err);
-	if (ret)
-		return error_prefix(err, ret, "line %d", setting->line);
-	add_words(words, setting->option, setting->value);
-	return 0;
-}
-
-static int read_words(struct strings *words, const char *path, struct error *err)
-{
-	struct settings settings = { 0 };
 	char *text;
 	int ret = config_read(path, &text, err);
 
 	if (ret)
 		return ret;
-	ret = config_parse(&settings, text, err);
-	for (size_t i = 0; i < settings.len && !ret; i++)
-		ret = add_setting(words, &settings.at[i], err);
-	config_free(&settings);
+	ret = config_parse(&options->settings, text, err);
 	free(text);
+	for (size_t i = 0; i < options->settings.len && !ret; i++) {
+		const struct setting *setting = &options->settings.at[i];
+
+		ret = options_set(&options->shared, &syntax, setting->option, setting->value, err);
+		if (ret)
+			error_prefix(err, ret, "line %d", setting->line);
+	}
 	return ret ? error_prefix(err, ret, "%s", path) : 0;
 }
 
@@ -383,18 +188,18 @@ static int complete(struct serve_options *options, struct error *err)
 
 int serve_options_load(struct serve_options *options, int argc, char **argv, struct error *err)
 {
-	struct strings words = { 0 };
-	int ret = parse(options, words, argc, argv, err);
+	const char *config;
+	int ret;
 
+	set_defaults(options, err);
+	ret = options_parse(&options->shared, &syntax, argc, argv, err);
+	config = options->config;
 	/* It is the collector that has to see what is wrong with its file. */
-	if (!ret && options->config && !options->reload) {
-		ret = read_words(&words, options->config, err);
-		if (ret) {
-			strings_free(&words);
-			return ret;
-		}
+	if (!ret && config && !options->reload) {
 		serve_options_free(options);
-		ret = parse(options, words, argc, argv, err);
+		set_defaults(options, err);
+		ret = read_settings(options, config, err)
+			      ?: options_parse(&options->shared, &syntax, argc, argv, err);
 	}
 	return ret ? ret : complete(options, err);
 }
@@ -403,59 +208,21 @@ void serve_options_free(struct serve_options *options)
 {
 	options_free(&options->shared);
 	strings_free(&options->scrape_users);
-	strings_free(&options->words);
+	config_free(&options->settings);
 }
 
-static bool same_list(const struct strings *a, const struct strings *b)
-{
-	bool same = a->len == b->len;
-
-	for (size_t i = 0; same && i < a->len; i++)
-		same = labels_equal(a->at[i], b->at[i]);
-	return same;
-}
-
-/* The files that define metrics may have been edited, so having any makes requests differ. */
-static bool same_request(const struct plan_request *a, const struct plan_request *b)
-{
-	return same_list(&a->events, &b->events) && same_list(&a->metrics, &b->metrics) &&
-	       same_list(&a->optional_events, &b->optional_events) &&
-	       same_list(&a->definitions, &b->definitions) && !a->metric_files.len &&
-	       !b->metric_files.len && a->topdown_level == b->topdown_level;
-}
-
-static bool same_paths(const struct host_paths *a, const struct host_paths *b)
-{
-	for (int i = 0; i < RUNTIME_DIRS_MAX; i++)
-		if (!labels_equal(a->runtime_dirs[i], b->runtime_dirs[i]))
-			return false;
-	return labels_equal(a->sysfs, b->sysfs) && labels_equal(a->root, b->root) &&
-	       labels_equal(a->cgroup_mount, b->cgroup_mount) && labels_equal(a->cpuid, b->cpuid) &&
-	       labels_equal(a->catalog, b->catalog);
-}
-
+/* The files that define metrics may have been edited, so having any makes a difference. */
 bool serve_options_count_alike(const struct serve_options *a, const struct serve_options *b)
 {
-	const struct options *x = &a->shared, *y = &b->shared;
-
-	return same_request(&x->plan, &y->plan) && same_paths(&x->paths, &y->paths) &&
-	       cpuset_equal(&x->cpus, &y->cpus) && x->force_helper == y->force_helper &&
-	       x->no_scale == y->no_scale;
+	return !a->shared.plan.metric_files.len &&
+	       !options_differ(&a->shared, &b->shared, &syntax, OPTION_REOPEN);
 }
 
 int serve_options_check_reload(const struct serve_options *running,
 			       const struct serve_options *next, struct error *err)
 {
-	const char *changed = NULL;
+	const char *changed =
+		options_differ(&running->shared, &next->shared, &syntax, OPTION_RESTART);
 
-	if (running->listen.len != next->listen.len ||
-	    memcmp(&running->listen.socket, &next->listen.socket, next->listen.len) != 0)
-		changed = "--listen";
-	else if (!labels_equal(running->socket, next->socket))
-		changed = "--socket";
-	else if (!labels_equal(running->socket_group, next->socket_group))
-		changed = "--socket-group";
-	else if (!labels_equal(running->data_dir, next->data_dir))
-		changed = "--data-dir";
-	return changed ? error_usage(err, "changing %s takes a restart", changed) : 0;
+	return changed ? error_usage(err, "changing --%s takes a restart", changed) : 0;
 }

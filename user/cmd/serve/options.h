@@ -2,11 +2,12 @@
 #pragma once
 
 #include "cmd/options.h"
+#include "cmd/serve/config_file.h"
 #include "history/limits.h"
 #include "history/recent.h"
 #include "serve/listen.h"
 
-/* Defaults are filled in. Strings are borrowed from argv or from `words`. */
+/* Defaults are filled in. Strings are borrowed from argv or from `settings`. */
 struct serve_options {
 	struct options shared;
 	const char *config, *cadvisor_config;
@@ -27,7 +28,7 @@ struct serve_options {
 	unsigned int schemas;
 	uint64_t max_series, linger_ns, window_ns;
 
-	struct strings words; /* the file's settings, as a command line has them */
+	struct settings settings;
 };
 
 /*

@@ -4,131 +4,86 @@
 
 #include "cmd/command_word.h"
 #include "cmd/commands.h"
+#include "cmd/perf_options.h"
 #include "cmd/stat/run.h"
 
-enum {
-	KEY_METRIC_ONLY = OPTION_KEY_OWN,
-	KEY_SUMMARY,
-	KEY_NO_CSV_SUMMARY,
-	KEY_INTERVAL_CLEAR,
-	KEY_APPEND,
-	KEY_LOG_FD,
-	KEY_NO_BIG_NUM,
-	KEY_TABLE,
-	KEY_PRE,
-	KEY_POST,
-};
 enum { MOST_RUNS = 100000 };
 
 static const char *const formats[] = { "table", "json", "csv", NULL };
 static stat_renderer *const renderers[] = { render_stat_table, render_stat_json, render_stat_csv };
 
-static const struct argp_option own_options[] = {
-	{ "detailed", 'd', NULL, 0, "Add cache events; -dd adds TLBs, and -ddd prefetches",
-	  HELP_EVENTS },
-	{ "null", 'n', NULL, 0, "Count no events, and only time the command", HELP_EVENTS },
-	{ "repeat", 'r', "N", 0,
-	  "Count N times, and give the mean and its spread; 0 is until Ctrl-C", HELP_RUNS },
-	{ "table", KEY_TABLE, NULL, 0, "With -r, list the time of each run", HELP_RUNS },
-	{ "pre", KEY_PRE, "COMMAND", 0, "Run this shell command before each run, uncounted",
-	  HELP_RUNS },
-	{ "post", KEY_POST, "COMMAND", 0, "Run this shell command after each run, uncounted",
-	  HELP_RUNS },
-	{ "sync", 'S', NULL, 0, "Write dirty data to disk before each run", HELP_RUNS },
-	{ "field-separator", 'x', "SEP", 0, "perf's CSV layout, with SEP between fields",
-	  HELP_OUTPUT },
-	{ "json-output", 'j', NULL, 0, "perf's JSON layout", HELP_OUTPUT },
-	{ "metric-only", KEY_METRIC_ONLY, NULL, 0, "Show the metrics, and not the events",
-	  HELP_OUTPUT },
-	{ "summary", KEY_SUMMARY, NULL, 0, "With -I, end with the sum of all intervals",
-	  HELP_OUTPUT },
-	{ "no-csv-summary", KEY_NO_CSV_SUMMARY, NULL, 0,
-	  "With -x, leave 'summary' out of the sum's lines", HELP_OUTPUT },
-	{ "interval-clear", KEY_INTERVAL_CLEAR, NULL, 0,
-	  "With -I, clear the terminal before each report", HELP_OUTPUT },
-	{ "append", KEY_APPEND, NULL, 0, "With -o, add to the end of the file", HELP_OUTPUT },
-	{ "log-fd", KEY_LOG_FD, "FD", 0, "Write the report to this file descriptor", HELP_OUTPUT },
-	{ "big-num", 'B', NULL, 0, "Put commas in a command's counts: 1,234,567", HELP_OUTPUT },
-	{ "no-big-num", KEY_NO_BIG_NUM, NULL, OPTION_HIDDEN, NULL, 0 },
-	{ 0 },
-};
-
-struct stat_options {
+typedef struct stat_options {
+	struct options shared;
 	struct stat_job job;
-	size_t detail; /* how many times -d was given */
-	bool null;
-};
+	unsigned int detail; /* how many times -d was given */
+	bool null, perf_json;
+} option_owner;
 
-static int choose_perf_format(struct stat_job *job, stat_renderer *render, struct error *err)
+static int take_runs(const struct option_use *use)
 {
-	if (job->render && job->render != render)
-		return error_usage(err, "choose either -x or -j");
-	job->render = render;
-	return 0;
-}
+	unsigned int *runs = use->field;
+	int ret = option_number(use);
 
-static void set_flag(struct stat_options *own, int key)
-{
-	struct stat_job *job = &own->job;
-
-	own->detail += key == 'd';
-	own->null |= key == 'n';
-	job->hooks.sync |= key == 'S';
-	job->lists_runs |= key == KEY_TABLE;
-	job->summary |= key == KEY_SUMMARY;
-	job->clears |= key == KEY_INTERVAL_CLEAR;
-	job->appends |= key == KEY_APPEND;
-	job->style.metrics_only |= key == KEY_METRIC_ONLY;
-	job->style.unmarked_summary |= key == KEY_NO_CSV_SUMMARY;
-	if (key == 'B' || key == KEY_NO_BIG_NUM)
-		job->style.grouped_digits = key == 'B';
-}
-
-/* It is checked now, before a descriptor of our own can take its number. */
-static int parse_log_fd(struct stat_job *job, const char *arg, struct error *err)
-{
-	uint64_t fd = 0;
-	int ret = option_number("--log-fd", arg, 1, INT_MAX, &fd, err);
-
-	job->log_fd = (int)fd;
-	if (!ret && fcntl(job->log_fd, F_GETFD) < 0)
-		return error_usage(err,
-				   "descriptor %d is not open; open it in the shell, as in %d>FILE",
-				   job->log_fd, job->log_fd);
+	*runs = *runs ?: UINT_MAX;
 	return ret;
 }
 
-static int parse_own(void *own, int key, const char *arg, struct error *err)
+static int take_separator(const struct option_use *use)
 {
-	struct stat_job *job = &((struct stat_options *)own)->job;
-	uint64_t runs = 0;
-	int ret;
-
-	switch (key) {
-	case 'r':
-		ret = option_number("-r", arg, 0, MOST_RUNS, &runs, err);
-		job->runs = runs ?: UINT_MAX;
-		return ret;
-	case 'x':
-		if (!*arg || strpbrk(arg, "\"\r\n"))
-			return error_usage(err, "-x takes a separator such as ',' or ';'");
-		job->style.separator = strcmp(arg, "\\t") == 0 ? "\t" : arg;
-		return choose_perf_format(job, render_perf_csv, err);
-	case 'j':
-		return choose_perf_format(job, render_perf_json, err);
-	case KEY_LOG_FD:
-		return parse_log_fd(job, arg, err);
-	case KEY_PRE:
-		job->hooks.pre = arg;
-		return 0;
-	case KEY_POST:
-		job->hooks.post = arg;
-		return 0;
-	default:
-		set_flag(own, key);
-		return 0;
-	}
+	if (!*use->value || strpbrk(use->value, "\"\r\n"))
+		return error_usage(use->err, "-x takes a separator such as ',' or ';'");
+	*(const char **)use->field = strcmp(use->value, "\\t") == 0 ? "\t" : use->value;
+	return 0;
 }
+
+/* It is checked now, before a descriptor of our own can take its number. */
+static int take_log_fd(const struct option_use *use)
+{
+	int ret = option_number(use), fd = *(int *)use->field;
+
+	if (!ret && fcntl(fd, F_GETFD) < 0)
+		return error_usage(use->err,
+				   "descriptor %d is not open; open it in the shell, as in %d>FILE",
+				   fd, fd);
+	return ret;
+}
+
+static const struct option_spec own_options[] = {
+	{ "detailed", 'd', NULL, HELP_EVENTS,
+	  "Add cache events; -dd adds TLBs, and -ddd prefetches", AS(option_count, detail) },
+	{ "null", 'n', NULL, HELP_EVENTS, "Count no events, and only time the command",
+	  AS_SWITCH(null, true) },
+	{ "repeat", 'r', "N", HELP_RUNS,
+	  "Count N times, and give the mean and its spread; 0 is until Ctrl-C",
+	  AS(take_runs, job.runs), .max = MOST_RUNS },
+	{ "table", 0, NULL, HELP_RUNS, "With -r, list the time of each run",
+	  AS_SWITCH(job.lists_runs, true) },
+	{ "pre", 0, "COMMAND", HELP_RUNS, "Run this shell command before each run, uncounted",
+	  AS_TEXT(job.hooks.pre) },
+	{ "post", 0, "COMMAND", HELP_RUNS, "Run this shell command after each run, uncounted",
+	  AS_TEXT(job.hooks.post) },
+	{ "sync", 'S', NULL, HELP_RUNS, "Write dirty data to disk before each run",
+	  AS_SWITCH(job.hooks.sync, true) },
+	{ "field-separator", 'x', "SEP", HELP_OUTPUT, "perf's CSV layout, with SEP between fields",
+	  AS(take_separator, job.style.separator) },
+	{ "json-output", 'j', NULL, HELP_OUTPUT, "perf's JSON layout", AS_SWITCH(perf_json, true) },
+	{ "metric-only", 0, NULL, HELP_OUTPUT, "Show the metrics, and not the events",
+	  AS_SWITCH(job.style.metrics_only, true) },
+	{ "summary", 0, NULL, HELP_OUTPUT, "With -I, end with the sum of all intervals",
+	  AS_SWITCH(job.summary, true) },
+	{ "no-csv-summary", 0, NULL, HELP_OUTPUT, "With -x, leave 'summary' out of the sum's lines",
+	  AS_SWITCH(job.style.unmarked_summary, true) },
+	{ "interval-clear", 0, NULL, HELP_OUTPUT, "With -I, clear the terminal before each report",
+	  AS_SWITCH(job.clears, true) },
+	{ "append", 0, NULL, HELP_OUTPUT, "With -o, add to the end of the file",
+	  AS_SWITCH(job.appends, true) },
+	{ "log-fd", 0, "FD", HELP_OUTPUT, "Write the report to this file descriptor",
+	  AS(take_log_fd, job.log_fd), .min = 1, .max = INT_MAX },
+	{ "big-num", 'B', NULL, HELP_OUTPUT, "Put commas in a command's counts: 1,234,567",
+	  AS_SWITCH(job.style.grouped_digits, true) },
+	{ "no-big-num", AS_SWITCH(job.style.grouped_digits, false) },
+	{ 0 },
+};
 
 static const struct syntax syntax = {
 	.name = "stat",
@@ -149,7 +104,6 @@ static const struct syntax syntax = {
 	.perf = perf_stat_options,
 	.formats = formats,
 	.own = own_options,
-	.parse_own = parse_own,
 };
 
 /* With no events named, the view also says whether a cgroup is held back. */
@@ -210,9 +164,13 @@ static int check_command(const struct stat_job *job, const char *word)
 static int run(struct stat_options *own, struct options *options, struct error *err)
 {
 	struct stat_job *job = &own->job;
-	int ret = check_command(job, options->arguments[0]);
+	int ret;
 
-	ret = ret ?: choose_events(own, &options->plan, err) ?: stat_job_prepare(job, options, err);
+	if (job->style.separator && own->perf_json)
+		return error_usage(err, "choose either -x or -j");
+	if (job->style.separator || own->perf_json)
+		job->render = own->perf_json ? render_perf_json : render_perf_csv;
+	ret = check_command(job, options->arguments[0]) ?: choose_events(own, &options->plan, err) ?: stat_job_prepare(job, options, err);
 	if (ret)
 		return ret;
 	if (!job->render && !job->style.one_command && !options->listed.len &&
@@ -227,14 +185,13 @@ static int run(struct stat_options *own, struct options *options, struct error *
 
 int cmd_stat(int argc, char **argv, struct error *err)
 {
-	struct stat_options own = { 0 };
-	struct options options;
-	int ret = options_parse(&options, &syntax, &own, argc, argv, err);
+	option_owner own = { .shared = options_defaults() };
+	int ret = options_parse(&own.shared, &syntax, argc, argv, err);
 
 	if (!ret)
-		ret = run(&own, &options, err);
+		ret = run(&own, &own.shared, err);
 	else if (ret == OPTIONS_DONE)
 		ret = 0;
-	options_free(&options);
+	options_free(&own.shared);
 	return ret;
 }
