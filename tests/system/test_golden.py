@@ -233,9 +233,9 @@ def layout(text):
         "RECORDED -G / -e cycles -I 2s",
         "RECORDED -G / -e cycles -I 2s --per-socket",
         *(f"RECORDED -G / -e cycles {place}" for place in PLACES),
-        "RECORDED --pod postgres-0 --group-by pod -e throttled-time,memory-usage,cpu-limit",
-        f"RECORDED -G / -M cpus {MINE}",
-        f"RECORDED -G / -M cpus {MINE} --metric-only",
+        "RECORDED --since 2026-03-01T02:00:00Z --pod postgres-0 --group-by pod -e throttled-time,memory-usage,cpu-limit",
+        f"LIVE -M cpus {MINE}",
+        f"LIVE -M cpus {MINE} --metric-only",
         "LIVE -e cpu-clock,cs,faults:u,duration_time",
         "LIVE -e cpu-clock,cs -r 2",
         "LIVE -e software/config=99/",
@@ -258,6 +258,10 @@ def test_the_stream_of_the_report(options):
     assert_lines("streams", options, streams)
 
 
+# These take multiplexing, or a wait of over 10 ms.
+SELDOM = ["cgperf_event_coverage_ratio", "cgperf_uncore_event_coverage_ratio", "cgperf_cpu_long_wait_seconds_total"]
+
+
 def series_facts(page):
     """A series has all of its labels' names, since one more makes another series."""
     types = dict(re.findall(r"^# TYPE (\S+) (\S+)", page.text, re.M))
@@ -266,7 +270,7 @@ def series_facts(page):
     for name, labels, _ in page.samples:
         # Other events and causes may have no series until they are first above 0.
         certain = name != "cgperf_events_total" or labels["event"] in ("page-faults", "context-switches")
-        if certain and labels.get("cause", "self") in ("self", "neighbour"):
+        if certain and name not in SELDOM and labels.get("cause", "self") in ("self", "neighbour"):
             facts |= {(name, types.get(name, "part")), (name, "{" + ",".join(sorted(labels)) + "}")}
             facts |= {(name, f"{key}={labels[key]}") for key in kept if key in labels}
             facts |= {(name, f"cgroup={labels['cgroup']}")} if labels.get("cgroup") in ("[idle]", "[lost]") else set()
@@ -289,10 +293,9 @@ def test_series_of_uncore_events(tmp_path, uncore):
         assert_facts("series", "uncore", {fact for fact in series_facts(collector.scrape()) if "uncore" in fact[0]})
 
 
-def test_series_of_multiplexed_events_keep_their_names():
-    """Without a PMU nothing is multiplexed, so this can only look for the names in the program."""
-    program = CGPERF.read_bytes()
-    assert b"cgperf_event_coverage_ratio" in program and b"cgperf_uncore_event_coverage_ratio" in program
+@pytest.mark.parametrize("name", SELDOM)
+def test_series_that_are_seldom_exported_keep_their_names(name):
+    assert name.encode() in CGPERF.read_bytes()
 
 
 def test_routes(tmp_path):
