@@ -140,6 +140,8 @@ __noinline int note_migration(__u32 cpu, __u64 address, __u32 to, __u32 is_unlis
 		open_turn(waiter, seen.turn, 0, seen.delay);
 	else if (waiter->since)
 		here = now - smaller(waiter->since, now);
+	if (is_held_until_now(waiter->held_until, BPF_CORE_READ(task, se.cfs_rq, rq, curr, prio)))
+		waiter->held_until = now;
 	waiter->since = waiter->throttled = 0;
 	waiter->delay = seen.delay;
 	in_order();

@@ -44,6 +44,13 @@ __noinline __u64 end_of_hold(__u64 address)
 	return is_real_time_held(task) ? HELD_FOR_UNKNOWN : 0;
 }
 
+/* Its timer can be late, and only another deadline task can keep it waiting after that has fired.
+ */
+static __always_inline bool is_held_until_now(__u64 until, int priority_of_running)
+{
+	return until && until != HELD_FOR_UNKNOWN && priority_of_running >= 0;
+}
+
 __noinline __u64 key_of_hold(__u64 task, __u64 until)
 {
 	return until == HELD_FOR_UNKNOWN
@@ -170,9 +177,7 @@ static __always_inline void end_wait(const struct cpu_state *state, __u32 cpu,
 		return;
 	if (!was_seen)
 		doubt_unseen_wait(wait, line);
-	/* Only a deadline task can keep another waiting once its hold ends, and timers can be late.
-	 */
-	if (wait->held_until && wait->held_until != HELD_FOR_UNKNOWN && prev->prio >= 0)
+	if (is_held_until_now(wait->held_until, prev->prio))
 		wait->held_until = wait->now;
 	if (!wait->queued || wait->queued > wait->now)
 		return;

@@ -51,8 +51,8 @@ LIVE_TEST(a_deadline_task_waits_for_its_own_budget_and_not_for_the_hog)
 	json_t *row;
 
 	make_cgroups(t, "deadline hog");
-	watch(t, &scene, ms, "in=$DIR/deadline,budget=10000 in=$DIR/hog in=$DIR/hog");
-	row = victim(t, &scene, "deadline", scene.tasks[0].waited);
+	watch(t, &scene, ms, "in=$DIR/hog in=$DIR/hog in=$DIR/deadline,budget=10000");
+	row = victim(t, &scene, "deadline", scene.tasks[2].waited);
 	assert_near(number(row, "wait"), 0.9 * ms * NS_PER_MS, 120 * NS_PER_MS);
 	assert_true(time_of(row, "throttled", "deadline") > 0.9 * number(row, "wait"));
 }

@@ -257,6 +257,22 @@ TEST(a_deadline_task_waits_for_its_budget_and_then_for_other_deadline_tasks)
 	}
 }
 
+TEST(a_deadline_task_that_migrates_after_a_late_timer_blames_no_hog)
+{
+	set_scene();
+	victim->prio = -1;
+	fake_switch(victim, PREEMPTED);
+	victim->dl = (struct sched_dl_entity){ .deadline = fake_run_queue()->clock + MS,
+					       .dl_throttled = 1 };
+	fake_switch(hog, PREEMPTED);
+	pass(90);
+	victim->dl.dl_throttled = 0;
+	fake_use_cpu(1);
+	fake_migrate(victim);
+	run_victim_and_take();
+	assert_int_equal(waited(VICTIM, KEY_THROTTLED | VICTIM), 90 * MS);
+}
+
 TEST(a_throttled_real_time_task_blames_no_neighbour)
 {
 	set_scene();
@@ -477,6 +493,7 @@ int main(void)
 		cmocka_unit_test(starved_deadline_and_sched_ext_tasks_wait_in_every_interval),
 		cmocka_unit_test(
 			a_deadline_task_waits_for_its_budget_and_then_for_other_deadline_tasks),
+		cmocka_unit_test(a_deadline_task_that_migrates_after_a_late_timer_blames_no_hog),
 		cmocka_unit_test(a_throttled_real_time_task_blames_no_neighbour),
 		cmocka_unit_test(a_cpu_that_goes_idle_while_a_task_waits_is_not_waking_up),
 		cmocka_unit_test(an_idle_cpu_is_the_cause_unless_the_scheduler_may_keep_it_idle),

@@ -187,7 +187,8 @@ static void start(struct task *task, const cpu_set_t *all)
 	pid_t pid;
 
 	/* The tasks that have started must not hold up the start of the others. */
-	sched_setscheduler(0, SCHED_FIFO | (task->fifo ? 0 : SCHED_RESET_ON_FORK),
+	sched_setscheduler(0,
+			   SCHED_FIFO | (task->fifo || task->budget_ns ? 0 : SCHED_RESET_ON_FORK),
 			   &(struct sched_param){ TOP_PRIORITY });
 	if (task->cpu >= 0)
 		pin_to(task->cpu);
