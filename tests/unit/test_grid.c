@@ -38,12 +38,12 @@ static void add_row(struct grid *grid, const char *const *cells)
 /* In full it is 38 wide, of which the name takes 12. */
 static struct grid sample(struct grid grid, const char *name)
 {
-	grid_column(&grid, (struct grid_column){ GRID_NAME, .title = "NAME" });
-	grid_column(&grid, (struct grid_column){ .title = "switches", .short_title = "sw" });
-	grid_column(&grid, (struct grid_column){ .title = "A", .drop = 2 });
-	grid_column(&grid, (struct grid_column){ .title = "B", .drop = 1 });
-	grid_column(&grid, (struct grid_column){ .title = "R", .drop = GRID_SPARE });
-	grid_column(&grid, (struct grid_column){ .title = "S", .drop = GRID_SPARE });
+	grid_column(&grid, GRID_NAME, .title = "NAME");
+	grid_column(&grid, .title = "switches", .short_title = "sw");
+	grid_column(&grid, .title = "A", .drop = 2);
+	grid_column(&grid, .title = "B", .drop = 1);
+	grid_column(&grid, .title = "R", .drop = GRID_SPARE);
+	grid_column(&grid, .title = "S", .drop = GRID_SPARE);
 	ROW(&grid, name, "1", "22", "33", "44", "55");
 	return grid;
 }
@@ -82,10 +82,10 @@ TEST(figures_with_no_room_are_folded_below)
 {
 	struct grid grid = { .room = 14, .narrowest = 8, .folds = true };
 
-	grid_column(&grid, (struct grid_column){ GRID_NAME, .title = "NAME" });
-	grid_column(&grid, (struct grid_column){ .title = "A" });
-	grid_column(&grid, (struct grid_column){ .title = "B" });
-	grid_column(&grid, (struct grid_column){ .title = "C" });
+	grid_column(&grid, GRID_NAME, .title = "NAME");
+	grid_column(&grid, .title = "A");
+	grid_column(&grid, .title = "B");
+	grid_column(&grid, .title = "C");
 	ROW(&grid, "name", "111", "222", "3333333333");
 	expect(grid, "NAME    A    B\n"
 		     "name  111  222\n"
@@ -98,9 +98,9 @@ TEST(empty_columns_take_no_room_and_no_line_ends_in_blanks)
 {
 	struct grid grid = { .indent = 1 };
 
-	grid_column(&grid, (struct grid_column){ GRID_NAME, .least = 3 });
-	grid_column(&grid, (struct grid_column){ .kind = GRID_FIGURE });
-	grid_column(&grid, (struct grid_column){ .tight = true });
+	grid_column(&grid, GRID_NAME, .least = 3);
+	grid_column(&grid, .kind = GRID_FIGURE);
+	grid_column(&grid, .tight = true);
 	ROW(&grid, "a", "", "10");
 	ROW(&grid, "b", "", "");
 	grid_row(&grid);
@@ -114,8 +114,8 @@ TEST(long_text_pushes_its_own_line_and_prose_wraps)
 {
 	struct grid grid = { .room = 30 };
 
-	grid_column(&grid, (struct grid_column){ GRID_TEXT, .most = 4 });
-	grid_column(&grid, (struct grid_column){ .kind = GRID_PROSE });
+	grid_column(&grid, GRID_TEXT, .most = 4);
+	grid_column(&grid, .kind = GRID_PROSE);
 	ROW(&grid, "a", "one two three four five six");
 	ROW(&grid, "a-longer-name", "one two three four");
 	expect(grid, "a     one two three four five\n"
@@ -128,8 +128,8 @@ TEST(the_lines_of_a_tree_and_a_suffix_are_never_cut)
 {
 	struct grid grid = { .room = 19 };
 
-	grid_column(&grid, (struct grid_column){ .kind = GRID_NAME });
-	grid_column(&grid, (struct grid_column){ .kind = GRID_FIGURE });
+	grid_column(&grid, .kind = GRID_NAME);
+	grid_column(&grid, .kind = GRID_FIGURE);
 	grid_row(&grid);
 	tree_add_lines(&grid, STYLE_FAINT, (struct tree_position){ 3, 1 << 2 }, 2, false);
 	grid_cell(&grid, STYLE_PLAIN, "abcdefghijkl");
@@ -143,8 +143,8 @@ TEST(hostile_names_stay_text_and_only_styles_make_colours)
 	struct grid grid = { 0 };
 	char *text;
 
-	grid_column(&grid, (struct grid_column){ GRID_NAME, .title = "\a" });
-	grid_column(&grid, (struct grid_column){ .kind = GRID_FIGURE });
+	grid_column(&grid, GRID_NAME, .title = "\a");
+	grid_column(&grid, .kind = GRID_FIGURE);
 	grid_row(&grid);
 	grid_cell(&grid, STYLE_PLAIN, "\033[2J\n%s\xff\x7f");
 	grid_cell(&grid, STYLE_ALERT, "1");

@@ -1,6 +1,7 @@
 /* Allocation that cannot fail: without memory the process says so and aborts. */
 #pragma once
 
+#include <stdarg.h>
 #include <stdlib.h>
 
 #include "base/error.h"
@@ -15,3 +16,4 @@ NEVER_NULL void *xreallocarray(void *old, size_t count, size_t size);
 NEVER_NULL char *xstrdup(const char *text);
 NEVER_NULL char *xstrndup(const char *text, size_t len);
 NEVER_NULL PRINTF_LIKE(1) char *xasprintf(const char *format, ...);
+NEVER_NULL __attribute__((format(printf, 1, 0))) char *xvasprintf(const char *format, va_list args);

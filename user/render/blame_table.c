@@ -25,18 +25,17 @@ static void add_duration(struct grid *grid, uint64_t ns)
 /* On a narrow terminal the least telling figures go first, and then the middles of names. */
 static void add_columns(struct grid *grid, bool culprits)
 {
-	grid_column(grid, (struct grid_column){ GRID_NAME, .title = culprits ? "CULPRIT, VICTIMS"
-									     : "VICTIM, CAUSES" });
-	grid_column(grid, (struct grid_column){ .title = "WAIT" });
-	grid_column(grid, (struct grid_column){ .title = "OF TIME", .drop = 1 });
-	grid_column(grid, (struct grid_column){ .title = "SHARE" });
-	grid_column(grid, (struct grid_column){ .title = ">10ms" });
+	grid_column(grid, GRID_NAME, .title = culprits ? "CULPRIT, VICTIMS" : "VICTIM, CAUSES");
+	grid_column(grid, .title = "WAIT");
+	grid_column(grid, .title = "OF TIME", .drop = 1);
+	grid_column(grid, .title = "SHARE");
+	grid_column(grid, .title = ">10ms");
 	if (culprits)
 		return;
-	grid_column(grid, (struct grid_column){ .title = "WAITS", .drop = 2 });
-	grid_column(grid, (struct grid_column){ .title = "P50", .drop = 3 });
-	grid_column(grid, (struct grid_column){ .title = "P99" });
-	grid_column(grid, (struct grid_column){ .title = "MAX" });
+	grid_column(grid, .title = "WAITS", .drop = 2);
+	grid_column(grid, .title = "P50", .drop = 3);
+	grid_column(grid, .title = "P99");
+	grid_column(grid, .title = "MAX");
 }
 
 static void add_part(struct grid *grid, const char *indent, const char *name,

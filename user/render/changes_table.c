@@ -128,7 +128,7 @@ static void choose_others(struct table *table, bool metrics_only)
 /* The last columns give way to the names, which are shortened only after that. */
 static void add_other_column(struct grid *grid, const char *title)
 {
-	grid_column(grid, (struct grid_column){ .title = title, .drop = (int)grid->columns.len });
+	grid_column(grid, .title = title, .drop = (int)grid->columns.len);
 }
 
 static void add_columns(struct table *table)
@@ -136,9 +136,9 @@ static void add_columns(struct table *table)
 	static const char *const key_titles[] = { "BEFORE", "NOW", "CHANGE", "" };
 	struct grid *grid = &table->grid;
 
-	grid_column(grid, (struct grid_column){ GRID_NAME, .title = "NAME" });
+	grid_column(grid, GRID_NAME, .title = "NAME");
 	for (size_t i = 0; i < ARRAY_SIZE(key_titles); i++)
-		grid_column(grid, (struct grid_column){ .title = key_titles[i] });
+		grid_column(grid, .title = key_titles[i]);
 	vec_each(heading, &table->others)
 		add_other_column(grid, short_name(table->changes->now->headings[*heading].name));
 	if (has_p99(table->changes)) {

@@ -41,7 +41,7 @@ static struct grid_piece make_heading(struct grid *grid, const struct grid_colum
 	return piece;
 }
 
-size_t grid_column(struct grid *grid, struct grid_column column)
+size_t grid_add_column(struct grid *grid, struct grid_column column)
 {
 	column.heading = make_heading(grid, &column, column.title ?: "");
 	column.short_heading =
@@ -86,8 +86,7 @@ void grid_format(struct grid *grid, enum style style, const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		out_of_memory();
+	text = xvasprintf(format, args);
 	va_end(args);
 	grid_cell(grid, style, text);
 	free(text);

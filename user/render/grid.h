@@ -61,8 +61,9 @@ struct grid {
 	struct arena texts;
 };
 
-/* Returns its index. */
-size_t grid_column(struct grid *grid, struct grid_column column);
+/* Takes the fields of a struct grid_column, and returns its index. */
+#define grid_column(grid, ...) grid_add_column(grid, (struct grid_column){ __VA_ARGS__ })
+size_t grid_add_column(struct grid *grid, struct grid_column column);
 
 /* A row may have fewer cells than there are columns. */
 void grid_row(struct grid *grid);

@@ -20,9 +20,8 @@ static void print_text(FILE *file, const char *untrusted)
 static void add_named_columns(struct grid *grid, size_t name_width)
 {
 	grid->indent = INDENT;
-	grid_column(grid, (struct grid_column){ GRID_TEXT, .least = name_width, .most = name_width,
-						.tight = true });
-	grid_column(grid, (struct grid_column){ .kind = GRID_TEXT });
+	grid_column(grid, GRID_TEXT, .least = name_width, .most = name_width, .tight = true);
+	grid_column(grid, .kind = GRID_TEXT);
 }
 
 static size_t wider(size_t width, const char *name)
@@ -35,7 +34,7 @@ static void print_counters(const struct output *output, const struct plan *plan,
 {
 	struct grid grid = { 0 };
 
-	grid_column(&grid, (struct grid_column){ GRID_TEXT, .least = COUNTER_WIDTH });
+	grid_column(&grid, GRID_TEXT, .least = COUNTER_WIDTH);
 	add_named_columns(&grid, name_width);
 	vec_each(counter, &group->counters) {
 		char config1[32] = "";
@@ -56,8 +55,8 @@ static void print_reason(const struct output *output, const char *reason)
 {
 	struct grid grid = { output->width ?: DEFAULT_WIDTH, .indent = INDENT };
 
-	grid_column(&grid, (struct grid_column){ GRID_TEXT, .least = COUNTER_WIDTH });
-	grid_column(&grid, (struct grid_column){ GRID_PROSE, .tight = true });
+	grid_column(&grid, GRID_TEXT, .least = COUNTER_WIDTH);
+	grid_column(&grid, GRID_PROSE, .tight = true);
 	grid_row(&grid);
 	grid_cell(&grid, STYLE_PLAIN, "for");
 	grid_cell(&grid, STYLE_PLAIN, reason);

@@ -34,11 +34,10 @@ static void add_columns(struct table *table, size_t figures, bool grouped)
 	*grid = (struct grid){ table->output->width, .indent = grouped,
 			       .narrowest = NAME_WIDTH_MIN };
 	for (size_t i = 0; i < figures; i++)
-		grid_column(grid, (struct grid_column){ .least = PERCENT_WIDTH - (i > 0),
-							.tight = !grouped || i % GROUP });
+		grid_column(grid, .least = PERCENT_WIDTH - (i > 0), .tight = !grouped || i % GROUP);
 	for (int i = 1; i < keys[SORT_COMM] + keys[SORT_DSO] + keys[SORT_SYMBOL]; i++)
-		grid_column(grid, (struct grid_column){ GRID_NAME, .most = COLUMN_WIDTH_MAX });
-	grid->elastic = grid_column(grid, (struct grid_column){ .kind = GRID_NAME });
+		grid_column(grid, GRID_NAME, .most = COLUMN_WIDTH_MAX);
+	grid->elastic = grid_column(grid, .kind = GRID_NAME);
 }
 
 static void add_names(struct table *table, enum style style, const char *const *names)
@@ -160,8 +159,8 @@ static void print_sites(struct table *table)
 	struct sites sites = sites_of(section->stacks, section->stack_count);
 	struct grid grid = { table->output->width, .elastic = 1, .narrowest = NAME_WIDTH_MIN };
 
-	grid_column(&grid, (struct grid_column){ .title = "BLOCKED", .least = PERCENT_WIDTH });
-	grid_column(&grid, (struct grid_column){ GRID_NAME, .title = "IN" });
+	grid_column(&grid, .title = "BLOCKED", .least = PERCENT_WIDTH);
+	grid_column(&grid, GRID_NAME, .title = "IN");
 	for (size_t i = 0; i < sites.len && i < SECTION_HOTTEST; i++) {
 		const struct site *site = &sites.at[i];
 

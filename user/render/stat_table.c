@@ -95,9 +95,8 @@ static void add_column(struct table *table, size_t figure)
 
 	if (!is_shown(table, figure))
 		return;
-	grid_column(&table->grid, (struct grid_column){ .title = name,
-							.short_title = short_name(name),
-							.drop = drop_priority(table, figure) });
+	grid_column(&table->grid, .title = name, .short_title = short_name(name),
+		    .drop = drop_priority(table, figure));
 	vec_push(&table->figures, figure);
 }
 
@@ -133,8 +132,7 @@ static void add_name_column(struct table *table)
 
 	for (char *at = title; *at; at++)
 		*at = (char)toupper(*at);
-	table->grid.elastic =
-		grid_column(&table->grid, (struct grid_column){ GRID_NAME, .title = title });
+	table->grid.elastic = grid_column(&table->grid, GRID_NAME, .title = title);
 	free(title);
 }
 
@@ -158,7 +156,7 @@ static size_t add_place_column(struct table *table)
 		if (row->place->kind != PLACE_ALL)
 			width = MAX(width, MAX(strlen(row->place->name), strlen("PLACE")) + 2);
 	if (width)
-		grid_column(&table->grid, (struct grid_column){ GRID_TEXT, .title = "PLACE" });
+		grid_column(&table->grid, GRID_TEXT, .title = "PLACE");
 	return width;
 }
 
@@ -239,13 +237,13 @@ static void put_list(struct table *table)
 	struct grid title = { .room = table->output->width };
 
 	if (!table->style->one_command) {
-		grid_column(&title, (struct grid_column){ .kind = GRID_NAME });
+		grid_column(&title, .kind = GRID_NAME);
 		grid_row(&title);
 		add_name(table, &title, STYLE_STRONG, &report->rows.at[0]);
 		grid_print(&title, table->output);
 	}
-	grid_column(&table->grid, (struct grid_column){ .least = LIST_FIGURE_WIDTH });
-	grid_column(&table->grid, (struct grid_column){ .kind = GRID_TEXT });
+	grid_column(&table->grid, .least = LIST_FIGURE_WIDTH);
+	grid_column(&table->grid, .kind = GRID_TEXT);
 	for (size_t i = 0; i < report->events + report->metrics; i++)
 		if (is_shown(table, i))
 			add_list_line(table, &report->rows.at[0], i);

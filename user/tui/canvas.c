@@ -111,8 +111,7 @@ void pen_format(struct pen *pen, enum style style, const char *format, ...)
 	char *text;
 
 	va_start(args, format);
-	if (vasprintf(&text, format, args) < 0)
-		out_of_memory();
+	text = xvasprintf(format, args);
 	va_end(args);
 	pen_text(pen, style, text);
 	free(text);

@@ -10,8 +10,7 @@
 enum { NAME_LEAST = 26, NAME_MOST = 60, NAMESPACE_WIDTH = 18, IMAGE_LEAST = 20 };
 enum { CAUSE_LEAST = 12, CAUSE_MOST = 30 };
 
-/* Widths do not depend on the cells, so columns stay put and only rows on the screen are spelled.
- */
+/* It is fitted before it has rows, so columns stay put, and only rows in sight are spelled. */
 struct table {
 	struct view *view;
 	struct grid grid;
@@ -28,11 +27,10 @@ static bool any_line_has(const struct view *view, enum label label)
 	return false;
 }
 
-static size_t add_column(struct table *table, struct grid_column column)
+static size_t add_text_column(struct table *table, const char *title, size_t width, int drop)
 {
-	column.title_style = column.title_style ?: STYLE_HEADING;
-	column.most = column.least;
-	return grid_column(&table->grid, column);
+	return grid_column(&table->grid, GRID_NAME, title, .title_style = STYLE_HEADING,
+			   .least = width, .drop = drop);
 }
 
 static bool has_column(const struct view *view, const struct field *field)
@@ -50,16 +48,11 @@ static void add_field_column(struct table *table, const struct field *field, con
 	size_t cause = MIN(MAX(table->grid.room / 7, CAUSE_LEAST), CAUSE_MOST);
 	char *title = xasprintf("%s%s", sorted ? arrow : "", field->title);
 
-	add_column(table,
-		   (struct grid_column){ .title = title,
-					 .title_style = sorted ? STYLE_SORTED : STYLE_HEADING,
-					 .least = field->width,
-					 .tight = true,
-					 .drop = drop });
+	grid_column(&table->grid, .title = title,
+		    .title_style = sorted ? STYLE_SORTED : STYLE_HEADING, .least = field->width,
+		    .tight = true, .drop = drop);
 	if (field == table->before_cause)
-		table->cause =
-			add_column(table, (struct grid_column){ GRID_NAME, "CAUSE", .least = cause,
-								.drop = drop + 1 });
+		table->cause = add_text_column(table, "CAUSE", cause, drop + 1);
 	free(title);
 }
 
@@ -71,27 +64,22 @@ static void add_columns(struct table *table, const struct glyphs *glyphs)
 	size_t place = strlen("PLACE");
 	char *title = xasprintf("NAME%s", view->sort ? "" : arrow);
 
-	add_column(table, (struct grid_column){ GRID_NAME, title, .least = name,
-						.title_style = view->sort ? STYLE_HEADING
-									  : STYLE_SORTED });
+	grid_column(&table->grid, GRID_NAME, title, .least = name,
+		    .title_style = view->sort ? STYLE_HEADING : STYLE_SORTED);
 	free(title);
 	if (view->places != PLACE_ALL) {
 		vec_each(each, &view->tally->places.list)
 			place = MAX(place, strlen(each->name));
-		add_column(table, (struct grid_column){ GRID_NAME, "PLACE", .least = place,
-							.tight = true });
+		grid_column(&table->grid, GRID_NAME, "PLACE", .title_style = STYLE_HEADING,
+			    .least = place, .tight = true);
 	}
 	vec_each(field, &view->fields)
 		if (has_column(view, field))
 			add_field_column(table, field, arrow);
 	if (any_line_has(view, LABEL_NAMESPACE))
-		table->namespace = add_column(table, (struct grid_column){ GRID_NAME, "NAMESPACE",
-									   .least = NAMESPACE_WIDTH,
-									   .drop = GRID_SPARE });
+		table->namespace = add_text_column(table, "NAMESPACE", NAMESPACE_WIDTH, GRID_SPARE);
 	if (any_line_has(view, LABEL_IMAGE))
-		table->image = add_column(table, (struct grid_column){ GRID_NAME, "IMAGE",
-								       .least = IMAGE_LEAST,
-								       .drop = GRID_SPARE + 1 });
+		table->image = add_text_column(table, "IMAGE", IMAGE_LEAST, GRID_SPARE + 1);
 }
 
 static bool is_shown(const struct table *table, size_t column)

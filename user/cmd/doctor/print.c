@@ -10,7 +10,7 @@ enum { NAME_WIDTH = 13, VERDICT_WIDTH = 8, NUMBER_WIDTH = 13 };
 
 static void add_column(struct grid *grid, enum grid_kind kind, const char *title, size_t least)
 {
-	grid_column(grid, (struct grid_column){ kind, title, .least = least, .tight = true });
+	grid_column(grid, kind, title, .least = least, .tight = true);
 }
 
 static void start_row(struct grid *grid, const char *name, enum verdict verdict)

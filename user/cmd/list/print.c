@@ -55,15 +55,12 @@ static void print_items(const struct output *output, enum listing_kind kind,
 	struct grid grid = { .room = output->width };
 	const char *last_reason = "";
 
-	grid_column(&grid,
-		    (struct grid_column){ GRID_TEXT, kinds[kind].heading, .most = NAME_WIDTH_MAX });
-	grid_column(&grid, (struct grid_column){ GRID_TEXT, .title = "HERE" });
+	grid_column(&grid, GRID_TEXT, kinds[kind].heading, .most = NAME_WIDTH_MAX);
+	grid_column(&grid, GRID_TEXT, .title = "HERE");
 	if (kind == LISTING_EVENTS)
-		grid_column(&grid, (struct grid_column){ GRID_TEXT, "SOURCE", .least = SOURCE_WIDTH,
-							 .most = SOURCE_WIDTH });
-	grid_column(&grid, (struct grid_column){ GRID_PROSE, .title = kind == LISTING_GROUPS
-									      ? "METRICS"
-									      : "DESCRIPTION" });
+		grid_column(&grid, GRID_TEXT, "SOURCE", .least = SOURCE_WIDTH,
+			    .most = SOURCE_WIDTH);
+	grid_column(&grid, GRID_PROSE, .title = kind == LISTING_GROUPS ? "METRICS" : "DESCRIPTION");
 	vec_each(item, items) {
 		const char *reason = item->unsupported ? item->unsupported : "";
 		char *text = describe(kind, item, strcmp(reason, last_reason) != 0);
@@ -140,8 +137,8 @@ void render_cgroups_table(const struct output *output, const struct listed_cgrou
 
 	if (!cgroups->len)
 		return;
-	grid_column(&grid, (struct grid_column){ GRID_TEXT, "CGROUP", .most = NAME_WIDTH_MAX });
-	grid_column(&grid, (struct grid_column){ GRID_PROSE, .title = "LABELS" });
+	grid_column(&grid, GRID_TEXT, "CGROUP", .most = NAME_WIDTH_MAX);
+	grid_column(&grid, GRID_PROSE, .title = "LABELS");
 	vec_each(cgroup, cgroups) {
 		char *text = xstrdup("");
 
