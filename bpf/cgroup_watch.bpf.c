@@ -16,10 +16,10 @@ __u64 incomplete; /* notices that lacked a name or were not sent */
 __u64 orphans;	  /* new cgroups of which not even the parent was sent */
 struct cgroup_notice notice;
 
-/* The last quarter of the ring is kept for parents, which take 32 bytes each. */
+/* The end of the ring is kept for 8,192 parents, which take 40 bytes each. */
 static __always_inline bool is_nearly_full(void)
 {
-	return bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) > CGROUP_RING_BYTES / 4 * 3;
+	return bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) > CGROUP_RING_BYTES / 16 * 11;
 }
 
 static __always_inline bool send(__u64 size)
@@ -27,6 +27,7 @@ static __always_inline bool send(__u64 size)
 	/* User space reads the ring before it needs a name, so it is woken only to make room. */
 	bool filling = bpf_ringbuf_query(&notices, BPF_RB_AVAIL_DATA) > CGROUP_RING_BYTES / 4;
 
+	notice.time_ns = bpf_ktime_get_ns();
 	return !bpf_ringbuf_output(&notices, &notice, size,
 				   filling ? BPF_RB_FORCE_WAKEUP : BPF_RB_NO_WAKEUP);
 }

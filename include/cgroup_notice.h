@@ -10,6 +10,6 @@ enum { CGROUP_RING_BYTES = 1 << 20, CGROUP_NAME_BYTES = 1024 };
  * it is too long or the ring is nearly full: the parent alone lets counts reach every ancestor.
  */
 struct cgroup_notice {
-	__u64 id, parent;
+	__u64 id, parent, time_ns;
 	char name[CGROUP_NAME_BYTES];
 };

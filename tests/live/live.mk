@@ -3,10 +3,10 @@
 LIVE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/live/test_*.c))
 LIVE_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,\
 	$(filter-out tests/live/test_%,$(wildcard tests/live/*.c)) $(wildcard user/base/*.c))
-LIVE_WORKLOADS := $(addprefix $(BUILD)/tests/workloads/,cgload cgmove cgnap cgtasks cgwait)
+LIVE_WORKLOADS := $(addprefix $(BUILD)/tests/workloads/,cgload cgmove cgnap cgstore cgtasks cgwait)
 
 # Those whose outcome depends on the kernel, and that need nothing but busybox.
-LIVE_GUEST_TESTS := $(filter $(addprefix %/test_,blame blame_limits wait_clock totals cgroups events moves tasks throttling),$(LIVE_TESTS))
+LIVE_GUEST_TESTS := $(filter $(addprefix %/test_,blame blame_limits wait_clock totals cgroups events levels moves tasks throttling),$(LIVE_TESTS))
 
 .PHONY: test-live
 test-live: $(LIVE_TESTS) $(LIVE_WORKLOADS) $(BUILD)/cgperf ## count on this kernel; needs root

@@ -159,13 +159,13 @@ LIVE_TEST(so_does_a_name_that_overflowed_the_ring)
 
 LIVE_TEST(without_its_parent_the_ancestors_are_partial)
 {
-	enum { NAME_BYTES = 1000, PARENT_BYTES = 32 };
+	enum { NAME_BYTES = 1000, PARENT_BYTES = 40 };
 	const char *parent = make_cgroup(t, "parent");
 	struct run *stat = stat_start(t, "-e page-faults -G $TREE/parent");
 
 	kill(stat->pid, SIGSTOP);
-	for (int i = 0; i < CGROUP_RING_BYTES / NAME_BYTES + CGROUP_RING_BYTES / 4 / PARENT_BYTES;
-	     i++)
+	for (int i = 0;
+	     i < CGROUP_RING_BYTES / NAME_BYTES + CGROUP_RING_BYTES / 16 * 5 / PARENT_BYTES; i++)
 		assert_int_equal(rmdir(make_cgroup(t, "%0*d", NAME_BYTES, i)), 0);
 	assert_int_equal(mkdir(text(t, "%s/child", parent), 0755), 0);
 	use_and_remove(t, text(t, "%s/child", parent));

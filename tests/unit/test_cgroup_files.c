@@ -1,51 +1,51 @@
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/mem.h"
 #include "cgroup/files.h"
+#include "cgroup/io_stat.h"
 #include "unit/scratch.h"
 #include "unit/unit.h"
 
 static uint64_t value_of(const struct cgroup_mount *mount, const char *path, enum cgroup_stat stat)
 {
-	uint64_t values[CGROUP_FIELD_COUNT];
+	uint64_t value = 0;
 
-	assert_int_equal(cgroup_stats_read(mount, path, STAT_BIT(stat), values, NULL),
-			 STAT_BIT(stat));
-	return values[stat];
+	assert_true(cgroup_stat_read(mount, path, stat, &value, NULL));
+	return value;
 }
 
 TEST(v2_times_become_nanoseconds)
 {
 	struct cgroup_mount mount = { .path = scratch_make() };
 
-	scratch_write(mount.path, "usage_usec 9\nnr_throttled 3\nthrottled_usec 250\nnr_bursts 0\n",
-		      "a/cpu.stat");
+	scratch_write(mount.path, "usage_usec 9\nuser_usec 3\nsystem_usec 6\n", "a/cpu.stat");
 	scratch_write(mount.path, "some avg10=1.00 total=11\nfull avg10=0.50 total=5\n",
 		      "a/cpu.pressure");
 	scratch_write(mount.path, "full avg10=0.00 total=6\nsome avg10=0.00 total=12\n",
 		      "a/memory.pressure");
 	scratch_write(mount.path, "some avg10=0.00 total=13\n", "io.pressure");
-	assert_int_equal(value_of(&mount, "/a", CGROUP_THROTTLED_TIME), 250000);
-	assert_int_equal(value_of(&mount, "/a", CGROUP_THROTTLED_PERIODS), 3);
+	assert_int_equal(value_of(&mount, "/a", CGROUP_USER_TIME), 3000);
+	assert_int_equal(value_of(&mount, "/a", CGROUP_SYSTEM_TIME), 6000);
 	assert_int_equal(value_of(&mount, "/a", CGROUP_CPU_PRESSURE), 11000);
 	assert_int_equal(value_of(&mount, "/a", CGROUP_MEMORY_PRESSURE), 12000);
 	assert_int_equal(value_of(&mount, "/", CGROUP_IO_PRESSURE), 13000);
 	scratch_remove(mount.path);
 }
 
-TEST(a_hybrid_host_throttles_in_v1_and_has_pressure_in_v2)
+TEST(a_hybrid_host_has_memory_in_v1_and_pressure_in_v2)
 {
 	char *v1 = scratch_make();
-	struct cgroup_mount mount = { .path = scratch_make(), .v1_paths[CONTROLLER_CPU] = v1 };
+	struct cgroup_mount mount = { .path = scratch_make(), .v1_paths[CONTROLLER_MEMORY] = v1 };
 
-	scratch_write(mount.path, "usage_usec 9\n", "a/cpu.stat");
+	scratch_write(mount.path, "inactive_file 9\n", "a/memory.stat");
 	scratch_write(mount.path, "some avg10=0.00 total=7\n", "a/cpu.pressure");
-	scratch_write(v1, "nr_periods 8\nnr_throttled 4\nthrottled_time 1234\n", "a/cpu.stat");
-	assert_int_equal(value_of(&mount, "/a", CGROUP_THROTTLED_TIME), 1234);
-	assert_int_equal(value_of(&mount, "/a", CGROUP_THROTTLED_PERIODS), 4);
+	scratch_write(v1, "inactive_file 8\ntotal_inactive_file 4096\n", "a/memory.stat");
+	assert_int_equal(value_of(&mount, "/a", CGROUP_MEMORY_WORKING_SET), 4096);
 	assert_int_equal(value_of(&mount, "/a", CGROUP_CPU_PRESSURE), 7000);
 	scratch_remove(mount.path);
 	scratch_remove(v1);
@@ -54,97 +54,129 @@ TEST(a_hybrid_host_throttles_in_v1_and_has_pressure_in_v2)
 TEST(what_is_missing_is_not_zero)
 {
 	struct cgroup_mount mount = { .path = scratch_make() };
-	uint64_t values[CGROUP_FIELD_COUNT] = { 42 };
+	uint64_t value = 42;
 
-	scratch_write(mount.path, "usage_usec 9\nnr_throttled many\n", "a/cpu.stat");
+	scratch_write(mount.path, "usage_usec 9\nuser_usec many\n", "a/cpu.stat");
 	scratch_write(mount.path, "full avg10=0.00 total=5\n", "a/io.pressure");
-	assert_int_equal(cgroup_stats_read(&mount, "/a", ~0U, values, NULL), 0);
-	assert_int_equal(values[0], 42);
+	for (int stat = 0; stat < CGROUP_STAT_COUNT; stat++)
+		assert_false(cgroup_stat_read(&mount, "/a", stat, &value, NULL));
+	assert_int_equal(value, 42);
 	scratch_remove(mount.path);
 }
 
-TEST(limits_memory_and_io_are_read_from_v2)
+TEST(a_host_says_why_it_lacks_a_figure)
+{
+	struct cgroup_mount mount = { .path = scratch_make(), .root_id = 1 };
+
+	scratch_write(mount.path, "cpuset io\n", "cgroup.controllers");
+	assert_non_null(strstr(cgroup_stat_unsupported(&mount, CGROUP_IO_PRESSURE), "psi=1"));
+	assert_non_null(
+		strstr(cgroup_stat_unsupported(&mount, CGROUP_CPU_LIMIT), "cpu controller"));
+	assert_non_null(cgroup_stat_unsupported(&mount, CGROUP_MEMORY_PEAK));
+	assert_null(cgroup_stat_unsupported(&mount, CGROUP_IO_READ_BYTES));
+	scratch_write(mount.path, "some total=0\n", "cpu.pressure");
+	mount.v1_paths[CONTROLLER_CPU] = mount.path;
+	assert_null(cgroup_stat_unsupported(&mount, CGROUP_IO_PRESSURE));
+	assert_null(cgroup_stat_unsupported(&mount, CGROUP_CPU_LIMIT));
+	mount.mode = CGROUP_V1;
+	assert_non_null(cgroup_stat_unsupported(&mount, CGROUP_USER_TIME));
+	scratch_remove(mount.path);
+}
+
+TEST(a_long_file_is_read_whole)
 {
 	struct cgroup_mount mount = { .path = scratch_make() };
-	char devices[400 * 64] = "";
+	struct disk_stacks stacks = { .sysfs = mount.path };
+	struct io_stat stat = { 0 };
+	struct io_growth growth;
+	char devices[400 * 64] = "", *end = devices, *text;
 
-	scratch_write(mount.path, "25000 50000\n", "a/cpu.max");
-	scratch_write(mount.path, "max 100000\n", "b/cpu.max");
-	scratch_write(mount.path, "4096\n", "a/memory.current");
-	scratch_write(mount.path, "8192\n", "a/memory.max");
-	scratch_write(mount.path, "max\n", "b/memory.max");
-	for (char *end = devices; end < devices + 400 * 50;)
-		end = stpcpy(end, "8:0 rbytes=1 wbytes=20 rios=7 wios=7 dbytes=70000\n");
+	for (int i = 0; i < 400; i++)
+		end += sprintf(end, "8:%d rbytes=1 wbytes=20 rios=7 wios=7 dbytes=70000\n", i);
 	scratch_write(mount.path, devices, "a/io.stat");
-	scratch_write(mount.path, "", "b/io.stat");
-	assert_int_equal(value_of(&mount, "/a", CGROUP_CPU_LIMIT), 500);
-	assert_int_equal(value_of(&mount, "/b", CGROUP_CPU_LIMIT), CGROUP_NO_LIMIT);
-	assert_int_equal(value_of(&mount, "/a", CGROUP_MEMORY_USAGE), 4096);
-	assert_int_equal(value_of(&mount, "/a", CGROUP_MEMORY_LIMIT), 8192);
-	assert_int_equal(value_of(&mount, "/b", CGROUP_MEMORY_LIMIT), CGROUP_NO_LIMIT);
-	assert_int_equal(value_of(&mount, "/a", CGROUP_IO_READ_BYTES), 400);
-	assert_int_equal(value_of(&mount, "/a", CGROUP_IO_WRITE_BYTES), 8000);
-	assert_int_equal(value_of(&mount, "/b", CGROUP_IO_WRITE_BYTES), 0);
+	text = cgroup_file_read(&mount, "/a", FILE_IO_STAT, NULL);
+	growth = io_stat_advance(&stat, text, &stacks, NS_PER_SEC);
+	assert_int_equal(growth.bytes[IO_READ], 400);
+	assert_int_equal(growth.bytes[IO_WRITE], 8000);
+	free(text);
+	vec_free(&stat);
+	disk_stacks_forget(&stacks);
 	scratch_remove(mount.path);
 }
 
-TEST(limits_memory_and_io_are_read_from_v1)
+static void stack_on(const char *sysfs, const char *upper, const char *name, const char *lower)
 {
-	char *v1 = scratch_make();
-	struct cgroup_mount mount = { .path = scratch_make(), .v1_paths = { v1, v1, v1 } };
-	const char *bytes = "8:0 Read 3\n8:0 Write 40\n8:0 Total 43\n8:16 Read 5\nTotal 48\n";
+	scratch_write(sysfs, lower, "dev/block/%s/slaves/%s/dev", upper, name);
+}
 
-	scratch_write(v1, "20000\n", "a/cpu.cfs_quota_us");
-	scratch_write(v1, "100000\n", "a/cpu.cfs_period_us");
-	scratch_write(v1, "-1\n", "b/cpu.cfs_quota_us");
-	scratch_write(v1, "4096\n", "a/memory.usage_in_bytes");
-	scratch_write(v1, "8192\n", "a/memory.limit_in_bytes");
-	scratch_write(v1, "9223372036854771712\n", "b/memory.limit_in_bytes");
-	scratch_write(v1, bytes, "a/blkio.throttle.io_service_bytes_recursive");
-	assert_int_equal(value_of(&mount, "/a", CGROUP_CPU_LIMIT), 200);
-	assert_int_equal(value_of(&mount, "/b", CGROUP_CPU_LIMIT), CGROUP_NO_LIMIT);
-	assert_int_equal(value_of(&mount, "/a", CGROUP_MEMORY_USAGE), 4096);
-	assert_int_equal(value_of(&mount, "/a", CGROUP_MEMORY_LIMIT), 8192);
-	assert_int_equal(value_of(&mount, "/b", CGROUP_MEMORY_LIMIT), CGROUP_NO_LIMIT);
-	assert_int_equal(value_of(&mount, "/a", CGROUP_IO_READ_BYTES), 8);
-	assert_int_equal(value_of(&mount, "/a", CGROUP_IO_WRITE_BYTES), 40);
+/* 253:1 lies on 253:0, and that on a partition of 8:0. 9:0 mirrors 8:16 and 8:32. */
+TEST(bytes_count_once_however_disks_are_stacked)
+{
+	static const struct {
+		const char *text;
+		int seconds_later, written;
+		bool reset;
+	} steps[] = {
+		{ "253:0 wbytes=32\n8:0 wbytes=32\n", 1, 32, false },
+		{ "253:1 wbytes=32\n253:0 wbytes=64\n8:0 wbytes=64\n", 1, 32, false },
+		/* Some bytes go straight to the disk; some reach it a reading late; some never. */
+		{ "253:1 wbytes=32\n253:0 wbytes=70\n8:0 wbytes=75\n", 1, 11, false },
+		{ "253:1 wbytes=32\n253:0 wbytes=90\n8:0 wbytes=75\n", 1, 20, false },
+		{ "253:1 wbytes=32\n253:0 wbytes=90\n8:0 wbytes=85\n", 1, 0, false },
+		{ "253:1 wbytes=32\n253:0 wbytes=90\n8:0 wbytes=88\n", 60, 3, false },
+		/* One device goes, and the other's growth is not taken for a fall of the sum. */
+		{ "8:0 wbytes=95\n", 1, 7, true },
+		{ "9:0 wbytes=8\n8:0 wbytes=95\n", 1, 8, false },
+		{ "9:0 Read 0\n9:0 Write 9\n8:16 Write 9\n8:32 Write 9\n8:0 Write 95\nTotal 122\n",
+		  1, 1, false },
+	};
+	char *sysfs = scratch_make();
+	struct disk_stacks stacks = { .sysfs = sysfs };
+	struct io_stat stat = { 0 };
+	uint64_t now = 0;
 
-	/* Until v1 counts some device, its zeros mean nothing. */
-	assert_true(cgroup_stats_absent(&mount) & STAT_BIT(CGROUP_IO_READ_BYTES));
-	scratch_write(v1, bytes, "blkio.throttle.io_service_bytes_recursive");
-	assert_false(cgroup_stats_absent(&mount) & STAT_BIT(CGROUP_IO_READ_BYTES));
-	scratch_remove(mount.path);
-	scratch_remove(v1);
+	stack_on(sysfs, "253:1", "dm-0", "253:0");
+	stack_on(sysfs, "253:0", "sda2", "8:2");
+	scratch_write(sysfs, "2", "dev/block/253:0/slaves/sda2/partition");
+	scratch_write(sysfs, "8:0", "dev/block/253:0/slaves/dev");
+	stack_on(sysfs, "9:0", "sdb", "8:16");
+	stack_on(sysfs, "9:0", "sdc", "8:32");
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		struct io_growth growth = io_stat_advance(
+			&stat, steps[i].text, &stacks, now += steps[i].seconds_later * NS_PER_SEC);
+
+		assert_int_equal(growth.bytes[IO_WRITE], steps[i].written);
+		assert_int_equal(growth.reset, steps[i].reset);
+	}
+	vec_free(&stat);
+	disk_stacks_forget(&stacks);
+	scratch_remove(sysfs);
 }
 
 TEST(files_stay_open_within_the_allowance_and_are_opened_again_after_a_failure)
 {
-	const unsigned int wanted = STAT_BIT(CGROUP_CPU_PRESSURE) | STAT_BIT(CGROUP_CPU_LIMIT) |
-				    STAT_BIT(CGROUP_MEMORY_USAGE) | STAT_BIT(CGROUP_IO_READ_BYTES);
 	struct cgroup_mount mount = { .path = scratch_make() };
-	struct file_allowance allowance = { 2, 1000 };
+	struct file_allowance allowance = { 1, 1000 };
 	struct kept_files kept = { .allowance = &allowance };
-	uint64_t values[CGROUP_FIELD_COUNT];
 	int unreadable = open("/dev/null", O_WRONLY | O_CLOEXEC);
+	uint64_t value = 0;
 
 	scratch_write(mount.path, "some total=1\n", "a/cpu.pressure");
-	scratch_write(mount.path, "max 100000\n", "a/cpu.max");
-	scratch_write(mount.path, "8:0 rbytes=3\n", "a/io.stat");
 	for (int usage = 1; usage <= 3; usage++) {
 		scratch_write(mount.path, (char[]){ (char)('0' + usage), 0 }, "a/memory.current");
-		assert_int_equal(cgroup_stats_read(&mount, "/a", wanted, values, &kept), wanted);
-		assert_int_equal(values[CGROUP_MEMORY_USAGE], usage);
-		assert_true(kept.fd[CGROUP_CPU_PRESSURE] && kept.fd[CGROUP_MEMORY_USAGE]);
-		assert_false(kept.fd[CGROUP_CPU_LIMIT] || kept.fd[CGROUP_IO_READ_BYTES]);
+		assert_true(cgroup_stat_read(&mount, "/a", CGROUP_MEMORY_USAGE, &value, &kept));
+		assert_int_equal(value, usage);
+		assert_true(cgroup_stat_read(&mount, "/a", CGROUP_CPU_PRESSURE, &value, &kept));
+		assert_true(kept.fd[FILE_MEMORY_USAGE] && !kept.fd[FILE_CPU_PRESSURE]);
 		if (usage == 2)
-			dup2(unreadable, kept.fd[CGROUP_MEMORY_USAGE]);
+			dup2(unreadable, kept.fd[FILE_MEMORY_USAGE]);
 	}
 	kept_files_close(&kept);
-	assert_int_equal(allowance.left, 2);
+	assert_int_equal(allowance.left, 1);
 
 	allowance.below_fd = unreadable;
-	assert_int_equal(cgroup_stats_read(&mount, "/a", wanted, values, &kept), wanted);
-	assert_int_equal(allowance.left, 2);
+	assert_true(cgroup_stat_read(&mount, "/a", CGROUP_MEMORY_USAGE, &value, &kept));
+	assert_int_equal(allowance.left, 1);
 	close(unreadable);
 	scratch_remove(mount.path);
 }
@@ -153,10 +185,11 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(v2_times_become_nanoseconds),
-		cmocka_unit_test(a_hybrid_host_throttles_in_v1_and_has_pressure_in_v2),
+		cmocka_unit_test(a_hybrid_host_has_memory_in_v1_and_pressure_in_v2),
 		cmocka_unit_test(what_is_missing_is_not_zero),
-		cmocka_unit_test(limits_memory_and_io_are_read_from_v2),
-		cmocka_unit_test(limits_memory_and_io_are_read_from_v1),
+		cmocka_unit_test(a_host_says_why_it_lacks_a_figure),
+		cmocka_unit_test(a_long_file_is_read_whole),
+		cmocka_unit_test(bytes_count_once_however_disks_are_stacked),
 		cmocka_unit_test(
 			files_stay_open_within_the_allowance_and_are_opened_again_after_a_failure),
 	};

@@ -7,6 +7,7 @@ apt state is left alone. It still checks signatures, and uses the machine's mirr
 import contextlib
 import fcntl
 import hashlib
+import lzma
 import os
 import re
 import shutil
@@ -174,6 +175,22 @@ def kernel(wanted: str, arch: str, taken: list[str]) -> Path:
         print(f"Linux {wanted} for {arch} is no longer served; {image.name} stands in for it.",
               file=sys.stderr)
     return image
+
+
+def modules(image: Path, arch: str, names: tuple[str, ...]) -> list[Path]:
+    """Modules of the kernel that kernel() gave, uncompressed."""
+    release = image.name.removeprefix("vmlinuz-")
+
+    def fetch(into: Path) -> None:
+        apt = Apt(arch, OLD_RELEASE if version_of(release.split("-cloud")[0]) < (6,) else RELEASE)
+        if not apt.unpack([f"linux-image-{release}"], into, "--wildcards", "--transform=s,.*/,,",
+                          *(f"*/{name}.ko*" for name in names)):
+            raise LabError(f"the mirror no longer serves the modules of {release}")
+        for packed in into.glob("*.xz"):
+            packed.with_suffix("").write_bytes(lzma.decompress(packed.read_bytes()))
+
+    folder = cached(f"modules-{release}-{'-'.join(names)}", fetch)
+    return [folder / f"{name}.ko" for name in names]
 
 
 def fetch_sysroot(packages: list[str], into: Path) -> None:

@@ -68,6 +68,8 @@ WAIT_CLOCK = ("live/test_wait_clock",)
 BLAME = ("live/test_blame", "live/test_blame_limits") + WAIT_CLOCK
 TASKS = ("live/test_tasks",)
 THROTTLING = ("live/test_throttling",)
+LEVELS = ("live/test_levels",)
+DISKS = ("vm/test_disks",)
 PRIVILEGE = ("vm/test_privilege",)
 PLACES = ("vm/test_places",)
 COUNTERS = ("vm/test_counters",)
@@ -82,6 +84,9 @@ GUESTS = {guest.name: guest for guest in (
     Guest("x86-6.12", LINUX_6_12, TWO_CPUS, "v2", LIVE + BLAME + THROTTLING + PRIVILEGE),
     Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", LIVE),
     Guest("x86-v1", LINUX_6_1, TWO_CPUS, "v1", LIVE + TASKS + PROFILE),
+    Guest("x86-5.10-files", LINUX_5_10, TWO_CPUS, "v2", LEVELS + DISKS),
+    Guest("x86-6.12-files", LINUX_6_12, TWO_CPUS, "v2", LEVELS + DISKS),
+    Guest("x86-6.12-v1-io", LINUX_6_12, TWO_CPUS, "hybrid", DISKS, "psi=0"),
     Guest("arm64-6.1", LINUX_6_1, WITH_PMU, "v2", COUNTERS),
     Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS + PROFILE + WAIT_CLOCK),
     Guest("x86-smt", LINUX_6_1, WITH_SMT, "v2", PLACES, needs_perf=True),

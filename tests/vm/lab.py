@@ -11,7 +11,7 @@ from pathlib import Path
 
 import debian
 import machine
-from guests import GUESTS, SLOW_GUESTS, Guest
+from guests import DISKS, GUESTS, KERNELS, SLOW_GUESTS, Guest
 
 
 def programs(build: Path, pattern: str) -> list[Path]:
@@ -33,6 +33,10 @@ def guest_files(guest: Guest, build: Path, tests: list[Path]) -> dict[str, Path]
              *programs(build, "workloads/hotspots"), *tests]
     files = {f"build/{path}": build / path for path in built}
     files["bin/run-cmocka"] = debian.ROOT / "scripts/run-cmocka"
+    if DISKS[0] in guest.tests:
+        image = debian.kernel(guest.kernel, guest.arch, KERNELS)
+        files |= {f"lib/{path.name}": path
+                  for path in debian.modules(image, guest.arch, ("brd", "dm-mod"))}
     if guest.needs_perf:
         files["bin/perf"] = Path("/usr/bin/perf")
     if guest.model:

@@ -3,7 +3,7 @@
 #include <sys/epoll.h>
 #include <unistd.h>
 
-static int add(int list, int fd)
+int watchlist_add(int list, int fd)
 {
 	struct epoll_event event = { .events = EPOLLIN };
 
@@ -14,7 +14,7 @@ int watchlist_open(int first, int second, struct error *err)
 {
 	int list = epoll_create1(EPOLL_CLOEXEC), ret;
 
-	if (list >= 0 && !add(list, first) && !add(list, second))
+	if (list >= 0 && !watchlist_add(list, first) && !watchlist_add(list, second))
 		return list;
 	ret = error_errno(err, "cannot set up epoll");
 	if (list >= 0)

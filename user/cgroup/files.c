@@ -7,6 +7,7 @@
 #include <string.h>
 #include <sys/param.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -15,100 +16,84 @@
 
 enum { NS_PER_USEC = 1000, MILLI = 1000, USUAL_BYTES = 16384, ONLY_V2 = CONTROLLER_COUNT };
 
-/* v1 spells "no limit" as the largest number of whole pages. */
-#define V1_NO_MEMORY_LIMIT (UINT64_C(1) << 62)
-
-/* The numbers after `key`, summed over the lines that start with `line`, times `factor`. */
-struct field {
-	const char *file, *line, *key;
-	uint64_t factor;
-	bool may_be_empty; /* a file with a line for each device that was used */
+static const struct {
+	int controller;
+	const char *v2, *v1;
+} files[CGROUP_FILES] = {
+	[FILE_CPU_PRESSURE] = { ONLY_V2, "cpu.pressure", NULL },
+	[FILE_MEMORY_PRESSURE] = { ONLY_V2, "memory.pressure", NULL },
+	[FILE_IO_PRESSURE] = { ONLY_V2, "io.pressure", NULL },
+	[FILE_CPU_STAT] = { ONLY_V2, "cpu.stat", NULL },
+	[FILE_MEMORY_USAGE] = { CONTROLLER_MEMORY, "memory.current", "memory.usage_in_bytes" },
+	[FILE_MEMORY_STAT] = { CONTROLLER_MEMORY, "memory.stat", "memory.stat" },
+	[FILE_IO_STAT] = { CONTROLLER_IO, "io.stat", "blkio.throttle.io_service_bytes_recursive" },
+	[FILE_OWN_IO_STAT] = { CONTROLLER_IO, NULL, "blkio.throttle.io_service_bytes" },
 };
 
-#define PRESSURE(name, resource, what)                                                             \
-	{                                                                                          \
-		{ name, "ns", 1, STAT_TOTAL, true, "time in which some task waited for " what },   \
-			ONLY_V2, { resource ".pressure", "some ", " total=", NS_PER_USEC, false }, \
-		{                                                                                  \
-			0                                                                          \
-		}                                                                                  \
-	}
-#define IO_BYTES(name, what, v2_key, v1_key)                                             \
-	{                                                                                \
-		{ name, "B", 1, STAT_TOTAL, false, "bytes " what " block devices" },     \
-			CONTROLLER_IO, { "io.stat", "", v2_key, 1, true },               \
-		{                                                                        \
-			"blkio.throttle.io_service_bytes_recursive", "", v1_key, 1, true \
-		}                                                                        \
+/* The number after `key`, in the line that starts with `line`, times `factor`. */
+struct field {
+	enum cgroup_file file;
+	const char *line, *v1_line, *key;
+	uint64_t factor;
+};
+
+#define PRESSURE(name, file, what)                                                               \
+	{                                                                                        \
+		{ name, "ns", 1, STAT_TOTAL, true, "time in which some task waited for " what }, \
+			.field = {                                                               \
+				file,                                                            \
+				"some ",                                                         \
+				NULL,                                                            \
+				" total=",                                                       \
+				NS_PER_USEC                                                      \
+			}                                                                        \
 	}
 #define CPU_TIME(name, mode, line)                                                               \
 	{                                                                                        \
 		{ name,	      "ns",  1,                                                          \
 		  STAT_TOTAL, false, "CPU time in " mode " mode, as the scheduler divides it" }, \
-			ONLY_V2, { "cpu.stat", line, " ", NS_PER_USEC, false },                  \
-		{                                                                                \
-			0                                                                        \
-		}                                                                                \
+			.field = {                                                               \
+				FILE_CPU_STAT,                                                   \
+				line,                                                            \
+				NULL,                                                            \
+				" ",                                                             \
+				NS_PER_USEC                                                      \
+			}                                                                        \
 	}
 
 static const struct {
 	struct cgroup_stat_info info;
-	int controller;
-	struct field v2, v1;
-} stats[CGROUP_FIELD_COUNT] = {
-	[CGROUP_THROTTLED_TIME] = {
-		{ "throttled-time", "ns", 1, STAT_TOTAL, false, "time held back by a CPU limit, summed over CPUs" },
-		CONTROLLER_CPU,
-		{ "cpu.stat", "throttled_usec ", " ", NS_PER_USEC, false },
-		{ "cpu.stat", "throttled_time ", " ", 1, false },
-	},
-	[CGROUP_THROTTLED_PERIODS] = {
-		{ "throttled-periods", "", 1, STAT_TOTAL, false, "periods in which a CPU limit was used up" },
-		CONTROLLER_CPU,
-		{ "cpu.stat", "nr_throttled ", " ", 1, false },
-		{ "cpu.stat", "nr_throttled ", " ", 1, false },
-	},
-	[CGROUP_CPU_PRESSURE] = PRESSURE("cpu-pressure", "cpu", "a CPU"),
-	[CGROUP_MEMORY_PRESSURE] = PRESSURE("memory-pressure", "memory", "memory"),
-	[CGROUP_IO_PRESSURE] = PRESSURE("io-pressure", "io", "I/O"),
-	[CGROUP_CPU_LIMIT] = {
-		{ "cpu-limit", "CPUs", 1.0 / MILLI, STAT_LIMIT, true, "the lowest CPU quota of the cgroup and its ancestors" },
-		CONTROLLER_CPU,
-		{ "cpu.max", "", "", MILLI, false },
-		{ "cpu.cfs_quota_us", "", "", MILLI, false },
-	},
-	[CGROUP_MEMORY_USAGE] = {
-		{ "memory-usage", "B", 1, STAT_LEVEL, false, "memory in use, page cache included" },
-		CONTROLLER_MEMORY,
-		{ "memory.current", "", "", 1, false },
-		{ "memory.usage_in_bytes", "", "", 1, false },
-	},
-	[CGROUP_MEMORY_LIMIT] = {
-		{ "memory-limit", "B", 1, STAT_LIMIT, true, "the lowest memory limit of the cgroup and its ancestors" },
-		CONTROLLER_MEMORY,
-		{ "memory.max", "", "", 1, false },
-		{ "memory.limit_in_bytes", "", "", 1, false },
-	},
-	[CGROUP_IO_READ_BYTES] = IO_BYTES("io-read-bytes", "read from", " rbytes=", " Read "),
-	[CGROUP_IO_WRITE_BYTES] = IO_BYTES("io-write-bytes", "written to", " wbytes=", " Write "),
+	struct field field;
+} stats[CGROUP_STAT_COUNT] = {
+	[CGROUP_THROTTLED_TIME] = { .info = { "throttled-time", "ns", 1, STAT_TOTAL, false,
+					      "time held back by a CPU limit, summed over CPUs" } },
+	[CGROUP_THROTTLED_PERIODS] = { .info = { "throttled-periods", "", 1, STAT_TOTAL, false,
+						 "periods in which a CPU limit was used up" } },
+	[CGROUP_CPU_PRESSURE] = PRESSURE("cpu-pressure", FILE_CPU_PRESSURE, "a CPU"),
+	[CGROUP_MEMORY_PRESSURE] = PRESSURE("memory-pressure", FILE_MEMORY_PRESSURE, "memory"),
+	[CGROUP_IO_PRESSURE] = PRESSURE("io-pressure", FILE_IO_PRESSURE, "I/O"),
+	[CGROUP_CPU_LIMIT] = { .info = { "cpu-limit", "CPUs", 1.0 / MILLI, STAT_LEVEL, true,
+					 "the lowest CPU quota of the cgroup and its ancestors" } },
+	[CGROUP_CPU_ALLOWANCE] = { .info = { "cpu-allowance", "ns", 1, STAT_TOTAL, true,
+					     "the CPU time that cpu-limit allowed" } },
+	[CGROUP_MEMORY_USAGE] = { { "memory-usage", "B", 1, STAT_LEVEL, false,
+				    "memory in use, page cache included" },
+				  { FILE_MEMORY_USAGE, "", "", "", 1 } },
+	[CGROUP_MEMORY_WORKING_SET] = { { "memory-working-set", "B", 1, STAT_LEVEL, false,
+					  "memory in use, less inactive page cache" },
+					{ FILE_MEMORY_STAT, "inactive_file ",
+					  "total_inactive_file ", " ", 1 } },
+	[CGROUP_MEMORY_PEAK] = { .info = { "memory-peak", "B", 1, STAT_PEAK, false,
+					   "the highest memory-usage that was seen" } },
+	[CGROUP_MEMORY_LIMIT] = { .info = { "memory-limit", "B", 1, STAT_LEVEL, true,
+					    "the lowest memory limit of the cgroup and its "
+					    "ancestors" } },
+	[CGROUP_IO_READ_BYTES] = { .info = { "io-read-bytes", "B", 1, STAT_TOTAL, false,
+					     "bytes read from block devices" } },
+	[CGROUP_IO_WRITE_BYTES] = { .info = { "io-write-bytes", "B", 1, STAT_TOTAL, false,
+					      "bytes written to block devices" } },
 	[CGROUP_USER_TIME] = CPU_TIME("user_time", "user", "user_usec "),
 	[CGROUP_SYSTEM_TIME] = CPU_TIME("system_time", "kernel", "system_usec "),
-	[CGROUP_THROTTLED_LOCAL] = {
-		{ 0 },
-		CONTROLLER_CPU,
-		{ "cpu.stat.local", "throttled_usec ", " ", NS_PER_USEC, false },
-		{ "cpu.stat.local", "throttled_time ", " ", 1, false },
-	},
-};
-
-/* The file of one cgroup that was read last. */
-struct file {
-	const char *path;
-	struct kept_files *kept; /* may be NULL */
-	const char *name;
-	const char *text; /* NULL if it could not be read */
-	char *large;
-	char usual[USUAL_BYTES];
 };
 
 const struct cgroup_stat_info *cgroup_stat_info(enum cgroup_stat stat)
@@ -124,174 +109,148 @@ struct file_allowance file_allowance_of_process(void)
 	return (struct file_allowance){ MAX_KEPT_FILES, (int)MIN(limit.rlim_cur / 2, INT_MAX) };
 }
 
-static void let_go(struct kept_files *kept, enum cgroup_stat stat)
+static void let_go(struct kept_files *kept, enum cgroup_file file)
 {
-	if (!kept->fd[stat])
+	if (!kept->fd[file])
 		return;
-	close(kept->fd[stat]);
-	kept->fd[stat] = 0;
+	close(kept->fd[file]);
+	kept->fd[file] = 0;
 	kept->allowance->left++;
 }
 
 void kept_files_close(struct kept_files *kept)
 {
-	for (int stat = 0; stat < CGROUP_FIELD_COUNT; stat++)
-		let_go(kept, stat);
+	for (int file = 0; file < CGROUP_FILES; file++)
+		let_go(kept, file);
 }
 
-static void keep_or_close(struct kept_files *kept, enum cgroup_stat stat, int fd)
+static void keep_or_close(struct kept_files *kept, enum cgroup_file file, int fd)
 {
 	if (!kept || !kept->allowance->left || !fd || fd >= kept->allowance->below_fd) {
 		close(fd);
 		return;
 	}
-	kept->fd[stat] = fd;
+	kept->fd[file] = fd;
 	kept->allowance->left--;
 }
 
 /* A cgroup's file gives all that it has to the first read, so the usual second one is saved. */
-static bool read_text(struct file *file, int fd)
+static char *read_text(int fd)
 {
-	ssize_t len = pread(fd, file->usual, USUAL_BYTES - 1, 0);
+	char usual[USUAL_BYTES];
+	ssize_t len = pread(fd, usual, sizeof(usual), 0);
 
-	file->text = len < 0 ? NULL : file->usual;
-	file->usual[len < 0 ? 0 : len] = '\0';
-	return len >= 0 && len < USUAL_BYTES - 1;
+	if (len < USUAL_BYTES)
+		return len < 0 ? NULL : xstrndup(usual, len);
+	return lseek(fd, 0, SEEK_SET) ? NULL : file_read_fd(fd, INT_MAX, NULL);
+}
+
+/* A controller is in one hierarchy only, so v2 has none of its figures while v1 has it. */
+static const char *v1_mount(const struct cgroup_mount *mount, enum cgroup_file file)
+{
+	return files[file].controller == ONLY_V2 ? NULL : mount->v1_paths[files[file].controller];
 }
 
 /* A kept file fails once its controller was turned off, and there may be a new one by now. */
-static void load(struct file *file, const char *mount, const char *name, enum cgroup_stat stat)
+char *cgroup_file_read(const struct cgroup_mount *mount, const char *path, enum cgroup_file file,
+		       struct kept_files *kept)
 {
-	struct kept_files *kept = stats[stat].info.kind == STAT_LIMIT ? NULL : file->kept;
-	char whole[PATH_MAX];
+	const char *v1 = v1_mount(mount, file), *name = v1 ? files[file].v1 : files[file].v2;
+	char whole[PATH_MAX], *text = kept && kept->fd[file] ? read_text(kept->fd[file]) : NULL;
+	struct stat info;
 	int fd = -1;
 
-	if (file->name && strcmp(file->name, name) == 0)
-		return;
-	file->name = name;
-	if (kept && kept->fd[stat] && read_text(file, kept->fd[stat]))
-		return;
+	if (text || !name)
+		return text;
 	if (kept)
-		let_go(kept, stat);
-	file->text = NULL;
-	if (snprintf(whole, sizeof(whole), "%s%s/%s", mount, file->path, name) < (int)sizeof(whole))
+		let_go(kept, file);
+	if (snprintf(whole, sizeof(whole), "%s%s/%s", v1 ?: mount->path, path, name) < PATH_MAX)
 		fd = open(whole, O_RDONLY | O_CLOEXEC);
 	if (fd < 0)
-		return;
-	if (read_text(file, fd)) {
-		keep_or_close(kept, stat, fd);
-		return;
-	}
-	close(fd);
-	if (file->text) {
-		free(file->large);
-		file->text = file->large = file_read("%s", whole);
-	}
+		return NULL;
+	if (kept && file == FILE_IO_STAT && !fstat(fd, &info))
+		kept->io_inode = info.st_ino;
+	text = read_text(fd);
+	keep_or_close(text ? kept : NULL, file, fd);
+	return text;
 }
 
-static bool parse_field(const char *text, const struct field *field, uint64_t *value)
+static bool parse_field(const char *text, const char *line, const struct field *field,
+			uint64_t *value)
 {
-	bool found = field->may_be_empty;
-	uint64_t sum = 0;
-
 	for (const char *end; *text; text = end + (*end != '\0')) {
 		const char *at;
 
 		end = strchrnul(text, '\n');
-		at = text_after(text, field->line)
+		at = text_after(text, line)
 			     ? memmem(text, end - text, field->key, strlen(field->key))
 			     : NULL;
-		if (!at)
+		if (!at || !isdigit((unsigned char)at[strlen(field->key)]))
 			continue;
-		at += strlen(field->key);
-		if (!isdigit((unsigned char)*at))
-			return false;
 		/* This wraps as any counter does, so differences stay right. */
-		sum += strtoull(at, NULL, 10) * field->factor;
-		found = true;
-	}
-	if (found)
-		*value = sum;
-	return found;
-}
-
-/* v1 has the period in a file of its own, and v2 after the quota. */
-static bool divide_by_period(struct file *file, const char *v1, uint64_t *quota)
-{
-	const char *period = strchr(file->text, ' ');
-	uint64_t us;
-
-	if (v1) {
-		load(file, v1, "cpu.cfs_period_us", CGROUP_CPU_LIMIT);
-		period = file->text;
-	}
-	us = period ? strtoull(period, NULL, 10) : 0;
-	if (us)
-		*quota = (*quota + us / 2) / us;
-	return us;
-}
-
-static bool read_stat(struct file *file, const struct cgroup_mount *mount, enum cgroup_stat stat,
-		      uint64_t *value)
-{
-	/* A controller is in one hierarchy only, so v2 has none of its figures while v1 has it. */
-	const char *v1 =
-		stats[stat].controller == ONLY_V2 ? NULL : mount->v1_paths[stats[stat].controller];
-	const struct field *field = v1 ? &stats[stat].v1 : &stats[stat].v2;
-	bool limit = stats[stat].info.kind == STAT_LIMIT;
-	uint64_t number = CGROUP_NO_LIMIT;
-
-	load(file, v1 ?: mount->path, field->file, stat);
-	if (!file->text)
-		return false;
-	if (limit && (text_after(file->text, "max") || text_after(file->text, "-1"))) {
-		*value = CGROUP_NO_LIMIT;
+		*value = strtoull(at + strlen(field->key), NULL, 10) * field->factor;
 		return true;
 	}
-	if (!parse_field(file->text, field, &number) ||
-	    (stat == CGROUP_CPU_LIMIT && !divide_by_period(file, v1, &number)))
-		return false;
-	*value = limit && number >= V1_NO_MEMORY_LIMIT ? CGROUP_NO_LIMIT : number;
-	return true;
+	return false;
 }
 
-unsigned int cgroup_stats_read(const struct cgroup_mount *mount, const char *path,
-			       unsigned int wanted, uint64_t values[CGROUP_FIELD_COUNT],
-			       struct kept_files *kept)
+bool cgroup_stat_read(const struct cgroup_mount *mount, const char *path, enum cgroup_stat stat,
+		      uint64_t *value, struct kept_files *kept)
 {
-	unsigned int found = 0;
-	struct file file;
+	const struct field *field = &stats[stat].field;
+	char *text = field->line ? cgroup_file_read(mount, path, field->file, kept) : NULL;
+	bool found = text &&
+		     parse_field(text, v1_mount(mount, field->file) ? field->v1_line : field->line,
+				 field, value);
 
-	file.path = path;
-	file.kept = kept;
-	file.name = file.large = NULL;
-	for (int stat = 0; stat < CGROUP_FIELD_COUNT; stat++)
-		if (wanted & STAT_BIT(stat) && read_stat(&file, mount, stat, &values[stat]))
-			found |= STAT_BIT(stat);
-	free(file.large);
+	free(text);
 	return found;
 }
 
-unsigned int cgroup_stats_absent(const struct cgroup_mount *mount)
+/* Below the root, a controller that is missing may be turned on at any time. */
+static bool lacks_controller(const struct cgroup_mount *mount, enum cgroup_controller controller)
 {
-	const unsigned int io = STAT_BIT(CGROUP_IO_READ_BYTES) | STAT_BIT(CGROUP_IO_WRITE_BYTES);
-	const unsigned int local = STAT_BIT(CGROUP_THROTTLED_LOCAL);
-	uint64_t values[CGROUP_FIELD_COUNT] = { 0 };
-	unsigned int found = cgroup_stats_read(mount, "", io | local, values, NULL), absent = 0;
+	static const char *const names[CONTROLLER_COUNT] = { " cpu ", " memory ", " io " };
+	char *list, *padded;
+	bool lacks;
 
-	/* v1 counts a device's bytes only once some cgroup has a limit on it, and says 0 until
-	 * then. */
-	if (mount->v1_paths[CONTROLLER_IO] && !values[CGROUP_IO_READ_BYTES] &&
-	    !values[CGROUP_IO_WRITE_BYTES])
-		absent |= io;
-	return absent | (mount->v1_paths[CONTROLLER_CPU] ? local & ~found : 0);
+	if (mount->v1_paths[controller] || mount->mode == CGROUP_V1)
+		return !mount->v1_paths[controller];
+	list = mount->root_id == 1 ? file_read("%s/cgroup.controllers", mount->path) : NULL;
+	if (!list)
+		return false;
+	padded = xasprintf(" %s ", list);
+	lacks = !strstr(padded, names[controller]);
+	free(padded);
+	free(list);
+	return lacks;
 }
 
-unsigned int cgroup_stats_of_controllers(void)
+/* cgroup.pressure can hide one cgroup's files, but is itself there only while PSI is on. */
+static bool lacks_pressure(const struct cgroup_mount *mount)
 {
-	unsigned int bits = 0;
+	char *text = cgroup_file_read(mount, "", FILE_CPU_PRESSURE, NULL)
+			     ?: file_read("%s/cgroup.pressure", mount->path);
+	bool lacks = !text;
 
-	for (int stat = 0; stat < CGROUP_FIELD_COUNT; stat++)
-		bits |= stats[stat].controller == ONLY_V2 ? 0 : STAT_BIT(stat);
-	return bits;
+	free(text);
+	return lacks;
+}
+
+const char *cgroup_stat_unsupported(const struct cgroup_mount *mount, enum cgroup_stat stat)
+{
+	unsigned int bit = STAT_BIT(stat);
+
+	if (bit & CPU_STATS && lacks_controller(mount, CONTROLLER_CPU))
+		return "no cgroup mount has the cpu controller; mount it";
+	if (bit & MEMORY_STATS && lacks_controller(mount, CONTROLLER_MEMORY))
+		return "no cgroup mount has the memory controller; mount it, or boot with "
+		       "cgroup_enable=memory";
+	if (bit & IO_STATS && lacks_controller(mount, CONTROLLER_IO))
+		return "no cgroup mount has the io or blkio controller; mount it";
+	if (!(bit & CONTROLLER_STATS) && mount->mode == CGROUP_V1)
+		return "only cgroup v2 has it; mount cgroup2";
+	if (bit & PRESSURE_STATS && lacks_pressure(mount))
+		return "this kernel does not track pressure; boot it with psi=1";
+	return NULL;
 }

@@ -1,9 +1,9 @@
-/* The figures in a cgroup's own files: limits, throttling, pressure, memory and I/O. */
+/* The figures that the kernel keeps for a cgroup: limits, throttling, pressure, memory and I/O. */
 #pragma once
 
 #include "cgroup/mount.h"
 
-/* The first five are numbered so in version 1 of the query protocol. */
+/* Recorded history has these numbers. */
 enum cgroup_stat {
 	CGROUP_THROTTLED_TIME,
 	CGROUP_THROTTLED_PERIODS,
@@ -17,29 +17,55 @@ enum cgroup_stat {
 	CGROUP_IO_WRITE_BYTES,
 	CGROUP_USER_TIME,
 	CGROUP_SYSTEM_TIME,
-	CGROUP_STAT_COUNT, /* those above are offered as events */
-
-	/* Time throttled by any limit, an ancestor's too. Linux 6.6 and later have it. */
-	CGROUP_THROTTLED_LOCAL = CGROUP_STAT_COUNT,
-	CGROUP_FIELD_COUNT
+	CGROUP_MEMORY_WORKING_SET,
+	CGROUP_MEMORY_PEAK,
+	CGROUP_CPU_ALLOWANCE,
+	CGROUP_STAT_COUNT
 };
 
 #define STAT_BIT(stat) (1U << (stat))
 #define stat_each(stat, bits)                                                                  \
 	for (unsigned int left_ = (bits), (stat); left_ && ((stat) = __builtin_ctz(left_), 1); \
 	     left_ &= left_ - 1)
-#define CGROUP_NO_LIMIT UINT64_MAX
+
+#define THROTTLING_STATS (STAT_BIT(CGROUP_THROTTLED_TIME) | STAT_BIT(CGROUP_THROTTLED_PERIODS))
+#define QUOTA_STATS (STAT_BIT(CGROUP_CPU_LIMIT) | STAT_BIT(CGROUP_CPU_ALLOWANCE))
+#define CPU_STATS (THROTTLING_STATS | QUOTA_STATS)
+#define MEMORY_STATS                                                     \
+	(STAT_BIT(CGROUP_MEMORY_USAGE) | STAT_BIT(CGROUP_MEMORY_LIMIT) | \
+	 STAT_BIT(CGROUP_MEMORY_WORKING_SET) | STAT_BIT(CGROUP_MEMORY_PEAK))
+#define IO_STATS (STAT_BIT(CGROUP_IO_READ_BYTES) | STAT_BIT(CGROUP_IO_WRITE_BYTES))
+#define CONTROLLER_STATS (CPU_STATS | MEMORY_STATS | IO_STATS)
+#define PRESSURE_STATS                                                      \
+	(STAT_BIT(CGROUP_CPU_PRESSURE) | STAT_BIT(CGROUP_MEMORY_PRESSURE) | \
+	 STAT_BIT(CGROUP_IO_PRESSURE))
 
 struct cgroup_stat_info {
 	const char *name; /* as an event */
 	const char *unit;
 	double scale;
-	enum { STAT_TOTAL, STAT_LEVEL, STAT_LIMIT } kind;
+	enum { STAT_TOTAL, STAT_LEVEL, STAT_PEAK } kind;
 	bool overlaps; /* the figures of two subtrees cannot be added */
 	const char *description;
 };
 
 const struct cgroup_stat_info *cgroup_stat_info(enum cgroup_stat stat);
+
+/* Why no cgroup of this host can have the figure, with the cure; or NULL. */
+const char *cgroup_stat_unsupported(const struct cgroup_mount *mount, enum cgroup_stat stat);
+
+/* The files that are read. BPF gives the other figures. */
+enum cgroup_file {
+	FILE_CPU_PRESSURE,
+	FILE_MEMORY_PRESSURE,
+	FILE_IO_PRESSURE,
+	FILE_CPU_STAT,
+	FILE_MEMORY_USAGE,
+	FILE_MEMORY_STAT,
+	FILE_IO_STAT,
+	FILE_OWN_IO_STAT, /* without descendants; only v1 has it */
+	CGROUP_FILES
+};
 
 /* Each open file takes about 5 KiB of the kernel's memory. */
 enum { MAX_KEPT_FILES = 6000 };
@@ -56,25 +82,21 @@ struct file_allowance {
  */
 struct kept_files {
 	struct file_allowance *allowance;
-	int fd[CGROUP_FIELD_COUNT]; /* 0 for none */
+	int fd[CGROUP_FILES]; /* 0 for none */
+	uint64_t io_inode;    /* of FILE_IO_STAT, which is made anew when its totals begin again */
 };
 
 /* As much as the limit on descriptors leaves room for. */
 struct file_allowance file_allowance_of_process(void);
 void kept_files_close(struct kept_files *kept);
 
+/* The text of a file of the cgroup at path, which the caller frees; or NULL. kept may be NULL. */
+char *cgroup_file_read(const struct cgroup_mount *mount, const char *path, enum cgroup_file file,
+		       struct kept_files *kept);
+
 /*
- * Reads the stats whose bits are in `wanted` for the cgroup at path, each file once. Returns the
- * bits of those that it has, and leaves the other values alone. A total counts from the cgroup's
- * creation; a limit and CGROUP_THROTTLED_TIME are the cgroup's own, whatever its ancestors have.
- * With `kept`, the files of totals and levels stay open.
+ * Reads the number in a file that a stat is made from, and returns whether there is one. That is a
+ * total since the cgroup's creation; for the working set it is the inactive page cache.
  */
-unsigned int cgroup_stats_read(const struct cgroup_mount *mount, const char *path,
-			       unsigned int wanted, uint64_t values[CGROUP_FIELD_COUNT],
-			       struct kept_files *kept);
-
-/* The bits of the stats that no cgroup of this host has, so that none need be tried. */
-unsigned int cgroup_stats_absent(const struct cgroup_mount *mount);
-
-/* The bits of the stats that a cgroup has only if its parent has them too, or is the root. */
-unsigned int cgroup_stats_of_controllers(void);
+bool cgroup_stat_read(const struct cgroup_mount *mount, const char *path, enum cgroup_stat stat,
+		      uint64_t *value, struct kept_files *kept);

@@ -16,11 +16,12 @@ struct cgroup {
 	struct cgroup *parent; /* NULL for the root and for the owners above */
 	int depth;	       /* 0 for the root */
 	unsigned int holds;
-	uint64_t removed_ns;	  /* when we learned that it was removed; 0 while it exists */
+	uint64_t removed_ns;	  /* 0 while it exists */
 	struct labels *labels;	  /* owned; NULL until namer_labels() is asked */
 	struct file_state *files; /* collect/file_state.c's; NULL until its files are read */
 
 	struct cgroup *next, *prev; /* a utlist list in order of serial, so parents come first */
+	uint64_t made_ns;	    /* 0 unless we saw that happen */
 	uint64_t serial;	    /* rises in the order in which the tree learned of them */
 	char *path;		    /* "/", "/a/b" or "[idle]"; untrusted bytes */
 	const char *name;	    /* the last part of path */
@@ -90,6 +91,11 @@ static inline void cgroup_release(struct cgroup *cgroup)
 static inline void cgroup_prefetch(const struct cgroup *cgroup)
 {
 	prefetch(cgroup, offsetof(struct cgroup, next));
+}
+
+static inline bool cgroup_outlives(const struct cgroup *cgroup, uint64_t time_ns)
+{
+	return !cgroup->removed_ns || cgroup->removed_ns > time_ns;
 }
 
 static inline bool cgroup_is_real(const struct cgroup *cgroup)

@@ -123,6 +123,8 @@ int survey_take(struct survey *survey, const struct host_paths *paths, struct er
 	privileged = privileges_judge(&survey->privileges, &refusal) == 0;
 	has_btf = btf_check(&survey->btf_error) == 0;
 	has_cgroups = cgroup_mount_find(&survey->mount, paths, &survey->mount_error) == 0;
+	for (int stat = 0; has_cgroups && stat < CGROUP_STAT_COUNT; stat++)
+		survey->unsupported[stat] = cgroup_stat_unsupported(&survey->mount, stat);
 
 	ret = topology_load(&topology, paths->sysfs, err)
 		      ?: survey_pmus(survey, paths, &topology.online, privileged, err);

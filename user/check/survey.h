@@ -23,6 +23,7 @@ struct survey {
 	struct error btf_error;
 	struct cgroup_mount mount;
 	struct error mount_error;
+	const char *unsupported[CGROUP_STAT_COUNT]; /* as cgroup_stat_unsupported() has it */
 	struct privileges privileges;
 	enum lockdown lockdown;
 	int cpu;  /* one that we may run on */

@@ -4,7 +4,9 @@
 #include "base/log.h"
 #include "collect/collector.h"
 #include "history/store_feed.h"
+#include "kernel/controllers.h"
 #include "kernel/counting.h"
+#include "kernel/libbpf_setup.h"
 #include "kernel/perf.h"
 #include "kernel/privilege.h"
 
@@ -48,12 +50,15 @@ static int plan_here(struct session *session, const struct options *options, str
 
 static int count_here(struct session *session, const struct options *options, struct error *err)
 {
+	struct controller_reader *controllers;
 	int ret = plan_here(session, options, err);
 
 	if (!ret)
-		ret = cgroup_mount_find(&session->mount, &options->paths, err);
+		ret = cgroup_mount_find(&session->mount, &options->paths, err)
+			      ?: libbpf_prepare(err);
 	if (ret)
 		return ret;
+	controllers = controllers_open(&session->plan.columns, &session->mount, &session->topology);
 	session->tree = cgroup_tree_new(session->mount.root_id);
 	session->namer = namer_new(&options->paths);
 	ret = counting_open(
@@ -62,13 +67,16 @@ static int count_here(struct session *session, const struct options *options, st
 					  options->has_cpus ? &options->cpus : NULL,
 					  options->force_helper, options->splits_tasks },
 		&session->source, err);
+	if (ret && controllers)
+		controllers->close(controllers);
 	if (ret)
 		return ret;
 	session->request.origin_ns = session->source->start_ns;
 	return collector_open(&(struct collector_setup){ &session->plan, &session->topology,
 							 session->tree, session->namer,
 							 &session->mount, session->source,
-							 options->no_scale, options->continuous },
+							 options->no_scale, options->continuous,
+							 controllers, options->paths.sysfs },
 			      &session->feed, err);
 }
 
@@ -102,10 +110,24 @@ static bool counts_here(const struct options *options, bool may_ask)
 	       !(privilege_check(&ignored) && archive_has_default());
 }
 
+/* A default view does without the figures of cgroup files that a host lacks. */
+static bool is_missed(const struct plan *plan, const struct column *column)
+{
+	if (!column->unsupported || column->kind != COLUMN_CGROUP_FILE ||
+	    (column->listed && !column->optional))
+		return column->unsupported;
+	vec_each(metric, &plan->metrics)
+		for (size_t i = 0; !metric->implied && i < metric->metric->operands.len; i++)
+			if (metric->columns[i] == column - plan->columns.at)
+				return true;
+	return false;
+}
+
 /* One line for each reason, however many events share it. */
-static void warn_of_unsupported(const struct columns *columns)
+static void warn_of_unsupported(const struct plan *plan)
 {
 	enum { MOST_NAMES = 8 };
+	const struct columns *columns = &plan->columns;
 
 	vec_each(column, columns) {
 		char *names = NULL;
@@ -114,7 +136,7 @@ static void warn_of_unsupported(const struct columns *columns)
 		vec_each(other, columns) {
 			char *before = names;
 
-			if (!column->unsupported || !other->unsupported ||
+			if (!is_missed(plan, column) || !is_missed(plan, other) ||
 			    strcmp(other->unsupported, column->unsupported) != 0)
 				continue;
 			if (other < column)
@@ -138,7 +160,7 @@ static void announce(const struct session *session)
 {
 	vec_each(warning, &session->plan.warnings)
 		log_warn("%s", *warning);
-	warn_of_unsupported(&session->plan.columns);
+	warn_of_unsupported(&session->plan);
 }
 
 static void session_init(struct session *session, const struct options *options)

@@ -1,5 +1,6 @@
 #include "collect/collector.h"
 
+#include <poll.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
@@ -169,6 +170,8 @@ static int take(struct collector *self, struct tally *tally, struct error *err)
 	add_snapshot(self, tally);
 	tally->wall_offset_ns = wall_offset_ns();
 	check_snapshot(self);
+	if (self->files)
+		file_counts_sample(self->files, tally);
 	self->taken_ns = self->snapshot.end_ns;
 	if (self->taken_ns > AFTERLIFE_NS)
 		cgroup_tree_prune(self->feed.tree, self->taken_ns - AFTERLIFE_NS);
@@ -177,15 +180,24 @@ static int take(struct collector *self, struct tally *tally, struct error *err)
 	return 0;
 }
 
+static int removals_fd(const struct collector *self)
+{
+	return self->setup.controllers ? self->setup.controllers->fd : -1;
+}
+
 static int service(struct feed *feed, struct tally *tally, struct error *err)
 {
 	struct collector *self = (struct collector *)feed;
 	int due = self->setup.source->service(self->setup.source, err);
+	struct pollfd removals = { removals_fd(self), .events = POLLIN };
 	uint64_t expirations;
 
 	if (due < 0)
 		return due;
-	if (due || read(self->timer, &expirations, sizeof(expirations)) > 0)
+	if (self->files)
+		file_counts_service(self->files, now_ns());
+	if (due || poll(&removals, 1, 0) > 0 ||
+	    read(self->timer, &expirations, sizeof(expirations)) > 0)
 		return take(self, tally, err);
 	return 0;
 }
@@ -198,7 +210,7 @@ static int read_tally(struct feed *feed, enum feed_wait wait, struct tally *tall
 
 	(void)wait;
 	if (!ret && self->files)
-		file_counts_update(self->files, tally);
+		file_counts_finish(self->files, tally, now_ns());
 	namer_follow_renames(feed->namer, feed->tree, now_ns());
 	return ret;
 }
@@ -218,6 +230,8 @@ static void close_feed(struct feed *feed)
 		close(self->timer);
 	self->setup.source->close(self->setup.source);
 	file_counts_free(self->files);
+	if (self->setup.controllers)
+		self->setup.controllers->close(self->setup.controllers);
 	snapshot_free(&self->snapshot);
 	free(self->plausibility);
 	free(self->column_of);
@@ -265,8 +279,17 @@ int collector_open(const struct collector_setup *setup, struct feed **out, struc
 		return fd;
 	}
 	self->feed.fd = fd;
-	self->files =
-		file_counts_new(self->feed.columns, setup->mount, setup->tree, setup->continuous);
+	self->files = file_counts_new(&(struct file_counts_setup){ self->feed.columns, setup->mount,
+								   setup->tree, setup->controllers,
+								   setup->sysfs, self->taken_ns,
+								   setup->continuous },
+				      now_ns());
+	if (self->files && (watchlist_add(fd, file_counts_fd(self->files)) ||
+			    watchlist_add(fd, removals_fd(self)))) {
+		fd = error_errno(err, "cannot set up epoll");
+		close_feed(&self->feed);
+		return fd;
+	}
 	self->feed.read_files = self->files && !setup->continuous ? read_files : NULL;
 	restart_timer(self);
 	*out = &self->feed;

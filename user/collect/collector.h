@@ -14,6 +14,8 @@ struct collector_setup {
 	struct source *source;
 	bool no_scale;
 	bool continuous; /* every tally is kept, so each needs all figures from cgroup files */
+	struct controller_reader *controllers; /* closed too; NULL if no column needs it */
+	const char *sysfs;
 };
 
 struct collector_health {

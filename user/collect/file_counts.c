@@ -1,72 +1,344 @@
 #include "collect/file_counts.h"
 
-#include "base/clock.h"
+#include <math.h>
+#include <sys/inotify.h>
+#include <unistd.h>
+
+#include "collect/controller_states.h"
+#include "collect/file_totals.h"
+#include "collect/io_counts.h"
+#include "collect/memory.h"
+#include "collect/quota.h"
 #include "collect/throttling.h"
 
-/* Reading continuously, more active cgroups than this are read only so often. */
-enum { MANY_CGROUPS = 100 };
-#define SLOW_PERIOD_NS (5 * NS_PER_SEC)
-#define SLOW_LIMITS_NS (30 * NS_PER_SEC)
-#define IDLE_PERIOD_NS (60 * NS_PER_SEC)
+#define KEEP_OPEN_NS (60 * NS_PER_SEC)
 
-/* Files are read a little after the counters, which must not pass for a longer span. */
-#define SPAN_SLACK_NS (20 * NS_PER_MS)
+/* Samples are never this far apart unless we were held up, and news may then have waited too. */
+#define HELD_UP_NS (2 * NS_PER_SEC)
 
-/* The kernel weighs pressure by whole ticks, so over less than this it may not rise. */
-#define PROBE_PERIOD_NS (20 * NS_PER_MS)
-
-/* How far ahead a loop prefetches states, and then what they point to. */
-enum { STATES_AHEAD = 8, FIGURES_AHEAD = 4 };
+#define ON_DEMAND (FILE_TOTALS | STAT_BIT(CGROUP_MEMORY_WORKING_SET))
+#define LEVELS                                                        \
+	(STAT_BIT(CGROUP_CPU_LIMIT) | STAT_BIT(CGROUP_MEMORY_LIMIT) | \
+	 STAT_BIT(CGROUP_MEMORY_USAGE) | STAT_BIT(CGROUP_MEMORY_WORKING_SET))
 
 struct file_counts {
-	const struct columns *columns;
-	const struct cgroup_tree *tree;
+	struct file_counts_setup setup;
 	struct file_states states;
-	bool continuous;
-	uint64_t end_ns;	    /* of the last update */
-	uint64_t probed_ns;	    /* when pressure was last read to see who waits */
-	uint64_t period_ns, due_ns; /* when reading continuously */
-	VEC(struct file_state *)
-	active; /* in the last update, by their own tasks; or perhaps waiting */
-	VEC(struct file_state *) listed; /* read in this round, or if continuous ever active */
+	struct controller_states controllers;
+	struct quota_watch quotas;
+	struct io_counts io;
+	uint64_t serial;	     /* of the newest cgroup that has a state */
+	uint64_t end_ns, elapsed_ns; /* of the last tally */
+	uint64_t lag_ns;	     /* from its end to its sample */
+	double skew;		     /* the share by which its figures' span differs from its own */
+	struct state_list asked;     /* by file_counts_read(), for that tally */
+	struct state_list removed;   /* in that tally, and still to be freed */
 };
 
-/* Notes where a cgroup stands. It may be waiting already, which the first update finds out. */
-static void start(struct file_counts *files, struct file_state *state)
+static bool has_controllers(const struct file_state *state)
 {
-	file_state_fetch(&files->states, state,
-			 STAT_BIT(CGROUP_CPU_PRESSURE) |
-				 (files->states.totals & ~THROTTLING_STATS));
-	if (files->states.wanted & THROTTLING_STATS)
-		throttling_start(&files->states, state);
-	memcpy(state->used, state->latest, sizeof(state->used));
-	state->has_start = true;
-	if (state->latest[CGROUP_CPU_PRESSURE])
-		vec_push(&files->active, state);
+	const struct controller_state *cpu = &state->controllers[READ_CPU],
+				      *memory = &state->controllers[READ_MEMORY];
+	const struct file_state *parent = state->parent;
+
+	return cpu->has || cpu->had || memory->has || memory->had || state->memory.limit ||
+	       isfinite(state->quota.lowest) || isfinite(state->quota.lowest_before) ||
+	       (parent && (parent->memory.limit || isfinite(parent->quota.lowest) ||
+			   parent->throttling.now.own_ns || parent->throttling.now.above));
 }
 
-struct file_counts *file_counts_new(const struct columns *columns, const struct cgroup_mount *mount,
-				    const struct cgroup_tree *tree, bool continuous)
+static void sample_controllers(struct file_counts *files)
 {
-	struct file_counts *files;
+	struct file_states *states = &files->states;
 
-	if (!columns_have_files(columns))
-		return NULL;
-	files = xcalloc(1, sizeof(*files));
-	*files = (struct file_counts){ columns, tree, .continuous = continuous };
-	files->states = (struct file_states){ mount, .absent = cgroup_stats_absent(mount),
-					      .first_serial = tree->serial, .round = 1 };
-	vec_each(column, columns) {
-		if (column->kind != COLUMN_CGROUP_FILE || column->unsupported)
+	quota_watch_read(&files->quotas, 0);
+	memory_prepare(states);
+	controller_states_read(&files->controllers, states);
+	state_each(state, &states->all)
+	{
+		if (!state->newborn && !has_controllers(state))
 			continue;
-		files->states.wanted |= STAT_BIT(column->stat);
-		if (cgroup_stat_info(column->stat)->kind == STAT_TOTAL)
-			files->states.totals |= STAT_BIT(column->stat);
+		state->in_use = true;
+		if (states->wanted & QUOTA_STATS)
+			quota_sample(&files->quotas, states, state);
+		if (states->wanted & CPU_STATS)
+			throttling_sample(states, state);
+		if (states->wanted & MEMORY_STATS)
+			memory_sample(states, state);
 	}
-	cgroup_each(cgroup, tree)
-		if (continuous && cgroup_is_real(cgroup))
-			start(files, file_state_of(&files->states, cgroup));
-	if (continuous)
+}
+
+static void sample(struct file_counts *files, const struct tally *tally, uint64_t end_ns)
+{
+	struct file_states *states = &files->states;
+
+	states->before_ns = states->now_ns;
+	states->now_ns = end_ns;
+	file_states_adopt(states, files->setup.tree, files->serial);
+	files->serial = files->setup.tree->serial;
+	for (size_t i = 0; tally && i < tally->cells.len; i++) {
+		const struct cell *cell = tally_visit(tally, i, CELL_HEAD);
+		struct file_state *state = cell->key.cgroup->files;
+
+		if (cell->active && state && !state->set_aside)
+			file_state_note_activity(states, state, tally);
+	}
+	if (states->wanted & CONTROLLER_STATS)
+		sample_controllers(files);
+	if (states->wanted & IO_STATS)
+		io_counts_sample(&files->io, states);
+}
+
+void file_counts_sample(struct file_counts *files, const struct tally *tally)
+{
+	sample(files, tally, tally->end_ns);
+}
+
+static struct count count_of(const struct file_counts *files, const struct file_state *state,
+			     const struct column *column)
+{
+	const struct figures *figures = &state->figures;
+	unsigned int bit = STAT_BIT(column->stat);
+	uint64_t time = column->merge == MERGE_LEVEL ? files->end_ns : files->elapsed_ns;
+	struct count count = { figures->value[column->stat], time, time,
+			       figures->partial & bit ? time : 0, figures->doubt[column->stat] };
+
+	if (!(figures->known & bit))
+		return (struct count){ .enabled = time, .uncounted = time };
+	if (figures->estimated & bit)
+		count.running = (time + 1) / 2;
+	if (column->stat == CGROUP_CPU_ALLOWANCE) {
+		count.enabled = count.running = state->quota.alive_ns;
+		count.uncounted =
+			count.enabled - (figures->partial & bit ? 0 : state->quota.limited_ns);
+	} else if (column->merge == MERGE_SUBTREE &&
+		   (files->states.continuous || !(bit & ON_DEMAND))) {
+		count.doubt += (uint64_t)((double)count.value * files->skew);
+	}
+	return count;
+}
+
+/* Leaves alone what the tally has already, so asking twice does no harm. */
+static void put_counts(const struct file_counts *files, const struct file_state *state,
+		       struct tally *tally, unsigned int stats)
+{
+	struct count *counts = file_state_cell(state, tally)->counts;
+
+	vec_each(column, files->setup.columns) {
+		if (column->kind == COLUMN_CGROUP_FILE && !column->unsupported &&
+		    stats & STAT_BIT(column->stat) && !counts->enabled)
+			*counts = count_of(files, state, column);
+		counts++;
+	}
+}
+
+static void clear_figures(struct file_state *state, unsigned int stats)
+{
+	state->figures.known &= ~stats;
+	state->figures.partial &= ~stats;
+	state->figures.estimated &= ~stats;
+	stat_each(stat, stats)
+		state->figures.value[stat] = state->figures.doubt[stat] = 0;
+}
+
+/* The states that can have figures, with their ancestors. The others cost nothing more. */
+static struct state_list list_states(struct file_states *states)
+{
+	struct state_list list = { 0 };
+
+	state_each_backwards(state, &states->all)
+	{
+		state->in_use |= file_state_is_active(states, state) ||
+				 (states->continuous && file_totals_are_due(states, state));
+		if (state->in_use && state->parent)
+			state->parent->in_use = true;
+		if (state->opened_ns && states->now_ns > state->opened_ns + KEEP_OPEN_NS) {
+			kept_files_close(&state->kept);
+			state->opened_ns = 0;
+		}
+	}
+	state_each(state, &states->all) if (state->in_use) vec_push(&list, state);
+	return list;
+}
+
+static bool has_growth(const struct file_state *state)
+{
+	stat_each(stat, state->figures.known & (FILE_TOTALS | IO_STATS))
+		if (state->figures.value[stat])
+			return true;
+	return false;
+}
+
+/* A level that has ended needs one more count, which takes the place of its last. */
+static void put_figures(struct file_counts *files, struct file_state *state, struct tally *tally)
+{
+	const struct file_states *states = &files->states;
+	unsigned int stats = states->continuous ? states->wanted : states->wanted & ~ON_DEMAND;
+	unsigned int held = state->figures.known & states->wanted & ~THROTTLING_STATS &
+			    (CPU_STATS | MEMORY_STATS);
+
+	if (has_growth(state))
+		file_state_make_active(states, state, tally);
+	if (!states->continuous && !(stats & state->figures.known) && !state->had_levels)
+		stats = 0;
+	if (tally && stats &&
+	    (file_state_is_active(states, state) || state->has_own || state->had_levels || held))
+		put_counts(files, state, tally, stats);
+	state->had_levels = held & LEVELS;
+	clear_figures(state, STAT_BIT(CGROUP_STAT_COUNT) - 1);
+	memset(&state->throttling.now, 0, sizeof(state->throttling.now));
+	state->quota.alive_ns = state->quota.limited_ns = 0;
+	state->in_use = state->has_own = false;
+}
+
+static void forget(struct file_counts *files, struct file_state *state)
+{
+	controller_states_forget(&files->controllers, state);
+	quota_watch_forget(&files->quotas, state);
+	file_state_free(state);
+}
+
+/* Their states last until the next tally ends, for those who ask about this one. */
+static void set_removed_aside(struct file_counts *files)
+{
+	struct file_states *states = &files->states;
+	size_t kept = 0;
+
+	state_each(state, &files->removed) forget(files, state);
+	files->removed.len = 0;
+	state_each(state, &states->all)
+	{
+		state->newborn = false;
+		/* A scan can find a parent gone before its child's notice is read. */
+		if (state->parent && (state->cgroup->removed_ns || state->parent->set_aside))
+			state->set_aside = true;
+		if (state->set_aside)
+			vec_push(&files->removed, state);
+		else
+			states->all.at[kept++] = state;
+	}
+	states->first_newborn = states->all.len = kept;
+}
+
+static void finish(struct file_counts *files, struct tally *tally)
+{
+	struct file_states *states = &files->states;
+	struct state_list list;
+
+	state_each(state, &files->asked) clear_figures(state, ON_DEMAND);
+	files->asked.len = 0;
+	list = list_states(states);
+	if (states->wanted & THROTTLING_STATS)
+		throttling_finish(states, &list, tally);
+	for (size_t i = 0; states->continuous && i < list.len; i++) {
+		file_totals_follow(states, list.at[i]);
+		memory_read_working_set(states, list.at[i]);
+	}
+	/* Children go first: their growth is not their parents' own. */
+	state_each_backwards(state, &list) put_figures(files, state, tally);
+	vec_free(&list);
+	set_removed_aside(files);
+	states->round++;
+}
+
+void file_counts_finish(struct file_counts *files, struct tally *tally, uint64_t now)
+{
+	uint64_t lag_ns = now - MIN(now, tally->end_ns);
+	uint64_t skew_ns = MAX(lag_ns, files->lag_ns) - MIN(lag_ns, files->lag_ns);
+
+	files->end_ns = tally->end_ns;
+	files->elapsed_ns = MAX(tally->elapsed_ns, 1);
+	files->lag_ns = lag_ns;
+	files->skew = skew_ns > span_slack_ns(files->elapsed_ns)
+			      ? (double)skew_ns / (double)files->elapsed_ns
+			      : 0;
+	finish(files, tally);
+}
+
+/* Had these grown, the tally would have them already. */
+static unsigned int known_zeros(const struct file_counts *files, const struct file_state *state)
+{
+	const struct cgroup_mount *mount = files->setup.mount;
+	bool cpu = state->controllers[READ_CPU].has || !mount->v1_paths[CONTROLLER_CPU];
+	bool io = state->io.has && (!mount->v1_paths[CONTROLLER_IO] || files->io.counting);
+
+	return state->set_aside ? 0 : (cpu ? THROTTLING_STATS : 0) | (io ? IO_STATS : 0);
+}
+
+static void put_asked(const struct file_counts *files, const struct file_state *state,
+		      struct tally *tally)
+{
+	unsigned int zeros = known_zeros(files, state);
+	struct count *counts = file_state_cell(state, tally)->counts;
+
+	put_counts(files, state, tally, ON_DEMAND);
+	vec_each(column, files->setup.columns) {
+		if (column->kind == COLUMN_CGROUP_FILE && zeros & STAT_BIT(column->stat) &&
+		    !counts->enabled)
+			counts->enabled = counts->running = files->elapsed_ns;
+		counts++;
+	}
+}
+
+static void read_on_demand(struct file_counts *files, struct file_state *state, uint64_t now)
+{
+	if (state->totals.read_round == files->states.round)
+		return;
+	state->totals.read_round = files->states.round;
+	file_totals_read(&files->states, state, now, files->elapsed_ns);
+	memory_read_working_set(&files->states, state);
+	vec_push(&files->asked, state);
+}
+
+void file_counts_read(struct file_counts *files, struct tally *tally, struct cgroup *cgroup,
+		      uint64_t now)
+{
+	struct file_state *state = cgroup ? cgroup->files : NULL;
+
+	if (!tally && state && !state->totals.started) {
+		file_totals_read(&files->states, state, now, 1);
+		clear_figures(state, ON_DEMAND);
+	}
+	if (!tally || !tally->end_ns || tally->end_ns != files->end_ns)
+		return;
+	if (state) {
+		read_on_demand(files, state, MAX(now, files->end_ns));
+		put_asked(files, state, tally);
+	}
+	for (size_t i = 0; !cgroup && i < files->asked.len; i++)
+		put_asked(files, files->asked.at[i], tally);
+}
+
+int file_counts_fd(const struct file_counts *files)
+{
+	return files->quotas.fd;
+}
+
+void file_counts_service(struct file_counts *files, uint64_t now)
+{
+	quota_watch_read(&files->quotas, now < files->states.now_ns + HELD_UP_NS ? now : 0);
+}
+
+/* The start is a tally in which every cgroup is new and active, and whose figures are dropped. */
+struct file_counts *file_counts_new(const struct file_counts_setup *setup, uint64_t now)
+{
+	unsigned int wanted = columns_stats(setup->columns);
+	struct file_counts *files = wanted ? xcalloc(1, sizeof(*files)) : NULL;
+
+	if (!files)
+		return NULL;
+	files->setup = *setup;
+	files->states = (struct file_states){ setup->mount, wanted, setup->continuous,
+					      .now_ns = setup->start_ns };
+	files->controllers = (struct controller_states){ setup->reader, .tree = setup->tree };
+	files->quotas.fd = wanted & STAT_BIT(CGROUP_CPU_ALLOWANCE)
+				   ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC)
+				   : -1;
+	files->io.stacks.sysfs = setup->sysfs;
+	files->lag_ns = now - MIN(now, setup->start_ns);
+	sample(files, NULL, setup->start_ns);
+	finish(files, NULL);
+	if (setup->continuous)
 		files->states.allowance = file_allowance_of_process();
 	return files;
 }
@@ -75,360 +347,14 @@ void file_counts_free(struct file_counts *files)
 {
 	if (!files)
 		return;
-	cgroup_each(cgroup, files->tree)
-		file_state_free(cgroup->files);
-	vec_free(&files->active);
-	vec_free(&files->listed);
+	if (files->quotas.fd >= 0)
+		close(files->quotas.fd);
+	state_each(state, &files->removed) file_state_free(state);
+	state_each(state, &files->states.all) file_state_free(state);
+	pointer_map_free(&files->controllers.by_v1_id);
+	pointer_map_free(&files->quotas.by_watch);
+	vec_free(&files->states.all);
+	vec_free(&files->removed);
+	vec_free(&files->asked);
 	free(files);
-}
-
-static void list(struct file_counts *files, struct file_state *state)
-{
-	if (!state->listed)
-		vec_push(&files->listed, state);
-	state->listed = true;
-}
-
-static void note_activity(struct file_counts *files, struct cgroup *cgroup,
-			  const struct tally *tally, bool ran)
-{
-	struct file_states *states = &files->states;
-	bool new_child = false;
-
-	for (; cgroup; cgroup = cgroup->parent) {
-		struct file_state *state = file_state_of(states, cgroup);
-		bool noted = state->active_round == states->round;
-		uint64_t since_ns = MAX(MAX(tally->start_ns, state->read_ns), 1);
-
-		state->active_children = (noted ? state->active_children : 0) + new_child;
-		if (noted && state->throttling.ran >= ran)
-			return;
-		new_child = !noted;
-		state->active_round = states->round;
-		state->since_ns = state->since_ns ?: since_ns;
-		state->throttling.ran |= ran;
-		if (states->wanted & THROTTLING_STATS)
-			throttling_note_activity(states, state, since_ns);
-		if (files->continuous)
-			list(files, state);
-	}
-}
-
-static bool has_run(const struct columns *columns, const struct cell *cell)
-{
-	for (size_t i = 0; i < columns->len; i++)
-		if (columns->at[i].kind == COLUMN_COUNTER && cell->counts[i].enabled)
-			return true;
-	return false;
-}
-
-static int any_cpu(const struct tally *tally)
-{
-	return cpuset_next(&tally->places.topology->known, 0);
-}
-
-/* A throttled task is on no run queue, but its cgroup's pressure goes on rising. */
-static void follow_waiting(struct file_counts *files, struct file_state *state, struct tally *tally,
-			   bool probe)
-{
-	uint64_t before = state->latest[CGROUP_CPU_PRESSURE];
-
-	if (state->active_round == files->states.round || !state->cgroup->parent ||
-	    state->cgroup->removed_ns || !(state->waiting || throttling_is_possible(state)))
-		return;
-	if (probe)
-		state->waiting =
-			file_state_fetch(&files->states, state, STAT_BIT(CGROUP_CPU_PRESSURE)) &&
-			state->latest[CGROUP_CPU_PRESSURE] > before;
-	if (state->waiting) {
-		tally_counts(tally, state->cgroup, any_cpu(tally));
-		note_activity(files, state->cgroup, tally, false);
-	}
-	if (state->waiting || !probe)
-		vec_push(&files->active, state);
-}
-
-static void find_active(struct file_counts *files, struct tally *tally)
-{
-	typeof(files->active) before = files->active;
-	bool probe = tally->end_ns >= files->probed_ns + PROBE_PERIOD_NS;
-
-	files->active = (typeof(before)){ 0 };
-	cell_each(cell, tally) {
-		if (cell->position + 3 < tally->cells.len)
-			prefetch(tally->cells.at[cell->position + 3]->key.cgroup->files,
-				 FILE_STATE_BUSY_BYTES);
-		if (!cell->active || !cgroup_is_real(cell->key.cgroup))
-			continue;
-		note_activity(files, cell->key.cgroup, tally, has_run(files->columns, cell));
-		vec_push(&files->active, file_state_of(&files->states, cell->key.cgroup));
-	}
-	/* The list starts in the tree's order. Children go first: their waiting is not their
-	 * parents'. */
-	for (size_t i = 0; i < before.len; i++)
-		follow_waiting(files, before.at[probe ? before.len - 1 - i : i], tally, probe);
-	files->probed_ns = probe ? tally->end_ns : files->probed_ns;
-	vec_free(&before);
-}
-
-static struct file_figure read_figure(struct file_states *states, struct file_state *state,
-				      enum cgroup_stat stat)
-{
-	uint64_t span_ns = state->since_ns ? MAX(states->now_ns - state->since_ns, 1)
-					   : states->elapsed_ns,
-		 value;
-	bool found;
-
-	if (cgroup_stat_info(stat)->kind == STAT_LIMIT) {
-		value = file_state_limit(states, state->cgroup, stat);
-		found = value != CGROUP_NO_LIMIT;
-	} else if (cgroup_stat_info(stat)->kind == STAT_LEVEL) {
-		found = state->found & STAT_BIT(stat);
-		value = state->latest[stat];
-	} else {
-		found = state->found & STAT_BIT(stat) && state->has_start;
-		value = file_state_growth(state, stat);
-	}
-	return found ? (struct file_figure){ value, .span_ns = span_ns }
-		     : (struct file_figure){ .failed = true };
-}
-
-static void read_cgroup(struct file_counts *files, struct file_state *state)
-{
-	struct file_states *states = &files->states;
-	unsigned int others = states->wanted & ~THROTTLING_STATS;
-
-	if (state->read_round == states->round)
-		return;
-	file_state_fetch(states, state, others);
-	for (int stat = 0; stat < CGROUP_STAT_COUNT; stat++) {
-		struct file_figure *figure = file_state_figure(state, stat), before = *figure;
-
-		if (!(others & STAT_BIT(stat)))
-			continue;
-		*figure = read_figure(states, state, stat);
-		state->level_changed |=
-			cgroup_stat_info(stat)->kind != STAT_TOTAL && figure->value != before.value;
-	}
-	if (states->wanted & THROTTLING_STATS)
-		throttling_read(states, state);
-	state->has_start = true;
-	state->since_ns = 0;
-	state->read_round = states->round;
-	state->read_ns = states->now_ns;
-	list(files, state);
-}
-
-/* A total's growth is taken to be even over its span. Returns the share of this tally. */
-static struct count share_of(const struct file_figure *figure, uint64_t elapsed_ns)
-{
-	struct count count = { figure->value, elapsed_ns, elapsed_ns,
-			       figure->partial ? elapsed_ns : 0, figure->doubt };
-
-	if (!figure->span_ns)
-		return figure->failed
-			       ? (struct count){ .enabled = elapsed_ns, .uncounted = elapsed_ns }
-			       : (struct count){ 0 };
-	if (figure->span_ns > elapsed_ns + elapsed_ns / 10 + SPAN_SLACK_NS) {
-		double share = (double)elapsed_ns / (double)figure->span_ns;
-
-		count.value = (uint64_t)((double)count.value * share);
-		count.doubt = (uint64_t)((double)count.doubt * share);
-		count.running = MAX((uint64_t)((double)elapsed_ns * share), 1);
-	} else if (figure->estimated) {
-		count.running = (elapsed_ns + 1) / 2;
-	}
-	return count;
-}
-
-/* Leaves alone what the tally has already, so asking twice does no harm. */
-static void put_counts(const struct file_counts *files, struct file_state *state,
-		       struct tally *tally)
-{
-	struct count *counts = tally_cell(tally, state->cgroup, any_cpu(tally))->counts;
-
-	for (size_t i = 0; i < files->columns->len; i++) {
-		const struct column *column = &files->columns->at[i];
-		const struct file_figure *figure;
-		uint64_t end_ns = files->end_ns;
-
-		if (column->kind != COLUMN_CGROUP_FILE || column->unsupported || counts[i].enabled)
-			continue;
-		figure = file_state_figure(state, column->stat);
-		if (column->merge != MERGE_LEVEL)
-			counts[i] = share_of(figure, files->states.elapsed_ns);
-		else
-			counts[i] =
-				figure->span_ns
-					? (struct count){ figure->value, end_ns, end_ns, 0, 0 }
-					: (struct count){ .enabled = end_ns, .uncounted = end_ns };
-	}
-}
-
-void file_counts_read(struct file_counts *files, struct tally *tally, struct cgroup *cgroup,
-		      uint64_t now)
-{
-	struct file_state *state =
-		cgroup && cgroup_is_real(cgroup) ? file_state_of(&files->states, cgroup) : NULL;
-
-	if (!tally && state && !state->has_start) {
-		start(files, state);
-		files->probed_ns = now;
-	}
-	if (!tally || !tally->end_ns || tally->end_ns != files->end_ns)
-		return;
-	files->states.now_ns = MAX(now, files->end_ns);
-	if (state) {
-		read_cgroup(files, state);
-		put_counts(files, state, tally);
-	}
-	for (size_t i = 0; !cgroup && i < files->listed.len; i++)
-		put_counts(files, files->listed.at[i], tally);
-}
-
-/* Call it for each position in turn. */
-static struct file_state *visit_listed(const struct file_counts *files, size_t position)
-{
-	struct file_state *const *at = files->listed.at + position;
-	size_t left = files->listed.len - position;
-
-	if (left > STATES_AHEAD)
-		prefetch(at[STATES_AHEAD], FILE_STATE_BUSY_BYTES);
-	if (left > FIGURES_AHEAD && at[FIGURES_AHEAD]->figures) {
-		prefetch(at[FIGURES_AHEAD]->figures,
-			 CGROUP_STAT_COUNT * sizeof(struct file_figure));
-		cgroup_prefetch(at[FIGURES_AHEAD]->cgroup);
-	}
-	return *at;
-}
-
-static void add_leftovers(const struct file_counts *files, struct file_state *state,
-			  const struct file_figure *left)
-{
-	stat_each(stat, files->states.totals) {
-		struct file_figure *figure = &state->figures[stat];
-
-		if (!figure->span_ns && !left[stat].value)
-			continue;
-		figure->value += left[stat].value;
-		figure->span_ns =
-			files->period_ns && !state->cgroup->removed_ns ? files->period_ns : 1;
-	}
-}
-
-/* Reads each cgroup that was active since the last time. What earlier tallies left over is kept. */
-static void read_all(struct file_counts *files)
-{
-	struct file_states *states = &files->states;
-	struct file_figure(*left)[CGROUP_STAT_COUNT] = xcalloc(files->listed.len, sizeof(*left));
-	size_t active = 0;
-
-	for (size_t i = 0; i < files->listed.len; i++) {
-		struct file_state *state = visit_listed(files, i);
-
-		active += state->since_ns != 0;
-		memcpy(left[i], file_state_figure(state, 0), sizeof(*left));
-	}
-	files->period_ns = active > MANY_CGROUPS ? SLOW_PERIOD_NS : 0;
-	files->due_ns = states->now_ns + files->period_ns;
-	states->limits_age_ns = files->period_ns ? SLOW_LIMITS_NS : 0;
-	for (size_t i = 0; i < files->listed.len; i++) {
-		struct file_state *state = files->listed.at[i];
-		bool idle = !state->since_ns;
-
-		if (i + 1 < files->listed.len)
-			prefetch(files->listed.at[i + 1], sizeof(*state));
-		if (idle && states->now_ns < state->read_ns + IDLE_PERIOD_NS)
-			continue;
-		read_cgroup(files, state);
-		add_leftovers(files, state, left[i]);
-		if (idle)
-			kept_files_close(&state->kept);
-	}
-	free(left);
-}
-
-/* Takes this tally's share off each total's growth. */
-static void use_share(const struct file_states *states, struct file_state *state,
-		      uint64_t elapsed_ns)
-{
-	stat_each(stat, states->totals) {
-		struct file_figure *figure = &state->figures[stat];
-		struct count share = share_of(figure, elapsed_ns);
-
-		figure->value -= share.value;
-		figure->doubt -= share.doubt;
-		figure->span_ns -= figure->span_ns > elapsed_ns + elapsed_ns / 10 + SPAN_SLACK_NS
-					   ? elapsed_ns
-					   : figure->span_ns;
-	}
-}
-
-static bool has_growth(const struct file_states *states, const struct file_state *state)
-{
-	stat_each(stat, states->totals)
-		if (state->figures[stat].value)
-			return true;
-	return false;
-}
-
-/* Read seldom, growth is spread over the tallies up to the next reading. Totals stay exact. */
-static void add_continuously(struct file_counts *files, struct tally *tally)
-{
-	int cpu = any_cpu(tally);
-
-	if (files->states.now_ns + tally->elapsed_ns / 2 >= files->due_ns)
-		read_all(files);
-	for (size_t i = 0; i < files->listed.len; i++) {
-		struct file_state *state = visit_listed(files, i);
-
-		if (i + FIGURES_AHEAD < files->listed.len)
-			tally_prefetch_key(tally, files->listed.at[i + FIGURES_AHEAD]->cgroup, cpu);
-		if (i + 2 < files->listed.len)
-			tally_prefetch(tally, files->listed.at[i + 2]->cgroup, cpu);
-		if (!state->read_round)
-			continue;
-		if (state->active_round == files->states.round || state->level_changed ||
-		    has_growth(&files->states, state))
-			put_counts(files, state, tally);
-		use_share(&files->states, state, tally->elapsed_ns);
-		state->level_changed = false;
-	}
-}
-
-static bool is_finished(const struct file_counts *files, const struct file_state *state)
-{
-	return state->active_round != files->states.round && state->cgroup->removed_ns &&
-	       !(files->continuous && state->read_round && has_growth(&files->states, state));
-}
-
-static void forget_removed(struct file_counts *files)
-{
-	size_t kept = 0;
-
-	vec_each(state, &files->listed) {
-		(*state)->listed = files->continuous && !is_finished(files, *state);
-		if ((*state)->listed)
-			files->listed.at[kept++] = *state;
-	}
-	files->listed.len = kept;
-	vec_each(cgroup, &files->tree->removed) {
-		struct file_state *state = (*cgroup)->files;
-
-		if (!state || !is_finished(files, state))
-			continue;
-		throttling_forget(&files->states, state);
-		file_state_free(state);
-	}
-}
-
-void file_counts_update(struct file_counts *files, struct tally *tally)
-{
-	files->states.round++;
-	files->states.now_ns = files->end_ns = tally->end_ns;
-	files->states.elapsed_ns = MAX(tally->elapsed_ns, 1);
-	find_active(files, tally);
-	if (files->continuous)
-		add_continuously(files, tally);
-	forget_removed(files);
 }

@@ -1,96 +1,92 @@
 #include "collect/file_state.h"
 
-#define LIMIT_STATS (STAT_BIT(CGROUP_CPU_LIMIT) | STAT_BIT(CGROUP_MEMORY_LIMIT))
+#include <math.h>
 
-struct file_state *file_state_of(struct file_states *states, struct cgroup *cgroup)
+void file_states_adopt(struct file_states *states, const struct cgroup_tree *tree, uint64_t serial)
 {
-	struct file_state *state = cgroup->files;
+	for (size_t i = states->first_newborn; i < states->all.len; i++)
+		states->all.at[i]->newborn = false;
+	states->first_newborn = states->all.len;
+	for (struct cgroup *cgroup = cgroup_tree_since(tree, serial); cgroup;
+	     cgroup = cgroup->next) {
+		struct file_state *state;
 
-	if (state)
-		return state;
-	state = cgroup->files = xcalloc(1, sizeof(*state));
-	state->cgroup = cgroup_hold(cgroup);
-	state->kept.allowance = &states->allowance;
-	/* The totals of a cgroup that was made after we started began at 0. */
-	state->has_start = cgroup->serial > states->first_serial;
-	return state;
+		if (!cgroup_is_real(cgroup) ||
+		    (cgroup->parent &&
+		     (!cgroup->parent->files || cgroup->parent->files->set_aside)))
+			continue;
+		state = cgroup->files = vec_push(&states->all, xcalloc(1, sizeof(*state)));
+		state->cgroup = cgroup_hold(cgroup);
+		state->parent = cgroup->parent ? cgroup->parent->files : NULL;
+		state->newborn = true;
+		state->kept.allowance = &states->allowance;
+		state->quota.own = state->quota.lowest = state->quota.lowest_before = INFINITY;
+		for (int i = 0; i < READ_CONTROLLERS; i++)
+			state->controllers[i].reading.controller = i;
+		/* The totals of a cgroup that was made after we started began at 0. */
+		state->totals.started = states->round || states->continuous ? ~0U : 0;
+		state->totals.read_ns = states->before_ns;
+	}
 }
 
 void file_state_free(struct file_state *state)
 {
-	if (!state)
-		return;
 	state->cgroup->files = NULL;
 	cgroup_release(state->cgroup);
 	kept_files_close(&state->kept);
-	free(state->figures);
+	vec_free(&state->io.all);
+	vec_free(&state->io.own);
 	free(state);
 }
 
-/* Of the files that the cgroup lacked, those that it cannot have, because its parent has none. */
-static unsigned int still_lacking(struct file_states *states, const struct file_state *state,
-				  unsigned int stats)
+void file_state_note_activity(const struct file_states *states, struct file_state *state,
+			      const struct tally *tally)
 {
-	struct file_state *parent = state->cgroup->depth > 1 ? state->cgroup->parent->files : NULL;
+	for (bool new_child = false; state; state = state->parent, new_child = true) {
+		bool noted = file_state_is_active(states, state);
 
-	stats &= parent ? state->lacking & parent->lacking : 0;
-	if (!stats)
-		return 0;
-	stats &= cgroup_stats_of_controllers();
-	file_state_fetch(states, parent, stats);
-	return stats & parent->lacking;
-}
-
-bool file_state_fetch(struct file_states *states, struct file_state *state, unsigned int stats)
-{
-	unsigned int missing;
-
-	if (state->fetched_round != states->round) {
-		bool recent = states->now_ns < state->limits_ns + states->limits_age_ns;
-
-		/* A file that was missing is looked for as seldom as limits are read. */
-		state->fetched &= recent ? LIMIT_STATS | ~state->found : 0;
-		state->fetched_round = states->round;
+		state->active_children = (noted ? state->active_children : 0) + new_child;
+		if (noted)
+			return;
+		state->active_round = states->round;
+		state->totals.since_ns =
+			state->totals.since_ns ?: MAX(tally->start_ns, state->totals.read_ns);
 	}
-	missing = stats & ~state->fetched & ~states->absent;
-	if (missing & LIMIT_STATS)
-		state->limits_ns = states->now_ns;
-	state->fetched |= missing;
-	state->found &= ~missing;
-	/* Its path may belong to another cgroup by now. */
-	if (missing && !state->cgroup->removed_ns)
-		state->found |=
-			cgroup_stats_read(states->mount, state->cgroup->path,
-					  missing & ~still_lacking(states, state, missing),
-					  state->latest, state->listed ? &state->kept : NULL);
-	state->lacking = (state->lacking | missing) & ~state->found;
-	return state->found & stats & -stats;
 }
 
-uint64_t file_state_growth(struct file_state *state, enum cgroup_stat stat)
+struct cell *file_state_cell(const struct file_state *state, struct tally *tally)
 {
-	uint64_t before = state->used[stat];
+	int cpu = -1;
 
-	state->used[stat] = state->latest[stat];
-	return state->latest[stat] - MIN(before, state->latest[stat]);
+	for (size_t i = 0; cpu < 0 && i < tally->columns->len; i++)
+		if (tally->columns->at[i].kind == COLUMN_COUNTER)
+			cpu = cpuset_next(&tally->cpus[i].counted, 0);
+	return tally_cell(tally, state->cgroup,
+			  cpu < 0 ? cpuset_next(&tally->places.topology->known, 0) : cpu);
 }
 
-struct file_figure *file_state_figure(struct file_state *state, enum cgroup_stat stat)
+void file_state_make_active(const struct file_states *states, struct file_state *state,
+			    struct tally *tally)
 {
-	if (!state->figures)
-		state->figures = xcalloc(CGROUP_STAT_COUNT, sizeof(*state->figures));
-	return &state->figures[stat];
+	if (!tally || file_state_is_active(states, state))
+		return;
+	file_state_cell(state, tally)->active = true;
+	file_state_note_activity(states, state, tally);
 }
 
-uint64_t file_state_limit(struct file_states *states, struct cgroup *cgroup, enum cgroup_stat stat)
+bool file_state_read(const struct file_states *states, struct file_state *state,
+		     enum cgroup_stat stat, uint64_t *value)
 {
-	uint64_t lowest = CGROUP_NO_LIMIT;
+	state->opened_ns = states->now_ns;
+	return !state->cgroup->removed_ns &&
+	       cgroup_stat_read(states->mount, state->cgroup->path, stat, value, &state->kept);
+}
 
-	for (; cgroup; cgroup = cgroup->parent) {
-		struct file_state *state = file_state_of(states, cgroup);
-
-		if (file_state_fetch(states, state, STAT_BIT(stat)))
-			lowest = MIN(lowest, state->latest[stat]);
-	}
-	return lowest;
+char *file_state_text(const struct file_states *states, struct file_state *state,
+		      enum cgroup_file file)
+{
+	state->opened_ns = states->now_ns;
+	return state->cgroup->removed_ns
+		       ? NULL
+		       : cgroup_file_read(states->mount, state->cgroup->path, file, &state->kept);
 }

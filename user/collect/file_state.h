@@ -1,17 +1,44 @@
-/* What is remembered of each cgroup's files between two readings. For file_counts.c and
- * throttling.c. */
+/* What is remembered of each cgroup's own figures. Only file_counts.c and its parts use this. */
 #pragma once
 
+#include "base/clock.h"
+#include "cgroup/controller_reader.h"
 #include "cgroup/files.h"
+#include "cgroup/io_stat.h"
 #include "count/tally.h"
 
-#define THROTTLING_STATS (STAT_BIT(CGROUP_THROTTLED_TIME) | STAT_BIT(CGROUP_THROTTLED_PERIODS))
+/* The kernel weighs pressure by whole ticks, so over less than this it may not rise. */
+#define PRESSURE_STEP_NS (20 * NS_PER_MS)
 
-/* The growth of a total between two readings, or a level. */
-struct file_figure {
-	uint64_t value, doubt;
-	uint64_t span_ns; /* of the activity that it covers; 0 if there is no figure */
-	bool estimated, partial, failed;
+/* One tally's figures: the growth of each total, and each level. The sets have a bit a stat. */
+struct figures {
+	unsigned int known, partial, estimated;
+	uint64_t value[CGROUP_STAT_COUNT], doubt[CGROUP_STAT_COUNT];
+};
+
+struct controller_state {
+	bool has, had; /* a reading, in this sample and in the one before */
+	bool is_last;  /* the reading was taken as the cgroup was removed */
+	bool ended;    /* its last reading has been used */
+	bool tried;    /* to bind it */
+	struct controller_reading reading, used;
+};
+
+/* A limit in CPUs is INFINITY if there is none. */
+struct quota_state {
+	double own, lowest, lowest_before;
+	uint64_t changed_ns; /* when `lowest` did, in this sample; 0 if that is not known */
+	bool changed_often;
+	int watch;		       /* inotify's; 0 for none */
+	unsigned int writes;	       /* to its quota since the last sample, at different times */
+	uint64_t written_ns;	       /* the last of them; 0 if that is not known */
+	uint64_t alive_ns, limited_ns; /* within this tally */
+};
+
+struct memory_state {
+	uint64_t usage, limit; /* the lowest limit, or 0 */
+	uint64_t inactive;     /* as last read from memory.stat */
+	bool has_usage, has_inactive;
 };
 
 /* Throttling that is passed from children to their parent. */
@@ -23,64 +50,117 @@ struct throttled {
 };
 
 struct throttling_state {
-	uint64_t round, since_ns;
-	bool ran;	 /* since the last reading, itself or a descendant */
-	bool read, grew; /* ever */
-	bool unread;
-	struct file_state *unread_children, *prev, *next; /* active since their reading */
-	struct throttled of_children;
-	uint64_t above_ns, above_periods; /* the ancestors' totals at the last reading */
-	uint64_t pressure_ns;		  /* its own, likewise */
-	uint64_t ahead_ns;		  /* reported before the kernel added it to its total */
-	uint64_t period_end_ns;		  /* when a limit was last seen to be used up */
-	uint64_t stalled_ns; /* how long it has waited without running, and no period ended */
-	bool was_open; /* at the last reading it had waited, and the kernel's total had not grown */
+	struct {
+		uint64_t own_ns, own_periods, above_periods;
+		uint64_t local_ns, doubt_ns; /* by its own limit or an ancestor's */
+		bool above;		     /* an ancestor was throttled */
+		bool known, has_local, estimated, partial, may_wait;
+		struct throttled children;
+	} now; /* in this tally */
+	uint64_t pressure_ns, probed_ns, probed_round;
+	bool waiting;
+};
+
+struct io_state {
+	bool has, changed, ended;
+	struct io_stat all, own;
+	struct io_growth growth;       /* in this sample */
+	uint64_t least[IO_DIRECTIONS]; /* its own bytes and its children's, likewise */
+	bool lost_below;
+};
+
+/* The totals that only files have. */
+struct totals_state {
+	unsigned int started; /* bits: `total` is where it stood at the last reading */
+	uint64_t total[CGROUP_STAT_COUNT];
+	uint64_t read_ns, read_round;
+	uint64_t since_ns;   /* the start of its activity since then, or 0 */
+	uint64_t stirred_ns; /* when it was last seen to be active, or a total to grow */
 };
 
 struct file_state {
-	struct cgroup *cgroup;	     /* held */
-	struct file_figure *figures; /* one per stat; NULL until it is first read */
-	uint64_t active_round;	     /* in which it or a descendant last ran or waited */
-	uint64_t since_ns;	     /* the start of its activity since it was last read, or 0 */
-	uint64_t read_round, read_ns;
+	struct cgroup *cgroup;	   /* held */
+	struct file_state *parent; /* NULL for the root */
+	uint64_t active_round;	   /* in which it or a descendant last ran or waited */
 	unsigned int active_children;
-	bool waiting, listed, level_changed;
-	struct throttling_state throttling;
+	bool newborn;	    /* this is its first sample */
+	bool has_own;	    /* in this tally it has figures, whether it is active or not */
+	bool had_levels;    /* in the last tally */
+	bool set_aside;	    /* it was removed, and its last tally has ended */
+	bool in_use;	    /* `figures` and `throttling.now` may not be zeros */
+	uint64_t opened_ns; /* when a file was last read; 0 if none is kept open */
 
-	/* The files' own numbers. */
-	uint64_t latest[CGROUP_FIELD_COUNT], used[CGROUP_FIELD_COUNT];
-	uint64_t fetched_round, limits_ns;
-	unsigned int fetched;	     /* bits: in that round */
-	unsigned int found, lacking; /* bits: at the last attempt, if there was one */
-	bool has_start;		     /* `used` is where it stood at some time since we started */
-	struct kept_files kept;	     /* only while it is listed */
+	struct controller_state controllers[READ_CONTROLLERS];
+	struct quota_state quota;
+	struct memory_state memory;
+	struct throttling_state throttling;
+	struct io_state io;
+	struct totals_state totals;
+	struct figures figures;
+	struct kept_files kept;
+	struct file_state *same_path; /* the next newborn one, while last readings are matched */
 };
 
-/* What is used in every round, and not only when the files are read. */
-#define FILE_STATE_BUSY_BYTES offsetof(struct file_state, throttling.unread_children)
+struct state_list {
+	struct file_state **at;
+	size_t len, cap;
+};
 
+/* A tally has one *sample* at its end, and a long one has more on the way. */
 struct file_states {
 	const struct cgroup_mount *mount;
-	unsigned int wanted, absent;	 /* bits of stats */
-	unsigned int totals;		 /* those of the wanted that are totals */
+	unsigned int wanted;		 /* bits of stats */
+	bool continuous;		 /* as for file_counts_new() */
 	struct file_allowance allowance; /* zeroed if no file is to stay open */
-	uint64_t first_serial;		 /* later cgroups were made after we started */
-	uint64_t round;			 /* rises with each read of the counters */
-	uint64_t now_ns, elapsed_ns;	 /* of that read's tally */
-	uint64_t limits_age_ns;		 /* a limit is read again once it is this old */
+	struct state_list all;		 /* parents before their children */
+	size_t first_newborn;
+	struct controller_news news; /* for this sample */
+	uint64_t round;		     /* rises with each tally; 0 while starting */
+	uint64_t before_ns, now_ns;  /* of the last two samples */
 };
 
-/* Made if the cgroup has none yet. A tree has one reader of files. */
-struct file_state *file_state_of(struct file_states *states, struct cgroup *cgroup);
+#define state_each(state, list)                              \
+	for (struct file_state **at_ = (list)->at, *(state); \
+	     at_ && at_ < (list)->at + (list)->len && ((state) = *at_, 1); at_++)
+
+#define state_each_backwards(state, list)                                                       \
+	for (struct file_state **at_ = (list)->len ? (list)->at + (list)->len : NULL, *(state); \
+	     at_ && at_ > (list)->at && ((state) = *--at_, 1);)
+
+/* Adds a state for each cgroup that is newer than `serial`. A tree has one reader of files. */
+void file_states_adopt(struct file_states *states, const struct cgroup_tree *tree, uint64_t serial);
 void file_state_free(struct file_state *state);
 
-/* Reads those of `stats` that were not read in this round. Returns whether the first of them is
- * there. */
-bool file_state_fetch(struct file_states *states, struct file_state *state, unsigned int stats);
+static inline bool file_state_is_active(const struct file_states *states,
+					const struct file_state *state)
+{
+	return state->active_round == states->round;
+}
 
-/* A total's growth since this was last asked, as of the last fetch. */
-uint64_t file_state_growth(struct file_state *state, enum cgroup_stat stat);
-struct file_figure *file_state_figure(struct file_state *state, enum cgroup_stat stat);
+/* Marks the cgroup and its ancestors as having run or waited in the tally. */
+void file_state_note_activity(const struct file_states *states, struct file_state *state,
+			      const struct tally *tally);
 
-/* The lowest limit of the cgroup and its ancestors, or CGROUP_NO_LIMIT. */
-uint64_t file_state_limit(struct file_states *states, struct cgroup *cgroup, enum cgroup_stat stat);
+/* The same for a cgroup that the counters did not see, which then gets a row. */
+void file_state_make_active(const struct file_states *states, struct file_state *state,
+			    struct tally *tally);
+
+/* The cell that takes the figures. They have no place, so any that is counted will do. */
+struct cell *file_state_cell(const struct file_state *state, struct tally *tally);
+
+/* As cgroup_stat_read() and cgroup_file_read(). A removed cgroup's path may be another's by now. */
+bool file_state_read(const struct file_states *states, struct file_state *state,
+		     enum cgroup_stat stat, uint64_t *value);
+char *file_state_text(const struct file_states *states, struct file_state *state,
+		      enum cgroup_file file);
+
+static inline void figure_set(struct file_state *state, enum cgroup_stat stat, uint64_t value)
+{
+	state->figures.value[stat] = value;
+	state->figures.known |= STAT_BIT(stat);
+}
+
+static inline void figure_add(struct file_state *state, enum cgroup_stat stat, uint64_t value)
+{
+	figure_set(state, stat, state->figures.value[stat] + value);
+}

@@ -1,287 +1,170 @@
 #include "collect/throttling.h"
 
-#include <utlist.h>
+#include "collect/controller_states.h"
 
-#include "base/clock.h"
-
-/* The longest period of a CPU limit, and some time for the timer. */
-#define LONGEST_PERIOD_NS (1100 * NS_PER_MS)
-
-/* The growth in one cgroup's files, and what was made of it. */
-struct reading {
-	uint64_t span_ns;
-	uint64_t own_ns, own_periods;
-	uint64_t local_ns; /* by its own limit or an ancestor's */
-	uint64_t above_periods;
-	uint64_t pressure_ns, doubt_ns;
-	bool known, estimated;
-};
-
-/* With `fetch` false, as they were when last read. */
-static uint64_t total_above(struct file_states *states, struct cgroup *cgroup,
-			    enum cgroup_stat stat, bool fetch)
+/* A total that has an open throttle in it can be a little ahead of the next. */
+static uint64_t advance(__u64 *used, uint64_t now)
 {
-	uint64_t total = 0;
+	uint64_t growth = now - MIN(*used, now);
 
-	for (cgroup = cgroup->parent; cgroup; cgroup = cgroup->parent) {
-		struct file_state *above = file_state_of(states, cgroup);
-
-		if (fetch)
-			file_state_fetch(states, above, THROTTLING_STATS);
-		total += above->latest[stat];
-	}
-	return total;
-}
-
-static uint64_t advance(uint64_t *before, uint64_t now)
-{
-	uint64_t growth = now - MIN(*before, now);
-
-	*before = now;
+	*used += growth;
 	return growth;
 }
 
-/* Whether other cgroups were active below the nearest ancestor that has ever been throttled. */
-static bool shares_limit(struct file_states *states, struct cgroup *cgroup)
+void throttling_sample(const struct file_states *states, struct file_state *state)
 {
-	for (cgroup = cgroup->parent; cgroup; cgroup = cgroup->parent) {
-		const struct file_state *above = file_state_of(states, cgroup);
+	struct controller_state *cpu = &state->controllers[READ_CPU];
+	typeof(state->throttling.now) *now = &state->throttling.now;
 
-		if (above->active_children > 1)
-			return true;
-		if (above->latest[CGROUP_THROTTLED_TIME])
-			break;
-	}
-	return false;
+	if (state->parent)
+		now->above |=
+			state->parent->throttling.now.above || state->parent->throttling.now.own_ns;
+	now->partial |= controller_state_lost(states, state, READ_CPU);
+	if (!cpu->has)
+		return;
+	now->partial |= !controller_state_start(states, state, READ_CPU);
+	now->known = true;
+	now->has_local = cpu->reading.flags & READING_HAS_LOCAL;
+	now->estimated |= (cpu->reading.flags | cpu->used.flags) & READING_UNSETTLED;
+	now->own_ns += advance(&cpu->used.cpu.own_ns, cpu->reading.cpu.own_ns);
+	now->local_ns += advance(&cpu->used.cpu.local_ns, cpu->reading.cpu.local_ns);
+	now->own_periods += (uint32_t)(cpu->reading.cpu.periods - cpu->used.cpu.periods);
+	cpu->used.cpu.periods = cpu->reading.cpu.periods;
+	cpu->used.flags = cpu->reading.flags;
 }
 
 /*
- * Without cpu.stat.local, an active cgroup is taken to have been throttled whenever its ancestors
- * were. Under v2 that includes a cgroup without the cpu controller: it runs under its ancestors'.
+ * A throttled task is on no run queue, but its cgroup's pressure goes on rising. Without a reading
+ * from the tally before, a rise may be from an earlier time.
  */
-static void add_ancestors(struct file_states *states, struct file_state *state,
-			  struct reading *reading)
-{
-	uint64_t above = advance(&state->throttling.above_ns,
-				 total_above(states, state->cgroup, CGROUP_THROTTLED_TIME, true));
-
-	if (!state->throttling.since_ns)
-		above = 0;
-	reading->local_ns = reading->own_ns + above;
-	reading->doubt_ns = above && shares_limit(states, state->cgroup) ? above : 0;
-	reading->known |= !states->mount->v1_paths[CONTROLLER_CPU] &&
-			  states->mount->mode != CGROUP_V1 && !state->cgroup->removed_ns;
-}
-
-/* A cgroup that was not throttled, and did not stand still, costs one file. */
-static struct reading read_growth(struct file_states *states, struct file_state *state)
+static bool pressure_rises(const struct file_states *states, struct file_state *state)
 {
 	struct throttling_state *throttling = &state->throttling;
-	bool has_local = file_state_fetch(states, state, STAT_BIT(CGROUP_THROTTLED_LOCAL));
-	struct reading reading = { .span_ns =
-					   throttling->since_ns
-						   ? MAX(states->now_ns - throttling->since_ns, 1)
-						   : states->elapsed_ns,
-				   .local_ns = file_state_growth(state, CGROUP_THROTTLED_LOCAL),
-				   .known = has_local };
+	bool follows = state->newborn ||
+		       (throttling->probed_ns && throttling->probed_round + 1 == states->round);
+	bool rose;
+	uint64_t before = throttling->pressure_ns;
 
-	if (has_local && !reading.local_ns && throttling->ran && !throttling->grew &&
-	    !(states->wanted & STAT_BIT(CGROUP_THROTTLED_PERIODS)))
-		return reading;
-	reading.known |= file_state_fetch(states, state, THROTTLING_STATS);
-	reading.own_ns = file_state_growth(state, CGROUP_THROTTLED_TIME);
-	reading.own_periods = file_state_growth(state, CGROUP_THROTTLED_PERIODS);
-	reading.above_periods =
-		advance(&throttling->above_periods,
-			total_above(states, state->cgroup, CGROUP_THROTTLED_PERIODS, true));
-	if (!has_local)
-		add_ancestors(states, state, &reading);
-	if (reading.own_periods || reading.above_periods || reading.local_ns)
-		throttling->period_end_ns = states->now_ns;
-	if (file_state_fetch(states, state, STAT_BIT(CGROUP_CPU_PRESSURE)))
-		reading.pressure_ns =
-			advance(&throttling->pressure_ns, state->latest[CGROUP_CPU_PRESSURE]);
-	reading.pressure_ns = MIN(reading.pressure_ns, reading.span_ns);
-	return reading;
-}
-
-/* The kernel's total has not grown, though the cgroup waited for most of the span. */
-static void estimate_open_throttle(struct file_states *states, struct file_state *state,
-				   struct reading *reading)
-{
-	struct throttling_state *throttling = &state->throttling;
-	bool limit_in_use = throttling->period_end_ns &&
-			    states->now_ns < throttling->period_end_ns + LONGEST_PERIOD_NS;
-
-	if (limit_in_use && !throttling->ran) {
-		reading->local_ns = reading->pressure_ns;
-		throttling->ahead_ns += reading->pressure_ns;
-	} else if (limit_in_use ||
-		   (!throttling->ran && throttling->stalled_ns < LONGEST_PERIOD_NS &&
-		    file_state_limit(states, state->cgroup, CGROUP_CPU_LIMIT) != CGROUP_NO_LIMIT)) {
-		/* Until the next period has ended, a limit cannot be told from a neighbour. */
-		reading->doubt_ns += reading->pressure_ns;
+	throttling->probed_round = states->round;
+	if (follows && states->now_ns < throttling->probed_ns + PRESSURE_STEP_NS)
+		return throttling->waiting;
+	throttling->probed_ns = states->now_ns;
+	if (!file_state_read(states, state, CGROUP_CPU_PRESSURE, &throttling->pressure_ns)) {
+		throttling->now.may_wait = !state->cgroup->removed_ns;
+		return throttling->waiting = false;
 	}
-	throttling->stalled_ns = limit_in_use ? 0 : throttling->stalled_ns + reading->span_ns;
+	rose = throttling->pressure_ns > before;
+	throttling->now.may_wait = rose && !follows;
+	return throttling->waiting = rose && follows;
 }
 
-/* Takes what was reported early off the kernel's figure. */
-static void end_throttle(struct throttling_state *throttling, struct reading *reading)
+static bool was_throttled(const struct file_states *states, struct file_state *state)
 {
-	uint64_t paid = MIN(throttling->ahead_ns, reading->local_ns);
-	bool one_throttle = paid || reading->own_periods + reading->above_periods <= 1;
+	const typeof(state->throttling.now) *now = &state->throttling.now;
 
-	reading->local_ns -= paid;
-	throttling->ahead_ns -= paid;
-	/* Its start was not seen, and may lie before ours. */
-	if (!throttling->grew && one_throttle && reading->pressure_ns &&
-	    reading->local_ns > reading->span_ns)
-		reading->local_ns = reading->pressure_ns;
-	/* An excess may belong to earlier spans, and a shortfall to a throttle that is still open.
+	if (now->has_local)
+		return now->local_ns;
+	return (now->above && pressure_rises(states, state)) || now->own_ns;
+}
+
+/*
+ * Without a local time, an active cgroup is taken to have been throttled whenever its parent was.
+ * Under v2 that includes a cgroup without the cpu controller: it runs under its ancestors'.
+ */
+static void inherit(const struct file_states *states, struct file_state *state)
+{
+	typeof(state->throttling.now) *now = &state->throttling.now;
+	const struct file_state *parent = state->parent;
+	const typeof(*now) *above = parent ? &parent->throttling.now : NULL;
+
+	now->known |= state->cgroup->removed_ns && state->controllers[READ_CPU].ended;
+	now->known |= !states->mount->v1_paths[CONTROLLER_CPU] && !now->partial;
+	if (above)
+		now->above_periods = above->above_periods + above->own_periods;
+	if (now->has_local)
+		return;
+	now->local_ns = now->own_ns;
+	if (!above)
+		return;
+	if (!file_state_is_active(states, state)) {
+		now->doubt_ns = now->may_wait ? MAX(above->local_ns, above->doubt_ns) : 0;
+		return;
+	}
+	/* The two limits may have been used up at once or in turn, and the parent's by a sibling.
 	 */
-	if (throttling->was_open)
-		reading->doubt_ns += MAX(reading->local_ns, reading->pressure_ns) -
-				     MIN(reading->local_ns, reading->pressure_ns);
-	throttling->grew = true;
-}
-
-/*
- * The kernel adds to its totals only when a throttle ends, which can take seconds. Until then the
- * time that the cgroup waited stands in.
- */
-static void follow_long_throttle(struct file_states *states, struct file_state *state,
-				 struct reading *reading)
-{
-	struct throttling_state *throttling = &state->throttling;
-	uint64_t kernel_ns = reading->local_ns;
-	bool open = !kernel_ns && reading->pressure_ns > reading->span_ns / 2;
-
-	if (open)
-		estimate_open_throttle(states, state, reading);
-	else if (kernel_ns)
-		end_throttle(throttling, reading);
-	if (!open || throttling->ran)
-		throttling->stalled_ns = 0;
-	throttling->was_open = open;
-	reading->estimated = reading->local_ns != kernel_ns;
-	if (reading->estimated && (reading->own_ns || state->latest[CGROUP_THROTTLED_PERIODS]))
-		reading->own_ns = reading->local_ns;
+	now->local_ns = MAX(now->own_ns, above->local_ns);
+	now->doubt_ns = MIN(now->own_ns, above->local_ns) +
+			MAX(parent->active_children > 1 ? above->local_ns : 0, above->doubt_ns);
+	now->estimated |= above->estimated;
+	now->partial |= above->partial;
 }
 
 /*
  * Its own figure and its children's overlap in two ways: a child's includes the limits above it,
  * and two limits can be used up at once. Each of the two sums is free of one overlap.
  */
-static struct throttled combine(const struct reading *reading, struct throttled children)
+static struct throttled combine(const struct file_state *state)
 {
+	const typeof(state->throttling.now) *now = &state->throttling.now;
+	const struct throttled *children = &now->children;
 	uint64_t all =
-		MIN(reading->local_ns + children.below_ns, MAX(reading->local_ns, children.all_ns));
+		MIN(now->local_ns + children->below_ns, MAX(now->local_ns, children->all_ns));
 
 	return (struct throttled){
 		.all_ns = all,
-		.below_ns = MIN(all, reading->own_ns + children.below_ns),
-		.periods = reading->own_periods + children.periods,
-		.doubt_ns = reading->doubt_ns + children.doubt_ns,
-		.known = reading->known || children.known,
-		.estimated = reading->estimated || children.estimated,
-		.partial = children.partial,
+		.below_ns = MIN(all, now->own_ns + children->below_ns),
+		.periods = now->own_periods + children->periods,
+		.doubt_ns = now->doubt_ns + children->doubt_ns,
+		.known = now->known || children->known,
+		.estimated = now->estimated || children->estimated,
+		.partial = now->partial || children->partial,
 	};
 }
 
-static void tell_parent(struct file_states *states, struct file_state *state,
-			const struct throttled *throttled)
+static void tell_parent(struct file_state *parent, const struct throttled *throttled)
 {
-	struct file_state *parent = file_state_of(states, state->cgroup->parent);
-	struct throttled *sum = &parent->throttling.of_children;
+	struct throttled *sum = &parent->throttling.now.children;
 
-	if (state->throttling.unread)
-		DL_DELETE2(parent->throttling.unread_children, state, throttling.prev,
-			   throttling.next);
-	state->throttling.unread = false;
 	sum->all_ns += throttled->all_ns;
 	sum->below_ns += throttled->below_ns;
 	sum->periods += throttled->periods;
 	/* Doubt about the limits above is gone at the cgroup that has them. */
-	sum->doubt_ns += throttled->below_ns ? MIN(throttled->doubt_ns, throttled->below_ns) : 0;
+	sum->doubt_ns += MIN(throttled->doubt_ns, throttled->below_ns);
 	sum->known |= throttled->known;
 	sum->estimated |= throttled->estimated;
 	sum->partial |= throttled->partial;
 }
 
-/* A cgroup's files go with it. The root is left unmarked, or it would be after every short job. */
-static bool lost_throttling(const struct file_state *state)
+static void set_figures(struct file_state *state, const struct throttled *throttled)
 {
-	return state->cgroup->removed_ns && state->throttling.unread &&
-	       throttling_is_possible(state) && state->cgroup->depth > 1;
-}
+	const typeof(state->throttling.now) *now = &state->throttling.now;
+	struct figures *figures = &state->figures;
 
-void throttling_start(struct file_states *states, struct file_state *state)
-{
-	struct throttling_state *throttling = &state->throttling;
-
-	throttling->ran = !file_state_fetch(states, state, STAT_BIT(CGROUP_CPU_PRESSURE)) ||
-			  !state->latest[CGROUP_CPU_PRESSURE];
-	read_growth(states, state);
-	throttling->period_end_ns = 0;
-	throttling->ran = false;
-}
-
-void throttling_note_activity(struct file_states *states, struct file_state *state,
-			      uint64_t since_ns)
-{
-	struct throttling_state *throttling = &state->throttling;
-
-	if (throttling->since_ns)
+	if (!throttled->known)
 		return;
-	throttling->since_ns = since_ns;
-	if (!state->cgroup->parent)
-		return;
-	throttling->above_ns = total_above(states, state->cgroup, CGROUP_THROTTLED_TIME, false);
-	throttling->above_periods =
-		total_above(states, state->cgroup, CGROUP_THROTTLED_PERIODS, false);
-	throttling->unread = true;
-	DL_APPEND2(file_state_of(states, state->cgroup->parent)->throttling.unread_children, state,
-		   throttling.prev, throttling.next);
+	figure_set(state, CGROUP_THROTTLED_TIME, throttled->all_ns);
+	figure_set(state, CGROUP_THROTTLED_PERIODS,
+		   MAX(throttled->periods, now->local_ns > now->own_ns ? now->above_periods : 0));
+	figures->doubt[CGROUP_THROTTLED_TIME] = throttled->doubt_ns;
+	figures->doubt[CGROUP_THROTTLED_PERIODS] = now->doubt_ns ? now->above_periods : 0;
+	figures->estimated |= throttled->estimated ? STAT_BIT(CGROUP_THROTTLED_TIME) : 0;
+	figures->partial |= throttled->partial ? THROTTLING_STATS : 0;
+	state->has_own |= throttled->doubt_ns || throttled->partial;
 }
 
-void throttling_read(struct file_states *states, struct file_state *state)
+void throttling_finish(const struct file_states *states, const struct state_list *list,
+		       struct tally *tally)
 {
-	struct throttling_state *throttling = &state->throttling;
-	struct file_figure figure = { .failed = true };
-	struct throttled throttled;
-	struct reading reading;
+	/* Children go first: their waiting is not their parents' own. */
+	state_each_backwards(state, list) if (was_throttled(states, state))
+		file_state_make_active(states, state, tally);
+	state_each(state, list) inherit(states, state);
+	state_each_backwards(state, list)
+	{
+		struct throttled throttled = combine(state);
 
-	if (throttling->round == states->round && !throttling->unread)
-		return;
-	while (throttling->unread_children)
-		throttling_read(states, throttling->unread_children);
-	reading = read_growth(states, state);
-	if (state->has_start)
-		follow_long_throttle(states, state, &reading);
-	else
-		reading = (struct reading){ 0 };
-	throttled = combine(&reading, throttling->of_children);
-	if (throttled.known && state->has_start)
-		figure = (struct file_figure){ throttled.all_ns,  throttled.doubt_ns,
-					       reading.span_ns,	  throttled.estimated,
-					       throttled.partial, false };
-	*file_state_figure(state, CGROUP_THROTTLED_TIME) = figure;
-	figure.value = MAX(throttled.periods,
-			   reading.local_ns > reading.own_ns ? reading.above_periods : 0);
-	figure.doubt = figure.estimated = 0;
-	*file_state_figure(state, CGROUP_THROTTLED_PERIODS) = figure;
-	throttled.partial |= lost_throttling(state);
-	if (state->cgroup->parent)
-		tell_parent(states, state, &throttled);
-	throttling->of_children = (struct throttled){ 0 };
-	throttling->round = states->round;
-	throttling->since_ns = 0;
-	throttling->read = true;
-	throttling->ran = false;
-}
-
-void throttling_forget(struct file_states *states, struct file_state *state)
-{
-	if (state->throttling.unread || state->throttling.unread_children)
-		throttling_read(states, state);
+		set_figures(state, &throttled);
+		if (state->parent)
+			tell_parent(state->parent, &throttled);
+	}
 }

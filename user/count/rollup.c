@@ -29,12 +29,24 @@ static struct total *find_or_add(struct rollup *rollup, struct cell_key key)
 	return first;
 }
 
+/* What 0.2.0 recorded has growth in cells that are not active. */
+static bool is_awake(const struct tally *tally, const struct cell *cell)
+{
+	for (size_t i = 0; !cell->active && i < tally->columns->len; i++)
+		if (column_is_growth(&tally->columns->at[i]) && cell->counts[i].value)
+			return tally->places.kind == PLACE_ALL;
+	return cell->active;
+}
+
 static void add_cell(struct rollup *rollup, const struct cell *cell)
 {
 	const struct columns *columns = rollup->tally->columns;
 	struct total *own = find_or_add(rollup, cell->key);
 
 	own->self = cell->counts;
+	for (struct total *each = is_awake(rollup->tally, cell) ? own : NULL; each && !each->awake;
+	     each = each->parent)
+		each->awake = true;
 	counts_merge(own->counts, cell->counts, columns);
 	for (struct total *above = own->parent; above; above = above->parent)
 		for (size_t i = 0; i < columns->len; i++)

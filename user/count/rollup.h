@@ -9,6 +9,7 @@ struct total {
 	struct total *parent;	  /* in the same place */
 	const struct count *self; /* one per column; NULL if only descendants ran */
 	struct total *next;
+	bool awake;	       /* not only levels and limits went into it */
 	struct count counts[]; /* one per column */
 };
 

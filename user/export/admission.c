@@ -106,7 +106,7 @@ static enum substance substance_of(const struct admission *admission, struct row
 			if (counts[i].value || counts[i].enabled)
 				return COUNTS;
 		} else if (totals->columns[i].exported && totals->setup.places == PLACE_ALL) {
-			if (!gauge && counts[i].value)
+			if (column_is_growth(&columns->at[i]) && counts[i].value)
 				return COUNTS;
 			if (gauge && levels && counts[i].running)
 				most = LEVELS;

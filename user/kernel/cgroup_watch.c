@@ -37,15 +37,18 @@ static int on_notice(void *context, void *data, size_t size)
 {
 	struct cgroup_watch *watch = context;
 	const struct cgroup_notice *notice = data;
+	uint64_t serial = watch->tree->serial;
 
 	if (size <= offsetof(struct cgroup_notice, name)) {
-		cgroup_tree_remove(watch->tree, notice->id, now_ns());
+		cgroup_tree_remove(watch->tree, notice->id, notice->time_ns);
 	} else if (*notice->name) {
 		cgroup_tree_add(watch->tree, notice->id, notice->parent, notice->name);
 	} else if (!cgroup_tree_find(watch->tree, notice->id)) {
 		add_unnamed(watch, notice->id, notice->parent);
 		vec_push(&watch->unnamed, notice->id);
 	}
+	if (watch->tree->serial != serial)
+		cgroup_tree_find(watch->tree, notice->id)->made_ns = notice->time_ns;
 	return 0;
 }
 

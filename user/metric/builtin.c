@@ -30,10 +30,18 @@ static const struct metric_definition general[] = {
 	       "Branches that were mispredicted"),
 	SHARE_OF_TIME("throttled", "throttled\\-time",
 		      "Time held back by a CPU quota, summed over CPUs, against elapsed time"),
-	METRIC("cpu_limit_used", "cpu\\-clock / 1e9 / duration_time / cpu\\-limit", "100%",
-	       "Limits", "CPUs used, against the lowest quota of the cgroup and its ancestors"),
-	METRIC("memory_limit_used", "memory\\-usage / memory\\-limit", "100%", "Limits",
-	       "Memory in use, against the lowest limit of the cgroup and its ancestors"),
+	/* What 0.2.0 recorded has neither the allowance nor the working set. */
+	METRIC("cpu_limit_used",
+	       "cpu\\-clock / cpu\\-allowance if has_event(cpu\\-allowance) else "
+	       "cpu\\-clock / 1e9 / duration_time / cpu\\-limit",
+	       "100%", "Limits",
+	       "CPU time, against what the lowest quota of the cgroup and its ancestors allowed"),
+	METRIC("memory_limit_used",
+	       "(memory\\-working\\-set if has_event(memory\\-working\\-set) else memory\\-usage) "
+	       "/ "
+	       "memory\\-limit",
+	       "100%", "Limits",
+	       "The working set, against the lowest limit of the cgroup and its ancestors"),
 	SHARE_OF_TIME("cpu_pressure", "cpu\\-pressure", "Time in which some task waited for a CPU"),
 	SHARE_OF_TIME("memory_pressure", "memory\\-pressure",
 		      "Time in which some task waited for memory"),

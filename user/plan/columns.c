@@ -10,12 +10,14 @@ int columns_find(const struct columns *columns, const char *name)
 	return -1;
 }
 
-bool columns_have_files(const struct columns *columns)
+unsigned int columns_stats(const struct columns *columns)
 {
+	unsigned int stats = 0;
+
 	vec_each(column, columns)
 		if (column->kind == COLUMN_CGROUP_FILE && !column->unsupported)
-			return true;
-	return false;
+			stats |= STAT_BIT(column->stat);
+	return stats;
 }
 
 bool columns_have_waits(const struct columns *columns)

@@ -15,9 +15,9 @@ enum column_kind {
 /* How two counts of a column become one. */
 enum merge_rule {
 	MERGE_ADD,     /* add, over time and CPUs and up the tree */
-	MERGE_MAX,     /* keep the larger, likewise */
-	MERGE_SUBTREE, /* add over time; a cgroup's count already includes its descendants */
-	MERGE_LEVEL,   /* keep the later; it includes descendants too */
+	MERGE_MAX,     /* keep the larger; with this and the rest, a count includes descendants */
+	MERGE_SUBTREE, /* add over time */
+	MERGE_LEVEL,   /* keep the later */
 	MERGE_RULES
 };
 
@@ -44,9 +44,24 @@ struct columns {
 	size_t len, cap;
 };
 
+static inline enum merge_rule column_merge_of_stat(enum cgroup_stat stat)
+{
+	static const enum merge_rule rules[] = {
+		[STAT_TOTAL] = MERGE_SUBTREE, [STAT_LEVEL] = MERGE_LEVEL, [STAT_PEAK] = MERGE_MAX
+	};
+
+	return rules[cgroup_stat_info(stat)->kind];
+}
+
 static inline bool column_includes_descendants(const struct column *column)
 {
-	return column->merge >= MERGE_SUBTREE;
+	return column->merge != MERGE_ADD;
+}
+
+/* A total from cgroup files that stands still while a cgroup sleeps, as its allowance does not. */
+static inline bool column_is_growth(const struct column *column)
+{
+	return column->merge == MERGE_SUBTREE && column->stat != CGROUP_CPU_ALLOWANCE;
 }
 
 static inline bool column_is_wait(const struct column *column)
@@ -57,8 +72,13 @@ static inline bool column_is_wait(const struct column *column)
 /* The first column of this name in any letter case, or -1. */
 int columns_find(const struct columns *columns, const char *name);
 
-/* Whether any comes from cgroup files. */
-bool columns_have_files(const struct columns *columns);
+/* The bits of the stats that they take from cgroup files, without the unsupported ones. */
+unsigned int columns_stats(const struct columns *columns);
+
+static inline bool columns_have_files(const struct columns *columns)
+{
+	return columns_stats(columns);
+}
 
 /* Whether any is a cpu-wait event that can be counted. */
 bool columns_have_waits(const struct columns *columns);

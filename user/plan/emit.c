@@ -37,7 +37,7 @@ static struct column column_of(const struct event *event)
 		const struct cgroup_stat_info *info = cgroup_stat_info(event->stat);
 
 		column.scale = info->scale;
-		column.merge = info->kind == STAT_TOTAL ? MERGE_SUBTREE : MERGE_LEVEL;
+		column.merge = column_merge_of_stat(event->stat);
 		column.overlaps = info->overlaps;
 	}
 	return column;

@@ -61,10 +61,14 @@ static const struct event *find_event(struct lookup *lookup, const char *name,
 
 static int count_sources(void *context, const char *name, const struct metric_definition *from)
 {
+	const struct requested *asked = ((struct lookup *)context)->asked;
 	const struct event *event = find_event(context, name, from);
 
 	if (!event || event->unsupported)
 		return 0;
+	/* Any host has a cgroup's figures, so of a collector it is asked whether it kept them. */
+	if (event->kind == EVENT_CGROUP_FILE && asked->columns)
+		return requested_find_name(asked, event->name) < (int)asked->columns;
 	return event->kind == EVENT_UNCORE ? (int)event->encodings.len : 1;
 }
 

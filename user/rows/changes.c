@@ -4,13 +4,14 @@
 
 #include "rows/figures.h"
 #include "rows/order.h"
+#include "rows/subtrees.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 void changes_prepare_shape(struct shape *shape)
 {
 	shape->by_name = !shape->grouped;
-	shape->grouped = true;
+	shape->grouped = shape->with_sleepers = true;
 	shape->limit = 0;
 }
 
@@ -22,6 +23,17 @@ static int by_place_and_name(const void *left, const void *right)
 		       ?: strverscmp(a->name, b->name);
 }
 
+/* History does not say when a cgroup was made, so only a level shows that a sleeper was there. */
+static bool has_level(struct report *report, struct row *row)
+{
+	const struct count *counts = row_counts(report, row);
+
+	for (size_t i = 0; i < report->tally->columns->len; i++)
+		if (report->tally->columns->at[i].merge == MERGE_LEVEL && counts[i].running)
+			return true;
+	return false;
+}
+
 /* Idle time is no cgroup's, and would only repeat the change of all the others. */
 static void add_rows(struct changes *changes, struct report *report)
 {
@@ -29,9 +41,21 @@ static void add_rows(struct changes *changes, struct report *report)
 		struct row_change change = { row_short_name(report, row), .either = row };
 
 		*(report == changes->now ? &change.now : &change.before) = row;
-		if (row->active && row->cgroup != report->request.feed->tree->idle)
+		if ((row->active ||
+		     (row->group && (report == changes->now || has_level(report, row)))) &&
+		    row->cgroup != report->request.feed->tree->idle)
 			vec_push(&changes->rows, change);
 	}
+}
+
+static void drop_sleepers(struct changes *changes)
+{
+	size_t kept = 0;
+
+	vec_each(row, &changes->rows)
+		if ((row->now && row->now->active) || (row->before && row->before->active))
+			changes->rows.at[kept++] = *row;
+	changes->rows.len = kept;
 }
 
 static void match_rows(struct changes *changes)
@@ -51,6 +75,7 @@ static void match_rows(struct changes *changes)
 		*kept = *row;
 	}
 	changes->rows.len = kept ? kept + 1 - changes->rows.at : 0;
+	drop_sleepers(changes);
 }
 
 /* The figure of a cgroup that did not run there. */
@@ -60,6 +85,7 @@ static struct figure absent_figure(struct report *report, const struct place *pl
 	struct figure figure = { STATUS_NOT_COUNTED, .value = NAN };
 	struct count *zeros = xcalloc(report->tally->columns->len, sizeof(*zeros));
 
+	subtree_without_growth(report, zeros);
 	vec_each(each, &places->list) {
 		const struct row row = { .counts = zeros,
 					 .place_index = (int)(each - places->list.at) };

@@ -34,7 +34,7 @@ static void add_row(struct chooser *chooser, struct cell_key key, const struct g
 	row->pattern = key.cgroup == request->feed->tree->uncore ? SIZE_MAX
 		       : chosen && !group			 ? chosen->pattern
 								 : 0;
-	row->active = total;
+	row->active = total && (total->awake || request->shape.with_sleepers);
 	row->counts = total ? (struct count *)total->counts : new_counts(chooser);
 	row->self = total ? total->self : row->counts;
 	if (group) {
@@ -134,6 +134,15 @@ static void add_cell(struct chooser *chooser, const struct cell *cell)
 	own_waits_of_cell(request, row, cell);
 }
 
+static void add_sleeping_groups(struct chooser *chooser)
+{
+	cgroup_each(cgroup, chooser->request->feed->tree)
+		if (cgroup_is_real(cgroup) &&
+		    cgroup_outlives(cgroup, chooser->report->tally->end_ns) &&
+		    member_is_wanted(chooser->request, cgroup))
+			add_everywhere(chooser, cgroup);
+}
+
 static int by_place_and_path(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
@@ -206,13 +215,16 @@ void choose_rows(struct report *report)
 	else if (cgroups)
 		add_permanent_rows(&chooser);
 	total_each(total, &report->rollup)
-		if (cgroups ? is_wanted(request, total->key.cgroup) : total->key.cgroup == uncore)
+		if ((total->awake ||
+		     (request->shape.with_sleepers && report->places == PLACE_ALL)) &&
+		    (cgroups ? is_wanted(request, total->key.cgroup) : total->key.cgroup == uncore))
 			row_for(&chooser, total->key.cgroup, (int)total->key.place);
 	if (!tree)
 		cell_each_with(cell, report->tally, CELL_COUNTS | CELL_WAITS)
-			if ((cell->active || request->shape.with_sleepers) &&
-			    (cgroups || cell->key.cgroup == uncore))
+			if (cell->active && (cgroups || cell->key.cgroup == uncore))
 				add_cell(&chooser, cell);
+	if (cgroups && !request->only && request->shape.grouped && request->shape.with_sleepers)
+		add_sleeping_groups(&chooser);
 	pointer_map_free(&chooser.rows);
 	if (request->shape.by_path && !request->shape.grouped)
 		merge_paths(&chooser);

@@ -82,6 +82,8 @@ static struct aggregate aggregate_of(const struct figure_source *source, size_t 
 	/* A cgroup can be stalled without running, so a file that was not read is no 0. */
 	if (column->kind == COLUMN_CGROUP_FILE && aggregate.cpus && !aggregate.count.enabled)
 		return (struct aggregate){ .failed = true };
+	/* Nor is any share of the time negligible, since a burst can hold all of a total. */
+	aggregate.failed |= column->kind == COLUMN_CGROUP_FILE && aggregate.count.uncounted;
 	return aggregate;
 }
 

@@ -115,7 +115,7 @@ struct shape {
 	bool flat;	/* no tree: order all rows by the key */
 	bool own;	/* flat rows, each without its descendants; a container has all inside it */
 	bool with_idle; /* [idle] and [lost] have rows even with a selection */
-	bool with_sleepers; /* a group has a row even if all it has is figures from files */
+	bool with_sleepers; /* so has a cgroup with only levels, and any group that still exists */
 	bool by_path;	    /* a path that was removed and made again is one row */
 	bool as_listed; /* flat, in the selection's order and then by path, each with all its places
 			 */

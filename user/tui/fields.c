@@ -31,8 +31,8 @@ static const struct known {
 	  "time runnable and not running, summed over tasks; CAUSE is why, mostly", 11, 20 },
 	{ "cpu-pressure", "CPUWAIT%", "time in which some task waited for a CPU", 12, 20 },
 	{ "memory-usage", "MEM", "memory in use, page cache included", 14, 0 },
-	{ "memory_limit_used", "MEM%", "the same against the lowest limit of it and its ancestors",
-	  15, 95 },
+	{ "memory_limit_used", "MEM%",
+	  "the same less inactive cache, against its lowest memory limit", 15, 95 },
 	{ "memory-pressure", "MEMWAIT%", "time in which some task waited for memory", 21, 5 },
 	{ "io-read-bytes", "READ/s", "bytes read from block devices", 19, 0 },
 	{ "io-write-bytes", "WRITE/s", "bytes written to block devices", 20, 0 },
@@ -49,10 +49,9 @@ void fields_add_optional(struct plan_request *request)
 
 	request->with_defaults = true;
 	strings_add(&request->optional_events, "cpu-wait");
-	for (int stat = 0; stat <= CGROUP_IO_WRITE_BYTES; stat++) {
-		if (stat != CGROUP_THROTTLED_PERIODS && cgroup_stat_info(stat)->kind != STAT_LIMIT)
-			strings_add(&request->optional_events, cgroup_stat_info(stat)->name);
-	}
+	stat_each(stat, STAT_BIT(CGROUP_THROTTLED_TIME) | PRESSURE_STATS |
+				STAT_BIT(CGROUP_MEMORY_USAGE) | IO_STATS)
+		strings_add(&request->optional_events, cgroup_stat_info(stat)->name);
 	for (size_t i = 0; i < ARRAY_SIZE(metrics); i++)
 		strings_add(&request->optional_metrics, metrics[i]);
 }

@@ -70,6 +70,27 @@ static void check_cgroups(struct checks *checks, const struct survey *survey)
 		    : NULL);
 }
 
+/* A reason gives its cure after a semicolon. */
+static void check_figures(struct checks *checks, const struct survey *survey)
+{
+	static const struct {
+		const char *name;
+		enum cgroup_stat stat;
+	} kinds[] = { { "pressure", CGROUP_CPU_PRESSURE },
+		      { "throttling", CGROUP_THROTTLED_TIME },
+		      { "memory", CGROUP_MEMORY_USAGE },
+		      { "io", CGROUP_IO_READ_BYTES } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		const char *reason = survey->unsupported[kinds[i].stat];
+		const char *end = reason ? strchr(reason, ';') : NULL;
+
+		if (end)
+			add(checks, kinds[i].name, VERDICT_WARN, "none",
+			    xasprintf("not supported: %.*s", (int)(end - reason), reason), end + 2);
+	}
+}
+
 static void check_privileges(struct checks *checks, const struct survey *survey)
 {
 	bool admin = survey->privileges.sys_admin;
@@ -206,6 +227,7 @@ void checks_judge(struct checks *checks, const struct survey *survey)
 	check_kernel(checks, survey);
 	check_btf(checks, survey);
 	check_cgroups(checks, survey);
+	check_figures(checks, survey);
 	check_privileges(checks, survey);
 	check_lockdown(checks, survey);
 	check_pmus(checks, survey);

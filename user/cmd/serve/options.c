@@ -154,7 +154,9 @@ static void add_cgroup_figures(struct plan_request *request)
 	static const enum cgroup_stat stats[] = { CGROUP_THROTTLED_TIME, CGROUP_CPU_PRESSURE,
 						  CGROUP_CPU_LIMIT,	 CGROUP_MEMORY_USAGE,
 						  CGROUP_MEMORY_LIMIT,	 CGROUP_IO_READ_BYTES,
-						  CGROUP_IO_WRITE_BYTES };
+						  CGROUP_IO_WRITE_BYTES, CGROUP_MEMORY_PRESSURE,
+						  CGROUP_IO_PRESSURE,	 CGROUP_MEMORY_WORKING_SET,
+						  CGROUP_MEMORY_PEAK,	 CGROUP_CPU_ALLOWANCE };
 
 	for (size_t i = 0; i < ARRAY_SIZE(stats); i++)
 		strings_add(&request->optional_events, cgroup_stat_info(stats[i])->name);

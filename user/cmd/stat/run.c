@@ -18,6 +18,7 @@
 
 struct run {
 	struct stat_job job;
+	struct options counting; /* the session's */
 	struct session session;
 	struct output output;
 	struct workload workload;
@@ -290,8 +291,11 @@ static int prepare(struct run *run, struct error *err)
 	int ret = run->waiter.signals = signals_open_for_run(err);
 
 	workload_init(&run->workload);
+	/* A sum needs every cgroup's figures from each part, whether it was shown there or not. */
+	run->counting = *options;
+	run->counting.continuous = run->job.runs || (run->job.summary && options->interval_ns);
 	if (ret >= 0)
-		ret = session_open(&run->session, options,
+		ret = session_open(&run->session, &run->counting,
 				   !run->job.style.one_command && !options->splits_tasks, err);
 	if (!ret)
 		ret = open_output(run, err);
