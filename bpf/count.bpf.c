@@ -129,7 +129,7 @@ int cgperf_wakeup(__u64 *args)
 		return 0;
 	rq = task->se.cfs_rq->rq;
 	if (rq->curr != task)
-		begin_wait(task, rq);
+		begin_wait(task, rq, task->sched_info.last_queued == rq->clock);
 	return 0;
 }
 
@@ -144,13 +144,19 @@ int cgperf_migrate(__u64 *args)
 	return 0;
 }
 
-/* Run once by user space, after the hooks are attached: finds those that were waiting before. */
+/* Run once by user space, after the hooks are attached, for the tasks that were there before. */
 SEC("iter/task")
-int cgperf_unlisted(struct bpf_iter__task *context)
+int cgperf_enlist(struct bpf_iter__task *context)
 {
 	struct task_struct *task = context->task;
 
-	if (measures_waits() && task && is_runnable(task, load_field) && is_unlisted(task))
+	if (!measures_waits() || !task || task->exit_state)
+		return 0;
+	if (kept_waiters < most_kept_waiters)
+		add_waiter(as_number(task), task->se.cfs_rq->rq->curr == task);
+	else
+		waiters_are_scarce = 1;
+	if (is_runnable(task, load_field) && is_unlisted(task))
 		add_unlisted(task->se.cfs_rq->rq->cpu, as_number(task));
 	return 0;
 }

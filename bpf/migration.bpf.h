@@ -162,5 +162,12 @@ static __always_inline bool is_waiting(struct task_struct *task)
 	if (is_runnable(task, load_field))
 		return true;
 	waiter = find_waiter((__u64)task);
-	return waiter && waiter->turn == turn_of(task, load_field) && !waiter->has_ended;
+	if (!waiter)
+		return false;
+	if (waiter->turn == turn_of(task, load_field))
+		return !waiter->has_ended;
+	/* It is about to be stamped in its sleep, which may add to its run_delay. */
+	if (may_stamp_sleepers() && task->se.sched_delayed)
+		waiter->turn = 0;
+	return false;
 }

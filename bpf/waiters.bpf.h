@@ -3,8 +3,8 @@
  *
  * The kernel stamps a task as it is queued, but the stamp can be missing or old. There is none for
  * a task that is preempted on its way to sleep, and Linux 6.12 stamps a sleeping task that
- * migrates. So the hooks note the time themselves. The kernel's stamp serves after a migration, and
- * for a wait whose beginning no hook saw.
+ * migrates. So the hooks check the stamp as each wait begins, and note the time if it is wrong. A
+ * migration clears the stamp, and then the growth of the task's run_delay tells the wait so far.
  */
 #pragma once
 
@@ -43,6 +43,9 @@ struct {
 const volatile __u64 most_kept_waiters;
 __u64 kept_waiters;
 
+/* Some task has no entry between its waits, so every wait must make one as it begins. */
+__u32 waiters_are_scarce;
+
 /* What the kernel says of a task at one moment. */
 struct sighting {
 	__u64 turn, stamp, delay, runs;
@@ -65,17 +68,19 @@ static __always_inline struct waiter *find_waiter(__u64 task)
 
 /* The entry starts as if the task's last turn had been seen. A new task's run_delay is all its
  * wait. */
-__noinline int add_waiter(__u64 address)
+__noinline int add_waiter(__u64 address, __u32 is_running)
 {
 	struct task_struct *task = (struct task_struct *)address;
 	struct waiter waiter = { 0 };
 
 	if (!measures_waits())
 		return 0;
-	waiter.turn = turn_of(task, BPF_CORE_READ) - 1;
+	waiter.turn = turn_of(task, BPF_CORE_READ) - !is_running;
 	if (BPF_CORE_READ(task, sched_info.pcount))
 		waiter.delay = BPF_CORE_READ(task, sched_info.run_delay);
 	waiter.is_kept = kept_waiters < most_kept_waiters;
+	if (!waiter.is_kept)
+		waiters_are_scarce = 1;
 	if (!bpf_map_update_elem(&waiters, &address, &waiter, BPF_NOEXIST) && waiter.is_kept)
 		__sync_fetch_and_add(&kept_waiters, 1);
 	return 0;
@@ -88,7 +93,7 @@ static __always_inline struct waiter *need_waiter(__u64 task)
 
 	if (waiter)
 		return waiter;
-	add_waiter(as_number((void *)task));
+	add_waiter(as_number((void *)task), false);
 	return find_waiter(task);
 }
 

@@ -59,11 +59,15 @@ __noinline __u64 key_of_hold(__u64 task, __u64 until)
 }
 
 /* The task has become runnable, or has lost the CPU and is still so. Its run queue is locked. */
-static __always_inline void begin_wait(struct task_struct *task, struct rq *rq)
+static __always_inline void begin_wait(struct task_struct *task, struct rq *rq, bool is_stamp_right)
 {
-	struct waiter *waiter = need_waiter((__u64)task);
-	__u64 turn = turn_of(task, load_field);
+	struct waiter *waiter;
+	__u64 turn;
 
+	if (is_stamp_right && !waiters_are_scarce && task->prio >= RT_PRIORITIES && !is_unlisted(task))
+		return;
+	waiter = need_waiter((__u64)task);
+	turn = turn_of(task, load_field);
 	/* A task that was preempted on its way to sleep is woken while it waits. */
 	if (!waiter || waiter->turn == turn)
 		return;
@@ -175,7 +179,7 @@ static __always_inline void end_wait(const struct cpu_state *state, __u32 cpu,
 	leave_wait(cpu, waiter, (__u64)task);
 	if (!line)
 		return;
-	if (!was_seen)
+	if (!was_seen && (task->prio < 0 || wait->queued < line->began))
 		doubt_unseen_wait(wait, line);
 	if (is_held_until_now(wait->held_until, prev->prio))
 		wait->held_until = wait->now;
@@ -207,8 +211,9 @@ static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
 	rq = next->se.cfs_rq->rq;
 	wait = &line->wait;
 	wait->now = rq->clock;
+	/* The kernel is about to stamp a runnable task, unless it has an old stamp. */
 	if (prev->pid && (is_preempted || is_runnable(prev, load_field)))
-		begin_wait(prev, rq);
+		begin_wait(prev, rq, is_runnable(prev, load_field) && !prev->sched_info.last_queued);
 	else if (prev->exit_state)
 		forget_waiter((__u64)prev);
 	if (!state || !line->began)

@@ -204,7 +204,7 @@ void fake_boot(void)
 	memset(&kernel, 0, sizeof(kernel));
 	suspect_tgid = 1;
 	wakeups_missed = kept_waiters = tasks_refused = 0;
-	split.on = 0;
+	split.on = waiters_are_scarce = 0;
 	for (int cpu = 0; cpu < FAKE_CPUS; cpu++)
 		boot_cpu(cpu);
 	for (int cpu = FAKE_CPUS; cpu--;) {
@@ -285,7 +285,7 @@ void fake_wake(struct task_struct *task)
 	__u64 args[1] = { (__u64)task };
 
 	enqueue(task);
-	task->__state = 0;
+	task->__state = task->se.sched_delayed = 0;
 	if (!kernel.hides_wakeups)
 		cgperf_wakeup(args);
 }
@@ -432,6 +432,7 @@ void fake_switch(struct task_struct *next, int how)
 	if (prev->tgid && !(how & (PREEMPTED | DELAYED)))
 		dequeue(prev);
 	prev->__state = how & PREEMPTED && !(how & DROWSY) ? 0 : ASLEEP;
+	prev->se.sched_delayed = !!(how & DELAYED);
 	prev->exit_state = how & EXITS;
 	prev->nvcsw++;
 	kernel.cpu->rq.nr_switches++;

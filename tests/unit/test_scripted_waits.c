@@ -175,7 +175,7 @@ TEST(a_wait_that_finds_no_room_makes_the_reading_partial)
 	set_scene();
 	fake_use_cpu(1);
 	for (int i = 0; i < FAKE_WAITERS; i++)
-		fake_wake(fake_task(30, OTHER));
+		fake_wake_real_time(fake_task(30, OTHER));
 	fake_use_cpu(0);
 	fake_wake(victim);
 	pass(1);

@@ -179,7 +179,7 @@ static void size_wait_maps(struct count_program *program, size_t cpus, size_t on
 	bpf_map__set_max_entries(bpf->maps.waiters, wanted ? waiters : 1);
 	bpf->rodata->most_kept_waiters = waiters / 2;
 	bpf_program__set_autoload(bpf->progs.cgperf_wakeup, wanted);
-	bpf_program__set_autoload(bpf->progs.cgperf_unlisted, wanted);
+	bpf_program__set_autoload(bpf->progs.cgperf_enlist, wanted);
 	bpf_program__set_autoload(bpf->progs.cgperf_migrate, wanted);
 	bpf_program__set_autoload(bpf->progs.cgperf_stamped, wanted);
 }
@@ -240,7 +240,7 @@ int count_program_load(struct count_program *program, const struct count_program
 }
 
 /* The iterator writes nothing, so a read ends when it has seen every task, or a million. */
-static int find_unlisted_tasks(const struct bpf_link *link)
+static int enlist_tasks(const struct bpf_link *link)
 {
 	int fd = bpf_iter_create(bpf_link__fd(link)), ret;
 	char nothing;
@@ -258,8 +258,8 @@ int count_program_attach(struct count_program *program, struct error *err)
 {
 	int ret = count_bpf__attach(program->bpf);
 
-	if (!ret && program->bpf->links.cgperf_unlisted)
-		ret = find_unlisted_tasks(program->bpf->links.cgperf_unlisted);
+	if (!ret && program->bpf->links.cgperf_enlist)
+		ret = enlist_tasks(program->bpf->links.cgperf_enlist);
 	return ret ? libbpf_explain(err, ret, "attach the counting programs") : 0;
 }
 
