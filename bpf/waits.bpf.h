@@ -64,7 +64,8 @@ static __always_inline void begin_wait(struct task_struct *task, struct rq *rq, 
 	struct waiter *waiter;
 	__u64 turn;
 
-	if (is_stamp_right && !waiters_are_scarce && task->prio >= RT_PRIORITIES && !is_unlisted(task))
+	if (is_stamp_right && !waiters_are_scarce && task->prio >= RT_PRIORITIES &&
+	    !is_unlisted(task))
 		return;
 	waiter = need_waiter((__u64)task);
 	turn = turn_of(task, load_field);
@@ -213,7 +214,8 @@ static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
 	wait->now = rq->clock;
 	/* The kernel is about to stamp a runnable task, unless it has an old stamp. */
 	if (prev->pid && (is_preempted || is_runnable(prev, load_field)))
-		begin_wait(prev, rq, is_runnable(prev, load_field) && !prev->sched_info.last_queued);
+		begin_wait(prev, rq,
+			   is_runnable(prev, load_field) && !prev->sched_info.last_queued);
 	else if (prev->exit_state)
 		forget_waiter((__u64)prev);
 	if (!state || !line->began)
@@ -258,6 +260,10 @@ static __always_inline void end_untraced_wait(__u32 cpu, struct waiter *waiter, 
 	__u64 delay = seen.delay, grown;
 
 	seen.turn -= is_leaving;
+	/* All the run_delay of a new task is its first wait, unless a migration has noted a part.
+	 */
+	if (seen.runs == 1 && !waiter->earlier && !waiter->since)
+		waiter->turn = waiter->delay = seen.runs = 0;
 	grown = growth_of_delay(waiter, &seen);
 	seen.stamp = wait->now - smaller(grown, wait->now);
 	seen.delay -= grown;

@@ -119,8 +119,6 @@ TEST(waits_are_whole_where_wakeups_and_switches_are_not_traced)
 {
 	for (int how = 0; how < 4; how++) {
 		set_scene();
-		fake_switch(victim, PREEMPTED);
-		fake_switch(hog, 0);
 		if (how & 2)
 			fake_hide_wakeups();
 		for (int i = 0; i < 3; i++) {
