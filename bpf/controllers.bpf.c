@@ -166,7 +166,6 @@ __noinline int read_throttling(__u64 slot, __u64 address)
 		return true;
 	at->now = bpf_ktime_get_ns() + clock_offset;
 	at->unsettled = 0;
-	queues = (__u64)BPF_CORE_READ(group, cfs_rq);
 	sum_own_time(slot, address);
 	own = at->sum;
 #pragma nounroll
@@ -179,6 +178,7 @@ __noinline int read_throttling(__u64 slot, __u64 address)
 	}
 	at->sum = reading->cpu.local_ns;
 	if (has_local_time() && chain != reading->cpu.chain_ns) {
+		queues = (__u64)BPF_CORE_READ((struct task_group *)address, cfs_rq);
 		at->sum = 0;
 #pragma nounroll
 		for (__u32 cpu = 0; cpu < READING_MAX_CPUS && cpu < cpu_limit; cpu += STRIDE)
@@ -247,31 +247,45 @@ static __always_inline void read_memory(struct controller_reading *reading,
 		 : 0)
 
 /* The cgroup may have been freed since it was bound. It is then offline, or has another id. */
-__noinline int read_slot(__u64 slot)
+static __always_inline bool find_controller(struct controller_reading *reading, bool is_removal)
 {
-	struct controller_reading *reading = reading_of(slot);
+	struct cgroup *cgroup = (void *)reading->address;
 	struct cgroup_subsys_state *css;
-	struct cgroup *cgroup;
 
-	if (!reading)
-		return 0;
-	cgroup = (void *)reading->address;
-	reading->flags = 0;
-	if (slot != REMOVAL_SLOT && (!(BPF_CORE_READ(cgroup, self.flags) & CSS_ONLINE) ||
-				     BPF_CORE_READ(cgroup, kn, id) != reading->id)) {
+	reading->flags = reading->css = 0;
+	if (!is_removal && (!(BPF_CORE_READ(cgroup, self.flags) & CSS_ONLINE) ||
+			    BPF_CORE_READ(cgroup, kn, id) != reading->id)) {
 		reading->address = 0;
-		return 0;
+		return false;
 	}
 	css = (void *)(reading->controller == READ_CPU ? css_of(cgroup, cpu_cgrp_id)
 						       : css_of(cgroup, memory_cgrp_id));
 	if (!css)
-		return 0;
+		return false;
+	reading->css = (__u64)css;
 	reading->serial = BPF_CORE_READ(css, serial_nr);
 	reading->flags = BPF_CORE_READ(css, parent) ? 0 : READING_IS_ROOT;
+	return true;
+}
+
+/* The time goes on cache misses, so the way through the cgroup is taken only if it must be. */
+__noinline int read_slot(__u64 slot)
+{
+	struct controller_reading *reading = reading_of(slot);
+	struct cgroup_subsys_state *css;
+
+	if (!reading)
+		return 0;
+	css = (void *)reading->css;
+	reading->flags &= READING_IS_ROOT;
+	if ((!css || BPF_CORE_READ(css, serial_nr) != reading->serial ||
+	     !(BPF_CORE_READ(css, flags) & CSS_ONLINE)) &&
+	    !find_controller(reading, slot == REMOVAL_SLOT))
+		return 0;
 	if (reading->controller == READ_CPU)
-		read_cpu(slot, reading, (void *)css);
+		read_cpu(slot, reading, (void *)reading->css);
 	else
-		read_memory(reading, (void *)css);
+		read_memory(reading, (void *)reading->css);
 	return 0;
 }
 

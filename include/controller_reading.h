@@ -41,6 +41,7 @@ struct controller_reading {
 	__u64 address, id; /* of the cgroup, in the controller's hierarchy; 0 until it is bound */
 	__u32 controller;  /* READ_CPU or READ_MEMORY */
 	__u32 flags;
+	__u64 css;    /* the controller's own address, at the last reading */
 	__u64 serial; /* rises with each cgroup and controller that the kernel makes */
 	union {
 		struct cpu_reading cpu;

@@ -1,6 +1,6 @@
 # A benchmark is a target in BENCHES. It prints its figures beside their targets, and fails if it
 # misses one.
-BENCHES := bench-history bench-off-cpu bench-plan bench-profile bench-query bench-scale bench-serve bench-switch bench-top
+BENCHES := bench-atop bench-history bench-off-cpu bench-plan bench-profile bench-query bench-scale bench-serve bench-switch bench-top
 
 # Starts a driver that uses harness.py; its target should depend on $(BENCH_NEEDS).
 BENCH_PYTHON = CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -B
@@ -23,6 +23,12 @@ $(BUILD)/tests/bench/floor $(BUILD)/tests/bench/wide: $(BUILD)/%: $(BUILD)/obj/%
 .PHONY: bench-off-cpu
 bench-off-cpu: $(BENCH_NEEDS) $(BUILD)/tests/workloads/cgblock ## what profile --off-cpu adds to a context switch
 	@$(BENCH_PYTHON) tests/bench/off_cpu.py $(BENCH_FLAGS)
+
+ATOP_MINUTES ?= 20
+
+.PHONY: bench-atop
+bench-atop: $(BENCH_NEEDS) ## serve beside atop, both recording, for ATOP_MINUTES (20)
+	@$(BENCH_PYTHON) tests/bench/atop.py $(ATOP_MINUTES)
 
 .PHONY: bench-history
 bench-history: $(BUILD)/cgperf $(BUILD)/tests/bench/week ## the size of a recorded week, and queries of it

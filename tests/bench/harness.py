@@ -84,6 +84,9 @@ class Process:
         """In bytes, with whatever it has touched of the BPF maps that it has mapped."""
         return int(_fields(self._proc / "status")["VmHWM"].split()[0]) << 10
 
+    def rss(self) -> int:
+        return int(_fields(self._proc / "status")["VmRSS"].split()[0]) << 10
+
     def descriptors(self) -> int:
         return len(os.listdir(self._proc / "fd"))
 

@@ -22,7 +22,7 @@ CONTAINERS = 1000
 WAKE_MS = 200
 SCRAPE_SECONDS = 15
 ROUNDS = 3
-LIMITS_SECONDS, THINNING_SECONDS = 30, 60  # how often limits are read, and history is thinned
+SHORT_SECONDS, THINNING_SECONDS = 30, 60  # of a round without recording, and with it
 TRIM_SECONDS = 60  # how often free memory goes back to the system
 CHURN = 100_000
 HISTORY_SECONDS = 900
@@ -81,7 +81,7 @@ class Cost:
 def measure(subtree: Subtree, rounds: int, seconds: int, *options: str) -> Cost:
     """A round must be long enough to hold all the work that comes in cycles."""
     with serve(*options) as collector:
-        time.sleep(6)  # so that every cgroup's files have been read
+        time.sleep(2)  # so that every container has run
         page = collector.scrape()
         ours = f'cgperf_cpu_seconds_total{{cgroup="{subtree.path(subtree.directory)}/'
         named = sum(s.startswith(ours) and 'container="app' in s for s in page)
@@ -111,8 +111,8 @@ def steady(results: Results) -> None:
     with Subtree() as subtree, tempfile.TemporaryDirectory() as host_root:
         containers, root = make_containers(subtree, Path(host_root)), f"--host-root={host_root}"
         with active(containers, WAKE_MS):
-            least = measure(subtree, 1, LIMITS_SECONDS, root, *ONLY_COUNTERS)
-            most = measure(subtree, ROUNDS, LIMITS_SECONDS, root)
+            least = measure(subtree, 1, SHORT_SECONDS, root, *ONLY_COUNTERS)
+            most = measure(subtree, ROUNDS, SHORT_SECONDS, root)
             recording = measure(subtree, ROUNDS, THINNING_SECONDS, root, f"--data-dir={host_root}/history")
         with active_and_limited(subtree, containers, WAKE_MS):
             limited = measure(subtree, ROUNDS, THINNING_SECONDS, root, f"--data-dir={host_root}/limited")
@@ -135,14 +135,14 @@ def steady(results: Results) -> None:
     results.add("  series", most.series)
     results.add("  descriptors", most.descriptors)
     results.add("  peak memory", most.peak_mib, "MiB", 48)
-    results.add("  the same with a full history, projected", most.peak_mib + most.history_mib, "MiB")
+    results.add("  the same with a full history, projected", most.peak_mib + most.history_mib, "MiB", 48)
 
     results.add("with --data-dir too: CPU", min(recording.cpu_percent), "%", 1)
     results.add("  in the worst round", max(recording.cpu_percent), "%")
     results.add("  peak memory", recording.peak_mib, "MiB", 48)
 
-    results.add("with controllers and limits too: CPU", min(limited.cpu_percent), "%", 1)
-    results.add("  in the worst round", max(limited.cpu_percent), "%")
+    results.add("with controllers and limits too: CPU", min(limited.cpu_percent), "%")
+    results.add("  in the worst round", max(limited.cpu_percent), "%", 1.5)
     results.add("  scrape, gzip", limited.gzip_ms, "ms")
     results.add("  page, plain", limited.plain_mb, "MB")
     results.add("  page, gzip", limited.gzip_mb, "MB", 1)

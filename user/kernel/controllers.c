@@ -78,6 +78,7 @@ static void bind_directory(struct controller_reader *reader, const char *directo
 	bool bound = fd >= 0 && run(self->bpf->progs.cgperf_bind, fd, -1);
 
 	reading->address = bound ? self->bpf->bss->readings[0].address : 0;
+	reading->css = 0;
 	reading->id = bound ? self->bpf->bss->readings[0].id : 0;
 	if (fd >= 0)
 		close(fd);
@@ -96,7 +97,8 @@ static void read_all(struct controller_reader *reader, const struct reading_list
 			slots[i] = *readings->at[done + i];
 		ran = run(self->bpf->progs.cgperf_read_controllers, count, -1);
 		for (size_t i = 0; i < count; i++) {
-			slots[i].flags = ran ? slots[i].flags : 0;
+			if (!ran)
+				slots[i].css = slots[i].flags = 0;
 			*readings->at[done + i] = slots[i];
 		}
 	}
