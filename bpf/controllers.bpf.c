@@ -42,7 +42,7 @@ __u64 cpu_offsets[READING_MAX_CPUS];
 __u32 queues_are_per_cpu;
 
 /* User space takes these, and leaves 0. */
-__u64 first_new_serial, v1_removals, lost_removals;
+__u64 first_new_serial, first_new_io_id, io_removals, lost_removals;
 
 static __always_inline __u64 word_at(__u64 address)
 {
@@ -264,6 +264,7 @@ static __always_inline bool find_controller(struct controller_reading *reading, 
 		return false;
 	reading->css = (__u64)css;
 	reading->serial = BPF_CORE_READ(css, serial_nr);
+	reading->cpu = (struct cpu_reading){ 0 };
 	reading->flags = BPF_CORE_READ(css, parent) ? 0 : READING_IS_ROOT;
 	return true;
 }
@@ -354,8 +355,12 @@ int cgperf_note_mkdir(__u64 *args)
 {
 	struct cgroup *cgroup = (void *)args[0];
 
-	if (BPF_CORE_READ(cgroup, root, hierarchy_id) && !first_new_serial)
+	if (!BPF_CORE_READ(cgroup, root, hierarchy_id))
+		return 0;
+	if (!first_new_serial)
 		first_new_serial = BPF_CORE_READ(cgroup, self.serial_nr);
+	if (!first_new_io_id && css_of(cgroup, io_cgrp_id))
+		first_new_io_id = BPF_CORE_READ(cgroup, kn, id);
 	return 0;
 }
 
@@ -384,7 +389,8 @@ int cgperf_last_reading(__u64 *args)
 
 	notice.path[0] = '\0';
 	if (BPF_CORE_READ(cgroup, root, hierarchy_id)) {
-		__sync_fetch_and_add(&v1_removals, 1);
+		if (css_of(cgroup, io_cgrp_id))
+			__sync_fetch_and_add(&io_removals, 1);
 		len = bpf_probe_read_kernel_str(notice.path, sizeof(notice.path), (void *)args[1]);
 	}
 	barrier_var(len);

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 
 enum { CSS_ONLINE = 2 };
-enum cgroup_subsys_id { cpu_cgrp_id, memory_cgrp_id };
+enum cgroup_subsys_id { cpu_cgrp_id, memory_cgrp_id, io_cgrp_id };
 enum node_stat_item { NR_INACTIVE_FILE };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)

@@ -29,6 +29,10 @@ static void fill(const struct fake_cgroups *fake, const struct fake_cgroup *cgro
 		reading->memory = cgroup->memory;
 		return;
 	}
+	if (cgroup->unsettled) {
+		reading->flags |= READING_UNSETTLED;
+		return;
+	}
 	reading->cpu = cgroup->cpu;
 	reading->cpu.local_ns = fake->has_local ? cgroup->cpu.local_ns : 0;
 }
@@ -145,6 +149,7 @@ static struct fake_cgroup *add(struct fake_cgroups *fake, struct cgroup *made,
 	made->made_ns = fake->files ? fake->now : 0;
 	if (fake->v1 && !bare && !fake->news.first_new_serial)
 		fake->news.first_new_serial = cgroup->serial;
+	fake->news.first_new_io_id |= fake->v1 && !bare;
 	fake_set_quota(fake, cgroup, 0, false);
 	fake_write(fake, cgroup);
 	return cgroup;
@@ -165,7 +170,7 @@ void fake_rmdir(struct fake_cgroups *fake, struct fake_cgroup *cgroup)
 	cgroup_tree_remove(fake->tree, cgroup->cgroup->id, fake->now);
 	if (!cgroup->bare)
 		vec_push(&fake->removed, *cgroup);
-	fake->news.v1_removals |= fake->v1 && !cgroup->bare;
+	fake->news.io_removals |= fake->v1 && !cgroup->bare;
 	for (struct fake_cgroup *above = cgroup->parent; fake->v1 && above; above = above->parent)
 		for (int disk = 0; disk < FAKE_DISKS; disk++)
 			above->written[disk] -= cgroup->written[disk];

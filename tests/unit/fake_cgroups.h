@@ -13,7 +13,8 @@ enum { FAKE_VOLUME, FAKE_DISK, FAKE_DISKS };
 struct fake_cgroup {
 	struct cgroup *cgroup; /* held */
 	struct fake_cgroup *parent;
-	bool bare; /* it has no controllers */
+	bool bare;	/* it has no controllers */
+	bool unsettled; /* its throttled times cannot be read just now */
 	uint64_t serial;
 	struct cpu_reading cpu;
 	struct memory_reading memory;

@@ -129,6 +129,9 @@ TEST(bytes_count_once_however_disks_are_stacked)
 		{ "9:0 wbytes=8\n8:0 wbytes=95\n", 1, 8, false },
 		{ "9:0 Read 0\n9:0 Write 9\n8:16 Write 9\n8:32 Write 9\n8:0 Write 95\nTotal 122\n",
 		  1, 1, false },
+		/* A volume spans two disks. It writes to one, and the other is written directly. */
+		{ "253:2 wbytes=10\n9:0 wbytes=9\n8:16 wbytes=19\n8:32 wbytes=9\n8:0 wbytes=105\n",
+		  1, 20, false },
 	};
 	char *sysfs = scratch_make();
 	struct disk_stacks stacks = { .sysfs = sysfs };
@@ -139,6 +142,9 @@ TEST(bytes_count_once_however_disks_are_stacked)
 	stack_on(sysfs, "253:0", "sda2", "8:2");
 	scratch_write(sysfs, "2", "dev/block/253:0/slaves/sda2/partition");
 	scratch_write(sysfs, "8:0", "dev/block/253:0/slaves/dev");
+	stack_on(sysfs, "253:2", "sda", "8:0");
+	stack_on(sysfs, "253:2", "sdb", "8:16");
+	scratch_write(sysfs, "raid1", "dev/block/9:0/md/level");
 	stack_on(sysfs, "9:0", "sdb", "8:16");
 	stack_on(sysfs, "9:0", "sdc", "8:32");
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {

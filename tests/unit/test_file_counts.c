@@ -212,6 +212,56 @@ static void only_what_is_asked_for_is_read_and_a_late_reading_is_an_average(void
 	assert_figure(shown(w, A, CGROUP_CPU_PRESSURE), 500 * NS_PER_MS, STATUS_SCALED);
 }
 
+static void a_cgroup_that_is_made_late_in_a_long_tally_has_its_own_pressure(void **state)
+{
+	struct world *w = make_world(state, false, true);
+
+	begin(w, false);
+	w->fake->now += 8 * NS_PER_SEC;
+	fake_sample(w->fake);
+	fake_mkdir(w->fake, &w->at[POD], false);
+	add_pressure(w, OTHER + 1, 300);
+	pass(w, 1000, OTHER + 1, OTHER + 1);
+	assert_figure(shown(w, OTHER + 1, CGROUP_CPU_PRESSURE), 300 * NS_PER_MS, STATUS_OK);
+}
+
+static void a_controller_that_is_turned_off_leaves_no_zero(void **state)
+{
+	struct world *w = make_world(state, false, true);
+
+	begin(w, false);
+	w->at[A].bare = true;
+	pass(w, 1000, A, A);
+	assert_int_equal(shown(w, A, CGROUP_THROTTLED_TIME).status, STATUS_NOT_COUNTED);
+}
+
+static void an_unsettled_first_reading_is_no_start(void **state)
+{
+	struct world *w = make_world(state, false, true);
+
+	w->at[A].cpu.own_ns = w->at[A].cpu.local_ns = 5000 * NS_PER_SEC;
+	w->at[A].unsettled = true;
+	begin(w, true);
+	w->at[A].unsettled = false;
+	pass(w, 1000, A, A);
+	assert_throttled(w, A, 0, STATUS_PARTIAL);
+	w->at[A].cpu.own_ns = w->at[A].cpu.local_ns += 7 * NS_PER_MS;
+	pass(w, 1000, A, A);
+	assert_throttled(w, A, 7, STATUS_OK);
+}
+
+static void under_v1_an_old_cgroups_bytes_are_not_a_new_ones(void **state)
+{
+	struct world *w = make_world(state, true, true);
+
+	begin(w, true);
+	fake_mkdir(w->fake, &w->at[POD], false)->written[FAKE_DISK] = 50000;
+	fake_write(w->fake, &w->at[OTHER + 1]);
+	w->fake->news.first_new_io_id = UINT64_MAX;
+	pass(w, 1000, OTHER + 1, OTHER + 1);
+	assert_figure(shown(w, OTHER + 1, CGROUP_IO_WRITE_BYTES), 0, STATUS_PARTIAL);
+}
+
 static void a_sample_that_is_taken_late_leaves_doubt(void **state)
 {
 	struct world *w = make_world(state, false, true);
@@ -286,6 +336,10 @@ int main(void)
 		WORLD_TEST(a_controller_that_is_turned_on_later_is_found),
 		WORLD_TEST(a_stall_is_followed_while_nothing_runs),
 		WORLD_TEST(only_what_is_asked_for_is_read_and_a_late_reading_is_an_average),
+		WORLD_TEST(a_cgroup_that_is_made_late_in_a_long_tally_has_its_own_pressure),
+		WORLD_TEST(a_controller_that_is_turned_off_leaves_no_zero),
+		WORLD_TEST(an_unsettled_first_reading_is_no_start),
+		WORLD_TEST(under_v1_an_old_cgroups_bytes_are_not_a_new_ones),
 		WORLD_TEST(a_sample_that_is_taken_late_leaves_doubt),
 		WORLD_TEST(a_removed_cgroup_has_its_last_reading_unless_that_was_lost),
 		WORLD_TEST(under_v1_a_removal_does_not_hide_a_siblings_bytes),

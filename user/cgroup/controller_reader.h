@@ -13,8 +13,10 @@ _Static_assert((int)READ_CPU == CONTROLLER_CPU && (int)READ_MEMORY == CONTROLLER
 /* What has happened since the last time that it was asked for. */
 struct controller_news {
 	uint64_t first_new_serial; /* of the cgroups that v1 has made; 0 if there are none */
-	bool v1_removals;
-	bool lost_removals; /* some last readings found no room */
+	uint64_t
+		first_new_io_id; /* the same for v1's blkio, whose later files have higher inodes */
+	bool io_removals;	 /* from v1's blkio */
+	bool lost_removals;	 /* some last readings found no room */
 };
 
 struct reading_list {

@@ -14,17 +14,18 @@ void disk_stacks_forget(struct disk_stacks *stacks)
 	vec_free(&stacks->known);
 }
 
-static const struct disk_list *stack_below(struct disk_stacks *stacks, dev_t disk)
+/* Valid until the next call. */
+static const struct disk_stack *stack_of(struct disk_stacks *stacks, dev_t disk)
 {
 	struct disk_stack *stack;
 
 	vec_each(each, &stacks->known)
 		if (each->disk == disk)
-			return &each->below;
+			return each;
 	stack = vec_add(&stacks->known);
 	stack->disk = disk;
-	disks_below(&stack->below, stacks->sysfs, disk);
-	return &stack->below;
+	stack->mirrors = disks_below(&stack->below, stacks->sysfs, disk);
+	return stack;
 }
 
 static int by_disk(const void *left, const void *right)
@@ -94,21 +95,45 @@ static void compare(const struct io_stat *before, struct io_stat *after, uint64_
 	growth->changed = growth->reset;
 }
 
-static void pass_down(struct io_stat *stat, const struct disk_list *below, int direction,
-		      uint64_t bytes, uint64_t now)
+/* Takes what a device has passed on off the bytes of the disks below it. */
+static void pass_down(struct io_stat *stat, struct disk_bytes *upper,
+		      const struct disk_stack *stack, int direction, uint64_t *direct)
 {
-	vec_each(disk, below) {
-		struct disk_bytes *lower = find(stat, *disk);
+	vec_each(disk, &stack->below) {
+		const struct disk_bytes *lower = find(stat, *disk);
+		uint64_t paid = lower ? MIN(direct[lower - stat->at], upper->owed[direction]) : 0;
 
-		/* The kernel lists a disk only once the first bytes have reached it. */
-		if (!lower) {
-			vec_add(stat)->disk = *disk;
-			vec_sort(stat, by_disk);
-			lower = find(stat, *disk);
-		}
-		lower->owed[direction] += bytes;
-		lower->owed_ns = now;
+		if (lower)
+			direct[lower - stat->at] -= paid;
+		upper->owed[direction] -= paid;
 	}
+}
+
+static void add_growth(const struct io_stat *before, struct io_stat *stat, int direction,
+		       struct disk_stacks *stacks, uint64_t now, struct io_growth *growth)
+{
+	uint64_t *direct = xcalloc(stat->len + 1, sizeof(*direct));
+
+	for (size_t i = 0; i < stat->len; i++)
+		direct[i] = growth_of(before, &stat->at[i], direction);
+	vec_each(disk, stat) {
+		uint64_t bytes = growth_of(before, disk, direction);
+		const struct disk_stack *stack =
+			bytes || disk->owed[direction] ? stack_of(stacks, disk->disk) : NULL;
+
+		growth->changed |= bytes != 0;
+		if (!stack || !stack->below.len)
+			continue;
+		disk->owed[direction] +=
+			bytes * (stack->mirrors && direction == IO_WRITE ? stack->below.len : 1);
+		disk->owed_ns = bytes ? now : disk->owed_ns;
+		pass_down(stat, disk, stack, direction, direct);
+		if (growth->reset)
+			disk->owed[direction] = 0;
+	}
+	for (size_t i = 0; i < stat->len; i++)
+		growth->bytes[direction] += direct[i];
+	free(direct);
 }
 
 /*
@@ -118,30 +143,13 @@ static void pass_down(struct io_stat *stat, const struct disk_list *below, int d
 struct io_growth io_stat_advance(struct io_stat *stat, const char *text, struct disk_stacks *stacks,
 				 uint64_t now)
 {
-	struct io_stat before = *stat, listed = parse(text);
+	struct io_stat before = *stat;
 	struct io_growth growth = { 0 };
 
-	*stat = (struct io_stat){ 0 };
-	vec_each(disk, &listed)
-		vec_push(stat, *disk);
+	*stat = parse(text);
 	compare(&before, stat, now, &growth);
-	vec_each(disk, &listed)
-		for (int i = 0; i < IO_DIRECTIONS; i++) {
-			uint64_t bytes = growth_of(&before, disk, i);
-
-			growth.changed |= bytes != 0;
-			if (bytes)
-				pass_down(stat, stack_below(stacks, disk->disk), i, bytes, now);
-		}
-	vec_each(disk, stat)
-		for (int i = 0; i < IO_DIRECTIONS; i++) {
-			uint64_t bytes = growth_of(&before, disk, i),
-				 paid = MIN(bytes, disk->owed[i]);
-
-			disk->owed[i] = growth.reset ? 0 : disk->owed[i] - paid;
-			growth.bytes[i] += bytes - paid;
-		}
+	for (int direction = 0; direction < IO_DIRECTIONS; direction++)
+		add_growth(&before, stat, direction, stacks, now, &growth);
 	vec_free(&before);
-	vec_free(&listed);
 	return growth;
 }

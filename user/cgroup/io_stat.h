@@ -10,7 +10,7 @@ enum { IO_READ, IO_WRITE, IO_DIRECTIONS };
 struct disk_bytes {
 	dev_t disk;
 	uint64_t total[IO_DIRECTIONS];
-	uint64_t owed[IO_DIRECTIONS]; /* counted on a device above, and yet to arrive here */
+	uint64_t owed[IO_DIRECTIONS]; /* counted here, and yet to arrive on the disks below */
 	uint64_t owed_ns;	      /* when that last grew */
 };
 
@@ -32,6 +32,7 @@ struct disk_stacks {
 	VEC(struct disk_stack {
 		dev_t disk;
 		struct disk_list below;
+		bool mirrors; /* it writes each byte to more than one of them */
 	}) known;
 };
 

@@ -201,6 +201,13 @@ bool controller_state_start(const struct file_states *states, struct file_state 
 	own->is_last = false;
 	if (own->used.flags && own->used.serial == own->reading.serial)
 		return own->had;
+	/* With nothing to start from, the next reading is again a first one. */
+	if (own->reading.flags & READING_UNSETTLED && !(states->round && is_new)) {
+		own->is_old = true;
+		return false;
+	}
+	is_new &= !own->is_old;
+	own->is_old = false;
 	own->used = is_new ? (struct controller_reading){ .serial = own->reading.serial,
 							  .flags = own->reading.flags }
 			   : own->reading;

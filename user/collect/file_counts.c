@@ -179,7 +179,8 @@ static void put_figures(struct file_counts *files, struct file_state *state, str
 
 	if (has_growth(state))
 		file_state_make_active(states, state, tally);
-	if (!states->continuous && !(stats & state->figures.known) && !state->had_levels)
+	if (!states->continuous && !(stats & (state->figures.known | state->figures.partial)) &&
+	    !state->had_levels)
 		stats = 0;
 	if (tally && stats &&
 	    (file_state_is_active(states, state) || state->has_own || state->had_levels || held))
@@ -239,6 +240,7 @@ static void finish(struct file_counts *files, struct tally *tally)
 	vec_free(&list);
 	set_removed_aside(files);
 	states->round++;
+	states->tally_ns = states->now_ns;
 }
 
 void file_counts_finish(struct file_counts *files, struct tally *tally, uint64_t now)
@@ -338,8 +340,7 @@ struct file_counts *file_counts_new(const struct file_counts_setup *setup, uint6
 	files->lag_ns = now - MIN(now, setup->start_ns);
 	sample(files, NULL, setup->start_ns);
 	finish(files, NULL);
-	if (setup->continuous)
-		files->states.allowance = file_allowance_of_process();
+	files->states.allowance = file_allowance_of_process();
 	return files;
 }
 

@@ -25,7 +25,7 @@ void file_states_adopt(struct file_states *states, const struct cgroup_tree *tre
 			state->controllers[i].reading.controller = i;
 		/* The totals of a cgroup that was made after we started began at 0. */
 		state->totals.started = states->round || states->continuous ? ~0U : 0;
-		state->totals.read_ns = states->before_ns;
+		state->totals.read_ns = states->tally_ns;
 	}
 }
 

@@ -20,6 +20,7 @@ struct controller_state {
 	bool has, had; /* a reading, in this sample and in the one before */
 	bool is_last;  /* the reading was taken as the cgroup was removed */
 	bool ended;    /* its last reading has been used */
+	bool is_old;   /* it was there before us, and has had no settled reading yet */
 	bool tried;    /* to bind it */
 	struct controller_reading reading, used;
 };
@@ -116,6 +117,7 @@ struct file_states {
 	size_t first_newborn;
 	struct controller_news news; /* for this sample */
 	uint64_t round;		     /* rises with each tally; 0 while starting */
+	uint64_t tally_ns;	     /* when the one under way began */
 	uint64_t before_ns, now_ns;  /* of the last two samples */
 };
 

@@ -29,7 +29,7 @@ static bool needs_reading(const struct io_counts *io, const struct file_states *
 		return false;
 	if (state->newborn || !state->parent)
 		return true;
-	return is_v1(states) ? states->news.first_new_serial : file_state_is_active(states, state);
+	return is_v1(states) ? states->news.first_new_io_id : file_state_is_active(states, state);
 }
 
 static bool advance(struct io_counts *io, const struct file_states *states,
@@ -91,7 +91,8 @@ static void read_cgroup(struct io_counts *io, const struct file_states *states,
 	if (is_v1(states) && own->growth.reset)
 		own->growth = (struct io_growth){ .reset = alone.reset };
 	/* An old cgroup of v1 may have come to stand for a new one. */
-	if (!had && states->round && is_v1(states) && !states->news.first_new_serial) {
+	if (!had && states->round && is_v1(states) &&
+	    state->kept.io_inode < (states->news.first_new_io_id ?: UINT64_MAX)) {
 		own->growth = (struct io_growth){ .reset = true };
 		memset(own->least, 0, sizeof(own->least));
 	}
@@ -161,7 +162,7 @@ void io_counts_sample(struct io_counts *io, const struct file_states *states)
 {
 	bool partial;
 
-	if (is_v1(states) && states->news.v1_removals)
+	if (is_v1(states) && states->news.io_removals)
 		io->removal_ns = states->now_ns;
 	state_each(state, &states->all) visit(io, states, state);
 	partial = is_v1(states) && misses_a_disk(io, states->all.at[0]);

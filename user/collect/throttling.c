@@ -28,9 +28,10 @@ void throttling_sample(const struct file_states *states, struct file_state *stat
 	now->estimated |= (cpu->reading.flags | cpu->used.flags) & READING_UNSETTLED;
 	now->own_ns += advance(&cpu->used.cpu.own_ns, cpu->reading.cpu.own_ns);
 	now->local_ns += advance(&cpu->used.cpu.local_ns, cpu->reading.cpu.local_ns);
-	now->own_periods += (uint32_t)(cpu->reading.cpu.periods - cpu->used.cpu.periods);
+	if (!cpu->is_old)
+		now->own_periods += (uint32_t)(cpu->reading.cpu.periods - cpu->used.cpu.periods);
 	cpu->used.cpu.periods = cpu->reading.cpu.periods;
-	cpu->used.flags = cpu->reading.flags;
+	cpu->used.flags = cpu->is_old ? 0 : cpu->reading.flags;
 }
 
 /*
@@ -140,6 +141,8 @@ static void set_figures(struct file_state *state, const struct throttled *thrott
 	const typeof(state->throttling.now) *now = &state->throttling.now;
 	struct figures *figures = &state->figures;
 
+	figures->partial |= throttled->partial ? THROTTLING_STATS : 0;
+	state->has_own |= throttled->doubt_ns || throttled->partial;
 	if (!throttled->known)
 		return;
 	figure_set(state, CGROUP_THROTTLED_TIME, throttled->all_ns);
@@ -148,8 +151,6 @@ static void set_figures(struct file_state *state, const struct throttled *thrott
 	figures->doubt[CGROUP_THROTTLED_TIME] = throttled->doubt_ns;
 	figures->doubt[CGROUP_THROTTLED_PERIODS] = now->doubt_ns ? now->above_periods : 0;
 	figures->estimated |= throttled->estimated ? STAT_BIT(CGROUP_THROTTLED_TIME) : 0;
-	figures->partial |= throttled->partial ? THROTTLING_STATS : 0;
-	state->has_own |= throttled->doubt_ns || throttled->partial;
 }
 
 void throttling_finish(const struct file_states *states, const struct state_list *list,

@@ -142,14 +142,10 @@ static void note_counted(const struct layout *layout, struct stretch_layout *eac
 	each->lacks_columns = shared < layout->columns.len;
 }
 
-static bool is_partial(const struct layout *layout, size_t column)
+static void note_gaps(struct layout *layout, const struct stretch_layout *each)
 {
-	if (!layout->columns.at[column].listed || layout->columns.at[column].unsupported)
-		return false;
-	vec_each(each, &layout->stretches)
-		if (each->in_window && !each->counted[column])
-			return true;
-	return false;
+	for (size_t i = 0; each->in_window && i < layout->columns.len; i++)
+		layout->columns.at[i].has_gaps |= !each->counted[i];
 }
 
 static void warn_of_partial(const struct layout *layout)
@@ -158,9 +154,10 @@ static void warn_of_partial(const struct layout *layout)
 	size_t count = 0;
 
 	for (size_t i = 0; i < layout->columns.len && count <= NAMES_IN_A_WARNING; i++) {
+		const struct column *column = &layout->columns.at[i];
 		char *before = names;
 
-		if (!is_partial(layout, i))
+		if (!column->has_gaps || !column->listed || column->unsupported)
 			continue;
 		names = xasprintf("%s%s%s", before ?: "", before ? ", " : "",
 				  count++ < NAMES_IN_A_WARNING ? layout->columns.at[i].name
@@ -199,8 +196,10 @@ int layout_build(struct layout *layout, struct store *store, struct window windo
 	ret = store_take_room(store, layout->stretches.len * layout->columns.len, err);
 	if (ret)
 		return ret;
-	vec_each(each, &layout->stretches)
+	vec_each(each, &layout->stretches) {
 		note_counted(layout, each);
+		note_gaps(layout, each);
+	}
 	warn_of_partial(layout);
 	layout->is_fixed = true;
 	return 0;

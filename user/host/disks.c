@@ -1,11 +1,11 @@
 #include "host/disks.h"
 
 #include <ctype.h>
-#include <stdbool.h>
 #include <sys/sysmacros.h>
 
 #include "base/directory.h"
 #include "base/file.h"
+#include "base/text.h"
 
 /* The places of two numbers in a disk's `stat`. */
 enum { SECTORS_READ = 2, SECTORS_WRITTEN = 6 };
@@ -44,17 +44,33 @@ static bool whole_disk(const char *directory, const char *name, dev_t *disk)
 	return found;
 }
 
-void disks_below(struct disk_list *below, const char *sysfs, dev_t disk)
+/* md says its level. LVM names each copy's volume NAME_rimage_N or NAME_mimage_N. */
+static bool is_redundant(const char *slaves, const char *first)
+{
+	char *level = file_read("%s/../md/level", slaves);
+	char *name = file_read("%s/%s/dm/name", slaves, first);
+	bool redundant = level ? text_after(level, "raid") && strcmp(level, "raid0") != 0
+			       : name && strstr(name, "image_");
+
+	free(level);
+	free(name);
+	return redundant;
+}
+
+bool disks_below(struct disk_list *below, const char *sysfs, dev_t disk)
 {
 	char *directory = xasprintf("%s/dev/block/%u:%u/slaves", sysfs, major(disk), minor(disk));
 	struct strings names = { 0 };
+	bool redundant;
 
 	directory_list(&names, AT_FDCWD, "%s", directory);
 	vec_each(name, &names)
 		if (whole_disk(directory, *name, &disk) && !is_among(below, disk))
 			vec_push(below, disk);
+	redundant = names.len > 1 && is_redundant(directory, names.at[0]);
 	strings_free(&names);
 	free(directory);
+	return redundant;
 }
 
 static uint64_t sectors_of(const char *directory, const char *name)

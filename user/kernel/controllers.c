@@ -66,7 +66,8 @@ static struct controller_news take_news(struct controller_reader *reader, remova
 	self->context = context;
 	ring_buffer__consume(self->ring);
 	return (struct controller_news){ take(&self->bpf->bss->first_new_serial),
-					 take(&self->bpf->bss->v1_removals),
+					 take(&self->bpf->bss->first_new_io_id),
+					 take(&self->bpf->bss->io_removals),
 					 take(&self->bpf->bss->lost_removals) };
 }
 

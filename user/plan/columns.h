@@ -36,6 +36,7 @@ struct column {
 	enum cgroup_stat stat; /* for COLUMN_CGROUP_FILE */
 	bool listed;	       /* asked for as an event; listed ones come first, in typed order */
 	bool optional;	       /* listed by a default view, which does without it if it is empty */
+	bool has_gaps;	       /* history lacks it for some of the window that was asked for */
 	char *unsupported;     /* why it cannot be counted here, or NULL */
 };
 

@@ -35,6 +35,8 @@ static void copy_column(struct plan *plan, struct requested *asked, const struct
 	event.role = column->role;
 	requested_append(asked, &event);
 	asked->columns++;
+	if (column->kind == COLUMN_CGROUP_FILE && !column->has_gaps)
+		asked->recorded_stats |= STAT_BIT(column->stat);
 }
 
 static int refuse_missing(const struct columns *columns, const char *event, const char *metric,

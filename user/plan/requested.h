@@ -29,6 +29,7 @@ struct requested {
 	struct library library;
 	VEC(struct requested_event) events; /* not all need a counter: some serve only thresholds */
 	size_t columns; /* in a query, the first so many events stand for the collector's columns */
+	unsigned int recorded_stats; /* bits: the cgroup figures among them that have no gaps */
 	struct indexes listed;
 	VEC(struct requested_group) groups;
 	VEC(struct requested_metric) metrics;

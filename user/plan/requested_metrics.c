@@ -66,9 +66,10 @@ static int count_sources(void *context, const char *name, const struct metric_de
 
 	if (!event || event->unsupported)
 		return 0;
-	/* Any host has a cgroup's figures, so of a collector it is asked whether it kept them. */
+	/* Any host has a cgroup's figures, so of a collector it is asked whether it kept them
+	 * all along. */
 	if (event->kind == EVENT_CGROUP_FILE && asked->columns)
-		return requested_find_name(asked, event->name) < (int)asked->columns;
+		return (asked->recorded_stats & STAT_BIT(event->stat)) != 0;
 	return event->kind == EVENT_UNCORE ? (int)event->encodings.len : 1;
 }
 

@@ -81,7 +81,11 @@ static struct aggregate *survey_places(struct tally *tally)
 	for (size_t i = 0; i < columns; i++) {
 		if (tally->columns->at[i].kind == COLUMN_CGROUP_FILE) {
 			if (files)
-				cpus[all * columns + i].cpus = 1;
+				cpus[all * columns + i] = (struct aggregate){
+					.cpus = 1,
+					.failed = tally->columns->at[i].merge != MERGE_LEVEL &&
+						  cpuset_count(&tally->cpus[i].failed)
+				};
 			continue;
 		}
 		cpuset_each(cpu, &tally->cpus[i].counted)

@@ -117,7 +117,8 @@ void subtree_without_growth(const struct report *report, struct count *counts)
 		if (!column_is_growth(&columns->at[i]))
 			continue;
 		cell_each(cell, report->tally) {
-			counts[i].enabled = counts[i].running = cell->counts[i].running;
+			counts[i] = cell->counts[i];
+			counts[i].value = counts[i].doubt = 0;
 			if (counts[i].running)
 				break;
 		}
