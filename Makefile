@@ -30,7 +30,7 @@ BPF_ARCH := $(if $(filter aarch64,$(ARCH)),arm64,x86)
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_$(BPF_ARCH) \
 	-Ivmlinux -Iinclude -idirafter /usr/include/$(shell uname -m)-linux-gnu
 
-SOURCES := $(wildcard user/*/*.c user/cmd/*/*.c)
+SOURCES := $(wildcard user/*/*.c)
 SKELETONS := $(patsubst bpf/%.bpf.c,$(BUILD)/gen/%.skel.h,$(wildcard bpf/*.bpf.c))
 PROTOS := $(patsubst user/profile/%.proto,$(BUILD)/gen/%.pb-c.c,$(wildcard user/profile/*.proto))
 GENERATED := $(SKELETONS) $(PROTOS)
@@ -69,7 +69,7 @@ $(BUILD)/obj/%.o: %.c Makefile | $(GENERATED)
 	$(Q)$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MD -MP -c -o $@ $<
 
 # The compiler does not list a file that .incbin pulls in.
-$(BUILD)/obj/user/render/profile_svg.o: user/render/flame_graph.js
+$(BUILD)/obj/user/profile/format_svg.o: user/profile/flame_graph.js
 
 $(BUILD)/obj/%.bpf.o: %.bpf.c
 	$(call say,BPF,$<)

@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "kernel/count_program.h"
+#include "counting/count_program.h"
 #include "render/stat.h"
 #include "unit/script.h"
 

@@ -1,6 +1,6 @@
 /* cAdvisor's perf file: it gives events, or a reason why not. */
-#include "cmd/serve/cadvisor.h"
 #include "fuzz/fuzz.h"
+#include "serve/cadvisor.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

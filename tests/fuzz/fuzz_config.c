@@ -2,8 +2,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "cmd/serve/options.h"
 #include "fuzz/fuzz.h"
+#include "serve/options.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

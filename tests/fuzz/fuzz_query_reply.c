@@ -1,9 +1,9 @@
 /* What a collector sends, taken by a client, which then follows, sums and names it. */
 #include <isa-l/crc.h>
 
-#include "count/rollup.h"
 #include "fuzz/fuzz.h"
 #include "history/store_feed.h"
+#include "tally/rollup.h"
 
 /* In place of the library's, so that a changed input passes every checksum. The seed's are 0. */
 uint32_t crc32_gzip_refl(uint32_t init_crc, const unsigned char *buf, uint64_t len)

@@ -1,6 +1,6 @@
 /* The ids of -p and -t: they give tasks, each once, or a reason why not. */
+#include "cgroup/task_list.h"
 #include "fuzz/fuzz.h"
-#include "task/task_list.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -3,8 +3,8 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "count/task_tally.h"
 #include "live/rows.h"
+#include "tally/task_tally.h"
 
 #define MARKS "-e " MARK_TRACEPOINT
 #define WAITS "cpu-wait,cpu-wait-self,cpu-wait-neighbours,cpu-wait-idle,cpu-wait-unknown"

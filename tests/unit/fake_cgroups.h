@@ -1,7 +1,7 @@
 /* A scripted kernel's cgroups: their controllers, and their files in a directory. */
 #pragma once
 
-#include "collect/file_counts.h"
+#include "counting/file_counts.h"
 #include "rows/figures.h"
 
 enum { MOST_FAKE_CGROUPS = 400, FAKE_CLOCK = CGROUP_STAT_COUNT, FAKE_COLUMNS };

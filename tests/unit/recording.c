@@ -5,8 +5,8 @@
 
 #include "base/log.h"
 #include "base/unix_socket.h"
-#include "count/wait_counts.h"
 #include "event/waits.h"
+#include "tally/wait_counts.h"
 
 enum { CELLS_BEFORE_SETTLING = 12000, CPUS_EACH = 2 };
 

@@ -1,7 +1,7 @@
 /* A machine and a source that exist only in a test, behind the real collector. */
 #pragma once
 
-#include "collect/collector.h"
+#include "counting/collector.h"
 
 enum { SCRIPT_ROOT = 1 }; /* the id of "/" */
 

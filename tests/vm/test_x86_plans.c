@@ -2,7 +2,7 @@
  */
 #include <fnmatch.h>
 
-#include "kernel/perf.h"
+#include "counting/perf.h"
 #include "metric/library.h"
 #include "vm/x86.h"
 

@@ -18,7 +18,7 @@ struct cgroup {
 	unsigned int holds;
 	uint64_t removed_ns;	  /* 0 while it exists */
 	struct labels *labels;	  /* owned; NULL until namer_labels() is asked */
-	struct file_state *files; /* collect/file_state.c's; NULL until its files are read */
+	struct file_state *files; /* counting/file_state.c's; NULL until its files are read */
 
 	struct cgroup *next, *prev; /* a utlist list in order of serial, so parents come first */
 	uint64_t made_ns;	    /* 0 unless we saw that happen */

@@ -3,8 +3,8 @@
 #include "base/log.h"
 #include "cmd/commands.h"
 #include "cmd/options.h"
-#include "kernel/perf.h"
-#include "kernel/privilege.h"
+#include "counting/perf.h"
+#include "counting/privilege.h"
 
 enum { FORMAT_TABLE, FORMAT_JSON };
 

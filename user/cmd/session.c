@@ -2,13 +2,13 @@
 
 #include "base/clock.h"
 #include "base/log.h"
-#include "collect/collector.h"
+#include "counting/collector.h"
+#include "counting/controllers.h"
+#include "counting/counting.h"
+#include "counting/libbpf_setup.h"
+#include "counting/perf.h"
+#include "counting/privilege.h"
 #include "history/store_feed.h"
-#include "kernel/controllers.h"
-#include "kernel/counting.h"
-#include "kernel/libbpf_setup.h"
-#include "kernel/perf.h"
-#include "kernel/privilege.h"
 
 static int check_cpus(const struct options *options, const struct topology *topology,
 		      struct error *err)

@@ -4,9 +4,9 @@
  */
 #pragma once
 
-#include "count/tally.h"
 #include "history/stretch.h"
 #include "history/table.h"
+#include "tally/tally.h"
 
 /* A part ends when it has this many. */
 enum { PART_CGROUPS = 128 };

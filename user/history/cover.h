@@ -1,8 +1,8 @@
 /* Which blocks answer for a window of time: every interval in it once, from as few as may be. */
 #pragma once
 
-#include "count/feed.h"
 #include "history/store.h"
+#include "tally/feed.h"
 
 /* Records stay where they are until the store is refreshed. */
 struct piece {

@@ -1,9 +1,9 @@
 /* Turns a feed's intervals into records, and decides where stretches and segments begin. */
 #pragma once
 
-#include "count/feed.h"
 #include "history/block.h"
 #include "history/limits.h"
+#include "tally/feed.h"
 
 /* A cgroup as the segment has it. */
 struct named {

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "count/wait_counts.h"
+#include "tally/wait_counts.h"
 
 enum { LABELLED_STAND_INS_MAX = 1000 };
 

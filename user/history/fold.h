@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "count/tally.h"
 #include "select/selection.h"
+#include "tally/tally.h"
 
 #define STAND_IN_NAME "[short-lived]"
 

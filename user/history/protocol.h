@@ -4,8 +4,8 @@
  */
 #pragma once
 
-#include "count/feed.h"
 #include "history/store.h"
+#include "tally/feed.h"
 
 #define PROTOCOL_MAGIC "cgperf"
 

@@ -1,9 +1,9 @@
 /* Writes a window of history as one file, which is its segments one after the other. */
 #pragma once
 
-#include "count/feed.h"
 #include "history/cover.h"
 #include "select/selection.h"
+#include "tally/feed.h"
 
 struct save {
 	int fd;

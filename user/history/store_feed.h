@@ -7,9 +7,9 @@
  */
 #pragma once
 
-#include "count/feed.h"
 #include "history/archive.h"
 #include "select/selection.h"
+#include "tally/feed.h"
 
 struct store_feed_setup {
 	struct window window;	   /* its events are the listed ones; zeroed for the present */

@@ -1,7 +1,7 @@
 /* --culprits: the same waits, seen from those who had the CPU. */
 #pragma once
 
-#include "count/tally.h"
+#include "tally/tally.h"
 
 /*
  * A new tally, in which each cgroup's waits are those that it caused, and its causes are its

@@ -1,7 +1,7 @@
 #include "rows/own_waits.h"
 
-#include "count/wait_counts.h"
 #include "rows/members.h"
+#include "tally/wait_counts.h"
 
 static bool is_behind_another(const struct cause *cause, const struct cell *cell)
 {

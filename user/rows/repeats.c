@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "count/task_tally.h"
+#include "tally/task_tally.h"
 
 /* One path in one place, over all runs. */
 struct series {

@@ -1,11 +1,11 @@
 /* The types of the rows layer: what is asked for, and the rows and figures that answer it. */
 #pragma once
 
-#include "count/feed.h"
-#include "count/rollup.h"
+#include "cgroup/task_list.h"
 #include "plan/plan.h"
 #include "select/selection.h"
-#include "task/task_list.h"
+#include "tally/feed.h"
+#include "tally/rollup.h"
 
 /* What one position in every row holds. Strings are borrowed from the plan. */
 struct heading {

@@ -1,8 +1,8 @@
 /* The rows of processes and threads. They follow the row whose `self` they add up to. */
 #pragma once
 
-#include "count/task_scope.h"
 #include "rows/row.h"
+#include "tally/task_scope.h"
 
 /* What is left of a row's own counts after those of the tasks that have rows. */
 #define OTHER_TASKS "[other]"

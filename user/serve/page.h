@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "export/prometheus.h"
+#include "serve/prometheus.h"
 
 /* Not for use by two threads at once. */
 struct page {

@@ -1,4 +1,4 @@
-/* The clients that store a series over time. Each gets a page of its own; see export/baselines.h.
+/* The clients that store a series over time. Each gets a page of its own; see serve/baselines.h.
  */
 #pragma once
 

@@ -6,8 +6,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "export/exposition.h"
-#include "export/update.h"
+#include "serve/exposition.h"
+#include "serve/update.h"
 
 #define UPDATE_PERIOD_NS (5 * NS_PER_SEC)
 #define LONGEST_UPDATE_PERIOD_NS (15 * NS_PER_SEC)

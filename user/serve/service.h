@@ -1,10 +1,10 @@
 /* The collector at work: it reads a feed on time, and answers scrapes and queries in between. */
 #pragma once
 
-#include "export/totals.h"
 #include "history/recorder.h"
 #include "serve/http.h"
 #include "serve/query.h"
+#include "serve/totals.h"
 
 /* What a reload may change. Its feed came from collector_open(). */
 struct service_setup {

@@ -1,0 +1,75 @@
+/* bpf/count.bpf.c, loaded for one set of counters. */
+#pragma once
+
+#include "count_maps.h"
+#include "counting/counter_set.h"
+
+/* How BPF reads counters at a switch. */
+struct read_path {
+	enum { SOFTWARE_LOAD, SOFTWARE_PROBE, SOFTWARE_HELPER } software;
+	bool helper_has_times; /* if not, a clock in each group tells how long it ran */
+};
+
+struct count_bpf;
+
+struct count_program {
+	struct count_bpf *bpf;
+	struct read_path path;
+	struct count_layout layout;
+	int *word_of;	/* per counter: its first word, or -1 if BPF does not read it */
+	int clock_word; /* a word that has the time in place of a row's `ns`, or -1 */
+	struct mapping {
+		char *memory;
+		size_t stride, size;
+	} states, rows, waits;
+	size_t wait_table_rows; /* in each table of waits */
+};
+
+struct count_program_setup {
+	const struct counter_set *set; /* opened on the CPUs that are online */
+	int hierarchy;
+	size_t cgroups; /* how many exist, for the size of the tables */
+	struct read_path path;
+	bool waits; /* measure them too */
+	bool tasks; /* make room to count tasks apart */
+	size_t online_cpus;
+};
+
+/* Loads the programs and attaches none. Free it whether or not this succeeds. */
+int count_program_load(struct count_program *program, const struct count_program_setup *setup,
+		       struct error *err);
+int count_program_attach(struct count_program *program, struct error *err);
+void count_program_free(struct count_program *program);
+
+/* The kernel memory that the states and tables take. */
+size_t count_program_map_bytes(size_t words, size_t cpus, size_t cgroups);
+
+/* Whether this kernel loads programs that call bpf_perf_event_read_value: 1, 0 or a -errno. */
+int count_program_helper_has_times(struct error *err);
+
+/* Hands BPF the CPU's open counters. -ENOTSUP says that a direct load did not prove right. */
+int count_program_bind_cpu(struct count_program *program, const struct counter_set *set, int cpu,
+			   struct error *err);
+void count_program_unbind_cpu(struct count_program *program, int cpu);
+
+/* Runs the flush program on cpu. Returns what it does, or a -errno: -ENXIO if cpu is offline. */
+int count_program_flush(const struct count_program *program, int cpu, uint64_t how);
+
+int count_program_wakeup_map(const struct count_program *program);
+
+/* For a program that was loaded to measure waits: whether this kernel gives them. */
+bool count_program_sees_waits(const struct count_program *program);
+
+/* How many wake-ups have found their ring full. */
+uint64_t count_program_wakeups_missed(const struct count_program *program);
+
+static inline struct cpu_state *count_program_state(const struct count_program *program, int cpu)
+{
+	return (struct cpu_state *)(program->states.memory + cpu * program->states.stride);
+}
+
+/* link is a value of a list of rows, and not 0. */
+static inline struct row_head *count_program_row(const struct count_program *program, uint64_t link)
+{
+	return (struct row_head *)(program->rows.memory + (link - 1) * program->rows.stride);
+}

@@ -1,0 +1,372 @@
+#include "counting/counting.h"
+
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/watchlist.h"
+#include "counting/cgroup_watch.h"
+#include "counting/drain.h"
+#include "counting/libbpf_setup.h"
+#include "counting/perf.h"
+#include "counting/wait_table.h"
+#include "host/pmu.h"
+
+struct counting {
+	struct source source;
+	struct counting_setup setup;
+	struct cgroup_watch *watch;
+	struct counter_set set;
+	struct count_program program;
+	struct drain drain;
+	struct task_split tasks;
+	struct ring_buffer *wakeups;
+	struct cpuset live;    /* being counted */
+	struct cpuset missing; /* were once, or should be, and are not */
+	uint64_t wakeups_missed;
+	bool take_due;
+};
+
+static bool is_wanted(const struct counting *self, int cpu)
+{
+	return !self->setup.cpus || cpuset_has(self->setup.cpus, cpu);
+}
+
+/* BPF writes these while we do, so the order of our writes to them matters. */
+static void publish(uint32_t *flag, uint32_t value)
+{
+	__atomic_store_n(flag, value, __ATOMIC_SEQ_CST);
+}
+
+/* Switches can come before the first flush. Both measure from zero, so the rows are thrown away. */
+static int start_cpu(struct counting *self, int cpu, struct error *err)
+{
+	struct cpu_state *state = count_program_state(&self->program, cpu);
+	int list;
+
+	state->owner = OWNER_LOST;
+	state->task = state->task_key = state->suspect.task = 0;
+	publish(&state->active, 1);
+	list = count_program_flush(&self->program, cpu, FLUSH_FIRST);
+	if (list < 0) {
+		publish(&state->active, 0);
+		return libbpf_explain(err, list, "run a BPF program on each CPU");
+	}
+	drain_cpu(&self->drain, cpu, list, NULL);
+	wait_table_drain(&self->program, cpu, state->left_waits, NULL);
+	cpuset_add(&self->live, cpu);
+	cpuset_remove(&self->missing, cpu);
+	return 0;
+}
+
+/* Once a program has run there or the CPU is seen offline, no earlier one is still at work. */
+static void stop_cpu(struct counting *self, int cpu, int code, struct snapshot *snapshot)
+{
+	struct cpu_state *state = count_program_state(&self->program, cpu);
+
+	publish(&state->active, 0);
+	count_program_flush(&self->program, cpu, FLUSH_ONLY);
+	drain_cpu(&self->drain, cpu, state->newest, snapshot);
+	wait_table_drain(&self->program, cpu, state->newest_wait, snapshot);
+	state->newest = state->used = state->newest_wait = state->used_waits = 0;
+	count_program_unbind_cpu(&self->program, cpu);
+	counter_set_close_cpu(&self->set, cpu);
+	cpuset_remove(&self->live, cpu);
+	cpuset_add(&self->missing, cpu);
+	log_warn("CPU %d stopped counting (%s); counts are partial until it is back", cpu,
+		 code == -ENXIO ? "it went offline" : strerror(-code));
+}
+
+/* On a hybrid machine the kernel learns a CPU's kind, and lists it, only once it is online. */
+static void add_to_its_pmu(struct counting *self, int cpu)
+{
+	vec_each(group, &self->setup.plan->groups)
+		if (group->grows_with &&
+		    pmu_lists_cpu(self->setup.paths->sysfs, group->grows_with, cpu))
+			cpuset_add(&group->cpus, cpu);
+}
+
+/* A CPU that is still on its way up fails here, and its next hotplug step brings us back. */
+static void restart_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
+{
+	struct error err;
+	int ret = perf_reserve_descriptors(self->set.counters.len + 1, &err);
+
+	add_to_its_pmu(self, cpu);
+	if (!ret)
+		ret = counter_set_open_cpu(&self->set, cpu, &err);
+	if (!ret)
+		ret = count_program_bind_cpu(&self->program, &self->set, cpu, &err);
+	if (!ret)
+		ret = start_cpu(self, cpu, &err);
+	drain_note_gap(&self->drain, cpu, snapshot);
+	if (!ret) {
+		log_info("CPU %d is online, and is being counted", cpu);
+		return;
+	}
+	log_debug("CPU %d: %s", cpu, err.text);
+	count_program_unbind_cpu(&self->program, cpu);
+	counter_set_close_cpu(&self->set, cpu);
+	cpuset_add(&self->missing, cpu);
+}
+
+/* Takes one CPU's rows. Returns whether it may have come online. */
+static bool take_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
+{
+	struct cpu_state *state = count_program_state(&self->program, cpu);
+	bool hotplugged = __atomic_exchange_n(&state->hotplugged, 0, __ATOMIC_SEQ_CST);
+
+	if (cpuset_has(&self->live, cpu)) {
+		int list = count_program_flush(&self->program, cpu, FLUSH_AND_SWAP);
+
+		if (list >= 0) {
+			drain_cpu(&self->drain, cpu, list, snapshot);
+			wait_table_drain(&self->program, cpu, state->left_waits, snapshot);
+		}
+		/*
+		 * Loading a module runs hotplug steps too, so a step alone proves nothing.
+		 */
+		if (list >= 0 && !(hotplugged && counter_set_frozen(&self->set, cpu)))
+			return false;
+		stop_cpu(self, cpu, list < 0 ? list : -ENXIO, snapshot);
+	}
+	if (!cpuset_has(&self->missing, cpu))
+		return hotplugged;
+	drain_note_gap(&self->drain, cpu, snapshot);
+	return true;
+}
+
+/* Any cgroup may be an ancestor of one whose parent is unknown, so all counts are then partial. */
+static void adopt_unknown_owners(struct counting *self, struct snapshot *snapshot)
+{
+	bool any = false;
+
+	vec_each(slice, &snapshot->slices)
+		any |= cgroup_watch_adopt(self->watch, slice->owner);
+	if (any)
+		cpuset_each(cpu, &self->live)
+			drain_note_gap(&self->drain, cpu, snapshot);
+}
+
+static int take(struct source *source, struct snapshot *snapshot, struct error *err)
+{
+	struct counting *self = (struct counting *)source;
+	struct topology *topology = self->setup.topology;
+	struct cpuset returning = { 0 };
+	int ret = 0;
+
+	self->take_due = false;
+	for (int cpu = 0; cpu < topology->cpu_limit; cpu++)
+		if (is_wanted(self, cpu) && take_cpu(self, cpu, snapshot))
+			cpuset_add(&returning, cpu);
+	snapshot->end_ns = now_ns();
+	if (cpuset_count(&returning))
+		ret = topology_refresh(topology, self->setup.paths->sysfs, err);
+	cpuset_and(&returning, &topology->online);
+	cpuset_each(cpu, &returning)
+		restart_cpu(self, cpu, snapshot);
+	ret = ret ?: cgroup_watch_update(self->watch, err);
+	if (!ret && self->setup.splits_tasks)
+		task_split_resolve(&self->tasks, snapshot);
+	if (!ret)
+		adopt_unknown_owners(self, snapshot);
+	return ret;
+}
+
+static int on_wakeup(void *context, void *data, size_t size)
+{
+	struct counting *self = context;
+	const struct wakeup *wakeup = data;
+
+	if (size < sizeof(*wakeup) || wakeup->reason != WAKE_TASK_MOVED) {
+		self->take_due = true;
+		return 0;
+	}
+	/* Any thread of the process may have moved. If its CPU is gone, the next take finds out. */
+	cpuset_each(cpu, &self->live) {
+		const struct cpu_state *state = count_program_state(&self->program, cpu);
+
+		/* The previous task may be back, by a switch that was not traced. */
+		if (state->tgid == wakeup->tgid || state->previous_tgid == wakeup->tgid)
+			count_program_flush(&self->program, cpu, FLUSH_ONLY);
+	}
+	return 0;
+}
+
+static int service(struct source *source, struct error *err)
+{
+	struct counting *self = (struct counting *)source;
+	int ret = ring_buffer__consume(self->wakeups);
+	uint64_t missed = count_program_wakeups_missed(&self->program);
+
+	if (ret < 0)
+		return libbpf_explain(err, ret, "read BPF's notices");
+	/* A take flushes every CPU and looks for hotplug, so it answers any wake-up. */
+	if (missed != self->wakeups_missed) {
+		log_debug("wake-ups found no room; reading every CPU");
+		self->take_due = true;
+	}
+	self->wakeups_missed = missed;
+	ret = cgroup_watch_update(self->watch, err);
+	return ret ? ret : self->take_due;
+}
+
+static void close_source(struct source *source)
+{
+	struct counting *self = (struct counting *)source;
+
+	if (source->fd >= 0)
+		close(source->fd);
+	ring_buffer__free(self->wakeups);
+	drain_free(&self->drain);
+	task_split_free(&self->tasks);
+	count_program_free(&self->program);
+	counter_set_free(&self->set);
+	cgroup_watch_close(self->watch);
+	free(self);
+}
+
+/* On return, cpus holds those whose counters are open. */
+static int open_counters(struct counting *self, struct cpuset *cpus, struct error *err)
+{
+	const struct counting_setup *setup = &self->setup;
+	int ret;
+
+	*cpus = setup->topology->online;
+	if (setup->cpus)
+		cpuset_and(cpus, setup->cpus);
+	counter_set_init(&self->set, setup->plan, setup->topology->cpu_limit, !setup->force_helper);
+	ret = perf_reserve_descriptors(cpuset_count(cpus) * (self->set.counters.len + 1), err);
+	for (int cpu = cpuset_next(cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1))
+		ret = counter_set_open_cpu(&self->set, cpu, err);
+	if (!ret)
+		counter_set_mark_unsupported(&self->set, &setup->plan->columns);
+	counter_set_expect_later(&self->set);
+	return ret;
+}
+
+static int try_path(struct counting *self, struct read_path path, const struct cpuset *cpus,
+		    struct error *err)
+{
+	const struct count_program_setup setup = { &self->set,
+						   self->setup.mount->hierarchy,
+						   self->setup.tree->by_id.len,
+						   path,
+						   columns_have_waits(&self->setup.plan->columns),
+						   self->setup.splits_tasks,
+						   cpuset_count(&self->setup.topology->online) };
+	int ret = count_program_load(&self->program, &setup, err);
+
+	for (int cpu = cpuset_next(cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1))
+		ret = count_program_bind_cpu(&self->program, &self->set, cpu, err);
+	if (ret) {
+		log_debug("%s", err->text);
+		count_program_free(&self->program);
+	}
+	return ret;
+}
+
+/* Tries the ways of reading software counters, the cheapest first. */
+static int load_program(struct counting *self, const struct cpuset *cpus, struct error *err)
+{
+	int ret = count_program_helper_has_times(err);
+	struct read_path path = { self->setup.force_helper ? SOFTWARE_HELPER : SOFTWARE_LOAD, ret };
+
+	if (ret < 0)
+		return ret;
+	while ((ret = try_path(self, path, cpus, err)) && path.software != SOFTWARE_HELPER)
+		path.software++;
+	return ret;
+}
+
+static void give_up_waits(struct counting *self, const char *reason)
+{
+	vec_each(column, &self->setup.plan->columns)
+		if (column_is_wait(column) && !column->unsupported)
+			column->unsupported = xstrdup(reason);
+}
+
+/* Where the kernel cannot give waits, counting goes on. */
+static int load_with_waits(struct counting *self, const struct cpuset *cpus, struct error *err)
+{
+	int ret = load_program(self, cpus, err);
+
+	if (!columns_have_waits(&self->setup.plan->columns))
+		return ret;
+	if (ret == -EINVAL || ret == -EACCES || ret == -E2BIG || ret == -ESRCH)
+		give_up_waits(self,
+			      "this kernel refuses the program that measures waits; -v shows why");
+	else if (!ret && !count_program_sees_waits(&self->program))
+		give_up_waits(self,
+			      "this kernel does not time waits; it needs CONFIG_SCHED_INFO and "
+			      "CONFIG_FAIR_GROUP_SCHED, and no 'nodelayacct'");
+	else
+		return ret;
+	count_program_free(&self->program);
+	return load_program(self, cpus, err);
+}
+
+static int listen_to_kernel(struct counting *self, struct error *err)
+{
+	self->wakeups =
+		ring_buffer__new(count_program_wakeup_map(&self->program), on_wakeup, self, NULL);
+	if (!self->wakeups)
+		return libbpf_explain(err, -errno, "map the ring of BPF's notices");
+	self->source.fd = watchlist_open(ring_buffer__epoll_fd(self->wakeups),
+					 cgroup_watch_fd(self->watch), err);
+	return self->source.fd < 0 ? self->source.fd : 0;
+}
+
+static int start(struct counting *self, struct error *err)
+{
+	struct cpuset cpus = { 0 };
+	int ret = libbpf_prepare(err);
+
+	if (!ret)
+		ret = open_counters(self, &cpus, err);
+	if (!ret)
+		ret = cgroup_watch_open(self->setup.mount, self->setup.tree, &self->watch, err);
+	if (!ret)
+		ret = load_with_waits(self, &cpus, err);
+	if (!ret)
+		ret = listen_to_kernel(self, err);
+	/*
+	 * After the counters, so that a sched_switch tracepoint among them ticks before our hook.
+	 */
+	if (!ret)
+		ret = count_program_attach(&self->program, err);
+	if (ret)
+		return ret;
+	self->tasks = (struct task_split){ .program = &self->program, .tree = self->setup.tree };
+	drain_init(&self->drain, &self->set, &self->program, &self->tasks);
+	for (int cpu = cpuset_next(&cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(&cpus, cpu + 1))
+		ret = start_cpu(self, cpu, err);
+	self->source.start_ns = now_ns();
+	return ret;
+}
+
+int counting_open(const struct counting_setup *setup, struct source **out, struct error *err)
+{
+	struct counting *self = xcalloc(1, sizeof(*self));
+	int ret;
+
+	self->source = (struct source){ -1, 0, service, take, close_source };
+	self->setup = *setup;
+	ret = start(self, err);
+	if (ret)
+		close_source(&self->source);
+	*out = ret ? NULL : &self->source;
+	return ret;
+}
+
+void counting_split_tasks(struct source *source, const struct task_scope *scope)
+{
+	task_split_set_scope(&((struct counting *)source)->tasks, scope);
+}
+
+struct read_path counting_read_path(const struct source *source)
+{
+	return ((const struct counting *)source)->program.path;
+}
