@@ -4,8 +4,11 @@
 #include "run_queue.bpf.h"
 #include "wait_maps.h"
 
-/* A table has 2^wait_table_bits rows. With 0, waits are not measured and their code is dropped. */
+/* A table has 2^wait_table_bits rows. */
 const volatile __u32 wait_table_bits;
+
+/* The verifier drops the code of the others. */
+const volatile reason_set wanted_reasons;
 
 /* User space sets its size. */
 struct {
@@ -15,9 +18,14 @@ struct {
 	__uint(value_size, sizeof(struct wait_row));
 } wait_rows SEC(".maps");
 
+static __always_inline bool wants(reason_set reasons)
+{
+	return wanted_reasons & reasons;
+}
+
 static __always_inline bool measures_waits(void)
 {
-	return wait_table_bits && has_stamps((struct task_struct *)0);
+	return wants(REASONS_CPU_WAIT) && has_stamps((struct task_struct *)0);
 }
 
 static __always_inline void add_wait_row(struct cpu_state *state, struct wait_row *row, __u32 index)
@@ -70,7 +78,8 @@ static __always_inline __u32 wait_table_start(const struct cpu_state *state, __u
 	return (cpu * 2 + state->table) * ((1U << wait_table_bits) + EXTRA_WAIT_ROWS);
 }
 
-static __always_inline struct wait_row *lost_wait_row(struct cpu_state *state, __u32 base)
+static __always_inline struct wait_row *lost_wait_row(struct cpu_state *state, __u32 base,
+						      reason_set missed)
 {
 	__u32 index = base + (1U << wait_table_bits) + LOST_WAIT_ROW;
 	struct wait_row *row = bpf_map_lookup_elem(&wait_rows, &index);
@@ -79,17 +88,25 @@ static __always_inline struct wait_row *lost_wait_row(struct cpu_state *state, _
 		row->victim = row->key = OWNER_LOST;
 		add_wait_row(state, row, index);
 	}
+	if (row)
+		row->missed |= missed;
 	return row;
 }
 
-/* Makes this CPU's waits partial. */
-__noinline int note_missed_waits(__u32 cpu)
+/* Makes these reasons partial on this CPU. */
+__noinline int note_missed(__u32 cpu, reason_set reasons)
 {
 	struct cpu_state *state = active_state(cpu);
 
-	if (measures_waits() && state)
-		lost_wait_row(state, wait_table_start(state, cpu));
+	if (wants(REASONS_ALL) && state)
+		lost_wait_row(state, wait_table_start(state, cpu), reasons);
 	return 0;
+}
+
+static __always_inline void note_missed_waits(__u32 cpu)
+{
+	if (measures_waits())
+		note_missed(cpu, REASONS_CPU_WAIT);
 }
 
 static __always_inline void add_to_cause(struct wait_row *row, __u64 ns, __u64 length)
@@ -114,9 +131,32 @@ __noinline int add_cause(__u32 cpu, __u64 victim, __u64 key, __u64 ns, __u64 len
 	base = wait_table_start(state, cpu);
 	row = find_wait_row(state, base, victim, key, false)
 		      ?: find_wait_row(state, base, victim, OWNER_LOST, true)
-				 ?: lost_wait_row(state, base);
+				 ?: lost_wait_row(state, base, REASONS_CPU_WAIT);
 	if (row)
 		add_to_cause(row, ns, length);
+	return 0;
+}
+
+/*
+ * The same for any other reason, with a key from KEY_OF(). Without room the other cgroup is
+ * unknown, and then the reason is partial. Call it on `cpu`, where no switch or flush can
+ * interrupt.
+ */
+__noinline int add_share(__u32 cpu, __u64 victim, __u64 key, __u64 amount, __u64 length)
+{
+	struct cpu_state *state = active_state(cpu);
+	struct wait_row *row;
+	__u32 base;
+
+	if (!wants(REASONS_ALL) || !state || !amount)
+		return 0;
+	base = wait_table_start(state, cpu);
+	row = find_wait_row(state, base, victim, key, false)
+		      ?: find_wait_row(state, base, victim, key & ~KEY_CGROUP_MASK, true);
+	if (row)
+		add_to_cause(row, amount, length);
+	else
+		lost_wait_row(state, base, REASON_BIT(reason_of_key(key) % 64));
 	return 0;
 }
 
@@ -172,7 +212,7 @@ __noinline int add_length(__u32 cpu, __u64 victim, __u64 length, __u32 ended)
 	if (row)
 		add_to_octave(row, bucket.quarter, length, ended);
 	else
-		lost_wait_row(state, wait_table_start(state, cpu));
+		lost_wait_row(state, wait_table_start(state, cpu), REASONS_CPU_WAIT);
 	return 0;
 }
 

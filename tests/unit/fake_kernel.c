@@ -13,11 +13,13 @@ const volatile struct count_layout layout = {
 };
 
 const volatile __u32 wait_table_bits = FAKE_WAIT_BITS;
+const volatile reason_set wanted_reasons = REASONS_CPU_WAIT;
 const volatile __u64 most_kept_waiters = FAKE_WAITERS / 2;
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
 #pragma GCC diagnostic ignored "-Wunknown-pragmas"
 #pragma GCC diagnostic ignored "-Wtype-limits"
+#pragma GCC diagnostic ignored "-Wunused-function"
 #include "../../bpf/count.bpf.c" /* NOLINT(bugprone-suspicious-include) */
 
 enum {

@@ -22,9 +22,6 @@ enum {
 	MAX_TABLE_BITS = 16,
 	MIN_WAIT_TABLE_BITS = 11,
 	USUAL_WAIT_TABLE_BITS = 14,
-	WAITERS_PER_CPU = 1024,
-	MIN_WAITERS = 1 << 14,
-	MAX_WAITERS = 1 << 17,
 	TABLES_BYTES = 16 << 20, /* for all CPUs together, unless there are very many cgroups */
 	CACHE_LINE_PAIR = 128,
 	SW_CGROUP_SWITCHES = 11, /* missing from the headers of Linux 5.10 */
@@ -144,7 +141,7 @@ static void lay_out(struct count_program *program, const struct count_program_se
 	layout->direct = assign_words(program, set, WORD_DIRECT);
 	layout->plain = assign_words(program, set, WORD_PLAIN);
 	layout->timed = assign_words(program, set, WORD_TIMED);
-	layout->needs_clock = program->clock_word < 0 || setup->waits;
+	layout->needs_clock = program->clock_word < 0 || setup->reasons;
 	layout->tasks = setup->tasks;
 	layout->helper_has_times = program->path.helper_has_times;
 	size_mappings(program, set->cpu_limit, setup->cgroups);
@@ -156,32 +153,23 @@ static void size_map(struct bpf_map *map, const struct mapping *mapping)
 	bpf_map__set_max_entries(map, mapping->size / mapping->stride);
 }
 
-/* They stay tiny unless `wanted`. */
-static void size_wait_maps(struct count_program *program, size_t cpus, size_t online, bool wanted)
+static void prepare_reasons(struct count_program *program, const struct count_program_setup *setup)
 {
 	struct count_bpf *bpf = program->bpf;
 	uint32_t bits = USUAL_WAIT_TABLE_BITS;
-	size_t waiters = MIN(MAX(online * WAITERS_PER_CPU, MIN_WAITERS), MAX_WAITERS);
-	size_t rows;
+	size_t cpus = setup->set->cpu_limit, rows;
 
 	while (bits > MIN_WAIT_TABLE_BITS &&
 	       (sizeof(struct wait_row) * 2 * cpus << bits) > TABLES_BYTES)
 		bits--;
 	program->wait_table_rows = (1UL << bits) + EXTRA_WAIT_ROWS;
-	rows = wanted ? program->wait_table_rows * 2 * cpus : 1;
-	bpf->rodata->wait_table_bits = wanted ? bits : 0;
+	rows = setup->reasons ? program->wait_table_rows * 2 * cpus : 1;
+	bpf->rodata->wait_table_bits = bits;
+	bpf->rodata->wanted_reasons = program->reasons = setup->reasons;
 	program->waits.stride = sizeof(struct wait_row);
 	program->waits.size = rows * sizeof(struct wait_row);
 	bpf_map__set_max_entries(bpf->maps.wait_rows, rows);
-	bpf_map__set_max_entries(bpf->maps.timelines, wanted ? cpus : 1);
-	bpf_map__set_max_entries(bpf->maps.throttlings, wanted ? cpus : 1);
-	bpf_map__set_max_entries(bpf->maps.unlisted, wanted ? cpus : 1);
-	bpf_map__set_max_entries(bpf->maps.waiters, wanted ? waiters : 1);
-	bpf->rodata->most_kept_waiters = waiters / 2;
-	bpf_program__set_autoload(bpf->progs.cgperf_wakeup, wanted);
-	bpf_program__set_autoload(bpf->progs.cgperf_enlist, wanted);
-	bpf_program__set_autoload(bpf->progs.cgperf_migrate, wanted);
-	bpf_program__set_autoload(bpf->progs.cgperf_stamped, wanted);
+	setup->prepare(program, setup);
 }
 
 static int map_into_memory(struct mapping *mapping, const struct bpf_map *map, struct error *err)
@@ -228,7 +216,7 @@ int count_program_load(struct count_program *program, const struct count_program
 	bpf_map__set_max_entries(bpf->maps.events,
 				 program->layout.words * setup->set->cpu_limit + 1);
 	bpf_program__set_autoload(bpf->progs.cgperf_locate, program->layout.direct);
-	size_wait_maps(program, setup->set->cpu_limit, setup->online_cpus, setup->waits);
+	prepare_reasons(program, setup);
 	ret = count_bpf__load(bpf);
 	if (!ret && !bpf->bss)
 		ret = -ENOTSUP;

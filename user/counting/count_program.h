@@ -3,6 +3,7 @@
 
 #include "count_maps.h"
 #include "counting/counter_set.h"
+#include "reasons.h"
 
 /* How BPF reads counters at a switch. */
 struct read_path {
@@ -23,6 +24,7 @@ struct count_program {
 		size_t stride, size;
 	} states, rows, waits;
 	size_t wait_table_rows; /* in each table of waits */
+	reason_set reasons;	/* that it measures */
 };
 
 struct count_program_setup {
@@ -30,9 +32,12 @@ struct count_program_setup {
 	int hierarchy;
 	size_t cgroups; /* how many exist, for the size of the tables */
 	struct read_path path;
-	bool waits; /* measure them too */
-	bool tasks; /* make room to count tasks apart */
+	reason_set reasons; /* measure these too */
+	bool tasks;	    /* make room to count tasks apart */
 	size_t online_cpus;
+
+	/* Sizes the maps and chooses the hooks for those reasons. */
+	void (*prepare)(struct count_program *program, const struct count_program_setup *setup);
 };
 
 /* Loads the programs and attaches none. Free it whether or not this succeeds. */

@@ -2,6 +2,7 @@
 
 #include <bpf/libbpf.h>
 #include <errno.h>
+#include <stdio.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -11,6 +12,7 @@
 #include "counting/drain.h"
 #include "counting/libbpf_setup.h"
 #include "counting/perf.h"
+#include "counting/producers.h"
 #include "counting/wait_table.h"
 #include "host/pmu.h"
 
@@ -25,6 +27,7 @@ struct counting {
 	struct ring_buffer *wakeups;
 	struct cpuset live;    /* being counted */
 	struct cpuset missing; /* were once, or should be, and are not */
+	reason_set reasons;    /* that the next program is to measure */
 	uint64_t wakeups_missed;
 	bool take_due;
 };
@@ -254,9 +257,10 @@ static int try_path(struct counting *self, struct read_path path, const struct c
 						   self->setup.mount->hierarchy,
 						   self->setup.tree->by_id.len,
 						   path,
-						   columns_have_waits(&self->setup.plan->columns),
+						   self->reasons,
 						   self->setup.splits_tasks,
-						   cpuset_count(&self->setup.topology->online) };
+						   cpuset_count(&self->setup.topology->online),
+						   producers_prepare };
 	int ret = count_program_load(&self->program, &setup, err);
 
 	for (int cpu = cpuset_next(cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1))
@@ -281,31 +285,64 @@ static int load_program(struct counting *self, const struct cpuset *cpus, struct
 	return ret;
 }
 
-static void give_up_waits(struct counting *self, const char *reason)
+static bool is_refusal(int code)
 {
-	vec_each(column, &self->setup.plan->columns)
-		if (column_is_wait(column) && !column->unsupported)
-			column->unsupported = xstrdup(reason);
+	return code == -EINVAL || code == -EACCES || code == -E2BIG || code == -ESRCH;
 }
 
-/* Where the kernel cannot give waits, counting goes on. */
-static int load_with_waits(struct counting *self, const struct cpuset *cpus, struct error *err)
+/* Gives up the columns of each producer that the kernel refuses, or that does not work on it. */
+static int try_producers(struct counting *self, const struct cpuset *cpus, struct error *err)
 {
-	int ret = load_program(self, cpus, err);
+	struct columns *columns = &self->setup.plan->columns;
+	reason_set working = 0;
 
-	if (!columns_have_waits(&self->setup.plan->columns))
-		return ret;
-	if (ret == -EINVAL || ret == -EACCES || ret == -E2BIG || ret == -ESRCH)
-		give_up_waits(self,
-			      "this kernel refuses the program that measures waits; -v shows why");
-	else if (!ret && !count_program_sees_waits(&self->program))
-		give_up_waits(self,
-			      "this kernel does not time waits; it needs CONFIG_SCHED_INFO and "
-			      "CONFIG_FAIR_GROUP_SCHED, and no 'nodelayacct'");
-	else
+	for (const struct producer *each = producers(); each->reasons; each++) {
+		reason_set wanted = producers_reasons(columns_reasons(columns)) & each->reasons;
+		const char *obstacle = NULL;
+		char refused[128];
+		int ret = -EINVAL;
+
+		if (!wanted)
+			continue;
+		snprintf(refused, sizeof(refused),
+			 "this kernel refuses the program that measures %s; -v shows why",
+			 each->what);
+		self->reasons = working | wanted;
+		if (!(each->needs & ~working))
+			ret = load_program(self, cpus, err);
+		if (ret && !is_refusal(ret))
+			return ret;
+		if (ret || (each->obstacle && (obstacle = each->obstacle(&self->program))))
+			columns_give_up(columns, each->reasons, obstacle ?: refused);
+		else
+			working = self->reasons;
+		count_program_free(&self->program);
+	}
+	self->reasons = working;
+	return 0;
+}
+
+static bool meets_obstacle(const struct count_program *program)
+{
+	for (const struct producer *each = producers(); each->reasons; each++)
+		if (each->reasons & program->reasons && each->obstacle && each->obstacle(program))
+			return true;
+	return false;
+}
+
+/* Where the kernel cannot give a reason, the rest goes on. */
+static int load_with_reasons(struct counting *self, const struct cpuset *cpus, struct error *err)
+{
+	struct columns *columns = &self->setup.plan->columns;
+	int ret;
+
+	columns_give_up(columns, ~producers_reasons(REASONS_ALL), "nothing measures it here");
+	self->reasons = producers_reasons(columns_reasons(columns));
+	ret = load_program(self, cpus, err);
+	if (!self->reasons || (ret ? !is_refusal(ret) : !meets_obstacle(&self->program)))
 		return ret;
 	count_program_free(&self->program);
-	return load_program(self, cpus, err);
+	return try_producers(self, cpus, err) ?: load_program(self, cpus, err);
 }
 
 static int listen_to_kernel(struct counting *self, struct error *err)
@@ -329,7 +366,7 @@ static int start(struct counting *self, struct error *err)
 	if (!ret)
 		ret = cgroup_watch_open(self->setup.mount, self->setup.tree, &self->watch, err);
 	if (!ret)
-		ret = load_with_waits(self, &cpus, err);
+		ret = load_with_reasons(self, &cpus, err);
 	if (!ret)
 		ret = listen_to_kernel(self, err);
 	/*

@@ -20,8 +20,8 @@ static void add_row(struct snapshot *snapshot, int cpu, const struct wait_row *r
 	} else if (row->key == OWNER_IDLE || row->key == OWNER_LOST) {
 		reading->kind = row->key == OWNER_IDLE ? CAUSE_IDLE : CAUSE_UNKNOWN;
 	} else {
-		reading->kind = type == KEY_THROTTLED ? CAUSE_THROTTLED : CAUSE_RAN;
-		reading->culprit = number;
+		reading->kind = type == KEY_REASON ? CAUSE_THROTTLED : CAUSE_RAN;
+		reading->culprit = type == KEY_REASON ? number & KEY_CGROUP_MASK : number;
 	}
 }
 

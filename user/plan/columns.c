@@ -20,12 +20,19 @@ unsigned int columns_stats(const struct columns *columns)
 	return stats;
 }
 
-bool columns_have_waits(const struct columns *columns)
+reason_set columns_reasons(const struct columns *columns)
 {
 	vec_each(column, columns)
 		if (column_is_wait(column) && !column->unsupported)
-			return true;
-	return false;
+			return REASONS_CPU_WAIT;
+	return 0;
+}
+
+void columns_give_up(struct columns *columns, reason_set reasons, const char *why)
+{
+	vec_each(column, columns)
+		if (column_is_wait(column) && reasons & REASONS_CPU_WAIT && !column->unsupported)
+			column->unsupported = xstrdup(why);
 }
 
 void columns_free(struct columns *columns)

@@ -4,6 +4,7 @@
 #include "base/vec.h"
 #include "cgroup/files.h"
 #include "event/role.h"
+#include "reasons.h"
 
 enum column_kind {
 	COLUMN_COUNTER,	    /* charged to cgroups */
@@ -81,6 +82,9 @@ static inline bool columns_have_files(const struct columns *columns)
 	return columns_stats(columns);
 }
 
-/* Whether any is a cpu-wait event that can be counted. */
-bool columns_have_waits(const struct columns *columns);
+/* The reasons that they need measured, without the unsupported ones. */
+reason_set columns_reasons(const struct columns *columns);
+
+/* Makes those unsupported that need any of these reasons. */
+void columns_give_up(struct columns *columns, reason_set reasons, const char *why);
 void columns_free(struct columns *columns);

@@ -1,0 +1,43 @@
+/*
+ * Why a cgroup lost time. BPF, tallies and recorded history all use these numbers, so new ones go
+ * at the end. user/event/reasons.c has the words for each.
+ */
+#pragma once
+
+#include <linux/types.h>
+
+/* A comment names the other cgroup, where a reason can have one. */
+enum reason {
+	REASON_CPU_RAN = 0,   /* who ran; it may be the victim itself */
+	REASON_CPU_LIMIT = 2, /* the limit's holder */
+	REASON_CPU_IDLE,
+	REASON_CPU_UNKNOWN,
+	REASON_REPLY, /* the server */
+	REASON_REPLY_REMOTE,
+	REASON_DISK_DEVICE, /* who had requests on it */
+	REASON_DISK_LIMIT,  /* the limit's holder */
+	REASON_DISK_DIRTY,
+	REASON_MEMORY_LIMIT, /* the limit's holder */
+	REASON_MEMORY_HOST,
+	REASON_LOCK, /* its holder */
+	REASON_KERNEL,
+	REASON_FROZEN, /* the frozen ancestor */
+	REASON_SIGNAL,
+	REASON_IRQ, /* whose traffic it was */
+	REASON_STEAL,
+	REASON_RECLAIM_LIMIT, /* the limit's holder */
+	REASON_RECLAIM_HOST,
+	REASON_OOM_LIMIT, /* the limit's holder. These two count kills, and not time */
+	REASON_OOM_HOST,
+	REASON_SIBLING, /* who ran on the core's other thread */
+	REASON_COUNT
+};
+
+typedef __u64 reason_set;
+
+#define REASON_BIT(reason) (1ULL << (reason))
+#define REASON_RANGE(first, last) (REASON_BIT((last) + 1) - REASON_BIT(first))
+
+#define REASONS_CPU_WAIT \
+	(REASON_BIT(REASON_CPU_RAN) | REASON_RANGE(REASON_CPU_LIMIT, REASON_CPU_UNKNOWN))
+#define REASONS_ALL (REASONS_CPU_WAIT | REASON_RANGE(REASON_REPLY, REASON_COUNT - 1))
