@@ -12,7 +12,7 @@ JOBS ?= $(shell nproc)
 CACHE := $(shell scripts/cache-dir)
 
 LIBRARIES := libbpf jansson libmicrohttpd zlib ncursesw libdw libelf liblzma libprotobuf-c libcap \
-	libsystemd libzstd libisal
+	libzstd libisal
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Werror -Wshadow -Wmissing-prototypes -Wformat=2 -Wno-format-nonliteral
 # One sanitized build serves the tests and the fuzzers, so it is clang's and traces coverage.
@@ -25,7 +25,7 @@ ALL_CPPFLAGS = -D_GNU_SOURCE -DCGPERF_VERSION='"$(VERSION)"' -DCGPERF_PREFIX='"$
 	-Iuser -Iinclude -Itests -isystem $(BUILD)/gen $(CPPFLAGS)
 ALL_CFLAGS = -std=gnu11 -pthread $(WARNINGS) $(CFLAGS) $(SANITIZERS)
 ALL_LDFLAGS = -Wl,--as-needed $(LDFLAGS)
-LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lpfm -liberty -lm
+LDLIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -liberty -lm
 BPF_ARCH := $(if $(filter aarch64,$(ARCH)),arm64,x86)
 BPF_CFLAGS = -target bpf -mcpu=v3 -O2 -g -Wall -Wextra -Werror -D__TARGET_ARCH_$(BPF_ARCH) \
 	-Ivmlinux -Iinclude -idirafter /usr/include/$(shell uname -m)-linux-gnu

@@ -111,7 +111,7 @@ deb: ## build a Debian package, build/cgperf_VERSION_ARCH.deb
 	$(Q)cd $(DEB_WORK) && MAKEFLAGS=-s DH_QUIET=1 DEB_RULES_REQUIRES_ROOT=no \
 		DEB_OUTPUT='$(abspath $(DEB_OUTPUT))' debian/rules binary
 
-# make dist: Debian has no static p11-kit or libsystemd, so the tarball carries shared libraries.
+# make dist: Debian has no static p11-kit, so the tarball carries shared libraries.
 
 DIST_OUTPUT ?= $(BUILD)
 

@@ -1,9 +1,24 @@
+/* Linked, libpfm4's tables would take 2 MiB in every process, and few ever look in them. */
 #include "event/libpfm.h"
 
+#include <dlfcn.h>
 #include <perfmon/pfmlib_perf_event.h>
 #include <string.h>
 
+#include "base/log.h"
 #include "base/mem.h"
+
+#define LIBRARY "libpfm.so.4"
+
+static struct {
+	bool tried;
+	typeof(pfm_initialize) *initialize;
+	typeof(pfm_get_pmu_info) *get_pmu_info;
+	typeof(pfm_get_os_event_encoding) *get_os_event_encoding;
+	typeof(pfm_get_event_info) *get_event_info;
+	typeof(pfm_get_event_attr_info) *get_event_attr_info;
+	typeof(pfm_get_event_next) *get_event_next;
+} pfm;
 
 /* libpfm4 can detect only the CPU that it runs on. The first match wins. */
 static const struct {
@@ -37,6 +52,23 @@ static const char *table_of(const struct cpuid *id)
 	return NULL;
 }
 
+static void load(void)
+{
+	void *library = dlopen(LIBRARY, RTLD_NOW);
+
+	pfm.tried = true;
+	if (!library) {
+		log_warn("libpfm4's names of events are unknown without " LIBRARY "; install it");
+		return;
+	}
+	pfm.initialize = dlsym(library, "pfm_initialize");
+	pfm.get_pmu_info = dlsym(library, "pfm_get_pmu_info");
+	pfm.get_os_event_encoding = dlsym(library, "pfm_get_os_event_encoding");
+	pfm.get_event_info = dlsym(library, "pfm_get_event_info");
+	pfm.get_event_attr_info = dlsym(library, "pfm_get_event_attr_info");
+	pfm.get_event_next = dlsym(library, "pfm_get_event_next");
+}
+
 /*
  * The library starts once in a process, and only its environment can tell it to encode for other
  * CPUs. A command that we run later must not inherit that.
@@ -46,8 +78,10 @@ static bool start(void)
 	static const char variable[] = "LIBPFM_ENCODE_INACTIVE";
 	bool was_set = getenv(variable), started;
 
+	if (!pfm.tried)
+		load();
 	setenv(variable, "1", 0);
-	started = pfm_initialize() == PFM_SUCCESS;
+	started = pfm.initialize && pfm.initialize() == PFM_SUCCESS;
 	if (!was_set)
 		unsetenv(variable);
 	return started;
@@ -57,7 +91,7 @@ static bool start(void)
 static bool is_wanted(pfm_pmu_t pmu, const char *table, pfm_pmu_info_t *info)
 {
 	*info = (pfm_pmu_info_t){ .size = sizeof(*info) };
-	if (pfm_get_pmu_info(pmu, info) != PFM_SUCCESS || info->type != PFM_PMU_TYPE_CORE)
+	if (pfm.get_pmu_info(pmu, info) != PFM_SUCCESS || info->type != PFM_PMU_TYPE_CORE)
 		return false;
 	return table ? strcmp(info->name, table) == 0 : info->is_present;
 }
@@ -69,9 +103,9 @@ static bool encode(const char *table, const char *name, struct libpfm_code *code
 	pfm_event_info_t event = { .size = sizeof(event) };
 	pfm_pmu_info_t pmu;
 
-	if (pfm_get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &arg) !=
+	if (pfm.get_os_event_encoding(name, PFM_PLM0 | PFM_PLM3, PFM_OS_PERF_EVENT, &arg) !=
 		    PFM_SUCCESS ||
-	    pfm_get_event_info(arg.idx, PFM_OS_NONE, &event) != PFM_SUCCESS ||
+	    pfm.get_event_info(arg.idx, PFM_OS_NONE, &event) != PFM_SUCCESS ||
 	    !is_wanted(event.pmu, table, &pmu))
 		return false;
 	*code = (struct libpfm_code){ attr.type, attr.config, attr.config1, attr.exclude_user,
@@ -98,13 +132,13 @@ static void visit_event(int index, void (*visit)(void *, const char *, const cha
 	pfm_event_info_t event = { .size = sizeof(event) };
 	bool has_masks = false;
 
-	if (pfm_get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
+	if (pfm.get_event_info(index, PFM_OS_NONE, &event) != PFM_SUCCESS)
 		return;
 	for (int i = 0; i < event.nattrs; i++) {
 		pfm_event_attr_info_t mask = { .size = sizeof(mask) };
 		char *name;
 
-		if (pfm_get_event_attr_info(index, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
+		if (pfm.get_event_attr_info(index, i, PFM_OS_NONE, &mask) != PFM_SUCCESS ||
 		    mask.type != PFM_ATTR_UMASK)
 			continue;
 		has_masks = true;
@@ -127,6 +161,6 @@ void libpfm_each(const struct cpuid *other,
 		return;
 	for (pfm_pmu_t pmu = PFM_PMU_NONE; pmu < PFM_PMU_MAX; pmu++)
 		if (is_wanted(pmu, table, &info))
-			for (int at = info.first_event; at != -1; at = pfm_get_event_next(at))
+			for (int at = info.first_event; at != -1; at = pfm.get_event_next(at))
 				visit_event(at, visit, context);
 }

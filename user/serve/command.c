@@ -1,7 +1,6 @@
 /* cgperf serve: start-up, reloads and shutdown. serve/service.h does the work in between. */
 #include <signal.h>
 #include <stdio.h>
-#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -11,6 +10,7 @@
 #include "cmd/signals.h"
 #include "serve/capabilities.h"
 #include "serve/credentials.h"
+#include "serve/notify.h"
 #include "serve/options.h"
 #include "serve/reload.h"
 #include "serve/service.h"
@@ -163,7 +163,7 @@ static void announce_ready(const struct server *server, bool news)
 
 	if (news)
 		log_info("serving %s://%s/metrics", scheme, where);
-	sd_notifyf(0, "READY=1\nSTATUS=Serving %s://%s/metrics", scheme, where);
+	notify_manager("READY=1\nSTATUS=Serving %s://%s/metrics", scheme, where);
 	free(where);
 }
 
@@ -174,7 +174,7 @@ static int reload(struct server *server, const struct signalfd_siginfo *request,
 	struct error refusal = { 0 };
 	int refused, ret;
 
-	sd_notifyf(0, "RELOADING=1\nMONOTONIC_USEC=%llu", (unsigned long long)now_ns() / 1000);
+	notify_manager("RELOADING=1\nMONOTONIC_USEC=%llu", (unsigned long long)now_ns() / 1000);
 	refused = try_reload(server, &refusal);
 	ret = refused ? 0 : http_switch(server->http, &server->configuration->credentials, err);
 	if (ret) {
@@ -263,7 +263,7 @@ static int run(struct server *server, struct error *err)
 	while (!ret && !(ret = service_run(server->service, signals, err)) &&
 	       signals_read(signals, &received) == SIGHUP)
 		ret = reload(server, &received, err);
-	sd_notify(0, "STOPPING=1");
+	notify_manager("STOPPING=1");
 	ret = ret ?: service_finish(server->service, err);
 	close(signals);
 	return ret;
