@@ -152,7 +152,7 @@ static void offer(struct admission *admission, struct row *row)
 	series = find_series(admission, cgroup);
 	if (series)
 		renew(series, cgroup);
-	if (series && series_counts(series, admission->places[row->place_index])) {
+	if (series && series_is_open(series, admission->places[row->place_index])) {
 		add_row(admission, series, row);
 		return;
 	}
@@ -299,7 +299,7 @@ static void admit(struct admission *admission, struct row *row, enum substance s
 	struct series *series = find_series(admission, row->anchor);
 	struct totals *totals = admission->totals;
 
-	if (!series || !series_counts(series, admission->places[row->place_index])) {
+	if (!series || !series_is_open(series, admission->places[row->place_index])) {
 		/* A removed cgroup never evicts a series, so short jobs cannot push out containers.
 		 */
 		if (row->anchor->removed_ns ? !has_room(admission, 1)

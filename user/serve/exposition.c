@@ -120,7 +120,7 @@ struct family_writer {
 	char **place_labels;
 	char **item_labels; /* per column or metric; NULL for those that the family leaves out */
 	size_t items;
-	struct count *recent; /* room for totals_recent() */
+	struct count *counts; /* room for one series' */
 };
 
 static char *spell_place(const struct family_writer *out, const struct totals_place *at)
@@ -216,8 +216,8 @@ static void write_place(const struct family_writer *out, const struct series *se
 	enum content content = out->family->content;
 	struct figure_source source =
 		content == METRICS || content == COVERAGE || content == LEVELS
-			? totals_recent(out->totals, series, place, out->recent)
-			: totals_since_start(out->totals, series, place);
+			? totals_recent(out->totals, series, place, out->counts)
+			: totals_since_start(out->totals, series, place, out->counts);
 	struct prometheus_labels labels =
 		series_labels(series, out->cadvisor, out->place_labels[place]);
 
@@ -241,7 +241,7 @@ static void write_series(const struct family_writer *out, const struct series *s
 	if (series->gone_ns && out->family->content == LEVELS)
 		return;
 	for (size_t place = 0; place < series->places.len; place++)
-		if (series->places.at[place])
+		if (series_is_open(series, place))
 			write_place(out, series, place);
 }
 
@@ -278,16 +278,14 @@ static void write_family(struct prometheus_writer *writer, const struct totals *
 	for (size_t i = 0; i < out.items; i++)
 		out.item_labels[i] = spell_item(&out, i);
 
-	out.recent = xcalloc(plan->columns.len, sizeof(struct count));
+	out.counts = xcalloc(plan->columns.len, sizeof(struct count));
 	writer->family = &family->family;
 	if (family->series == CGROUPS && has_items(&out))
-		series_each(series, totals) {
-			series_prefetch_next(series, plan->columns.len);
+		series_each(series, totals)
 			write_series(&out, series);
-		}
 	write_series(&out, totals->fixed[family->series]);
 
-	free(out.recent);
+	free(out.counts);
 	free_labels(out.place_labels, totals->places.len);
 	free_labels(out.item_labels, out.items);
 }

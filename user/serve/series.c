@@ -13,8 +13,9 @@ void series_free(struct series *series)
 {
 	if (!series)
 		return;
-	vec_each(counts, &series->places)
-		free(*counts);
+	vec_each(place, &series->places)
+		for (int period = 0; period < PERIODS; period++)
+			free(place->periods[period]);
 	vec_free(&series->places);
 	vec_each(waits, &series->waits) {
 		if (*waits)
@@ -28,33 +29,23 @@ void series_free(struct series *series)
 	free(series);
 }
 
-void series_prefetch_next(const struct series *series, size_t columns)
+static void add_to_period(struct packed_counts **period, const struct count *counts,
+			  const struct columns *columns)
 {
-	const struct series *next = series->hh.next;
+	struct count sums[columns->len];
 
-	if (!next)
-		return;
-	prefetch(next->hh.next, sizeof(*next));
-	if (series_counts(next, 0))
-		prefetch(series_counts(next, 0), PERIODS * columns * sizeof(struct count));
-}
-
-struct count *series_counts(const struct series *series, size_t place)
-{
-	return place < series->places.len ? series->places.at[place] : NULL;
+	counts_merge(counts_unpack(*period, sums, columns->len), counts, columns);
+	counts_pack(period, sums, columns->len);
 }
 
 void series_add(struct series *series, size_t place, const struct count *counts,
 		const struct columns *columns)
 {
+	series->open_places += !series_is_open(series, place);
 	while (series->places.len <= place)
-		vec_push(&series->places, NULL);
-	if (!series->places.at[place]) {
-		series->places.at[place] = xcalloc(PERIODS * columns->len, sizeof(struct count));
-		series->open_places++;
-	}
-	counts_merge(series->places.at[place] + SINCE_START * columns->len, counts, columns);
-	counts_merge(series->places.at[place] + THIS_WINDOW * columns->len, counts, columns);
+		vec_add(&series->places);
+	add_to_period(&series->places.at[place].periods[SINCE_START], counts, columns);
+	add_to_period(&series->places.at[place].periods[THIS_WINDOW], counts, columns);
 }
 
 void series_add_waits(struct series *series, size_t place, const struct row_waits *waits,
@@ -193,33 +184,46 @@ void series_label_group(struct series *series)
 	take_labels(series, *series->name ? xstrdup(series->name) : NULL, NULL);
 }
 
+static void rebind_place(struct series_place *place, const struct columns *old,
+			 const struct columns *columns)
+{
+	struct count before[old->len], after[columns->len];
+
+	counts_unpack(place->periods[SINCE_START], before, old->len);
+	for (size_t i = 0; i < columns->len; i++) {
+		int from = columns_find(old, columns->at[i].name);
+
+		after[i] = from >= 0 ? before[from] : (struct count){ 0 };
+	}
+	for (int period = 0; period < PERIODS; period++)
+		free(place->periods[period]);
+	*place = (struct series_place){ 0 };
+	counts_pack(&place->periods[SINCE_START], after, columns->len);
+}
+
 void series_rebind(struct series *series, const struct columns *old, const struct columns *columns)
 {
-	vec_each(counts, &series->places) {
-		struct count *before = *counts;
-
-		if (!before)
-			continue;
-		*counts = xcalloc(PERIODS * columns->len, sizeof(struct count));
-		for (size_t i = 0; i < columns->len; i++) {
-			int from = columns_find(old, columns->at[i].name);
-
-			if (from >= 0)
-				(*counts)[i] = before[from];
-		}
-		free(before);
-	}
+	vec_each(place, &series->places)
+		if (place->periods[SINCE_START])
+			rebind_place(place, old, columns);
 	series->named_version = 0; /* new columns come with a new namer */
 }
 
 void series_start_window(struct series *series, const struct columns *columns)
 {
-	vec_each(counts, &series->places)
-		for (size_t i = 0; *counts && i < columns->len; i++) {
-			struct count *current = &(*counts)[THIS_WINDOW * columns->len + i];
+	struct count levels[columns->len];
 
-			(*counts)[LAST_WINDOW * columns->len + i] = *current;
+	vec_each(place, &series->places) {
+		struct packed_counts *ended = place->periods[THIS_WINDOW];
+
+		if (!ended)
+			continue;
+		counts_unpack(ended, levels, columns->len);
+		for (size_t i = 0; i < columns->len; i++)
 			if (columns->at[i].merge != MERGE_LEVEL)
-				*current = (struct count){ 0 };
-		}
+				levels[i] = (struct count){ 0 };
+		place->periods[THIS_WINDOW] = place->periods[LAST_WINDOW];
+		place->periods[LAST_WINDOW] = ended;
+		counts_pack(&place->periods[THIS_WINDOW], levels, columns->len);
+	}
 }

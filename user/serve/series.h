@@ -2,15 +2,19 @@
 #pragma once
 
 #include "cgroup/tree.h"
+#include "serve/packed_counts.h"
 #include "serve/prometheus.h"
 #include "serve/wait_totals.h"
-#include "tally/aggregate.h"
 
 /* Labels longer than this, as Prometheus is sent them, are not exported. */
 enum { SERIES_MAX_LABEL_BYTES = 2048 };
 
 /* A place has one count per column for each of these. Gauges cover the two windows. */
 enum { SINCE_START, LAST_WINDOW, THIS_WINDOW, PERIODS };
+
+struct series_place {
+	struct packed_counts *periods[PERIODS];
+};
 
 /*
  * A series follows its name, not a cgroup: when a path is removed and made again, the totals go on.
@@ -22,12 +26,12 @@ struct series {
 	uint64_t serial;		/* no other series has had it */
 	uint64_t edition;		/* how often its labels have changed */
 	uint64_t cadvisor_edition;
-	bool counted;			 /* it has more than levels and zeros */
-	uint64_t id;			 /* a cgroup that has or had this name */
-	uint64_t named_id;		 /* the last cgroup whose settled labels it took, or 0 */
-	unsigned int named_version;	 /* one more than their version; 0 to take them again */
-	uint64_t gone_ns;		 /* since when no cgroup has had the name; 0 if one has */
-	VEC(struct count *) places;	 /* period by period; NULL where nothing ran */
+	bool counted;		    /* it has more than levels and zeros */
+	uint64_t id;		    /* a cgroup that has or had this name */
+	uint64_t named_id;	    /* the last cgroup whose settled labels it took, or 0 */
+	unsigned int named_version; /* one more than their version; 0 to take them again */
+	uint64_t gone_ns;	    /* since when no cgroup has had the name; 0 if one has */
+	VEC(struct series_place) places;
 	VEC(struct wait_totals *) waits; /* by place; NULL where nothing waited */
 	size_t open_places;
 	UT_hash_handle hh;
@@ -36,11 +40,12 @@ struct series {
 struct series *series_new(const char *name, uint64_t serial);
 void series_free(struct series *series);
 
-/* For a walk over all series: prefetches the next one's counts in its first place. */
-void series_prefetch_next(const struct series *series, size_t columns);
+/* Whether anything has been added there. */
+static inline bool series_is_open(const struct series *series, size_t place)
+{
+	return place < series->places.len && series->places.at[place].periods[SINCE_START];
+}
 
-/* NULL until something was added there. */
-struct count *series_counts(const struct series *series, size_t place);
 void series_add(struct series *series, size_t place, const struct count *counts,
 		const struct columns *columns);
 void series_add_waits(struct series *series, size_t place, const struct row_waits *waits,

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "history/unfinished.h"
 #include "serve/exposition.h"
 #include "serve/update.h"
 
@@ -23,8 +24,8 @@ enum { KEPT_FREE_BYTES = 4 << 20 };
 struct service {
 	struct service_setup setup;
 	struct feed *feed;
-	struct tally *fresh;	/* what the totals have not been told of */
-	struct tally *interval; /* what was read for scrapes since the last tick */
+	struct tally *fresh;	    /* what the totals have not been told of */
+	struct unfinished interval; /* what was read for scrapes since the last tick */
 	struct totals totals;
 	struct history *history;
 	struct query_server *query;
@@ -41,7 +42,6 @@ static void attach_feed(struct service *service, const struct service_setup *set
 
 	service->feed = feed;
 	service->fresh = tally_new(feed->columns, PLACE_CPU, feed->topology);
-	service->interval = tally_new(feed->columns, PLACE_CPU, feed->topology);
 }
 
 static struct history_setup history_setup_of(const struct service_setup *setup)
@@ -94,7 +94,7 @@ void service_close(struct service *service)
 		history_free(service->history);
 	totals_free(&service->totals);
 	tally_free(service->fresh);
-	tally_free(service->interval);
+	unfinished_free(&service->interval);
 	free(service);
 }
 
@@ -136,8 +136,10 @@ static void return_memory(struct service *service, uint64_t now)
 	service->trimmed_ns = now;
 }
 
+/* The report takes the memory of the cells that were kept for the next interval. */
 static void update_totals(struct service *service)
 {
+	tally_clear(service->fresh);
 	service->updated_ns = now_ns();
 	totals_update(&service->totals, service->updated_ns);
 }
@@ -159,24 +161,16 @@ static int read_early(struct service *service, struct error *err)
 
 	if (ret)
 		return ret;
-	/* The first early read of an interval is not copied. */
-	if (!service->interval->end_ns) {
-		struct tally *empty = service->interval;
-
-		service->interval = service->fresh;
-		service->fresh = empty;
-		return 0;
-	}
-	tally_merge(service->interval, service->fresh);
-	tally_recycle(service->fresh, service->interval->cells.len);
+	if (service->recorder || service->query)
+		unfinished_keep(&service->interval, service->feed, service->fresh);
+	tally_clear(service->fresh);
 	return 0;
 }
 
 /* Keeps all that has been read since the last time, as one interval. */
 static void end_interval(struct service *service)
 {
-	if (service->interval->end_ns)
-		tally_merge(service->fresh, service->interval);
+	unfinished_take(&service->interval, service->feed, service->fresh);
 	if (service->recorder || service->query)
 		history_add(service->history, service->fresh);
 	if (service->recorder) {
@@ -185,7 +179,6 @@ static void end_interval(struct service *service)
 	}
 	if (service->query)
 		query_publish(service->query);
-	tally_recycle(service->interval, service->fresh->cells.len);
 	tally_recycle(service->fresh, service->fresh->cells.len);
 }
 
@@ -305,7 +298,6 @@ static void replace_feed(struct service *service, const struct service_setup *se
 	end_interval(service);
 	add_collector_health(&service->health.collector, service->feed);
 	tally_free(service->fresh);
-	tally_free(service->interval);
 	attach_feed(service, setup);
 }
 

@@ -56,31 +56,38 @@ size_t totals_series_count(const struct totals *totals)
 	return totals->open_places * totals_series_per_place(totals);
 }
 
-struct figure_source totals_since_start(const struct totals *totals, const struct series *series,
-					size_t place)
+static struct figure_source source_of(const struct totals *totals, const struct series *series,
+				      size_t place, int period, struct count *counts)
 {
-	return (struct figure_source){ .plan = totals->setup.rows.plan,
-				       .counts = series_counts(series, place),
+	const struct plan *plan = totals->setup.rows.plan;
+
+	counts_unpack(series->places.at[place].periods[period], counts, plan->columns.len);
+	return (struct figure_source){ .plan = plan,
+				       .counts = counts,
 				       .cpus = totals->places.at[place].cpus,
 				       .elapsed_ns = totals->elapsed_ns,
 				       .runs = 1,
 				       .uncore = series == totals->fixed[TOTALS_UNCORE] };
 }
 
+struct figure_source totals_since_start(const struct totals *totals, const struct series *series,
+					size_t place, struct count *counts)
+{
+	return source_of(totals, series, place, SINCE_START, counts);
+}
+
 struct figure_source totals_recent(const struct totals *totals, const struct series *series,
 				   size_t place, struct count *counts)
 {
-	struct figure_source source = totals_since_start(totals, series, place);
+	struct figure_source source = source_of(totals, series, place, THIS_WINDOW, counts);
 	const struct columns *columns = &source.plan->columns;
+	struct count last[columns->len];
 
-	for (size_t i = 0; i < columns->len; i++) {
-		counts[i] = source.counts[THIS_WINDOW * columns->len + i];
-		/* This window starts with the last one's level. */
+	counts_unpack(series->places.at[place].periods[LAST_WINDOW], last, columns->len);
+	/* This window starts with the last one's level. */
+	for (size_t i = 0; i < columns->len; i++)
 		if (columns->at[i].merge != MERGE_LEVEL)
-			count_merge(&counts[i], &source.counts[LAST_WINDOW * columns->len + i],
-				    columns->at[i].merge);
-	}
-	source.counts = counts;
+			count_merge(&counts[i], &last[i], columns->at[i].merge);
 	source.elapsed_ns -= totals->older_ns;
 	return source;
 }

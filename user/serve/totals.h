@@ -79,10 +79,10 @@ bool totals_have_waits(const struct totals *totals);
 size_t totals_series_per_place(const struct totals *totals);
 size_t totals_series_count(const struct totals *totals);
 
-/* The totals of a series since the start. It must be open in that place. */
+/* The totals of a series that is open in that place. `counts` has room for one per column. */
 struct figure_source totals_since_start(const struct totals *totals, const struct series *series,
-					size_t place);
+					size_t place, struct count *counts);
 
-/* The same over the two windows. `counts` has room for one per column, and holds the result. */
+/* The same over the two windows. */
 struct figure_source totals_recent(const struct totals *totals, const struct series *series,
 				   size_t place, struct count *counts);

@@ -243,7 +243,7 @@ static bool check_serve(struct world *w, const struct totals *totals, const stru
 	free(name);
 	while (strcmp(totals->places.at[place].place.name, row->place->name) != 0)
 		place++;
-	if (!series || !series_counts(series, place)) {
+	if (!series || !series_is_open(series, place)) {
 		assert_true(cgroup_is_real(row->anchor) && !has_anything(row));
 		return false;
 	}
