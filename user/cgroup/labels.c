@@ -16,6 +16,7 @@ static const char *const names[LABEL_COUNT] = {
 	[LABEL_QOS] = "qos",
 	[LABEL_RUNTIME] = "runtime",
 	[LABEL_USER] = "user",
+	[LABEL_WORKLOAD] = "workload",
 };
 
 const char *label_name(enum label label)

@@ -7,6 +7,7 @@
 #include "base/prefetch.h"
 #include "base/vec.h"
 
+/* History stores these numbers, so a new label goes last. */
 enum label {
 	LABEL_KIND,
 	LABEL_UNIT,
@@ -19,6 +20,7 @@ enum label {
 	LABEL_QOS,
 	LABEL_RUNTIME,
 	LABEL_USER,
+	LABEL_WORKLOAD,
 	LABEL_COUNT
 };
 
@@ -43,6 +45,12 @@ static inline void labels_prefetch(const struct labels *labels)
 {
 	if (labels)
 		prefetch_line(&labels->settled);
+}
+
+/* Whether two namespaces may each have something of one name under this label. */
+static inline bool label_needs_namespace(enum label label)
+{
+	return label == LABEL_POD || label == LABEL_WORKLOAD;
 }
 
 /* As spelled in JSON and Prometheus: "container_id". */

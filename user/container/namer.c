@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "container/lasting_name.h"
 #include "container/metadata.h"
 #include "container/name_files.h"
 
@@ -14,7 +15,9 @@
 #define BIT(label) (1U << (label))
 #define CONTAINER_LABELS \
 	(BIT(LABEL_CONTAINER) | BIT(LABEL_CONTAINER_ID) | BIT(LABEL_IMAGE) | BIT(LABEL_RUNTIME))
-#define POD_LABELS (BIT(LABEL_POD) | BIT(LABEL_POD_UID) | BIT(LABEL_NAMESPACE) | BIT(LABEL_QOS))
+#define POD_LABELS                                                                     \
+	(BIT(LABEL_POD) | BIT(LABEL_POD_UID) | BIT(LABEL_NAMESPACE) | BIT(LABEL_QOS) | \
+	 BIT(LABEL_WORKLOAD))
 
 enum { SHORT_ID = 12, SHORT_UID = 8 };
 
@@ -187,6 +190,18 @@ static bool find_info(const struct namer *namer, const struct cgroup *cgroup,
 	return outer && find_inside(namer, outer, &query, info);
 }
 
+/* Only Kubernetes has a class of service. A static pod, whose UID is a hash, has no suffix. */
+static void set_workload_label(struct labels *labels, const char *pod)
+{
+	bool is_static = !strchr(labels->value[LABEL_POD_UID] ?: "", '-');
+	char *workload = NULL;
+
+	if (pod && labels->value[LABEL_QOS])
+		workload = is_static ? xstrdup(pod) : workload_of_pod(pod);
+	set_own(labels, LABEL_WORKLOAD, workload);
+	free(workload);
+}
+
 /* Until the name is known, the start of uid is shown. */
 static void set_pod(struct labels *labels, const char *uid, const struct runtime_info *info)
 {
@@ -195,6 +210,7 @@ static void set_pod(struct labels *labels, const char *uid, const struct runtime
 	set_own(labels, LABEL_POD, info->value[LABEL_POD] ?: fallback);
 	set_own(labels, LABEL_POD_UID, uid);
 	set_own(labels, LABEL_NAMESPACE, info->value[LABEL_NAMESPACE]);
+	set_workload_label(labels, info->value[LABEL_POD]);
 	free(fallback);
 }
 
@@ -230,6 +246,7 @@ static void name_pod_from_container(struct namer *namer, const struct cgroup *po
 		return;
 	set_own(labels, LABEL_POD, info->value[LABEL_POD]);
 	set_own(labels, LABEL_NAMESPACE, info->value[LABEL_NAMESPACE]);
+	set_workload_label(labels, info->value[LABEL_POD]);
 	set_pod_title(labels);
 	if (labels->settled) {
 		hand_down(pod);

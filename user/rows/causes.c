@@ -154,7 +154,7 @@ static void name_cause(struct report *report, const struct row *row, struct unna
 		enum label by = report->request.shape.group_by;
 
 		labels->value[by] = member->value[by];
-		if (by == LABEL_POD)
+		if (label_needs_namespace(by))
 			labels->value[LABEL_NAMESPACE] = member->value[LABEL_NAMESPACE];
 		cause->title = ((const struct group *)cause->identity)->title;
 		cause->name = labels->value[by] ?: cause->title;

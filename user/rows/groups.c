@@ -8,7 +8,7 @@ static char *key_of(const struct report_request *request, struct cgroup *cgroup)
 	const struct labels *labels = member_labels(request, cgroup);
 	enum label by = request->shape.group_by;
 	const char *value = labels->value[by], *space = labels->value[LABEL_NAMESPACE];
-	bool spaced = value && space && by == LABEL_POD;
+	bool spaced = value && space && label_needs_namespace(by);
 	char *name = request->shape.by_name ? member_name(request, cgroup) : NULL;
 	/* The digit tells a missing label from one that is spelled the same. */
 	char *key = name ? xasprintf("0%s", name)

@@ -18,11 +18,10 @@ bool member_is_selected(const struct report_request *request, const struct cgrou
 	return !request->selection || selection_covering(request->selection, cgroup);
 }
 
-/* Two namespaces may each have a pod of one name. */
 static bool same_value(enum label by, const struct labels *a, const struct labels *b)
 {
 	return labels_equal(a->value[by], b->value[by]) &&
-	       (by != LABEL_POD || !a->value[by] ||
+	       (!label_needs_namespace(by) || !a->value[by] ||
 		labels_equal(a->value[LABEL_NAMESPACE], b->value[LABEL_NAMESPACE]));
 }
 

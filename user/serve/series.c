@@ -173,8 +173,7 @@ char *series_spell_group(const struct labels *labels, enum label by)
 	char *piece = NULL;
 
 	add_label(&piece, label_name(by), labels->value[by]);
-	/* Two namespaces may each have a pod of one name. */
-	if (piece && by == LABEL_POD)
+	if (piece && label_needs_namespace(by))
 		add_label(&piece, "namespace", labels->value[LABEL_NAMESPACE]);
 	return piece ? piece : xstrdup("");
 }

@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "container/host_file.h"
+#include "container/lasting_name.h"
 #include "container/name_files.h"
 #include "container/runtime_info.h"
 #include "unit/cgroups.h"
@@ -18,7 +19,9 @@
 #define POD "/kubepods/pod" UID
 #define STORAGE "var/lib/containers/storage/overlay-containers/"
 #define NAMED(name) "kind=container container=" name " container_id=" ID
-#define IN_POD " pod=web-0 pod_uid=" UID " namespace=shop qos=guaranteed"
+#define WEB " pod=web-0 pod_uid=" UID " namespace=shop qos=guaranteed"
+#define IN_POD WEB " workload=web"
+#define IN_POD_OF(runtime) WEB " runtime=" runtime " workload=web"
 #define PODMAN_LIST(id, name)                                                                \
 	"[{\"id\": \"" id "\", \"names\": [\"" name "\"], \"image\": \"00\", \"metadata\": " \
 	"\"{\\\"image-name\\\": \\\"quay.io/db:2\\\"}\"}]"
@@ -51,7 +54,7 @@ HOST_TEST(docker_labels_of_orchestrators)
 		  "\"io.kubernetes.container.name\": \"app\", \"io.kubernetes.pod.name\": "
 		  "\"web-0\","
 		  "\"io.kubernetes.pod.namespace\": \"shop\"",
-		  NAMED("app") IN_POD " runtime=docker" },
+		  NAMED("app") IN_POD_OF("docker") },
 		{ "/compose/" ID, "\"com.docker.compose.project\": \"shop\"",
 		  NAMED("long") " namespace=shop runtime=docker" },
 		{ "/nomad/" ID,
@@ -164,7 +167,7 @@ HOST_TEST(containerd_names_its_pod_too)
 {
 	host_write_containerd(host, ID, "web-0", "app");
 	host_expect(host, POD "/" ID,
-		    NAMED("app") " image=example.org/app:1" IN_POD " runtime=containerd");
+		    NAMED("app") " image=example.org/app:1" IN_POD_OF("containerd"));
 	host_expect(host, POD, "kind=pod" IN_POD);
 	assert_string_equal(host_labels(host, POD)->title, "shop/web-0");
 	assert_true(host_labels(host, POD "/" ID)->settled);
@@ -175,8 +178,7 @@ HOST_TEST(a_container_outside_its_pod)
 	const char *path = "/x/kubepods-pod" UID_ ".slice:cri-containerd:" ID;
 
 	host_write_containerd(host, ID, "web-0", "app");
-	host_expect(host, path,
-		    NAMED("app") " image=example.org/app:1" IN_POD " runtime=containerd");
+	host_expect(host, path, NAMED("app") " image=example.org/app:1" IN_POD_OF("containerd"));
 	assert_string_equal(host_labels(host, path)->title, "web-0/app");
 }
 
@@ -205,7 +207,7 @@ HOST_TEST(a_pause_container_is_not_of_the_kind_container)
 		      "\"io.kubernetes.cri.sandbox-namespace\": \"shop\"}}",
 		      CONTAINERD_CONFIG, ID);
 	host_expect(host, POD "/" ID,
-		    "kind=pause container=pause container_id=" ID IN_POD " runtime=containerd");
+		    "kind=pause container=pause container_id=" ID IN_POD_OF("containerd"));
 }
 
 HOST_TEST(crio)
@@ -219,7 +221,7 @@ HOST_TEST(crio)
 		"\"io.kubernetes.cri-o.Image\": \"00\", \"io.kubernetes.cri-o.ImageName\": "
 		"\"a:1\"}}",
 		"run/containers/storage/overlay-containers/" ID "/userdata/config.json");
-	host_expect(host, POD "/crio-" ID, NAMED("app") " image=a:1" IN_POD " runtime=cri-o");
+	host_expect(host, POD "/crio-" ID, NAMED("app") " image=a:1" IN_POD_OF("cri-o"));
 }
 
 HOST_TEST(podman_lists_are_read_again_when_they_change)
@@ -329,7 +331,7 @@ HOST_TEST(in_kind_the_inner_id_names_it)
 		      "proc/77/root/" CONTAINERD_CONFIG, ID);
 	scratch_write(host->root, "", "proc/77/root/var/log/pods/shop_web-0_" UID "/app/0.log");
 	host_expect(host, "/docker/" OTHER_ID "/kubelet" POD "/" ID,
-		    NAMED("app") IN_POD " runtime=containerd");
+		    NAMED("app") IN_POD_OF("containerd"));
 	host_expect(host, "/docker/" OTHER_ID,
 		    "kind=node container=kind-worker container_id=" OTHER_ID " runtime=docker");
 }
@@ -510,6 +512,32 @@ HOST_TEST(what_containers_write_is_parsed_only_so_fast)
 	free(big);
 }
 
+#define LONG_NAME "prometheus-operator-admission-webhook-for-shop"
+
+TEST(a_workload_is_a_pods_name_without_what_was_generated)
+{
+	static const char *const cases[][2] = {
+		{ "checkout-7d9f8c6b5-x2x4z", "checkout" },
+		{ "node-exporter-5k8tw", "node-exporter" },
+		{ "backup-29540160-bq7wl", "backup" },
+		{ "postgres-12", "postgres" },
+		{ "agent-2-5k8tw", "agent-2" },
+		{ "my-redis", "my-redis" },
+		{ "-0", "-0" },
+		{ LONG_NAME "-7d9f8c6b5d-x2x4z", LONG_NAME },
+		{ LONG_NAME "s-7d9f8c6b5dx2x4z", LONG_NAME "s" },
+		{ LONG_NAME "-eu-west-7d9x2x4z", LONG_NAME "-eu-west" },
+		{ LONG_NAME "-backup-2901bq7wl", LONG_NAME "-backup" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		char *workload = workload_of_pod(cases[i][0]);
+
+		assert_string_equal(workload, cases[i][1]);
+		free(workload);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -525,6 +553,7 @@ int main(void)
 		host_test(k3s_nerdctl_and_ctr),
 		host_test(a_pause_container_is_not_of_the_kind_container),
 		host_test(crio),
+		cmocka_unit_test(a_workload_is_a_pods_name_without_what_was_generated),
 		host_test(podman_lists_are_read_again_when_they_change),
 		host_test(a_podman_pod_is_named_by_its_infra_container),
 		host_test(rootless_files_must_be_the_users_own),
