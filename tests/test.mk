@@ -29,7 +29,7 @@ TIDY := $(BUILD)/tidy/$(TIDY_NODES)
 C_FILES := $(shell find bpf include vmlinux user tests -name '*.[ch]')
 TIDY_STAMPS := $(patsubst %,$(TIDY)/%.ok,$(filter %.c,$(C_FILES)))
 SHELL_FILES = $(shell grep -rlE '^\#!/(usr/)?bin/(env )?(ba)?sh' .ci scripts tests $(wildcard deploy packaging))
-PYTHON_FILES = $(shell find scripts tests -name '*.py' -not -path 'tests/system/*' \
+PYTHON_FILES = scripts/kubectl-cgperf $(shell find scripts tests -name '*.py' -not -path 'tests/system/*' \
 	-not -path 'tests/runtimes/*')
 
 .PHONY: lint format
