@@ -15,7 +15,8 @@ SYSCONFDIR ?= $(if $(filter /usr /usr/local,$(PREFIX:%/=%)),,$(PREFIX))/etc
 PREFIXED := $(BUILD)/prefix$(abspath /$(PREFIX))
 PREFIXED_SOURCES := $(shell grep -l CGPERF_PREFIX $(SOURCES))
 MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.1.scd))
-EXAMPLES := $(wildcard deploy/grafana/* deploy/kubernetes/* deploy/prometheus/*)
+EXAMPLES := $(wildcard deploy/grafana/* deploy/kubernetes/* deploy/prometheus/* \
+	deploy/chart/*.yaml deploy/chart/*/*)
 MANUAL := $(wildcard README.md CHANGELOG.md docs/*.md docs/dev/*.md)
 CONFIGURATION = $(DESTDIR)$(SYSCONFDIR)/cgperf/serve.conf
 
@@ -23,6 +24,7 @@ CONFIGURATION = $(DESTDIR)$(SYSCONFDIR)/cgperf/serve.conf
 INSTALLED = \
 	755:$(PREFIXED)/cgperf:$(BINDIR)/cgperf \
 	755:scripts/cgperf-get-catalog:$(BINDIR)/cgperf-get-catalog \
+	755:scripts/kubectl-cgperf:$(BINDIR)/kubectl-cgperf \
 	644:$(PREFIXED)/cgperf.service:$(UNITDIR)/cgperf.service \
 	644:deploy/systemd/cgperf.sysusers:$(SYSUSERSDIR)/cgperf.conf \
 	644:deploy/completions/cgperf.bash:$(BASHDIR)/cgperf \
@@ -74,13 +76,19 @@ $(PREFIXED)/cgperf.service: deploy/systemd/cgperf.service check-prefix
 	@mkdir -p $(@D)
 	$(Q)sed -e 's|/usr/bin/cgperf|$(BINDIR)/cgperf|' -e 's|/etc/cgperf|$(SYSCONFDIR)/cgperf|' $< >$@
 
-command_of = $(if $(filter cgperf-get-catalog,$(1)),scripts/$(1),$(BUILD)/$(subst -, ,$(1)))
+SCRIPT_COMMANDS := scripts/cgperf-get-catalog scripts/kubectl-cgperf
+command_of = $(or $(filter scripts/$(1),$(SCRIPT_COMMANDS)),$(BUILD)/$(subst -, ,$(1)))
 
 # The first line tells man that the page may have tables.
-$(BUILD)/man/%.1: docs/man/%.1.scd packaging/fill-man-page $(BUILD)/cgperf scripts/cgperf-get-catalog
+$(BUILD)/man/%.1: docs/man/%.1.scd packaging/fill-man-page $(BUILD)/cgperf $(SCRIPT_COMMANDS)
 	$(call say,MAN,$@)
 	$(Q)packaging/fill-man-page $< $(call command_of,$*) >$@.scd
 	$(Q)(printf '\047\\" t\n' && scdoc <$@.scd) >$@
+
+.PHONY: manifest
+manifest: ## make deploy/kubernetes/daemonset.yaml from the chart; needs Helm or micromamba
+	@mkdir -p $(BUILD) && packaging/make-manifest >$(BUILD)/daemonset.yaml
+	$(Q)mv $(BUILD)/daemonset.yaml deploy/kubernetes/daemonset.yaml
 
 # The event catalogue is the kernel's, so it is fetched rather than committed.
 

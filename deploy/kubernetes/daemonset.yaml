@@ -1,5 +1,7 @@
-# cgperf on every node. It needs no access to the API server, the runtime's socket, or the host's
-# network or processes. Set `image` to where you pushed what deploy/Containerfile builds.
+# Made from deploy/chart by `make manifest`. Set `image` to where you pushed what
+# deploy/Containerfile builds. The pods wait until you have made the scrapers' token:
+#
+#   openssl rand -hex 32 | kubectl -n cgperf create secret generic cgperf-token --from-file token=/dev/stdin
 apiVersion: v1
 kind: Namespace
 metadata:
@@ -7,6 +9,47 @@ metadata:
   labels:
     # The stricter levels forbid host paths and added capabilities.
     pod-security.kubernetes.io/enforce: privileged
+---
+apiVersion: scheduling.k8s.io/v1
+kind: PriorityClass
+metadata:
+  name: cgperf
+value: 1000000
+preemptionPolicy: Never
+description: Keeps cgperf on a node that is short of memory, without evicting pods to start it.
+---
+# Only scrapers may connect, and the pod connects to nothing.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata:
+  name: cgperf
+  namespace: cgperf
+spec:
+  podSelector:
+    matchLabels:
+      app.kubernetes.io/name: cgperf
+  policyTypes: [Ingress, Egress]
+  ingress:
+    - ports: [{port: 9579}]
+      from:
+        - namespaceSelector: {}
+          podSelector:
+            matchExpressions:
+            - key: app.kubernetes.io/name
+              operator: In
+              values:
+              - prometheus
+              - prometheus-agent
+---
+# What `kubectl cgperf` needs in this namespace. It is bound to nobody.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: cgperf-ask
+  namespace: cgperf
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [get, list]}
+  - {apiGroups: [""], resources: [pods/exec], verbs: [create]}
 ---
 apiVersion: apps/v1
 kind: DaemonSet
@@ -17,25 +60,32 @@ spec:
   selector:
     matchLabels:
       app.kubernetes.io/name: cgperf
+  # No surge: two collectors cannot share a data directory.
+  updateStrategy:
+    rollingUpdate: {maxUnavailable: 10%}
+  minReadySeconds: 10
   template:
     metadata:
       labels:
         app.kubernetes.io/name: cgperf
       annotations:
-        prometheus.io/scrape: "true"
-        prometheus.io/port: "9579"
+        kubectl.kubernetes.io/default-container: query
     spec:
       automountServiceAccountToken: false
+      priorityClassName: cgperf
       nodeSelector:
         kubernetes.io/os: linux
       tolerations:
         - operator: Exists
+      securityContext:
+        seccompProfile: {type: RuntimeDefault}
       containers:
         - name: cgperf
           image: localhost/cgperf:0.2.0
           args:
             - serve
             - --listen=:9579
+            - --token-file=/etc/cgperf/token/token
             - --data-dir=/var/lib/cgperf/history
             - --cgroup-mount=/host/sys/fs/cgroup
           env:
@@ -52,35 +102,59 @@ spec:
           readinessProbe:
             httpGet: {path: /healthz, port: metrics}
             timeoutSeconds: 5
+          # Patient, because a node in trouble is the worst place for a restart.
           livenessProbe:
             httpGet: {path: /healthz, port: metrics}
-            timeoutSeconds: 5
+            timeoutSeconds: 10
+            periodSeconds: 30
+            failureThreshold: 6
           resources:
-            requests: {cpu: 10m, memory: 128Mi}
-            limits: {memory: 512Mi}
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 128Mi
           securityContext:
-            # Root owns the data directory and the kubelet's links, so using them takes no further capability.
             runAsUser: 0
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true
-            seccompProfile:
-              type: RuntimeDefault
             capabilities:
               drop: [ALL]
-              # On Debian's and Ubuntu's nodes, first set kernel.perf_event_paranoid to 2.
               add: [BPF, PERFMON]
           volumeMounts:
             - {name: socket, mountPath: /run/cgperf}
+            - {name: token, mountPath: /etc/cgperf/token, readOnly: true}
             - {name: history, mountPath: /var/lib/cgperf/history}
             - name: cgroups
               mountPath: /host/sys/fs/cgroup
               readOnly: true
-              # For cgroup v1, whose controllers are mounts of their own. Delete before Kubernetes 1.30.
+              # For cgroup v1, whose controllers are mounts of their own. It needs Kubernetes 1.30.
               recursiveReadOnly: IfPossible
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
+        # Queries run here, under a memory limit of their own, so none can get the collector killed.
+        - name: query
+          image: localhost/cgperf:0.2.0
+          command: [sh, -c, "trap exit TERM; sleep infinity & wait"]
+          resources:
+            limits:
+              memory: 512Mi
+            requests:
+              cpu: 100m
+              memory: 16Mi
+          securityContext:
+            runAsUser: 0
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities:
+              drop: [ALL]
+          volumeMounts:
+            - {name: socket, mountPath: /run/cgperf, readOnly: true}
+            - {name: history, mountPath: /var/lib/cgperf/history, readOnly: true}
       volumes:
         - name: socket
           emptyDir: {medium: Memory, sizeLimit: 1Mi}
+        - name: token
+          secret: {secretName: cgperf-token, defaultMode: 256}
         # Up to 1 GiB, which outlives the pod and the node's reboots.
         - name: history
           hostPath: {path: /var/lib/cgperf/history, type: DirectoryOrCreate}

@@ -76,7 +76,7 @@ def test_users_and_the_group_can_be_chosen(tmp_path):
 
 @pytest.mark.parametrize(
     "listen, addresses",
-    [(":0", ["127.0.0.1", "127.9.9.9"]), ("[::]:0", ["127.0.0.1", "[::1]", "[::ffff:127.0.0.1]"])],
+    [(":0", ["127.0.0.1", "127.9.9.9", "[::1]"]), ("[::]:0", ["127.0.0.1", "[::1]", "[::ffff:127.0.0.1]"])],
 )
 def test_loopback_is_guarded_however_it_is_reached(tmp_path, listen, addresses):
     with serve_on_a_new_host(tmp_path, f"--listen={listen}") as collector:

@@ -97,8 +97,13 @@ def test_promtool_accepts_the_metrics(tmp_path, subtree, tools):
     assert run(tools / "promtool", "check", "metrics", input=page.text) == ""
 
 
-def test_promtool_accepts_the_rules_and_each_alert_fires(tools):
+def test_promtool_accepts_the_rules_and_each_alert_fires(tools, tmp_path):
     run(tools / "promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml")
+    # Debian's Prometheus is built without discovery for Kubernetes.
+    in_cluster = yaml.safe_load((DEPLOY / "prometheus/kubernetes.yml").read_text())
+    del in_cluster["scrape_configs"][0]["kubernetes_sd_configs"]
+    (tmp_path / "kubernetes.yml").write_text(yaml.safe_dump(in_cluster))
+    run(tools / "promtool", "check", "config", "--syntax-only", tmp_path / "kubernetes.yml")
     run(tools / "promtool", "test", "rules", ROOT / "tests/system/alerts.yml")
 
 
@@ -190,13 +195,18 @@ def test_root_gives_up_its_capabilities(tmp_path):
         assert capabilities(collector.process.pid) == {KEPT | PARANOID * SYS_ADMIN}
 
 
+def manifests_pod():
+    *_, daemonset = yaml.safe_load_all((DEPLOY / "kubernetes/daemonset.yaml").read_text())
+    return daemonset["spec"]["template"]["spec"]
+
+
 def test_the_daemonsets_arguments_and_capabilities_are_enough(tmp_path, subtree):
-    _, daemonset = yaml.safe_load_all((DEPLOY / "kubernetes/daemonset.yaml").read_text())
-    pod = daemonset["spec"]["template"]["spec"]
-    (container,) = pod["containers"]
+    pod = manifests_pod()
+    container = pod["containers"][0]
     assert {m["name"] for m in container["volumeMounts"]} == {v["name"] for v in pod["volumes"]}
     (tmp_path / "sys/fs/cgroup").mkdir(parents=True)
-    run(CGPERF, *(word.replace("=/host", f"={tmp_path}") for word in container["args"]), "--check")
+    (tmp_path / "token").write_text("secret")
+    run(CGPERF, *(re.sub("=/host|=/etc/cgperf/token", f"={tmp_path}", word) for word in container["args"]), "--check")
 
     granted = container["securityContext"]["capabilities"]["add"] + PARANOID * ["SYS_ADMIN"]
     worker = make_pod(subtree, tmp_path)
@@ -213,7 +223,11 @@ def test_the_daemonsets_arguments_and_capabilities_are_enough(tmp_path, subtree)
 
 
 def test_the_daemonset_mounts_no_host_directory_that_holds_containers_roots():
-    _, daemonset = yaml.safe_load_all((DEPLOY / "kubernetes/daemonset.yaml").read_text())
-    volumes = daemonset["spec"]["template"]["spec"]["volumes"]
+    volumes = manifests_pod()["volumes"]
     paths = {volume["hostPath"]["path"] for volume in volumes if "hostPath" in volume}
     assert paths == {"/sys/fs/cgroup", "/var/log/containers", "/var/lib/cgperf/history"}
+
+
+def test_the_image_listens_only_on_loopback_unless_it_is_told_otherwise():
+    (command,) = re.findall(r"^CMD (.*)", (DEPLOY / "Containerfile").read_text(), re.MULTILINE)
+    assert json.loads(command) == ["serve"]

@@ -31,7 +31,7 @@ def bare(tmp_path_factory):
     subprocess.run(["tar", "-xf", tarball, "-C", root / "opt with spaces"], check=True)
     (launcher,) = root.glob("opt with spaces/cgperf-*/cgperf")
     (root / "bin/cgperf").symlink_to("/" / launcher.relative_to(root))
-    assert (launcher.parent / "licenses/libc6").exists()
+    assert (launcher.parent / "licenses/libc6").exists() and (launcher.parent / "kubectl-cgperf").exists()
     return ["unshare", "--mount", "sh", "-c", ENTER, root]
 
 

@@ -58,7 +58,8 @@ def test_examples_that_cannot_run_here_use_real_options(page, options):
     for block in blocks(page, "sh"):
         for line in lines(block):
             for command, rest in re.findall(pattern, line.split(" -- ")[0]):
-                assert set(re.findall(r"(?<!\S)--[a-z-]+", rest)) <= options[command], line
+                plugins = {"--node"} if line.startswith("kubectl cgperf") else set()
+                assert set(re.findall(r"(?<!\S)--[a-z-]+", rest)) <= options[command] | plugins, line
 
 
 def anchors(page):

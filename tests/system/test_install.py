@@ -42,10 +42,11 @@ def test_the_package_counts(package, subtree):
     assert_counts(root / "usr/bin/cgperf", subtree)
     assert b"\0/usr/share/cgperf/catalog\0" in (root / "usr/bin/cgperf").read_bytes()
     assert "Usage" in run(root / "usr/bin/cgperf-get-catalog", "--help")
+    assert "Usage" in run(root / "usr/bin/kubectl-cgperf", "--help")
     assert run("dpkg-deb", "--info", deb, "conffiles") == "/etc/cgperf/serve.conf\n"
     assert "systemd-sysusers" in run("dpkg-deb", "--info", deb, "postinst")
     names = {path.rsplit("/", 1)[-1] for path in files(root)}
-    assert {"cgperf.service", "cgperf.conf", "_cgperf", "top.md", "rules.yml"} <= names
+    assert {"cgperf.service", "cgperf.conf", "_cgperf", "top.md", "rules.yml", "Chart.yaml", "_helpers.tpl"} <= names
 
 
 def test_lintian_has_no_errors_or_warnings(package):

@@ -11,10 +11,21 @@
 /* Without a bound, the kernel would buffer megabytes for each client that does not read. */
 enum { SEND_BUFFER = 256 << 10, BACKLOG = 128 };
 
+/* An IPv6 socket takes IPv4 too, but a kernel may have no IPv6. */
+static const char *every_address(void)
+{
+	int fd = socket(AF_INET6, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+	if (fd < 0)
+		return "0.0.0.0";
+	close(fd);
+	return "::";
+}
+
 static const char *plain_host(char *host)
 {
 	if (!*host)
-		return "0.0.0.0";
+		return every_address();
 	if (strcasecmp(host, "localhost") == 0)
 		return "127.0.0.1";
 	if (host[0] != '[' || !text_ends_with(host, "]"))
@@ -78,6 +89,8 @@ int listen_open(struct listen_address *address, struct error *err)
 		return explain(address, err);
 	if (!setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){ 1 }, sizeof(int)) &&
 	    !setsockopt(fd, SOL_SOCKET, SO_SNDBUF, &(int){ SEND_BUFFER }, sizeof(int)) &&
+	    (name->sa_family != AF_INET6 ||
+	     !setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &(int){ 0 }, sizeof(int))) &&
 	    !bind(fd, name, address->len) && !listen(fd, BACKLOG) &&
 	    !getsockname(fd, name, &address->len))
 		return fd;

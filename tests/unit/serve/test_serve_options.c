@@ -1,4 +1,5 @@
 #include <errno.h>
+#include <unistd.h>
 
 #include "serve/cadvisor.h"
 #include "serve/config_file.h"
@@ -189,9 +190,9 @@ TEST(a_reload_knows_what_each_change_takes)
 
 TEST(addresses_are_numeric)
 {
-	static const char *const cases[][2] = {
+	const char *const cases[][2] = {
 		{ "9000", "127.0.0.1:9000" },
-		{ ":80", "0.0.0.0:80" },
+		{ ":80", access("/proc/net/if_inet6", F_OK) ? "0.0.0.0:80" : "[::]:80" },
 		{ " LocalHost:1 ", "127.0.0.1:1" },
 		{ "[::1]:65535", "[::1]:65535" },
 		{ "127.0.0.1:65536", NULL },
