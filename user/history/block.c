@@ -17,7 +17,7 @@ _Static_assert(sizeof(struct count) == COUNT_FIELDS * sizeof(uint64_t) &&
 		       WAIT_CLASSES == 4,
 	       "counts and causes are stored as they are");
 
-enum { PART_CELLS = 1024, PART_CAUSES = 1 << 16 };
+enum { PART_CELLS = 1024, PART_CAUSES = 4096 };
 
 struct numbers {
 	uint64_t *at;

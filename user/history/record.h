@@ -9,7 +9,7 @@
 #include "base/wall_time.h"
 #include "history/wire.h"
 
-enum { STORE_VERSION = 1, RECORD_HEADER = 80, RECORD_HEAD_MAX = 16 << 20 };
+enum { STORE_VERSION = 2, RECORD_HEADER = 80, RECORD_HEAD_MAX = 16 << 20 };
 
 /* Stored data has these numbers. A reader skips the types that it does not know. */
 enum record_type { RECORD_STRETCH = 1, RECORD_NAMES, RECORD_BLOCK, RECORD_END };

@@ -1,5 +1,5 @@
 /*
- * Tables of numbers, packed field by field. Each number is split into its length in bits, which
+ * Tables of numbers, packed field by field. Each number is split into a token for its size, which
  * compresses well, and its other bits, which are noise. docs/dev/history-format.md has the layout.
  */
 #pragma once
@@ -15,6 +15,7 @@ struct table_coder {
 	struct bytes lengths, bits;
 	VEC(uint64_t) numbers;
 	VEC(const uint64_t *) fields;
+	VEC(uint32_t) listed;
 };
 
 /* What is to be packed. A field is likely to resemble the one before, or `stride` before. */

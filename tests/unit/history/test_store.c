@@ -242,7 +242,7 @@ static void flip(const char *path, off_t offset)
 
 TEST(a_table_keeps_numbers_of_every_length)
 {
-	enum { ROWS = 200, WIDTH = 6 };
+	enum { ROWS = 200, WIDTH = 10 };
 	static uint64_t numbers[ROWS][WIDTH];
 	const uint64_t *rows[ROWS];
 	struct table_coder coder = { 0 };
@@ -251,8 +251,16 @@ TEST(a_table_keeps_numbers_of_every_length)
 
 	for (uint64_t row = 0; row < ROWS; row++) {
 		uint64_t noise = row * UINT64_C(0x9e3779b97f4a7c15) >> row % 64;
-		const uint64_t fields[WIDTH] = { noise, noise, row % 3 ? noise + row : 0,
-						 0,	-row,  row < 99 ? row << 40 : noise << 63 };
+		const uint64_t fields[WIDTH] = { noise,
+						 noise,
+						 row % 3 ? noise + row : 0,
+						 0,
+						 -row,
+						 row < 99 ? row << 40 : noise << 63,
+						 row % 3 ? 77 : 0,
+						 row % 6 == 1 ? noise % 999 * 1000 : 0,
+						 row % 2 << 63,
+						 noise };
 
 		rows[row] = memcpy(numbers[row], fields, sizeof(fields));
 	}
