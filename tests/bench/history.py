@@ -1,6 +1,7 @@
 """What a recorded week of 1,000 busy containers takes on disk, and how fast it is asked."""
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -66,6 +67,44 @@ def add_queries(results: Results, directory: Path, end: int) -> None:
     results.add("seven days in total", query_ms(directory, end, 7 * DAY - MINUTE, *busiest), "ms")
 
 
+def peak_mib(directory: Path, end: int, length: int, *words: str) -> float:
+    """It may be refused for its size, but for nothing else."""
+    command = [str(CGPERF), *words, f"--from={directory}", f"--since=@{end - length}", f"--until=@{end}"]
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as query:
+        assert query.stderr
+        said = query.stderr.read()
+        _, status, usage = os.wait4(query.pid, 0)
+    if status and not ("--container=worker" in words and "more memory than a query may take" in said):
+        sys.exit(f"{command} failed: {said}")
+    return usage.ru_maxrss / 1024
+
+
+def add_churn(results: Results, directory: Path, end: int) -> None:
+    """The pods that come and go all have a container called worker."""
+    end -= 30
+    one = f"--container=app{CONTAINERS - 5}"  # it waits behind those pods
+    results.add("with a pod a second: one container's day", query_ms(directory, end, DAY, "stat", one), "ms", 200)
+    results.add("  its memory", peak_mib(directory, end, DAY, "stat", one), "MiB", 100)
+    results.add("  blame", query_ms(directory, end, DAY, "blame", one), "ms", 200)
+    results.add("  its memory", peak_mib(directory, end, DAY, "blame", one), "MiB", 100)
+    results.add("  by the minute", query_ms(directory, end, DAY, "stat", one, "-I", "1m"), "ms")
+    for name, length, *words in [
+        ("the host's week", 7 * DAY, "stat"),
+        ("blame", 7 * DAY, "blame"),
+        ("blame of the culprits", 7 * DAY, "blame", "--culprits"),
+        ("by pod and socket, as JSON", 7 * DAY, "stat", "--group-by=pod", "--per-socket", "--format=json"),
+        ("six hours of every pod", 6 * HOUR, "blame", "--container=worker"),
+        ("the week of every pod, which is refused", 7 * DAY, "stat", "--container=worker"),
+    ]:
+        results.add(f"  memory for {name}", peak_mib(directory, end, length, *words), "MiB", 256)
+
+
+def record_week(directory: Path, pods_a_second: int) -> dict[str, int]:
+    week: dict[str, int] = json.loads(subprocess.check_output(
+        [BUILD / "tests/bench/week", directory, str(CONTAINERS), str(CPUS), str(pods_a_second)]))
+    return week
+
+
 def ready_seconds(directory: Path) -> float:
     start = time.perf_counter()
     with Process([CGPERF, "serve", "--listen=127.0.0.1:0", "--socket=none", f"--data-dir={directory}"]) as serve:
@@ -78,13 +117,16 @@ def main() -> int:
     # /tmp may be in memory, and the week takes most of a gibibyte.
     with tempfile.TemporaryDirectory(dir="/var/tmp") as work:
         directory = Path(work) / "history"
-        week = json.loads(subprocess.check_output([BUILD / "tests/bench/week", directory, str(CONTAINERS), str(CPUS)]))
+        week = record_week(directory, 0)
         add_sizes(results, directory, week["values"], week["end"])
         results.add("values that are not 0, each second", week["values"] / 600)
         results.add("  CPU time to record and thin them", week["cpu_ns"] / 600 / 1e6, "ms")
         add_queries(results, directory, week["end"])
         results.add("the directory", size(list(directory.iterdir())) / MIB, "MiB", 1024)
         results.add("  serve is ready after", ready_seconds(directory), "s", 1)
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as work:
+        directory = Path(work) / "history"
+        add_churn(results, directory, record_week(directory, 1)["end"])
     return results.report()
 
 

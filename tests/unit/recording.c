@@ -147,7 +147,7 @@ struct cgroup *recording_add_pod(struct recording *recording, const char *pod,
 					    [LABEL_POD] = pod,
 					    [LABEL_POD_UID] = uid,
 					    [LABEL_NAMESPACE] = "shop" };
-	const struct cgroup *pods = cgroup_tree_since(recording->script.tree, 0);
+	const struct cgroup *pods = recording->script.tree->root;
 	struct cgroup *cgroup;
 
 	while (strcmp(pods->path, "/kubepods") != 0)

@@ -48,10 +48,10 @@ static struct named named_now(const struct cgroup *cgroup)
 			       cgroup->labels->settled, cgroup->removed_ns };
 }
 
-static bool is_same(const struct named *a, const struct named *b)
+static bool is_called_the_same(const struct named *a, const struct named *b)
 {
 	return a->serial == b->serial && a->path == b->path && a->version == b->version &&
-	       a->settled == b->settled && a->removed == b->removed;
+	       a->settled == b->settled;
 }
 
 /*
@@ -68,6 +68,7 @@ static void put_names(struct encoder *encoder, uint64_t now, const struct block_
 
 	encoder->named.len = 0;
 	cgroup_each(cgroup, tree) {
+		const struct named *known;
 		struct named named;
 
 		if (cgroup->next) {
@@ -78,8 +79,11 @@ static void put_names(struct encoder *encoder, uint64_t now, const struct block_
 		named = named_now(cgroup);
 		while (next < before && encoder->named.at[next].serial < named.serial)
 			next++;
-		if (next == before || !is_same(&encoder->named.at[next++], &named))
+		known = next < before ? &encoder->named.at[next++] : NULL;
+		if (!known || !is_called_the_same(known, &named) || known->removed > named.removed)
 			names_put(&writer, cgroup, encoder->wall_offset_ns);
+		else if (known->removed < named.removed)
+			names_put_removal(&writer, cgroup, encoder->wall_offset_ns);
 		vec_push(&encoder->named, named);
 		removed_ns = MAX(removed_ns, cgroup->removed_ns);
 	}

@@ -32,7 +32,8 @@ static void put_text(struct bytes *out, int tag, const char *text)
 		put_field_bytes(out, tag, text, strnlen(text, TEXT_MAX));
 }
 
-void names_put(struct names_writer *writer, const struct cgroup *cgroup, uint64_t wall_offset_ns)
+static struct bytes *begin_entry(struct names_writer *writer, const struct cgroup *cgroup,
+				 uint64_t wall_offset_ns)
 {
 	struct bytes *out = &writer->entry;
 
@@ -40,11 +41,26 @@ void names_put(struct names_writer *writer, const struct cgroup *cgroup, uint64_
 	put_number(out, cgroup->id);
 	put_number(out, cgroup->parent ? cgroup->parent->id : 0);
 	put_number(out, cgroup->removed_ns ? cgroup->removed_ns + wall_offset_ns : 0);
+	return out;
+}
+
+void names_put(struct names_writer *writer, const struct cgroup *cgroup, uint64_t wall_offset_ns)
+{
+	struct bytes *out = begin_entry(writer, cgroup, wall_offset_ns);
+
 	put_text(out, TAG_NAME, cgroup->name);
 	put_text(out, TAG_TITLE, cgroup->labels->title);
 	put_text(out, TAG_UNSETTLED, cgroup->labels->settled ? NULL : "");
 	for (int label = 0; label < LABEL_COUNT; label++)
 		put_text(out, TAG_FIRST_LABEL + label, cgroup->labels->value[label]);
+	add_entry(writer, out->at, out->len);
+}
+
+void names_put_removal(struct names_writer *writer, const struct cgroup *cgroup,
+		       uint64_t wall_offset_ns)
+{
+	const struct bytes *out = begin_entry(writer, cgroup, wall_offset_ns);
+
 	add_entry(writer, out->at, out->len);
 }
 
@@ -88,6 +104,33 @@ bool names_next(struct reader *plain, struct name_entry *entry)
 	return false;
 }
 
+bool name_entry_is_removal(const struct name_entry *entry)
+{
+	return entry->removed_ns && entry->fields.at == entry->fields.end;
+}
+
+const char *name_entry_peek(const struct name_entry *entry, struct bytes *scratch,
+			    struct labels *labels)
+{
+	struct reader in = entry->fields, value;
+	char *copy =
+		memcpy(vec_reserve(scratch, (size_t)(in.end - in.at) + 1), in.at, in.end - in.at);
+	const char *name = "";
+
+	while (in.at < in.end) {
+		uint64_t tag = get_field(&in, &value);
+
+		if (in.failed)
+			break;
+		copy[value.end - entry->fields.at] = '\0';
+		if (tag == TAG_NAME)
+			name = copy + (value.at - entry->fields.at);
+		else if (tag - TAG_FIRST_LABEL < LABEL_COUNT)
+			labels->value[tag - TAG_FIRST_LABEL] = copy + (value.at - entry->fields.at);
+	}
+	return name;
+}
+
 static char *text_of(struct reader value)
 {
 	size_t len = value.end - value.at;
@@ -113,7 +156,7 @@ void name_entry_labels(const struct name_entry *entry, struct labels *labels)
 {
 	struct reader in = entry->fields, value;
 
-	labels->settled = true;
+	labels->settled |= !name_entry_is_removal(entry);
 	while (in.at < in.end) {
 		uint64_t tag = get_field(&in, &value), label = tag - TAG_FIRST_LABEL;
 		char **field = label < LABEL_COUNT ? &labels->value[label] : &labels->title, *text;

@@ -1,9 +1,14 @@
 /* Records of names: where each cgroup is in the tree, its labels, and when it was removed. */
 #pragma once
 
+#include <limits.h>
+
 #include "cgroup/tree.h"
 #include "history/compress.h"
 #include "history/store.h"
+
+/* No path has room for more levels. */
+enum { NAMES_DEPTH_MAX = PATH_MAX / 2 };
 
 /* Tasks that are dying still count for a few seconds after their cgroup is removed. */
 #define AFTERLIFE_NS (10 * NS_PER_SEC)
@@ -38,11 +43,15 @@ struct name_entry {
 	uint64_t id, parent_id; /* parent_id is 0 for the root, [idle], [lost] and [uncore] */
 	uint64_t removed_ns;	/* a wall time, or 0 */
 	struct reader whole;	/* the entry as it is stored */
-	struct reader fields;	/* for the two functions at the end */
+	struct reader fields;	/* for the functions at the end */
 };
 
 /* The cgroup has labels, and comes after its parent. */
 void names_put(struct names_writer *writer, const struct cgroup *cgroup, uint64_t wall_offset_ns);
+
+/* For one that the segment has named, and of which only its removal is news. */
+void names_put_removal(struct names_writer *writer, const struct cgroup *cgroup,
+		       uint64_t wall_offset_ns);
 void names_copy(struct names_writer *writer, const struct name_entry *entry);
 
 /* Adds what is left to the batch, and frees the writer's buffers. */
@@ -54,6 +63,13 @@ struct reader names_read(struct store *store, struct segment *segment, struct re
 
 /* Returns false at the end of plain, which has then failed if it was malformed. */
 bool names_next(struct reader *plain, struct name_entry *entry);
+
+/* Whether names_put_removal() wrote it. */
+bool name_entry_is_removal(const struct name_entry *entry);
+
+/* Returns its name or "", and sets the values of zeroed labels. All of them point into scratch. */
+const char *name_entry_peek(const struct name_entry *entry, struct bytes *scratch,
+			    struct labels *labels);
 
 /* NULL if it has none that a cgroup could have. The caller frees it. */
 char *name_entry_name(const struct name_entry *entry);

@@ -72,10 +72,10 @@ static void find_wanted(struct store_feed *self, uint64_t from_ns)
 	selection_update(self->needs.selection, from_ns);
 	vec_reserve(&wanted->ids, 1);
 	wanted->ids.len = 0;
-	for (const struct stored_id *id = self->cgroups.ids; id; id = id->hh.next)
-		if (id->key.boot == self->boot &&
-		    selection_covering(self->needs.selection, id->stored->cgroup))
-			vec_push(&wanted->ids, id->key.id);
+	vec_each(id, &self->cgroups.ids)
+		if ((*id)->boot == self->boot &&
+		    selection_covering(self->needs.selection, (*id)->stored->cgroup))
+			vec_push(&wanted->ids, (*id)->id);
 	vec_each(column, self->feed.columns)
 		if (column->kind == COLUMN_UNCORE)
 			vec_push(&wanted->ids, CGROUP_ID_UNCORE);
@@ -502,6 +502,7 @@ void store_feed_narrow(struct feed *feed, const struct store_feed_needs *needs)
 
 	self->needs = *needs;
 	self->cgroups.selection = needs->selection;
+	self->cgroups.sieve.selection = needs->only_selected ? needs->selection : NULL;
 	self->folder.tree = feed->tree;
 	self->folder.selection = needs->selection;
 	self->folder.grouped = needs->grouped;

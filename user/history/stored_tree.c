@@ -1,13 +1,15 @@
 #include "history/stored_tree.h"
 
-#include <limits.h>
 #include <sys/param.h>
 
 /* What a cgroup takes here and in a report, beyond its texts and its counts. */
-enum { CGROUP_BYTES = 1024, DEPTH_MAX = PATH_MAX / 2 };
+enum { CGROUP_BYTES = 1024 };
 
 /* Fewer removed cgroups than this are not worth a look. */
 enum { PRUNE_AT_LEAST = 1024 };
+
+/* The first so many entries are not sieved, so that a mistyped name has some to be near. */
+enum { UNSIEVED = 4096 };
 
 /* Where an entry comes from. */
 struct origin {
@@ -17,26 +19,34 @@ struct origin {
 
 void stored_tree_free(struct stored_tree *tree)
 {
-	hash_release(tree->ids, free);
+	vec_each(id, &tree->ids)
+		free(*id);
+	vec_free(&tree->ids);
+	pointer_map_free(&tree->by_id);
 	pointer_map_free(&tree->found);
 	HASH_CLEAR(hh, tree->by_name);
 	vec_each(stored, &tree->all)
 		free(*stored);
 	vec_free(&tree->all);
+	sieve_clear(&tree->sieve);
 	compressor_free(&tree->compressor);
+}
+
+/* Real ids have few bits, and boots are numbered from 0. */
+static uint64_t key_of(uint64_t boot, uint64_t id)
+{
+	return id ^ boot << 44;
 }
 
 static struct stored_id *find_id(const struct stored_tree *tree, uint64_t boot, uint64_t id)
 {
-	struct stored_id wanted = { .key = { boot, id } }, *found;
+	struct stored_id *found = pointer_map_find(&tree->by_id, key_of(boot, id));
 
-	HASH_FIND_BYHASHVALUE(hh, tree->ids, &wanted.key, sizeof(wanted.key),
-			      hash_number(id + (boot << 40)), found);
-	return found;
+	return found && found->id == id ? found : NULL;
 }
 
 /* Every cell and every cause needs this. */
-struct cgroup *stored_tree_find(struct stored_tree *tree, uint64_t boot, uint64_t id)
+static struct cgroup *find_known(struct stored_tree *tree, uint64_t boot, uint64_t id)
 {
 	const struct stored_id *stored;
 	struct cgroup *cgroup;
@@ -55,11 +65,10 @@ static struct stored_id *add_id(struct stored_tree *tree, uint64_t boot, uint64_
 {
 	struct stored_id *added = xcalloc(1, sizeof(*added));
 
-	added->key.boot = boot;
-	added->key.id = id;
-	HASH_ADD_BYHASHVALUE(hh, tree->ids, key, sizeof(added->key), hash_number(id + (boot << 40)),
-			     added);
-	return added;
+	added->boot = boot;
+	added->id = id;
+	pointer_map_put(&tree->by_id, key_of(boot, id), added);
+	return vec_push(&tree->ids, added);
 }
 
 /* A cgroup that a view has let go as removed cannot come back, so it is made anew. */
@@ -106,7 +115,7 @@ static struct stored_cgroup *child_for(struct stored_tree *tree, const struct na
 static struct stored_cgroup *place(struct stored_tree *tree, const struct name_entry *entry,
 				   struct stored_cgroup *known, const struct origin *origin)
 {
-	struct cgroup *parent = stored_tree_find(tree, origin->boot, entry->parent_id);
+	struct cgroup *parent = find_known(tree, origin->boot, entry->parent_id);
 	struct cgroup_tree *cgroups = tree->tree;
 	char *name;
 
@@ -114,7 +123,7 @@ static struct stored_cgroup *place(struct stored_tree *tree, const struct name_e
 		return known ?: add_stored(tree, cgroup_tree_find(cgroups, entry->id));
 	if (!entry->parent_id)
 		return known ?: add_stored(tree, cgroups->root);
-	name = parent && parent->depth < DEPTH_MAX ? name_entry_name(entry) : NULL;
+	name = parent && parent->depth < NAMES_DEPTH_MAX ? name_entry_name(entry) : NULL;
 	if (name && !(known && known->cgroup->parent == parent && !is_over(known, origin) &&
 		      strcmp(known->cgroup->name, name) == 0))
 		known = child_for(tree, entry, parent, name, origin);
@@ -143,7 +152,7 @@ static bool is_unchanged(struct stored_tree *tree, const struct stored_id *id,
 			 const struct name_entry *entry, uint32_t crc, const struct origin *origin)
 {
 	return id && id->crc == crc && !is_over(id->stored, origin) &&
-	       id->stored->cgroup->parent == stored_tree_find(tree, origin->boot, entry->parent_id);
+	       id->stored->cgroup->parent == find_known(tree, origin->boot, entry->parent_id);
 }
 
 /* Returns how much memory it may have taken. */
@@ -180,6 +189,77 @@ static size_t take_entry(struct stored_tree *tree, const struct name_entry *entr
 	return bytes;
 }
 
+/* Makes a cgroup of what the sieve has, and of its ancestors. Returns as take_entry() does. */
+static size_t revive(struct stored_tree *tree, uint64_t id, int depth)
+{
+	const struct sieved *sieved = sieve_find(&tree->sieve, id);
+	size_t bytes;
+
+	if (!sieved || depth > NAMES_DEPTH_MAX || find_id(tree, tree->sieved_boot, id))
+		return 0;
+	bytes = revive(tree, sieved->entry.parent_id, depth + 1);
+	return bytes +
+	       take_entry(tree, &sieved->entry,
+			  &(struct origin){ tree->sieved, tree->sieved_boot, sieved->named_ns });
+}
+
+struct cgroup *stored_tree_find(struct stored_tree *tree, uint64_t boot, uint64_t id)
+{
+	struct cgroup *cgroup = find_known(tree, boot, id);
+	uint64_t changes = tree->changes;
+
+	if (cgroup || !tree->sieved || boot != tree->sieved_boot)
+		return cgroup;
+	tree->store->room -= MIN(tree->store->room, revive(tree, id, 0));
+	tree->changes = changes;
+	return find_known(tree, boot, id);
+}
+
+static size_t sift_entry(struct stored_tree *tree, const struct name_entry *entry,
+			 const struct origin *origin)
+{
+	const struct stored_id *known = find_id(tree, origin->boot, entry->id);
+	uint64_t changes = tree->changes;
+	size_t bytes = 0;
+	bool concerns;
+
+	sieve_add(&tree->sieve, entry, origin->time_ns,
+		  known && selection_covering(tree->sieve.selection, known->stored->cgroup));
+	concerns = sieve_concerns(&tree->sieve, entry->id);
+	if (known)
+		bytes = revive(tree, entry->parent_id, 0) + take_entry(tree, entry, origin);
+	else if (concerns || tree->unsieved || !entry->parent_id)
+		bytes = revive(tree, entry->id, 0);
+	tree->unsieved -= !known && tree->unsieved;
+	tree->changes = concerns ? tree->changes : changes;
+	return bytes;
+}
+
+/* What is below a cgroup that was named late concerns the selection too. */
+static int revive_below_matches(struct stored_tree *tree, struct error *err)
+{
+	size_t bytes = 0;
+
+	sieve_each(sieved, &tree->sieve) if (sieve_concerns(&tree->sieve, sieved->entry.id))
+		bytes += revive(tree, sieved->entry.id, 0);
+	tree->sieve.matched_late = false;
+	return store_take_room(tree->store, bytes, err);
+}
+
+/* The sieve needs all of a segment. Paths are matched across a reboot only in the tree. */
+static void sift_anew(struct stored_tree *tree, struct segment *segment, uint64_t boot)
+{
+	tree->store->room += tree->sieve.bytes;
+	sieve_clear(&tree->sieve);
+	if (!tree->sieved)
+		tree->unsieved = UNSIEVED;
+	else
+		tree->unsieved = boot != tree->sieved_boot ? SIZE_MAX : 0;
+	tree->sieved = segment;
+	tree->sieved_boot = boot;
+	segment->names_read = 0;
+}
+
 static int read_names(struct stored_tree *tree, struct segment *segment, struct record *record,
 		      uint64_t boot, struct error *err)
 {
@@ -189,8 +269,13 @@ static int read_names(struct stored_tree *tree, struct segment *segment, struct 
 	struct name_entry entry;
 	int ret = 0;
 
-	while (!ret && names_next(&in, &entry))
-		ret = store_take_room(tree->store, take_entry(tree, &entry, &origin), err);
+	while (!ret && names_next(&in, &entry)) {
+		size_t bytes;
+
+		tree->store->room += tree->sieve.bytes;
+		bytes = (tree->sieved ? sift_entry : take_entry)(tree, &entry, &origin);
+		ret = store_take_room(tree->store, bytes + tree->sieve.bytes, err);
+	}
 	if (in.failed)
 		record_lose(tree->store, segment, record);
 	vec_free(&plain);
@@ -227,22 +312,35 @@ static void forget_cgroups(struct stored_tree *tree, uint64_t before_ns)
 	}
 }
 
-static void prune(struct stored_tree *tree, uint64_t before_ns)
+static void forget_ids(struct stored_tree *tree)
 {
-	struct stored_id *id, *next;
 	size_t kept = 0;
 
+	vec_each(id, &tree->ids) {
+		if ((*id)->stored->cgroup) {
+			tree->ids.at[kept++] = *id;
+			continue;
+		}
+		pointer_map_remove(&tree->by_id, key_of((*id)->boot, (*id)->id));
+		free(*id);
+	}
+	tree->ids.len = kept;
+}
+
+static void prune(struct stored_tree *tree, uint64_t before_ns)
+{
+	size_t kept = 0;
+
+	tree->store->room += tree->sieve.bytes;
+	if (sieve_prune(&tree->sieve, before_ns))
+		tree->pruned_ns = MAX(tree->pruned_ns, before_ns);
+	tree->store->room -= tree->sieve.bytes;
 	if (tree->tree->removed.len < 2 * tree->kept + PRUNE_AT_LEAST)
 		return;
 	if (tree->selection)
 		selection_update(tree->selection, tree->since_ns);
 	forget_cgroups(tree, before_ns);
-	HASH_ITER(hh, tree->ids, id, next) {
-		if (id->stored->cgroup)
-			continue;
-		HASH_DEL(tree->ids, id);
-		free(id);
-	}
+	forget_ids(tree);
 	vec_each(stored, &tree->all) {
 		if ((*stored)->cgroup) {
 			tree->all.at[kept++] = *stored;
@@ -271,6 +369,8 @@ int stored_tree_read(struct stored_tree *tree, struct segment *segment, const st
 	}
 	segment->names_read = segment->names_pass == tree->pass ? segment->names_read : 0;
 	segment->names_pass = tree->pass;
+	if (tree->sieve.selection && (segment != tree->sieved || !segment->names_read))
+		sift_anew(tree, segment, boot);
 	fresh = !segment->names_read;
 	for (; !ret && segment->names_read < segment->records.len; segment->names_read++) {
 		struct record *record = &segment->records.at[segment->names_read];
@@ -283,6 +383,8 @@ int stored_tree_read(struct stored_tree *tree, struct segment *segment, const st
 		prune(tree, needed_ns);
 		ret = read_names(tree, segment, record, boot, err);
 	}
+	if (!ret && tree->sieve.matched_late)
+		ret = revive_below_matches(tree, err);
 	if (!ret && fresh && !segment->damaged)
 		remove_missing(tree, segment, first_ns);
 	return ret;

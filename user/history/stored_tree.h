@@ -5,17 +5,12 @@
  */
 #pragma once
 
-#include "history/names.h"
-#include "history/store.h"
-#include "select/selection.h"
+#include "history/sieve.h"
 
 struct stored_id {
-	struct {
-		uint64_t boot, id;
-	} key;
+	uint64_t boot, id;
 	struct stored_cgroup *stored;
 	uint32_t crc; /* of its last entry, which need not be read again */
-	UT_hash_handle hh;
 };
 
 struct stored_cgroup {
@@ -43,8 +38,13 @@ struct stored_tree {
 	struct selection *selection; /* borrowed; it sees each cgroup before that is let go */
 	uint64_t since_ns;	     /* for the selection: the start of what is being summed */
 	uint64_t present_ns;	     /* unless 0, those not named then or later are gone */
+	struct sieve sieve; /* with its selection, `changes` follows only what concerns that */
 
-	struct stored_id *ids;
+	const struct segment *sieved; /* the one that the sieve has */
+	uint64_t sieved_boot;
+	size_t unsieved; /* how many more entries become cgroups, whatever the sieve says */
+	VEC(struct stored_id *) ids;
+	struct pointer_map by_id; /* those, by boot and id */
 	struct pointer_map found; /* by id: the cgroups of found_boot that were looked up */
 	uint64_t found_boot;
 	struct stored_cgroup *by_name;

@@ -106,6 +106,18 @@ void pattern_free(struct pattern *pattern)
 	free(pattern->typed);
 }
 
+bool pattern_may_match_name(const struct pattern *pattern, const char *name)
+{
+	const char *last = strrchr(pattern->path, '/');
+
+	if (pattern->wild)
+		return true;
+	if (!last || !last[1])
+		return !name;
+	/* What was typed may also stand for a name with spaces at its ends. */
+	return name && strstr(name, last + 1);
+}
+
 bool pattern_matches_path(const struct pattern *pattern, const struct cgroup *cgroup)
 {
 	const char *subject = cgroup->path + (cgroup->parent && !pattern->with_slash);
@@ -117,10 +129,19 @@ bool pattern_matches_path(const struct pattern *pattern, const struct cgroup *cg
 	return cgroup->parent && path_glob_match(pattern->path, cgroup->path);
 }
 
+/* fnmatch() is slow. It is also what folds the case of letters outside ASCII. */
+static bool may_be_glob(const char *typed)
+{
+	for (; *typed; typed++)
+		if (*typed == '*' || *typed == '?' || *typed == '[' || !isascii(*typed))
+			return true;
+	return false;
+}
+
 static bool matches(const char *typed, const char *value)
 {
 	return strcasecmp(typed, value) == 0 ||
-	       fnmatch(typed, value, FNM_NOESCAPE | FNM_CASEFOLD) == 0;
+	       (may_be_glob(typed) && fnmatch(typed, value, FNM_NOESCAPE | FNM_CASEFOLD) == 0);
 }
 
 static bool matches_start(const char *typed, const char *value, size_t len)

@@ -29,6 +29,9 @@ void pattern_free(struct pattern *pattern);
 /* With one leading slash, no other needless ones, and no mount prefix. The caller frees it. */
 char *pattern_clean_path(const char *typed, const char *mount);
 
+/* Whether a path that ends in this name could match. The root and the like have NULL. */
+bool pattern_may_match_name(const struct pattern *pattern, const char *name);
+
 /* For a wildcard pattern. */
 bool pattern_matches_path(const struct pattern *pattern, const struct cgroup *cgroup);
 bool pattern_matches_labels(const struct pattern *pattern, const struct labels *labels);

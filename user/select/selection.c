@@ -314,6 +314,27 @@ static size_t match_labels(struct selection *selection, const struct labels *lab
 	return found == wanted ? first : NO_PATTERN;
 }
 
+bool selection_may_choose(const struct selection *selection, const char *name,
+			  const struct labels *labels)
+{
+	unsigned int wanted = 0, found = 0;
+
+	vec_each(pattern, &selection->patterns) {
+		if (pattern->path) {
+			if (pattern_may_match_name(pattern, name))
+				return true;
+			continue;
+		}
+		wanted |= 1U << pattern->label;
+		if (!pattern_matches_labels(pattern, labels))
+			continue;
+		if (!pattern->matched)
+			return true;
+		found |= 1U << pattern->label;
+	}
+	return found && found == wanted;
+}
+
 /* Whether a chosen ancestor is the very container, pod or unit that cgroup would be chosen for. */
 static bool is_inner_part(const struct selection *selection, const struct cgroup *cgroup)
 {

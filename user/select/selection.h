@@ -47,5 +47,12 @@ const struct chosen *selection_chosen(const struct selection *selection, size_t 
 const struct chosen *selection_covering(const struct selection *selection,
 					const struct cgroup *cgroup);
 
+/*
+ * False if a cgroup with these labels, whose directory has this name, would neither be chosen nor
+ * change a warning. The name is NULL for the root, [idle] and the like.
+ */
+bool selection_may_choose(const struct selection *selection, const char *name,
+			  const struct labels *labels);
+
 /* Warns of each pattern that never matched anything. Returns how many there were. */
 size_t selection_warn_unmatched(const struct selection *selection);

@@ -236,7 +236,8 @@ struct question {
 	bool blames;
 	struct shape shape;
 	enum place_kind places;
-	const char *pod; /* that is selected, or NULL */
+	const char *pod;  /* that is selected, or NULL */
+	const char *path; /* likewise */
 };
 
 /* As JSON. It is from the live sum if the feed has no history. The caller frees it. */
@@ -262,8 +263,9 @@ static char *answer(struct world *world, struct feed *feed, struct window window
 				  &(struct plan_target){ &paths, .topology = feed->topology },
 				  feed->columns, &world->err),
 		0);
-	if (question->pod) {
-		strings_add(&wanted.labels[LABEL_POD], question->pod);
+	if (question->pod || question->path) {
+		strings_add(question->pod ? &wanted.labels[LABEL_POD] : &wanted.paths,
+			    question->pod ?: question->path);
 		assert_int_equal(selection_new(&wanted, NULL, feed->tree, NULL, &request.selection,
 					       &world->err),
 				 0);
@@ -321,7 +323,8 @@ static void compare_every_shape(struct world *world, const char *from, struct wi
 
 	for (size_t i = 0; i < ARRAY_SIZE(shapes) * 4; i++) {
 		struct question question = { i & 1 || shapes[i / 4].culprits, shapes[i / 4],
-					     i % 3 ? PLACE_ALL : finest, i & 2 ? "job*" : NULL };
+					     i % 3 ? PLACE_ALL : finest,
+					     .pod = i & 2 ? "job*" : NULL };
 
 		compare(world, from, window, &question);
 	}
@@ -412,8 +415,7 @@ static void churn_costs_nothing_to_those_who_do_not_ask_about_it(void **state)
 	record(world, 100, true);
 	connect_to(world, world->dir, ALL_TIME);
 	free(answer(world, world->feed, ALL_TIME, &(struct question){ .pod = "web" }));
-	/* Of 20,000, those of the last two sums may be left. */
-	assert_in_range(named(world, "brief"), 0, 12000);
+	assert_in_range(named(world, "brief"), 0, 6000);
 	connect_to(world, world->dir, quiet[2]);
 	free(answer(world, world->feed, quiet[2], &(struct question){ 0 }));
 	assert_in_range(named(world, "brief"), 0, 2000);
@@ -425,6 +427,38 @@ static void churn_costs_nothing_to_those_who_do_not_ask_about_it(void **state)
 		assert_int_equal(named(world, "web"), 10);
 		assert_int_equal(stat(world->file, &status), 0);
 		assert_in_range(status.st_size, 1, 100000);
+	}
+}
+
+static void rename_pod(struct cgroup *pod, const char *name)
+{
+	labels_set(pod->labels, &pod->labels->value[LABEL_POD], name);
+}
+
+/* They come after thousands of others, and wait behind pods that the query has passed over. */
+static void a_few_among_many_have_their_rows_and_their_culprits(void **state)
+{
+	struct world *world = *state;
+	struct recording *recording = &world->recording;
+	struct cgroup *api, *late;
+
+	world->live = tally_new(&recording->columns, PLACE_ALL, &recording->script.topology);
+	churn(world, 60, 50);
+	api = recording_add_pod(recording, "api", "app");
+	late = recording_add_pod(recording, "unknown", "app");
+	late->parent->labels->settled = false;
+	churn(world, 2, 10);
+	/* Its container is selected only as a part of it. */
+	rename_pod(late->parent, "late");
+	late->parent->labels->settled = true;
+	churn(world, 70, 2);
+	recording_remove_pod(recording, api);
+	churn(world, 70, 2);
+	for (int i = 0; i < 6; i++) {
+		const char *pods[] = { "api", "late", NULL };
+
+		compare(world, world->dir, ALL_TIME,
+			&(struct question){ i & 1, .pod = pods[i / 2], .path = api->parent->path });
 	}
 }
 
@@ -470,6 +504,7 @@ int main(void)
 		world_test(memory_holds_only_seconds_of_what_is_on_disk),
 		world_test(every_place_gives_the_rows_of_a_live_count),
 		world_test(churn_costs_nothing_to_those_who_do_not_ask_about_it),
+		world_test(a_few_among_many_have_their_rows_and_their_culprits),
 		world_test(very_many_removed_cgroups_are_summed_and_no_total_changes),
 		world_test(one_feed_has_the_present_and_the_past),
 		world_test(a_hung_disk_stalls_no_live_client_and_loses_nothing),
