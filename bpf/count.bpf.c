@@ -158,7 +158,18 @@ int cgperf_enlist(struct bpf_iter__task *context)
 		waiters_are_scarce = 1;
 	if (is_runnable(task, load_field) && is_unlisted(task))
 		add_unlisted(task->se.cfs_rq->rq->cpu, as_number(task));
+	if (measures_sleeps()) {
+		learn_regs_offset(task);
+		enlist_sleeper(as_number(task));
+	}
 	return 0;
+}
+
+/* Run by user space on a CPU that is counted, before it flushes, until this returns 0. */
+SEC("raw_tp")
+int cgperf_sleepers(__u64 *args)
+{
+	return measures_sleeps() && visit_sleepers(bpf_get_smp_processor_id(), args[0]);
 }
 
 /* Run by user space in its own context: whether the scheduler stamps the tasks that it queues. */

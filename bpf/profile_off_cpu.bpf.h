@@ -7,11 +7,16 @@
 #pragma once
 
 #include "profile_unwind.bpf.h"
+#include "requests.bpf.h"
+#include "sleep_reason.bpf.h"
 
-enum { TASK_DEAD = 0x80, TASK_NOLOAD = 0x400, TASK_NEW = 0x800 };
+enum { TASK_DEAD = 0x80, TASK_NEW = 0x800 };
 
 /* Whether a thread that was preempted needs a stack, as opposed to only a total. */
 const volatile bool stacks_of_cpu_waits;
+
+/* If not, any wait for input may be for a reply. */
+const volatile bool sees_requests;
 
 /* Only the part of a wait between these times counts. User space sets each when it comes. */
 __u64 start_ns = ~0ULL, stop_ns = ~0ULL;
@@ -22,19 +27,20 @@ struct {
 	__type(value, struct profile_thread);
 } threads SEC(".maps");
 
+/* Every sleeper is looked at in the end anyway. */
+static __always_inline void note_asked_for(__u64 task __attribute__((unused)))
+{
+}
+
 static __always_inline __u64 state_of(struct task_struct *task)
 {
-	struct task_struct___process *process = (void *)task;
-
-	if (bpf_core_field_exists(process->__state))
-		return process->__state;
-	return ((struct task_struct___before_5_14 *)task)->state;
+	return sleep_state(task, load_field);
 }
 
 /* Idle kernel workers say that they are not waiting for anything. */
 static __always_inline __u64 cgroup_if_waiting(struct task_struct *task, __u64 state)
 {
-	return !task->pid || state & (TASK_DEAD | TASK_NOLOAD | TASK_NEW) ||
+	return !task->pid || state & (TASK_DEAD | STATE_NO_LOAD | TASK_NEW) ||
 			       !is_wanted_task(task->tgid, task->pid)
 		       ? 0
 		       : unless_ignored(cgroup_of(task));
@@ -61,8 +67,29 @@ static __always_inline __u64 time_between(__u64 from, __u64 to)
 	return to > from ? to - from : 0;
 }
 
+/* Sets the reason and the idle part of the wait in a scratch area. `task` is 0 if it has run. */
+__noinline int explain_wait(__u32 user, __u64 task, __u64 key, __u64 left, __u64 woken)
+{
+	struct scratch *scratch = scratch_of(user);
+	struct awaited span = { key, left, woken };
+
+	if (!scratch)
+		return 0;
+	if (task && is_frozen_in_place((struct task_struct *)task))
+		span.key = KEY_OF(REASON_FROZEN, 0);
+	else if (key == SLEEP_ON_FILES && (!task || !sees_requests))
+		span.key = SLEEP_UNEXPLAINED;
+	else if (key == SLEEP_ON_FILES && !find_reply(task, &span))
+		span.key = SLEEP_IDLE;
+	scratch->record.reason = span.key;
+	scratch->record.idle = scratch->record.period;
+	if (span.key != SLEEP_IDLE)
+		scratch->record.idle -= time_between(span.start, span.end);
+	return 0;
+}
+
 /* Returns false if none of the wait counts. With no task, there is no kernel stack. */
-static __always_inline bool describe_wait(struct profile_record *record,
+static __always_inline bool describe_wait(struct profile_record *record, __u32 user,
 					  const struct profile_thread *thread,
 					  struct task_struct *task, __u64 now)
 {
@@ -72,6 +99,9 @@ static __always_inline bool describe_wait(struct profile_record *record,
 	record->stack_id = thread->stack_id;
 	record->period = time_between(thread->left_ns, woken);
 	record->cpu_wait = time_between(woken, now);
+	if (record->period)
+		explain_wait(user, task ? as_number(task) : 0, thread->reason, thread->left_ns,
+			     woken);
 	if (task && (record->period || stacks_of_cpu_waits))
 		record->kernel_depth =
 			depth_of(bpf_get_task_stack(task, record->frames,
@@ -144,7 +174,7 @@ static __always_inline void leave_cpu(void *ctx, struct profile_cpu *cpu, struct
 	if (thread && thread->left_ns) {
 		if (!thread->woken_ns)
 			thread->woken_ns = now - (fresh.runnable_ns - thread->runnable_ns);
-		if (describe_wait(&scratch->record, thread, 0, thread->woken_ns))
+		if (describe_wait(&scratch->record, SCRATCH_HOOK, thread, 0, thread->woken_ns))
 			count_or_send(ctx, cpu, &scratch->record);
 		thread->left_ns = 0;
 	}
@@ -152,6 +182,8 @@ static __always_inline void leave_cpu(void *ctx, struct profile_cpu *cpu, struct
 		bpf_map_delete_elem(&threads, &key);
 	if (!fresh.cgroup_id || now >= stop_ns)
 		return;
+	if (!fresh.woken_ns)
+		fresh.reason = reason_for_sleep(task);
 	begin_wait(ctx, cpu, scratch, task, &fresh);
 	if (thread)
 		*thread = fresh;
@@ -168,7 +200,7 @@ static __always_inline void return_to_cpu(void *ctx, struct profile_cpu *cpu,
 
 	if (!thread || !thread->left_ns)
 		return;
-	if (describe_wait(&scratch->record, thread, task, now))
+	if (describe_wait(&scratch->record, SCRATCH_HOOK, thread, task, now))
 		count_or_send(ctx, cpu, &scratch->record);
 	thread->left_ns = 0;
 }
@@ -264,8 +296,11 @@ int find_sleepers(struct bpf_iter__task *ctx)
 	thread.woken_ns = !state_of(task);
 	thread.runnable_ns = runnable_ns(task);
 	thread.stack_id = single_use_id(task, 0);
+	learn_regs_offset(task);
 	if (!thread.cgroup_id)
 		return 0;
+	if (!thread.woken_ns)
+		thread.reason = reason_for_sleep(task);
 	start_record(&scratch->record, PROFILE_USER_STACK, thread.cgroup_id);
 	scratch->record.stack_id = thread.stack_id;
 	describe_task(&scratch->record, task);
@@ -291,7 +326,7 @@ int report_sleepers(struct bpf_iter__task *ctx)
 	if (!task || !scratch || !thread || !thread->left_ns || is_on_cpu(task))
 		return 0;
 	scratch->sleeper.task = key;
-	if (describe_wait(&scratch->record, thread, task, stop_ns))
+	if (describe_wait(&scratch->record, SCRATCH_ITERATOR, thread, task, stop_ns))
 		write_sleeper(ctx, scratch);
 	return 0;
 }

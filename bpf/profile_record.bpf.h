@@ -142,12 +142,13 @@ static __always_inline void count_or_send(void *ctx, struct profile_cpu *cpu,
 		slot->samples++;
 		slot->period += record->period;
 		slot->cpu_wait += record->cpu_wait;
+		slot->idle += record->idle;
 		return;
 	}
 	record->evicted = *slot;
 	record->slot = hash % PROFILE_SLOTS;
 	if (send(ctx, &rings, record))
-		*slot = (struct profile_slot){ .hash = hash };
+		*slot = (struct profile_slot){ .hash = hash, .reason = record->reason };
 	else
 		cpu->lost++;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "profile_record.bpf.h"
+#include "system_call.bpf.h"
 
 /* Words of a struct pt_regs. Their order is part of ptrace's interface. */
 #ifdef __TARGET_ARCH_arm64
@@ -9,8 +10,6 @@ enum { REG_FP = 29, REG_LINK = 30, REG_SP = 31, REG_PC = 32, REG_COUNT = 34 };
 #else
 enum { REG_FP = 4, REG_PC = 16, REG_LINK = REG_PC, REG_SP = 19, REG_COUNT = 21 };
 #endif
-
-enum { USUAL_KERNEL_STACK_BYTES = 16384 };
 
 const volatile enum profile_unwinder unwinder;
 
@@ -22,18 +21,10 @@ struct {
 	__type(value, struct profile_rule);
 } rules SEC(".maps");
 
-static __always_inline bool has_regs_helper(void)
-{
-	return bpf_core_enum_value_exists(enum bpf_func_id, BPF_FUNC_task_pt_regs);
-}
-
 /* Before Linux 5.15 there is no helper, but the registers are at the top of the kernel stack. */
 static __always_inline void read_user_regs(struct task_struct *task, __u64 *regs)
 {
-	struct task_struct___process *process = (void *)task;
-	void *saved = has_regs_helper() ? (void *)bpf_task_pt_regs(task)
-					: BPF_CORE_READ(process, stack) + USUAL_KERNEL_STACK_BYTES -
-						  bpf_core_type_size(struct pt_regs___size);
+	void *saved = has_regs_helper() ? (void *)bpf_task_pt_regs(task) : probe_regs((__u64)task);
 
 	bpf_probe_read_kernel(regs, REG_COUNT * sizeof(*regs), saved);
 }

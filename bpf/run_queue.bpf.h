@@ -1,16 +1,8 @@
 /* The run queue of a task, on kernels that show it. */
 #pragma once
 
+#include "basics.bpf.h"
 #include "count_rows.bpf.h"
-
-/*
- * Older verifiers go through every round of a loop, but through a global function only once. A long
- * loop is therefore two: one over batches, and a global function for a batch of this many rounds.
- */
-enum { BATCH = 32 };
-
-/* Hides a value from the compiler, which would else drop a bound that the verifier needs. */
-#define opaque(value) __asm__ volatile("" : "+r"(value))
 
 /* Keeps the compiler from moving loads and stores across it. */
 #define in_order() __asm__ volatile("" : : : "memory")
@@ -23,9 +15,6 @@ static __always_inline void fence(__u64 *word)
 	opaque(zero);
 	__sync_fetch_and_add(word, zero);
 }
-
-/* Some macros take a way to `read`: BPF_CORE_READ, or this where the verifier knows the type. */
-#define load_field(from, field) ((from)->field)
 
 /* These need CONFIG_FAIR_GROUP_SCHED and CONFIG_SCHED_INFO. */
 static __always_inline bool has_run_queue(struct task_struct *task)
@@ -79,25 +68,6 @@ static __always_inline bool may_be_passed_over(__u64 address)
 	struct task_struct *task = (struct task_struct *)address;
 
 	return passes_over(task, probe_run_queue(task), BPF_CORE_READ);
-}
-
-/* A global function takes no pointer that the verifier knows the type of. A copy has no type. */
-static __always_inline __u64 as_number(const void *pointer)
-{
-	__u64 number = 0;
-
-	bpf_probe_read_kernel(&number, sizeof(number), &pointer);
-	return number;
-}
-
-static __always_inline __u64 smaller(__u64 a, __u64 b)
-{
-	return a < b ? a : b;
-}
-
-static __always_inline __u64 larger(__u64 a, __u64 b)
-{
-	return a > b ? a : b;
 }
 
 /* In the small tables of a CPU, a key may be in any of so many slots. A slot says whose it is. */

@@ -30,6 +30,12 @@ static __always_inline __u64 length_of(const struct wait *wait)
 	return wait->earlier + wait->now - wait->queued;
 }
 
+/* When the task became runnable. */
+static __always_inline __u64 start_of(const struct wait *wait)
+{
+	return wait->queued && wait->queued <= wait->now ? wait->queued - wait->earlier : wait->now;
+}
+
 struct timeline {
 	__u64 began;	   /* when this CPU was first counted; 0 until then */
 	__u64 offset;	   /* the run queue's clock less the monotonic one, as of the last slice */

@@ -36,6 +36,13 @@ static __always_inline bool is_unlisted(struct task_struct *task)
 	return throttles_each_task() && task->se.cfs_rq->throttle_count;
 }
 
+/* Tasks lie at even distances, and for some distances one multiplication bunches them up. */
+static __always_inline __u64 scatter(__u64 address)
+{
+	address *= 0x9e3779b97f4a7c15ULL;
+	return address ^ address >> 29;
+}
+
 /* Puts `to` in the first of the task's slots that has `from`. Returns whether there was one. */
 __noinline int replace_unlisted(__u32 cpu, __u64 task, __u64 from, __u64 to)
 {
@@ -45,7 +52,7 @@ __noinline int replace_unlisted(__u32 cpu, __u64 task, __u64 from, __u64 to)
 		return false;
 #pragma nounroll
 	for (int probe = 0; probe < SLOT_PROBES; probe++) {
-		__u64 *slot = &set->tasks[slot_of(task, probe, UNLISTED_BITS)];
+		__u64 *slot = &set->tasks[slot_of(scatter(task), probe, UNLISTED_BITS)];
 
 		if (*slot == from) {
 			*slot = to;

@@ -13,6 +13,22 @@
 /* In held_until: nothing tells when the hold ends, or what the task waits for afterwards. */
 #define HELD_FOR_UNKNOWN (~0ULL)
 
+/*
+ * Looking for a reply takes too long for every short sleep. Those of a task are added up, and
+ * the one that completes this much is looked at, and stands for all.
+ */
+enum { SHORT_SLEEP_NS = 1 << 17 };
+
+/* A task's last sleep; see sleeps.bpf.h. Times are those of bpf_ktime_get_ns(). */
+struct sleep {
+	__u64 turn; /* in which it began; 0 once it has ended */
+	__u64 key;  /* of its share, or one of SLEEP_* */
+	__u64 began, charged;
+	__u32 unsampled; /* ns of short sleeps */
+	__u16 reading;	 /* the low bits of the number of the last that saw it */
+	bool is_listed;
+};
+
 /* Times are on the clock of the task's run queue. */
 struct waiter {
 	/* Only a hook that has the task's run queue locked writes these. */
@@ -27,6 +43,8 @@ struct waiter {
 
 	/* How much of that turn's wait a reading has put in the tables. A reading has no lock. */
 	__u64 charged, charged_turn;
+
+	struct sleep sleep;
 };
 
 /* By the address of the task. User space sets its size. */
@@ -41,7 +59,7 @@ struct {
  * which leaves the rest of the map to tasks that are waiting, however many others there are.
  */
 const volatile __u64 most_kept_waiters;
-__u64 kept_waiters;
+__u64 kept_waiters, loose_waiters;
 
 /* Some task has no entry between its waits, so every wait must make one as it begins. */
 __u32 waiters_are_scarce;
@@ -70,19 +88,26 @@ static __always_inline struct waiter *find_waiter(__u64 task)
  * wait. */
 __noinline int add_waiter(__u64 address, __u32 is_running)
 {
+	static const struct waiter blank = { 0 }; /* too large for the stack */
 	struct task_struct *task = (struct task_struct *)address;
-	struct waiter waiter = { 0 };
+	struct waiter *waiter;
 
 	if (!measures_waits())
 		return 0;
-	waiter.turn = turn_of(task, BPF_CORE_READ) - !is_running;
-	if (BPF_CORE_READ(task, sched_info.pcount))
-		waiter.delay = BPF_CORE_READ(task, sched_info.run_delay);
-	waiter.is_kept = kept_waiters < most_kept_waiters;
-	if (!waiter.is_kept)
+	if (kept_waiters >= most_kept_waiters)
 		waiters_are_scarce = 1;
-	if (!bpf_map_update_elem(&waiters, &address, &waiter, BPF_NOEXIST) && waiter.is_kept)
-		__sync_fetch_and_add(&kept_waiters, 1);
+	if (bpf_map_update_elem(&waiters, &address, &blank, BPF_NOEXIST))
+		return 0;
+	waiter = find_waiter(address);
+	if (!waiter)
+		return 0;
+	if (BPF_CORE_READ(task, sched_info.pcount))
+		waiter->delay = BPF_CORE_READ(task, sched_info.run_delay);
+	waiter->turn = turn_of(task, BPF_CORE_READ) - !is_running;
+	/* Starting at a random point makes the sampling of short sleeps fair to short lives. */
+	waiter->sleep.unsampled = (__u32)waiter->turn % SHORT_SLEEP_NS;
+	waiter->is_kept = kept_waiters < most_kept_waiters;
+	__sync_fetch_and_add(waiter->is_kept ? &kept_waiters : &loose_waiters, 1);
 	return 0;
 }
 
@@ -102,8 +127,8 @@ static __always_inline void forget_waiter(__u64 task)
 	struct waiter *waiter = find_waiter(task);
 	bool was_kept = waiter && waiter->is_kept;
 
-	if (waiter && !bpf_map_delete_elem(&waiters, &task) && was_kept)
-		__sync_fetch_and_add(&kept_waiters, -1);
+	if (waiter && !bpf_map_delete_elem(&waiters, &task))
+		__sync_fetch_and_add(was_kept ? &kept_waiters : &loose_waiters, -1);
 }
 
 /* The kernel adds to run_delay whenever it takes a waiting task off a run queue. */

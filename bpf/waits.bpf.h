@@ -1,10 +1,9 @@
 /* Blames each wait for a CPU on its causes. docs/blame.md explains the method. */
 #pragma once
 
-#include "tasks.bpf.h"
+#include "sleeps.bpf.h"
 #include "throttling.bpf.h"
 #include "unlisted.bpf.h"
-#include "waiters.bpf.h"
 
 /* A deadline task that has spent its budget is held until its next period. */
 static __always_inline __u64 end_of_deadline_hold(struct task_struct *task)
@@ -177,11 +176,13 @@ static __always_inline void end_wait(const struct cpu_state *state, __u32 cpu,
 	wait->may_be_throttled =
 		throttled != waiter->throttled || (has_limits() && group->throttle_count);
 	waiter->throttled = throttled;
+	if (line && !was_seen && (task->prio < 0 || wait->queued < line->began))
+		doubt_unseen_wait(wait, line);
+	if (line && measures_sleeps())
+		end_sleep(cpu, &waiter->sleep, wait, seen.turn, start_of(wait) - line->offset);
 	leave_wait(cpu, waiter, (__u64)task);
 	if (!line)
 		return;
-	if (!was_seen && (task->prio < 0 || wait->queued < line->began))
-		doubt_unseen_wait(wait, line);
 	if (is_held_until_now(wait->held_until, prev->prio))
 		wait->held_until = wait->now;
 	if (!wait->queued || wait->queued > wait->now)
@@ -204,6 +205,7 @@ static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
 					bool is_preempted)
 {
 	struct timeline *line = timeline_of(cpu);
+	bool has_fallen_asleep = false;
 	struct wait *wait;
 	struct rq *rq;
 
@@ -218,8 +220,15 @@ static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
 			   is_runnable(prev, load_field) && !prev->sched_info.last_queued);
 	else if (prev->exit_state)
 		forget_waiter((__u64)prev);
+	else
+		has_fallen_asleep = prev->pid;
 	if (!state || !line->began)
 		line = 0;
+	/* Crediting the counters has cleared the count of switches. */
+	if (line && !state->switches)
+		line->offset = wait->now - state->last_ns;
+	if (line && measures_sleeps() && has_fallen_asleep)
+		begin_sleep(state, cpu, prev, wait->now - line->offset);
 	if (line) {
 		wait->victim = victim_of(state);
 		wait->task = state->task;
@@ -228,11 +237,8 @@ static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
 	}
 	if (next->pid)
 		end_wait(state, cpu, line, prev, next, wait);
-	/* Crediting the counters has cleared the count of switches. */
-	if (line && !state->switches) {
-		line->offset = wait->now - state->last_ns;
+	if (line && !state->switches)
 		begin_slice(line, wait->now, culprit_of(state));
-	}
 }
 
 /* After a flush, at which the running task may turn out to have been moved. */
@@ -247,6 +253,7 @@ static __always_inline void note_flush(struct cpu_state *state, __u32 cpu, struc
 	if (is_first) {
 		line->began = probe_clock(task);
 		line->offset = line->began - state->last_ns;
+		sleeps_began = sleeps_began ?: state->last_ns;
 	}
 	begin_slice(line, state->last_ns + line->offset, culprit_of(state));
 }

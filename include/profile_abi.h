@@ -20,6 +20,7 @@ enum {
 	PROFILE_SLOTS = 1024,
 	PROFILE_IGNORED = 16384,
 	PROFILE_RULES = 65536,
+	PROFILE_CONNECTIONS = 32768,
 	PROFILE_THREADS = 131072,
 	PROFILE_TASK_REGS = 34, /* words at the start of a struct pt_regs, on any architecture */
 };
@@ -41,8 +42,8 @@ struct profile_rule {
 };
 
 struct profile_slot {
-	__u64 hash;
-	__u64 samples, period, cpu_wait; /* since the record that was sent */
+	__u64 hash, reason;
+	__u64 samples, period, cpu_wait, idle; /* since the record that was sent */
 };
 
 struct profile_cpu {
@@ -70,9 +71,11 @@ enum profile_kind { PROFILE_SAMPLE, PROFILE_USER_STACK, PROFILE_WAIT };
 struct profile_record {
 	struct profile_slot evicted;
 	__u64 period, cpu_wait;
+	__u64 idle; /* the part of a wait's period that lost no time */
 	__u32 slot, kind;
 	/* The rest is hashed. */
 	__u64 cgroup_id, stack_id;
+	__u64 reason;	       /* for the rest of it; see sleep_keys.h */
 	__u64 precise_address; /* of a precise event; otherwise 0 */
 	__u64 started_ns, stack_start;
 	__u32 tgid, exec_id;
@@ -89,6 +92,7 @@ struct profile_thread {
 	__u64 woken_ns;	   /* 0 while it is blocked */
 	__u64 runnable_ns; /* its total on CPUs and run queues when it left */
 	__u64 cgroup_id, stack_id;
+	__u64 reason; /* as it left */
 };
 
 /* The iterators write this, and then a record, for each thread that is off the CPU. */

@@ -38,19 +38,8 @@ struct task_struct___process {
 	struct mm_struct *mm;
 	struct nsproxy *nsproxy;
 	struct pid *thread_pid;
-	void *stack;
-	unsigned int __state;
 	int on_cpu;
 	char comm[16];
-};
-
-struct task_struct___before_5_14 {
-	long state;
-};
-
-/* Only its size is used. */
-struct pt_regs___size {
-	unsigned long sp;
 };
 
 /* A program's context. The registers before the period differ in size between architectures. */

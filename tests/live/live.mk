@@ -3,16 +3,16 @@
 LIVE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/live/test_*.c))
 LIVE_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,\
 	$(filter-out tests/live/test_%,$(wildcard tests/live/*.c)) $(wildcard user/base/*.c))
-LIVE_WORKLOADS := $(addprefix $(BUILD)/tests/workloads/,cgload cgmove cgnap cgstore cgtasks cgwait)
+LIVE_WORKLOADS := $(addprefix $(BUILD)/tests/workloads/,cgask cglock cgload cgmove cgnap cgstore cgtasks cgwait)
 
 # Those whose outcome depends on the kernel, and that need nothing but busybox.
-LIVE_GUEST_TESTS := $(filter $(addprefix %/test_,blame blame_limits wait_clock totals cgroups events levels moves tasks throttling),$(LIVE_TESTS))
+LIVE_GUEST_TESTS := $(filter $(addprefix %/test_,blame blame_limits blocked replies wait_clock totals cgroups events levels moves tasks throttling),$(LIVE_TESTS))
 
 .PHONY: test-live
 test-live: $(LIVE_TESTS) $(LIVE_WORKLOADS) $(BUILD)/cgperf ## count on this kernel; needs root
 	@CGPERF_BUILD=$(abspath $(BUILD)) scripts/run-cmocka $(LIVE_TESTS)
 
-$(LIVE_WORKLOADS): tests/workloads/spawn.h
+$(LIVE_WORKLOADS): tests/workloads/spawn.h tests/workloads/own_clock.h
 
 $(BUILD)/tests/live/test_%: $(BUILD)/obj/tests/live/test_%.o $(LIVE_SUPPORT)
 	$(call say,LINK,$@)

@@ -173,8 +173,10 @@ def test_java_threads_on_one_monitor_are_not_idle(subtree, tmp_path):
     assert not ours.values("comm") & {"VM Thread", "GC Thread#0", "Service Thread", "Signal Dispatch"}
 
 
-def test_nodes_pools_are_idle_but_its_event_loop_may_await_a_reply(subtree):
-    script = "fs.readFile('/dev/null', () => console.log('ready')); setTimeout(() => {}, 1e5)"
+def test_nodes_pools_are_idle_and_its_event_loop_awaits_a_reply(subtree):
+    script = """const server = net.createServer({pauseOnConnect: true}).listen(0, '127.0.0.1', () =>
+        net.connect(server.address().port, '127.0.0.1')
+           .write('?', () => fs.readFile('/dev/null', () => console.log('ready'))))"""
     start_until_ready(subtree, "node", "-e", script)
     ours = not_idle(subtree)
     assert ours.nanoseconds("node::Start") > 0.45e9

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+import signal
 import subprocess
 import sys
 from collections import Counter
@@ -71,9 +72,8 @@ def test_a_wait_that_is_not_over_at_the_end_counts(subtree):
 
 def test_idle_threads_can_be_hidden(hung):
     ours = report(*hung, "--hide-idle")
-    # A condition variable may stand for work, a reply or a lock, so only the signal thread goes.
-    assert (ours.percent("wait_for_lock"), ours.percent("wait_for_work")) == (25, 75)
-    assert "hidden as asked: 1 wait," in ours.messages
+    assert ours.percent("wait_for_lock") == 100
+    assert "hidden as asked: 4 waits," in ours.messages
     ours = report(*hung, "--hide", "^pool$", "--hide", "for_lock")
     assert ours.percent("wait_for_signal") == 100
 
@@ -83,16 +83,36 @@ def test_a_reply_with_a_time_out_is_not_idle_but_a_listener_is():
         import socket, threading
         listener = socket.create_server(("127.0.0.1", 0))
         threading.Thread(target=listener.accept, daemon=True).start()
-        ours, theirs = socket.socketpair()
-        ours.settimeout(0.3)
+        unserved = socket.create_server(("127.0.0.1", 0))
+        client = socket.create_connection(unserved.getsockname(), timeout=0.3)
+        client.send(b"?")
         try:
-            ours.recv(1)
+            client.recv(1)
         except TimeoutError:
             pass"""
     ours = report("--off-cpu", "--hide-idle", "--", sys.executable, "-c", script)
     assert ours.nanoseconds("do_sys_poll") > 250 * MS
     assert "inet_csk_accept" not in ours.values("symbol")
-    assert "hidden as asked: 1 wait," in ours.messages
+    assert "hidden as asked" in ours.messages
+
+
+@pytest.mark.parametrize("how", ["read", "epoll", "reader"])
+def test_a_wait_for_a_reply_names_its_server_and_a_pause_on_the_same_socket_is_idle(subtree, how):
+    cgask = CGBLOCK.with_name("cgask")
+    for name in "server", "client":
+        (subtree.directory / name).mkdir()
+    server = subprocess.Popen([cgask, "serve", subtree.directory / "server", "127.0.0.1:0", "100000"],
+                              stdout=subprocess.PIPE, text=True)  # fmt: skip
+    address = server.stdout.readline().strip()
+    client = subprocess.Popen([cgask, "ask", subtree.directory / "client", address, how, "3", "100"],
+                              stdout=subprocess.PIPE, text=True)  # fmt: skip
+    client.stdout.readline()
+    with sampling("--off-cpu", "--hide-idle", "-G", subtree.path()) as ours:
+        client.send_signal(signal.SIGUSR1)
+        slept = int(client.communicate()[0].split()[-1])
+    frame = f"[reply from {subtree.path()}/server]"
+    assert ours.nanoseconds(frame) == pytest.approx(slept, rel=0.03)
+    assert ours.percent(frame) > 97
 
 
 def test_every_format_has_the_waits(hung, tmp_path):

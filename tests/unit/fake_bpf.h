@@ -38,6 +38,8 @@ static bool has_field(const char *expression);
 static void *bpf_map_lookup_elem(const void *map, const void *key);
 static long bpf_map_update_elem(const void *map, const void *key, const void *value, __u64 flags);
 static long bpf_map_delete_elem(const void *map, const void *key);
+static long bpf_map_push_elem(const void *map, const void *value, __u64 flags);
+static long bpf_map_pop_elem(const void *map, void *value);
 static long bpf_ringbuf_output(const void *map, const void *data, __u64 size, __u64 flags);
 static __u64 bpf_ktime_get_ns(void);
 static __u32 bpf_get_smp_processor_id(void);

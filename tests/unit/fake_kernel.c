@@ -2,7 +2,9 @@
 
 #include <stdlib.h>
 
+#include "base/vec.h"
 #include "unit/fake_bpf.h"
+#include "unit/fake_sleep.h"
 
 const volatile struct count_layout layout = {
 	.direct = FAKE_WORDS,
@@ -13,7 +15,7 @@ const volatile struct count_layout layout = {
 };
 
 const volatile __u32 wait_table_bits = FAKE_WAIT_BITS;
-const volatile reason_set wanted_reasons = REASONS_CPU_WAIT;
+const volatile reason_set wanted_reasons = REASONS_CPU_WAIT | REASONS_BLOCKED;
 const volatile __u64 most_kept_waiters = FAKE_WAITERS / 2;
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -43,6 +45,7 @@ struct fake_task {
 	struct list_head unlisted;   /* the link of one that is in no list */
 	struct waiter waiter;
 	bool has_waiter;
+	struct fake_sleep sleep;
 };
 
 struct fake_group {
@@ -72,6 +75,8 @@ static struct {
 	struct wait_row wait_rows[FAKE_CPUS * 2 * WAIT_ROWS];
 	struct wait_row taken_waits[WAIT_ROWS];
 	struct fake_group groups[MAX_GROUPS];
+	__u64 sleepers[2 * FAKE_WAITERS];
+	size_t pushed, popped;
 	unsigned short seed[3];
 	size_t task_count, group_count, taken_count;
 	__u64 now;
@@ -143,6 +148,48 @@ static void *bpf_map_lookup_elem(const void *map, const void *key)
 	return map == &states ? kernel.cpus[*index].state : kernel.rows[*index];
 }
 
+static long bpf_map_push_elem(const void *map, const void *value, __u64 flags)
+{
+	assert_true(map == &sleepers);
+	if (kernel.pushed - kernel.popped == ARRAY_SIZE(kernel.sleepers)) {
+		if (flags != BPF_EXIST)
+			return -1;
+		kernel.popped++;
+	}
+	kernel.sleepers[kernel.pushed++ % ARRAY_SIZE(kernel.sleepers)] = *(const __u64 *)value;
+	return 0;
+}
+
+static long bpf_map_pop_elem(const void *map, void *value)
+{
+	assert_true(map == &sleepers);
+	if (kernel.pushed == kernel.popped)
+		return -1;
+	*(__u64 *)value = kernel.sleepers[kernel.popped++ % ARRAY_SIZE(kernel.sleepers)];
+	return 0;
+}
+
+struct fake_sleep *fake_sleep_of(struct task_struct *task)
+{
+	return &((struct fake_task *)task)->sleep;
+}
+
+static __u64 probe_sleep(__u64 task)
+{
+	return fake_sleep_of((void *)task)->key;
+}
+
+static bool is_frozen_in_place(struct task_struct *task)
+{
+	return fake_sleep_of(task)->is_frozen_in_place;
+}
+
+static bool find_reply(__u64 task, struct awaited *span)
+{
+	span->key = fake_sleep_of((void *)task)->reply;
+	return span->key;
+}
+
 static long bpf_ringbuf_output(const void *map, const void *data, __u64 size, __u64 flags)
 {
 	(void)map, (void)data, (void)size, (void)flags;
@@ -206,7 +253,8 @@ void fake_boot(void)
 	memset(&kernel, 0, sizeof(kernel));
 	suspect_tgid = 1;
 	wakeups_missed = kept_waiters = tasks_refused = 0;
-	split.on = waiters_are_scarce = 0;
+	split.on = waiters_are_scarce = sleeps_missed = 0;
+	loose_waiters = sleeps_began = reading_ns = 0;
 	for (int cpu = 0; cpu < FAKE_CPUS; cpu++)
 		boot_cpu(cpu);
 	for (int cpu = FAKE_CPUS; cpu--;) {
@@ -474,6 +522,22 @@ static void take(__u64 how)
 void fake_take(void)
 {
 	take(FLUSH_AND_SWAP);
+}
+
+size_t fake_charge_sleepers(void)
+{
+	size_t before = kernel.popped;
+
+	for (__u64 is_first = true; cgperf_sleepers(&is_first);)
+		is_first = false;
+	return kernel.popped - before - 1;
+}
+
+void fake_enlist(void)
+{
+	sleeps_missed = 0;
+	for (size_t i = FAKE_CPUS; i < kernel.task_count; i++)
+		cgperf_enlist(&(struct bpf_iter__task){ .task = &kernel.tasks[i].task });
 }
 
 const struct row_head *fake_row(uint64_t owner)

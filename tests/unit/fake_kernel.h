@@ -66,6 +66,18 @@ enum {
 };
 void fake_switch(struct task_struct *next, int how);
 
+/* Why a task sleeps, from its next sleep on. Zeros say that it is idle. */
+struct fake_sleep {
+	uint64_t key;
+	uint64_t reply; /* with SLEEP_ON_FILES: the key of the reply that it waits for */
+	bool is_frozen_in_place;
+};
+struct fake_sleep *fake_sleep_of(struct task_struct *task);
+
+/* Returns how many tasks it looked at. */
+size_t fake_charge_sleepers(void);
+void fake_enlist(void);
+
 /* Flushes the current CPU and swaps its tables. */
 void fake_take(void);
 

@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "counting/libbpf_setup.h"
 #include "counting/perf.h"
+#include "counting/requests.h"
 #include "task_maps.h"
 #include "wait_maps.h"
 
@@ -227,27 +228,14 @@ int count_program_load(struct count_program *program, const struct count_program
 	return ret ? ret : map_into_memory(&program->rows, bpf->maps.rows, err);
 }
 
-/* The iterator writes nothing, so a read ends when it has seen every task, or a million. */
-static int enlist_tasks(const struct bpf_link *link)
-{
-	int fd = bpf_iter_create(bpf_link__fd(link)), ret;
-	char nothing;
-
-	if (fd < 0)
-		return fd;
-	do
-		ret = read(fd, &nothing, 1) < 0 ? -errno : 0;
-	while (ret == -EAGAIN);
-	close(fd);
-	return ret;
-}
-
 int count_program_attach(struct count_program *program, struct error *err)
 {
 	int ret = count_bpf__attach(program->bpf);
 
+	if (!ret)
+		ret = requests_start(program->bpf->skeleton, &program->bpf->bss->seeks_servers);
 	if (!ret && program->bpf->links.cgperf_enlist)
-		ret = enlist_tasks(program->bpf->links.cgperf_enlist);
+		ret = libbpf_iterate(program->bpf->links.cgperf_enlist);
 	return ret ? libbpf_explain(err, ret, "attach the counting programs") : 0;
 }
 
@@ -286,8 +274,7 @@ uint64_t count_program_wakeups_missed(const struct count_program *program)
 	return __atomic_load_n(&program->bpf->bss->wakeups_missed, __ATOMIC_SEQ_CST);
 }
 
-/* cpu is -1 to run it here, as this task. */
-static int run(const struct bpf_program *code, int cpu, uint64_t argument)
+int count_program_run(const struct bpf_program *code, int cpu, uint64_t argument)
 {
 	struct bpf_test_run_opts opts = {
 		.sz = sizeof(opts),
@@ -303,12 +290,12 @@ static int run(const struct bpf_program *code, int cpu, uint64_t argument)
 
 int count_program_flush(const struct count_program *program, int cpu, uint64_t how)
 {
-	return run(program->bpf->progs.cgperf_flush, cpu, how);
+	return count_program_run(program->bpf->progs.cgperf_flush, cpu, how);
 }
 
 bool count_program_sees_waits(const struct count_program *program)
 {
-	return run(program->bpf->progs.cgperf_stamped, -1, 0) > 0;
+	return count_program_run(program->bpf->progs.cgperf_stamped, -1, 0) > 0;
 }
 
 /* The event's address, if the struct there has its id and a count between two of the kernel's. */
@@ -319,7 +306,7 @@ static uint64_t locate(const struct count_program *program, int fd)
 	uint64_t id;
 
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &id) || perf_read(fd, &before) ||
-	    run(program->bpf->progs.cgperf_locate, -1, fd) || perf_read(fd, &after))
+	    count_program_run(program->bpf->progs.cgperf_locate, -1, fd) || perf_read(fd, &after))
 		return 0;
 	if (found->id != id || found->count < before.value || found->count > after.value)
 		return 0;
@@ -335,7 +322,8 @@ static uint64_t locate_member(const struct count_program *program, int fd, int l
 	const struct located_event *found = &program->bpf->bss->located;
 	struct reading slots_before, member, slots_after;
 
-	if (perf_read(leader, &slots_before) || run(program->bpf->progs.cgperf_locate, -1, fd) ||
+	if (perf_read(leader, &slots_before) ||
+	    count_program_run(program->bpf->progs.cgperf_locate, -1, fd) ||
 	    perf_read(fd, &member) || perf_read(leader, &slots_after))
 		return 0;
 	/* Twice as many, as the driver rounds upwards when the group is multiplexed. */

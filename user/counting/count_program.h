@@ -11,6 +11,7 @@ struct read_path {
 	bool helper_has_times; /* if not, a clock in each group tells how long it ran */
 };
 
+struct bpf_program;
 struct count_bpf;
 
 struct count_program {
@@ -56,6 +57,9 @@ int count_program_helper_has_times(struct error *err);
 int count_program_bind_cpu(struct count_program *program, const struct counter_set *set, int cpu,
 			   struct error *err);
 void count_program_unbind_cpu(struct count_program *program, int cpu);
+
+/* Runs one of its programs on cpu, or here and as this task with -1. */
+int count_program_run(const struct bpf_program *code, int cpu, uint64_t argument);
 
 /* Runs the flush program on cpu. Returns what it does, or a -errno: -ENXIO if cpu is offline. */
 int count_program_flush(const struct count_program *program, int cpu, uint64_t how);

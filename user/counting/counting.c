@@ -13,6 +13,7 @@
 #include "counting/libbpf_setup.h"
 #include "counting/perf.h"
 #include "counting/producers.h"
+#include "counting/sleepers.h"
 #include "counting/wait_table.h"
 #include "host/pmu.h"
 
@@ -28,7 +29,7 @@ struct counting {
 	struct cpuset live;    /* being counted */
 	struct cpuset missing; /* were once, or should be, and are not */
 	reason_set reasons;    /* that the next program is to measure */
-	uint64_t wakeups_missed;
+	uint64_t wakeups_missed, next_search_ns;
 	bool take_due;
 };
 
@@ -161,6 +162,7 @@ static int take(struct source *source, struct snapshot *snapshot, struct error *
 	int ret = 0;
 
 	self->take_due = false;
+	sleepers_charge(&self->program, &self->live, &self->next_search_ns);
 	for (int cpu = 0; cpu < topology->cpu_limit; cpu++)
 		if (is_wanted(self, cpu) && take_cpu(self, cpu, snapshot))
 			cpuset_add(&returning, cpu);

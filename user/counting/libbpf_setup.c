@@ -1,5 +1,6 @@
 #include "counting/libbpf_setup.h"
 
+#include <bpf/bpf.h>
 #include <bpf/libbpf.h>
 #include <errno.h>
 #include <stdio.h>
@@ -117,4 +118,19 @@ int libbpf_explain(struct error *err, int code, const char *step)
 			 log_is_verbose() ? ""
 					  : "\n-v shows the kernel's reasons, and 'cgperf doctor' "
 					    "checks this host");
+}
+
+/* The iterator writes nothing, so a read ends when it has seen every object, or a million. */
+int libbpf_iterate(const struct bpf_link *link)
+{
+	int fd = bpf_iter_create(bpf_link__fd(link)), ret;
+	char nothing;
+
+	if (fd < 0)
+		return fd;
+	do
+		ret = read(fd, &nothing, 1) < 0 ? -errno : 0;
+	while (ret == -EAGAIN);
+	close(fd);
+	return ret;
 }

@@ -16,3 +16,8 @@ int libbpf_prepare(struct error *err);
 
 /* Explains why `step`, such as "load the counting programs", failed with code. Returns code. */
 int libbpf_explain(struct error *err, int code, const char *step);
+
+struct bpf_link;
+
+/* Runs an iterator that has no output to its end. Returns 0 or a -errno. */
+int libbpf_iterate(const struct bpf_link *link);

@@ -2,6 +2,9 @@
 
 #include <sys/param.h>
 
+#include "counting/requests.h"
+#include "sleep_keys.h"
+
 #include "count.skel.h"
 
 enum { WAITERS_PER_CPU = 1024, MIN_WAITERS = 1 << 14, MAX_WAITERS = 1 << 17 };
@@ -32,10 +35,40 @@ static const char *obstacle_to_waits(const struct count_program *program)
 	       "CONFIG_FAIR_GROUP_SCHED, and no 'nodelayacct'";
 }
 
+/* Replies are timed by the same code. The queue also holds tasks that have exited. */
+static void prepare_sleeps(struct count_program *program, const struct count_program_setup *setup,
+			   bool wanted)
+{
+	struct count_bpf *bpf = program->bpf;
+
+	wanted |= !!(setup->reasons & REASONS_REPLY);
+	bpf_map__set_max_entries(bpf->maps.sleepers,
+				 wanted ? 2 * bpf_map__max_entries(bpf->maps.waiters) : 1);
+	bpf_program__set_autoload(bpf->progs.cgperf_sleepers, wanted);
+}
+
+static void prepare_replies(struct count_program *program, const struct count_program_setup *setup,
+			    bool wanted)
+{
+	(void)setup;
+	requests_prepare(program->bpf->obj, wanted ? program->bpf->rodata->most_kept_waiters : 0);
+}
+
+static const char *obstacle_to_replies(const struct count_program *program)
+{
+	if (requests_are_seen(program->bpf->obj))
+		return NULL;
+	return "this kernel does not show what tasks send; it needs Linux 6.3, or fentry programs";
+}
+
 const struct producer *producers(void)
 {
 	static const struct producer all[] = {
 		{ "waits", REASONS_CPU_WAIT, 0, prepare_waits, obstacle_to_waits },
+		{ "blocked time", REASONS_BLOCKED & ~REASONS_REPLY, REASONS_CPU_WAIT,
+		  prepare_sleeps, NULL },
+		{ "waits for replies", REASONS_REPLY, REASONS_CPU_WAIT, prepare_replies,
+		  obstacle_to_replies },
 		{ 0 },
 	};
 

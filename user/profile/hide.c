@@ -10,34 +10,43 @@ static bool matches(const struct hidden *hidden, const char *name)
 	return false;
 }
 
+enum { HIDES = 1, IS_NOT_IDLE = 2 };
+
+/* `traits` has those two for each frame, by its index. */
+static struct weight hidden_part(const struct stack *stack, const struct hidden *hidden,
+				 const char *traits)
+{
+	int found = matches(hidden, stack->comm) ? HIDES : 0;
+
+	for (size_t i = 0; i < stack->depth; i++)
+		found |= traits[stack->frames[i]->index];
+	if (found & HIDES)
+		return stack->weight;
+	if (!hidden->idle || found & IS_NOT_IDLE || !stack->idle.period)
+		return (struct weight){ 0 };
+	return stack->idle.period == stack->weight.period ? stack->weight : stack->idle;
+}
+
 struct weight profile_hide(struct profile *profile, const struct hidden *hidden)
 {
 	struct weight removed = { 0 };
-	struct idle_traits *traits;
-	bool *hides;
+	char *traits;
 
 	if (!hidden->idle && !hidden->patterns.len)
 		return removed;
-	hides = xcalloc(HASH_COUNT(profile->table.frames), sizeof(*hides));
 	traits = xcalloc(HASH_COUNT(profile->table.frames), sizeof(*traits));
-	for (const struct frame *frame = profile->table.frames; frame; frame = frame->hh.next) {
-		hides[frame->index] = matches(hidden, frame->label);
-		if (hidden->idle)
-			traits[frame->index] = idle_traits_of(frame);
-	}
+	for (const struct frame *frame = profile->table.frames; frame; frame = frame->hh.next)
+		traits[frame->index] =
+			(char)((matches(hidden, frame->label) ? HIDES : 0) |
+			       (hidden->idle && idle_is_ruled_out(frame) ? IS_NOT_IDLE : 0));
 	vec_each(each, &profile->stacks) {
-		struct stack *stack = *each;
-		bool hide = matches(hidden, stack->comm) || idle_is_certain(stack, traits);
+		struct weight part = hidden_part(*each, hidden, traits), *left = &(*each)->weight;
 
-		for (size_t i = 0; i < stack->depth && !hide; i++)
-			hide = hides[stack->frames[i]->index];
-		if (hide) {
-			weight_add(&removed, stack->weight);
-			stack->cgroup = NULL;
-		}
+		weight_add(&removed, part);
+		*left = (struct weight){ left->samples - part.samples, left->period - part.period,
+					 left->baseline - part.baseline };
 	}
 	free(traits);
-	free(hides);
 	profile_seal(profile);
 	return removed;
 }

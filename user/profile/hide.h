@@ -1,4 +1,4 @@
-/* Leaves stacks out of a profile, by the names in them. */
+/* Leaves stacks out of a profile by the names in them, and waits that were idle. */
 #pragma once
 
 #include "base/regex.h"

@@ -5,6 +5,7 @@
 #include "symbol/frame_table.h"
 
 #define PROFILE_MERGED "[merged stacks]"
+#define PROFILE_REPLY "[reply]" /* the dso of the frames that name a server */
 
 struct weight {
 	uint64_t samples;
@@ -15,6 +16,7 @@ struct weight {
 struct stack {
 	UT_hash_handle hh;
 	struct weight weight;
+	struct weight idle;   /* the part of that in which it waited for work or a timer */
 	uint64_t cpu_wait_ns; /* that followed its blocking, or its preemption */
 	/* The rest is the key. */
 	struct cgroup *cgroup;

@@ -51,28 +51,58 @@ struct stack *recorder_add_wait(struct recorder *recorder, struct cgroup *cgroup
 			     walked->frames.at, walked->frames.len);
 }
 
-static struct stack *with_cpu_wait(struct recorder *recorder, const struct stack *stack)
+static struct stack *with_leaf(struct recorder *recorder, const struct stack *stack,
+			       struct frame *leaf)
 {
 	recorder->frames.len = 0;
-	vec_push(&recorder->frames, recorder->cpu_wait);
+	vec_push(&recorder->frames, leaf);
 	for (size_t i = 0; i < stack->depth; i++)
 		vec_push(&recorder->frames, stack->frames[i]);
 	return profile_stack(recorder->profile, stack->cgroup, stack->comm, stack->end,
 			     recorder->frames.at, recorder->frames.len);
 }
 
-void recorder_count(struct recorder *recorder, struct stack *stack, uint64_t samples,
-		    uint64_t period, uint64_t cpu_wait_ns)
+struct frame *recorder_reply_frame(struct recorder *recorder, uint64_t key, const char *server)
 {
+	struct frame_table *table = &recorder->profile->table;
+	struct frame *frame = pointer_map_find(&recorder->replies, key);
+	char *name;
+
+	if (frame)
+		return frame;
+	name = xasprintf("[reply from %s]", server);
+	frame = frame_table_get_inlined(
+		table, frame_table_add_module(table, MODULE_UNKNOWN, PROFILE_REPLY), name);
+	pointer_map_put(&recorder->replies, key, frame);
+	free(name);
+	return frame;
+}
+
+void recorder_count(struct recorder *recorder, struct stack *stack, struct recorded counts)
+{
+	struct weight idle = { .samples = counts.idle_ns == counts.period ? counts.samples : 0,
+			       .period = counts.idle_ns };
+	struct weight rest = { .samples = counts.samples - idle.samples,
+			       .period = counts.period - idle.period };
 	struct profile *profile = recorder->profile;
 
-	if (period || !profile->off_cpu)
-		profile_count(profile, stack,
-			      (struct weight){ .samples = samples, .period = period });
-	stack->cpu_wait_ns += cpu_wait_ns;
-	if (cpu_wait_ns && recorder->cpu_wait)
-		profile_count(profile, with_cpu_wait(recorder, stack),
-			      (struct weight){ .samples = samples, .period = cpu_wait_ns });
+	if (!profile->off_cpu)
+		profile_count(
+			profile, stack,
+			(struct weight){ .samples = counts.samples, .period = counts.period });
+	else if (rest.period)
+		profile_count(profile,
+			      counts.reply ? with_leaf(recorder, stack, counts.reply) : stack,
+			      rest);
+	if (idle.period) {
+		profile_count(profile, stack, idle);
+		weight_add(&stack->idle, idle);
+	}
+	stack->cpu_wait_ns += counts.cpu_wait_ns;
+	if (counts.cpu_wait_ns && recorder->cpu_wait)
+		profile_count(
+			profile, with_leaf(recorder, stack, recorder->cpu_wait),
+			(struct weight){ .samples = counts.samples, .period = counts.cpu_wait_ns });
 }
 
 /* musl has no unwinding tables, so a walk ends just past main(), with nothing of interest left. */
@@ -100,4 +130,5 @@ void recorder_free(struct recorder *recorder)
 {
 	symbolizer_free(&recorder->symbolizer);
 	vec_free(&recorder->frames);
+	pointer_map_free(&recorder->replies);
 }

@@ -1,6 +1,7 @@
 /* From samples and waits to the stacks of a profile. */
 #pragma once
 
+#include "base/pointer_map.h"
 #include "profile/profile.h"
 #include "symbol/symbolizer.h"
 
@@ -11,7 +12,8 @@ struct recorder {
 	struct profile *profile;
 	struct symbolizer symbolizer;
 	struct frame *unknown;
-	struct frame *cpu_wait; /* NULL unless waits for a CPU are to have stacks */
+	struct frame *cpu_wait;	    /* NULL unless waits for a CPU are to have stacks */
+	struct pointer_map replies; /* the frames that name servers */
 	VEC(struct frame *) frames;
 };
 
@@ -31,9 +33,17 @@ struct stack *recorder_add_user_stack(struct recorder *recorder, struct cgroup *
 struct stack *recorder_add_wait(struct recorder *recorder, struct cgroup *cgroup,
 				const struct sample *sample, const struct stack *user);
 
-/* Off the CPU, the period is the time blocked, and a wait that has none is no sample. */
-void recorder_count(struct recorder *recorder, struct stack *stack, uint64_t samples,
-		    uint64_t period, uint64_t cpu_wait_ns);
+/* The leaf of the waits for a server. It keeps the name that its key first came with. */
+struct frame *recorder_reply_frame(struct recorder *recorder, uint64_t key, const char *server);
+
+/* Off the CPU, the period is the time asleep, and a wait that has none is no sample. */
+struct recorded {
+	uint64_t samples, period, cpu_wait_ns;
+	uint64_t idle_ns;    /* a part of the period */
+	struct frame *reply; /* what the rest of it waited for, or NULL */
+};
+
+void recorder_count(struct recorder *recorder, struct stack *stack, struct recorded counts);
 
 /* Names the frames, and seals the profile. */
 void recorder_finish(struct recorder *recorder);

@@ -4,6 +4,7 @@
 #include <sys/sysmacros.h>
 
 #include "symbol/unwind.h"
+#include "wait_maps.h"
 
 /* Layouts from perf_event_open(2). */
 struct mmap2_record {
@@ -36,12 +37,29 @@ struct user_stack {
 	UT_hash_handle hh;
 };
 
+static struct frame *reply_frame(struct sample_reader *reader, uint64_t key)
+{
+	struct cgroup *server = cgroup_tree_find(reader->scope->tree, key & KEY_CGROUP_MASK);
+
+	if (reason_of_key(key) == REASON_REPLY_REMOTE)
+		return recorder_reply_frame(reader->recorder, key, "another host");
+	if (reason_of_key(key) != REASON_REPLY)
+		return NULL;
+	if (!server)
+		return recorder_reply_frame(reader->recorder, key, "an unknown server");
+	return recorder_reply_frame(reader->recorder, key,
+				    namer_labels(reader->scope->namer, server, reader->now)->title
+					    ?: server->path);
+}
+
 static void count_slot(struct sample_reader *reader, struct stack *stack,
 		       const struct profile_slot *slot)
 {
 	if (stack && slot->samples)
-		recorder_count(reader->recorder, stack, slot->samples, slot->period,
-			       slot->cpu_wait);
+		recorder_count(reader->recorder, stack,
+			       (struct recorded){
+				       slot->samples, slot->period, slot->cpu_wait, slot->idle,
+				       slot->reason ? reply_frame(reader, slot->reason) : NULL });
 }
 
 /* An ABI and registers, then the room for the stack, the stack, and how much of it was filled. */
@@ -205,8 +223,9 @@ static struct stack *add_record(struct sample_reader *reader, struct profile_rec
 				recorder_add_user_stack(reader->recorder, owner, &sample));
 	if (owner)
 		store_rules(reader, raw);
-	if (stack)
-		recorder_count(reader->recorder, stack, 1, raw->period, raw->cpu_wait);
+	count_slot(
+		reader, stack,
+		&(struct profile_slot){ 0, raw->reason, 1, raw->period, raw->cpu_wait, raw->idle });
 	return stack;
 }
 

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "counting/libbpf_setup.h"
+#include "counting/requests.h"
 #include "profile/sample_cpus.h"
 #include "profile/sample_sleepers.h"
 
@@ -49,6 +50,8 @@ static void configure(struct profile_bpf *bpf, const struct sampler_request *req
 	bpf_object__for_each_program(program, bpf->obj) bpf_program__set_autoload(program, !plan);
 	bpf_program__set_autoload(bpf->progs.on_overflow, plan && !tracepoint);
 	bpf_program__set_autoload(bpf->progs.on_tracepoint, tracepoint);
+	requests_prepare(bpf->obj, plan ? 0 : PROFILE_CONNECTIONS);
+	bpf->rodata->sees_requests = requests_are_seen(bpf->obj);
 	bpf_map__set_max_entries(bpf->maps.cpus, cpu_limit);
 	bpf_map__set_max_entries(bpf->maps.rings, cpu_limit);
 	bpf_map__set_max_entries(bpf->maps.stack_rings, cpu_limit);
@@ -178,6 +181,9 @@ static int start_timing_waits(struct sampler *sampler, struct error *err)
 	/* Tells BPF what to ignore, or unwanted sleepers would take room in its table. */
 	cgroup_each(cgroup, sampler->request.scope->tree)
 		sample_reader_owner(&sampler->reader, cgroup->id);
+	ret = requests_start(bpf->skeleton, &bpf->bss->seeks_servers);
+	if (ret)
+		return libbpf_explain(err, ret, "watch for requests");
 	bpf->links.on_wakeup = bpf_program__attach(bpf->progs.on_wakeup);
 	if (bpf->links.on_wakeup)
 		bpf->links.on_switch = bpf_program__attach(bpf->progs.on_switch);

@@ -7,6 +7,11 @@ static bool is_kernel(const struct frame *frame)
 	return frame->module->kind == MODULE_KERNEL;
 }
 
+static bool is_reply(const struct frame *frame)
+{
+	return strcmp(frame->dso, PROFILE_REPLY) == 0;
+}
+
 static bool is_system(const struct frame *frame)
 {
 	static const char *const libraries[] = { "libc.so", "libc-",	 "libpthread",
@@ -15,7 +20,7 @@ static bool is_system(const struct frame *frame)
 	for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
 		if (text_after(frame->dso, libraries[i]))
 			return true;
-	return is_kernel(frame);
+	return is_kernel(frame) || is_reply(frame);
 }
 
 /* The kernel's outermost frame is the same for every system call, so its leaf stands for it. */
@@ -28,9 +33,12 @@ static struct site site_of(const struct stack *stack)
 			continue;
 		if (!at)
 			break;
-		return (struct site){ frames[at]->label,
-				      frames[is_kernel(frames[at - 1]) ? 0 : at - 1]->label,
-				      stack->weight };
+		return (struct site){
+			frames[at]->label,
+			frames[is_kernel(frames[at - 1]) || is_reply(frames[0]) ? 0 : at - 1]
+				->label,
+			stack->weight
+		};
 	}
 	return (struct site){ frames[0]->label, NULL, stack->weight };
 }

@@ -155,7 +155,12 @@ TEST(any_number_of_sleeping_tasks_leaves_room_and_an_exit_frees_its_entry)
 	for (int i = 0; i < FAKE_WAITERS + 100; i++)
 		fake_switch(fake_task(30, OTHER), 0);
 	fake_switch(hog, 0);
+	assert_true(fake_waiters() <= FAKE_WAITERS / 8 * 7);
+	pass(1);
+	fake_charge_sleepers();
 	assert_int_equal(fake_waiters(), FAKE_WAITERS / 2);
+	fake_enlist();
+	fake_take();
 	fake_wake(victim);
 	pass(200);
 	fake_take();

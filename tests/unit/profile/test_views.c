@@ -331,73 +331,46 @@ TEST(hiding_takes_whole_stacks_by_function_or_thread)
 	hidden_free(&hidden);
 }
 
-static bool is_hidden_as_idle(const char *chain)
+/* Of four waits there, the kernel took `idle` for idle. Returns how many are hidden. */
+static uint64_t hidden_as_idle(const char *chain, uint64_t idle)
 {
 	struct stacks stacks;
-	bool hidden;
+	struct weight hidden;
 
 	stacks_init(&stacks);
-	stacks_add(&stacks, "web", "shop", chain, 1, 1);
-	hidden = profile_hide(&stacks.profile, &(struct hidden){ .idle = true }).samples;
+	stacks_add(&stacks, "web", "shop", chain, 4, 1);
+	stacks.profile.stacks.at[0]->idle = (struct weight){ .samples = idle, .period = idle };
+	hidden = profile_hide(&stacks.profile, &(struct hidden){ .idle = true });
+	assert_int_equal(stacks.profile.total.samples, 4 - hidden.samples);
 	stacks_free(&stacks);
-	return hidden;
+	return hidden.samples;
 }
 
 #define FUTEX " [kernel]:do_futex [kernel]:futex_wait_queue"
 #define CONDITION " libc:pthread_cond_wait" FUTEX
 #define EPOLL " libc:epoll_wait [kernel]:do_epoll_wait [kernel]:ep_poll"
 
-TEST(a_wait_that_may_be_for_a_lock_or_a_reply_is_never_hidden_as_idle)
+TEST(a_wait_for_a_runtimes_lock_is_never_hidden_as_idle)
 {
 	static const char *const chains[] = {
 		"jvm:ObjectMonitor::enter jvm:os::PlatformEvent::park" CONDITION,
-		"python:sock_recv libc:poll [kernel]:do_sys_poll",
 		"python:_queue_SimpleQueue_get python:take_gil" CONDITION,
 		"PostgresMain XactLockTableWait ProcSleep WaitLatch WaitEventSetWait" EPOLL,
-		"CheckpointerMain CreateCheckPoint WaitLatch" EPOLL,
-		"main libc:select [kernel]:do_select",
-		"main libc:system libc:waitpid [kernel]:do_wait",
 		"GC_suspend_handler libc:sigsuspend [kernel]:sigsuspend",
-		"main [kernel]:io_cqring_wait",
-		"std:std::sync::Condvar::wait" FUTEX,
-		"uv_run uv__io_poll" EPOLL,
-		"runtime.findRunnable runtime.netpoll" EPOLL,
 		"runtime.findRunnable runtime.gcstopm runtime.stopm runtime.notesleep" FUTEX,
-		"runtime.schedule runtime.stoplockedm runtime.notesleep" FUTEX,
-		/* An idle loop that is held up all the same. */
 		"worker uv_cond_wait libc:__pthread_mutex_cond_lock" FUTEX,
-		"worker uv_cond_wait [kernel]:filemap_fault [kernel]:folio_wait_bit_common",
-		"worker uv_cond_wait" CONDITION " [marker]:waiting_for_a_CPU",
-		"[kernel]:smpboot_thread_fn [kernel]:cpu_stopper_thread [kernel]:msleep",
-		"main do_sigtimedwait",
+		"std:std::sys::sync::mutex::futex::Mutex::lock_contended" FUTEX,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(chains); i++)
-		if (is_hidden_as_idle(chains[i]))
+		if (hidden_as_idle(chains[i], 4))
 			fail_msg("%s", chains[i]);
 }
 
-TEST(a_wait_that_can_only_be_for_work_is_hidden_as_idle)
+TEST(only_the_idle_part_of_a_stack_is_hidden)
 {
-	static const char *const chains[] = {
-		"main libc:accept [kernel]:inet_csk_accept",
-		"[kernel]:unix_accept [kernel]:skb_recv_datagram "
-		"[kernel]:__skb_wait_for_more_packets",
-		"main libc:sigwait [kernel]:do_sigtimedwait",
-		"[kernel]:kthread [kernel]:smpboot_thread_fn",
-		"runtime.findRunnable runtime.stopm runtime.notesleep" FUTEX,
-		"runtime.sysmon runtime.usleep.abi0 [kernel]:hrtimer_nanosleep",
-		"worker uv_cond_wait" CONDITION,
-		"jvm:CompileQueue::get jvm:Monitor::wait" CONDITION,
-		"java.util.concurrent.ThreadPoolExecutor.getTask() "
-		"LinkedBlockingQueue.take()" CONDITION,
-		"PostgresMain pq_getbyte secure_read WaitEventSetWait" EPOLL,
-		"WalWriterMain WaitLatch" EPOLL,
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(chains); i++)
-		if (!is_hidden_as_idle(chains[i]))
-			fail_msg("%s", chains[i]);
+	for (uint64_t idle = 0; idle <= 4; idle++)
+		assert_int_equal(hidden_as_idle("uv_run uv__io_poll" EPOLL, idle), idle);
 }
 
 TEST(shares_have_only_the_digits_that_their_samples_give)
@@ -520,8 +493,8 @@ int main(void)
 		cmocka_unit_test(a_caller_comes_first_even_if_its_callee_is_also_seen_alone),
 		cmocka_unit_test(past_the_memory_limit_no_sample_is_lost),
 		cmocka_unit_test(hiding_takes_whole_stacks_by_function_or_thread),
-		cmocka_unit_test(a_wait_that_may_be_for_a_lock_or_a_reply_is_never_hidden_as_idle),
-		cmocka_unit_test(a_wait_that_can_only_be_for_work_is_hidden_as_idle),
+		cmocka_unit_test(a_wait_for_a_runtimes_lock_is_never_hidden_as_idle),
+		cmocka_unit_test(only_the_idle_part_of_a_stack_is_hidden),
 		cmocka_unit_test(shares_have_only_the_digits_that_their_samples_give),
 		cmocka_unit_test(a_baseline_is_matched_by_name_however_it_was_saved),
 		cmocka_unit_test(a_bad_baseline_gets_its_reason),
