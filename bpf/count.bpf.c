@@ -7,7 +7,7 @@
  * The wake-up and migration hooks act for any CPU, and keep to what is remembered of their task.
  */
 #include "migration.bpf.h"
-#include "runnable.bpf.h"
+#include "queue_walk.bpf.h"
 #include "untraced.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -84,7 +84,8 @@ int cgperf_flush(__u64 *args)
 	flush_cpu(cpu, args[0] == FLUSH_FIRST);
 	if (args[0] == FLUSH_ONLY)
 		return 0;
-	note_runnable_cgroups(cpu, task);
+	if (!note_runnable_cgroups(state, cpu, task))
+		return FLUSH_AGAIN;
 	newest = state->newest;
 	state->table ^= 1;
 	state->left_waits = state->newest_wait;

@@ -60,6 +60,13 @@ struct evidence {
 	struct share faults, migrations; /* of the task that left untraced */
 };
 
+/* How far a reading has got with the tasks that wait for the CPU; see bpf/queue_walk.bpf.h. */
+struct queue_walk {
+	__u32 list, visited, restarts;
+	__u64 node, turn; /* the last that was visited, and its task's turn */
+	__u64 step_ns;	  /* when this step began */
+};
+
 /* Tasks are told apart by address, since a thread that calls exec changes its id. */
 struct cpu_state {
 	__u64 owner;	/* of the time since last_ns */
@@ -81,6 +88,7 @@ struct cpu_state {
 	__u64 untraced;		       /* how many switches the kernel did not trace */
 	struct suspect suspect;
 	struct evidence evidence;
+	struct queue_walk walk;
 	struct word_state words[];
 };
 
@@ -115,6 +123,9 @@ struct wakeup {
 
 /* FLUSH_FIRST swaps too, and marks the time from which the CPU's waits are measured. */
 enum { FLUSH_ONLY, FLUSH_AND_SWAP, FLUSH_FIRST };
+
+/* What a flush returns if it has not swapped yet, so as to let interrupts in. */
+enum { FLUSH_AGAIN = 0x7fffffff };
 
 /* What the locating program found behind a descriptor. */
 struct located_event {

@@ -81,7 +81,8 @@ static struct {
 	size_t task_count, group_count, taken_count;
 	__u64 now;
 	int refusals, wakeups, waiters, steps_left;
-	void (*interrupt)(void);
+	void (*interrupt)(void), (*pause)(void);
+	__u64 clock_cost_ns;
 	const char *missing_field;
 	bool hides_wakeups;
 } kernel;
@@ -202,6 +203,7 @@ static long bpf_ringbuf_output(const void *map, const void *data, __u64 size, __
 /* The run queue's clock has another origin. */
 static __u64 bpf_ktime_get_ns(void)
 {
+	kernel.now += kernel.clock_cost_ns;
 	return kernel.now + 777;
 }
 
@@ -431,6 +433,12 @@ void fake_interrupt(int reads, void (*act)(void))
 	kernel.interrupt = act;
 }
 
+void fake_slow_readings(uint64_t ns, void (*pause)(void))
+{
+	kernel.clock_cost_ns = ns;
+	kernel.pause = pause;
+}
+
 void fake_split_threads(void)
 {
 	split.on = split.threads = 1;
@@ -507,8 +515,11 @@ static void take_waits(void)
 
 static void take(__u64 how)
 {
-	__u64 link = cgperf_flush(&how);
+	__u64 link;
 
+	while ((link = cgperf_flush(&how)) == FLUSH_AGAIN)
+		if (kernel.pause)
+			kernel.pause();
 	for (kernel.taken_count = 0; link; kernel.taken_count++) {
 		__u64 *row = kernel.rows[link - 1];
 

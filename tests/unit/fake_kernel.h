@@ -49,6 +49,9 @@ void fake_hide_wakeups(void);
 /* Calls `act` once, after BPF has read memory so many more times. NULL takes it back. */
 void fake_interrupt(int reads, void (*act)(void));
 
+/* Each look at the clock takes so long. `pause` is called between the steps of a reading. */
+void fake_slow_readings(uint64_t ns, void (*pause)(void));
+
 /* Gives each thread rows of its own. */
 void fake_split_threads(void);
 uint64_t fake_tasks_refused(void);

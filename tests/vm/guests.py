@@ -15,7 +15,7 @@ TWO_NODES = ("-object memory-backend-ram,id=m0,size=512M -numa node,cpus=0-3,mem
              "-object memory-backend-ram,id=m1,size=512M -numa node,cpus=4-7,memdev=m1")
 WITH_SMT = f"{X86} -smp 8,sockets=2,cores=2,threads=2 {TWO_NODES}"
 WITH_DIES = f"{X86} -smp 8,sockets=2,dies=2,cores=2,threads=1 {TWO_NODES}"
-FOUR_OF_32 = f"{X86} -smp 4,maxcpus=32"
+FOUR_OF_128 = f"{X86} -smp 4,maxcpus=128"
 # An instruction takes 2 ns and two cycles. With a second CPU, counts would leak between them.
 WITH_PMU = "-M virt -cpu cortex-a57,pmu=on -smp 1 -icount shift=1,sleep=off"
 
@@ -91,7 +91,8 @@ GUESTS = {guest.name: guest for guest in (
     Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS + PROFILE + WAIT_CLOCK),
     Guest("x86-smt", LINUX_6_1, WITH_SMT, "v2", PLACES, needs_perf=True),
     Guest("x86-dies", LINUX_6_12, WITH_DIES, "v2", PLACES, needs_perf=True),
-    Guest("x86-hotplug", LINUX_6_1, FOUR_OF_32, "v2", ("vm/test_hotplug",), "isolcpus=3"),
+    Guest("x86-hotplug", LINUX_6_1, FOUR_OF_128, "v2", ("vm/test_hotplug",),
+          "isolcpus=3 nohz_full=3"),
     *(Guest(f"pmu-{model.name}", LINUX_6_12, model.hardware, "v2", X86_PMU, model=model)
       for model in MODELS),
 )}

@@ -1,4 +1,4 @@
-/* Four CPUs of a possible 32, of which the scheduler leaves CPU 3 alone. */
+/* Four CPUs of a possible 128, of which the scheduler leaves CPU 3 alone. */
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
@@ -22,9 +22,10 @@ static void set_online(struct live *t, int cpu, bool online)
 /* Each test starts with CPUs 0-1,3 online. */
 static void make_sparse(struct live *t)
 {
-	assert_string_equal(keep(t, file_read("/sys/devices/system/cpu/possible")), "0-31");
+	assert_string_equal(keep(t, file_read("/sys/devices/system/cpu/possible")), "0-127");
 	set_online(t, 1, true);
 	set_online(t, 2, false);
+	set_online(t, 3, true);
 }
 
 static void take_faults(struct live *t, int cpu, const char *cgroup)
@@ -160,12 +161,19 @@ LIVE_TEST(a_cpu_that_stays_down_keeps_its_counts)
 	assert_faults(number_of(cell), PAGES, 1);
 }
 
+static double exported(struct live *t, const char *pattern)
+{
+	struct run *run = run_ok(t, "wget -qO- http://127.0.0.1:9579/metrics | grep '%s'", pattern);
+
+	return atof(strrchr(run->out, ' '));
+}
+
 /* By then it has dropped the privileges that it does not need, and Debian's level 3 needs more. */
 LIVE_TEST(serve_reopens_counters_at_either_paranoid_level)
 {
 	run_ok(t, "ip link set lo up");
 	for (int level = 2; level <= 3; level++) {
-		const char *name = text(t, "%d", level), *line;
+		const char *name = text(t, "%d", level);
 		struct run *serve;
 
 		make_sparse(t);
@@ -180,15 +188,50 @@ LIVE_TEST(serve_reopens_counters_at_either_paranoid_level)
 		sleep(PROMISED_SECONDS);
 		take_faults(t, 2, name);
 		sleep(2); /* until the next collection */
-		line = run_ok(t,
-			      "wget -qO- http://127.0.0.1:9579/metrics | grep "
-			      "'%s/%s\".*\"faults\"'",
-			      t->tree, name)
-			       ->out;
-		assert_faults(atol(strrchr(line, ' ')), PAGES, 1);
+		assert_faults(exported(t, text(t, "%s/%s\".*\"faults\"", t->tree, name)), PAGES, 1);
 		kill(serve->pid, SIGTERM);
 		finish(serve, 0);
 	}
+}
+
+/* The kernel allocates large arrays and hash tables this way, though not rings. */
+static double vmalloc_bytes(struct live *t)
+{
+	const char *line = strstr(keep(t, file_read("/proc/meminfo")), "VmallocUsed:");
+
+	return 1024 * atof(line + strlen("VmallocUsed:"));
+}
+
+LIVE_TEST(maps_follow_the_online_cpus)
+{
+	const double mib = 1 << 20;
+	double before, maps, in_use;
+	struct run *serve;
+
+	run_ok(t, "ip link set lo up");
+	make_sparse(t);
+	set_online(t, 1, false);
+	set_online(t, 3, false);
+	serve = start(t, "cgperf serve --listen 127.0.0.1:9579");
+	await_text(serve, &serve->err, "serving");
+	before = exported(t, "^cgperf_map_bytes");
+	take_faults(t, 0, "a");
+	set_online(t, 3, true);
+	await_text(serve, &serve->err, "CPU 3 is online");
+	take_faults(t, 3, "b");
+	take_faults(t, 0, "c");
+	maps = exported(t, "^cgperf_map_bytes");
+	print_message("%.1f MiB for one CPU, and %.1f for four\n", before / mib, maps / mib);
+	assert_true(before < 12 * mib && maps > before + 4 * mib);
+	in_use = vmalloc_bytes(t);
+	assert_true(exported(t, "^cgperf_memory_bytes") > maps + mib);
+	for (const char *name = "abc"; *name; name++)
+		assert_faults(exported(t, text(t, "%s/%c\".*\"page-faults\"", t->tree, *name)),
+			      PAGES, 1);
+	kill(serve->pid, SIGTERM);
+	finish(serve, 0);
+	sleep(2); /* until the kernel has freed them */
+	assert_near(maps, in_use - vmalloc_bytes(t), maps / 5);
 }
 
 /* The last online CPU's column of the function call interrupts. */
@@ -241,6 +284,7 @@ LIVE_TEST(a_cpu_left_out_is_untouched)
 	watch_cpu3(t, "-C 0-1", &opens, &calls);
 	assert_int_equal(opens, 0);
 	assert_int_equal(calls, 0);
+	assert_says(run_ok(t, "cgperf doctor"), out, "give -C 0-1,");
 }
 
 static double samples_of(const json_t *rows, const char *path)
@@ -286,6 +330,7 @@ int main(void)
 		live_test(a_cpu_that_was_offline_at_the_start_is_counted),
 		live_test(a_cpu_that_stays_down_keeps_its_counts),
 		live_test(serve_reopens_counters_at_either_paranoid_level),
+		live_test(maps_follow_the_online_cpus),
 		live_test(a_cpu_left_out_is_untouched),
 		live_test(profile_samples_cpus_that_come_online),
 	};

@@ -6,6 +6,7 @@
 #include "base/log.h"
 #include "cgroup_notice.h"
 #include "counting/libbpf_setup.h"
+#include "counting/ring.h"
 
 #include "cgroup_watch.skel.h"
 
@@ -18,7 +19,7 @@ struct cgroup_watch {
 	const struct cgroup_mount *mount;
 	struct cgroup_tree *tree;
 	struct cgroup_watch_bpf *bpf;
-	struct ring_buffer *ring;
+	struct ring ring;
 	uint64_t incomplete, orphans; /* BPF's counts, as of the last scan */
 	uint64_t adopt_until_ns;
 	VEC(uint64_t) unnamed; /* ids that came without a name since the last scan */
@@ -67,9 +68,7 @@ static int attach(struct cgroup_watch *watch, struct error *err)
 	if (ret)
 		return libbpf_explain(err, ret, "load the programs that watch cgroups");
 	watch->ring =
-		ring_buffer__new(bpf_map__fd(watch->bpf->maps.notices), on_notice, watch, NULL);
-	if (!watch->ring)
-		return libbpf_explain(err, -errno, "map the ring of cgroup names");
+		(struct ring){ bpf_map__fd(watch->bpf->maps.notices), on_notice, watch, NULL };
 	ret = cgroup_watch_bpf__attach(watch->bpf);
 	return ret ? libbpf_explain(err, ret, "attach the programs that watch cgroups") : 0;
 }
@@ -96,7 +95,7 @@ void cgroup_watch_close(struct cgroup_watch *watch)
 {
 	if (!watch)
 		return;
-	ring_buffer__free(watch->ring);
+	ring_unmap(&watch->ring);
 	cgroup_watch_bpf__destroy(watch->bpf);
 	vec_free(&watch->unnamed);
 	free(watch);
@@ -104,7 +103,7 @@ void cgroup_watch_close(struct cgroup_watch *watch)
 
 int cgroup_watch_fd(const struct cgroup_watch *watch)
 {
-	return ring_buffer__epoll_fd(watch->ring);
+	return watch->ring.fd;
 }
 
 /* A scan has named those that still exist. */
@@ -125,7 +124,7 @@ static void warn_of_lost_names(struct cgroup_watch *watch)
 
 int cgroup_watch_update(struct cgroup_watch *watch, struct error *err)
 {
-	int ret = ring_buffer__consume(watch->ring);
+	int ret = ring_consume(&watch->ring);
 	uint64_t incomplete = __atomic_load_n(&watch->bpf->bss->incomplete, __ATOMIC_ACQUIRE);
 	uint64_t orphans = __atomic_load_n(&watch->bpf->bss->orphans, __ATOMIC_ACQUIRE);
 

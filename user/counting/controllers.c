@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "counting/ring.h"
 
 #include "controllers.skel.h"
 
@@ -13,7 +14,7 @@ struct controllers {
 	struct controller_reader reader;
 	const struct topology *topology;
 	struct controllers_bpf *bpf;
-	struct ring_buffer *ring;
+	struct ring ring;
 	removal_handler *handler;
 	void *context;
 };
@@ -64,7 +65,7 @@ static struct controller_news take_news(struct controller_reader *reader, remova
 	prepare_reading(self);
 	self->handler = handler;
 	self->context = context;
-	ring_buffer__consume(self->ring);
+	ring_consume(&self->ring);
 	return (struct controller_news){ take(&self->bpf->bss->first_new_serial),
 					 take(&self->bpf->bss->first_new_io_id),
 					 take(&self->bpf->bss->io_removals),
@@ -109,7 +110,7 @@ static void close_reader(struct controller_reader *reader)
 {
 	struct controllers *self = (struct controllers *)reader;
 
-	ring_buffer__free(self->ring);
+	ring_unmap(&self->ring);
 	controllers_bpf__destroy(self->bpf);
 	free(self);
 }
@@ -123,11 +124,10 @@ static bool start(struct controllers *self)
 	self->bpf->rodata->cpu_limit = self->topology->cpu_limit;
 	if (controllers_bpf__load(self->bpf) || !self->bpf->bss)
 		return false;
-	self->ring =
-		ring_buffer__new(bpf_map__fd(self->bpf->maps.removals), on_removal, self, NULL);
-	if (!self->ring || !run(self->bpf->progs.cgperf_find_queues, 0, -1))
+	self->ring = (struct ring){ bpf_map__fd(self->bpf->maps.removals), on_removal, self, NULL };
+	if (!run(self->bpf->progs.cgperf_find_queues, 0, -1))
 		return false;
-	self->reader.fd = ring_buffer__epoll_fd(self->ring);
+	self->reader.fd = self->ring.fd;
 	prepare_reading(self);
 	return !controllers_bpf__attach(self->bpf);
 }

@@ -108,27 +108,27 @@ static uint32_t choose_table_bits(size_t row_bytes, size_t cpus, size_t cgroups)
 	return bits;
 }
 
-static void size_mappings(struct count_program *program, size_t cpus, size_t cgroups)
+static void size_mappings(struct count_program *program, size_t cpu_limit, size_t cgroups)
 {
 	struct count_layout *layout = &program->layout;
 
 	program->states.stride =
 		roundup(sizeof(struct cpu_state) + layout->words * sizeof(struct word_state),
 			CACHE_LINE_PAIR);
-	program->states.size = program->states.stride * cpus;
+	program->states.size = program->states.stride * cpu_limit;
 	program->rows.stride = sizeof(struct row_head) + layout->words * sizeof(uint64_t) +
 			       (layout->tasks ? sizeof(struct task_note) : 0);
-	layout->table_bits = choose_table_bits(program->rows.stride, cpus, cgroups);
-	program->rows.size =
-		program->rows.stride * ((1UL << layout->table_bits) + EXTRA_ROWS) * 2 * cpus;
+	layout->table_bits = choose_table_bits(program->rows.stride, program->cpus, cgroups);
+	program->rows.rows = (1UL << layout->table_bits) + EXTRA_ROWS;
+	program->rows.count = 2UL * program->cpus;
 }
 
 size_t count_program_map_bytes(size_t words, size_t cpus, size_t cgroups)
 {
-	struct count_program program = { .layout.words = words };
+	struct count_program program = { .layout.words = words, .cpus = (int)cpus };
 
 	size_mappings(&program, cpus, cgroups);
-	return program.states.size + program.rows.size;
+	return program.states.size + tables_bytes(&program.rows);
 }
 
 static void lay_out(struct count_program *program, const struct count_program_setup *setup)
@@ -148,28 +148,27 @@ static void lay_out(struct count_program *program, const struct count_program_se
 	size_mappings(program, set->cpu_limit, setup->cgroups);
 }
 
-static void size_map(struct bpf_map *map, const struct mapping *mapping)
+static void size_map(struct bpf_map *map, size_t stride, size_t bytes)
 {
-	bpf_map__set_value_size(map, mapping->stride);
-	bpf_map__set_max_entries(map, mapping->size / mapping->stride);
+	bpf_map__set_value_size(map, stride);
+	bpf_map__set_max_entries(map, bytes / stride ?: 1);
 }
 
 static void prepare_reasons(struct count_program *program, const struct count_program_setup *setup)
 {
 	struct count_bpf *bpf = program->bpf;
 	uint32_t bits = USUAL_WAIT_TABLE_BITS;
-	size_t cpus = setup->set->cpu_limit, rows;
+	size_t cpus = program->cpus;
 
 	while (bits > MIN_WAIT_TABLE_BITS &&
 	       (sizeof(struct wait_row) * 2 * cpus << bits) > TABLES_BYTES)
 		bits--;
-	program->wait_table_rows = (1UL << bits) + EXTRA_WAIT_ROWS;
-	rows = setup->reasons ? program->wait_table_rows * 2 * cpus : 1;
 	bpf->rodata->wait_table_bits = bits;
 	bpf->rodata->wanted_reasons = program->reasons = setup->reasons;
-	program->waits.stride = sizeof(struct wait_row);
-	program->waits.size = rows * sizeof(struct wait_row);
-	bpf_map__set_max_entries(bpf->maps.wait_rows, rows);
+	program->waits = (struct tables){ .stride = sizeof(struct wait_row),
+					  .rows = (1UL << bits) + EXTRA_WAIT_ROWS,
+					  .count = setup->reasons ? 2 * cpus : 0 };
+	size_map(bpf->maps.wait_rows, program->waits.stride, tables_bytes(&program->waits));
 	setup->prepare(program, setup);
 }
 
@@ -206,16 +205,15 @@ int count_program_load(struct count_program *program, const struct count_program
 	struct count_bpf *bpf = open_object(setup->path.software == SOFTWARE_LOAD);
 	int ret;
 
-	*program = (struct count_program){ .bpf = bpf, .path = setup->path };
+	*program = (struct count_program){ .bpf = bpf, .path = setup->path, .cpus = setup->cpus };
 	if (!bpf)
 		return libbpf_explain(err, -errno, "open the counting programs");
 	lay_out(program, setup);
 	bpf->rodata->hierarchy = setup->hierarchy;
 	bpf->rodata->layout = program->layout;
-	size_map(bpf->maps.states, &program->states);
-	size_map(bpf->maps.rows, &program->rows);
-	bpf_map__set_max_entries(bpf->maps.events,
-				 program->layout.words * setup->set->cpu_limit + 1);
+	size_map(bpf->maps.states, program->states.stride, program->states.size);
+	size_map(bpf->maps.rows, program->rows.stride, tables_bytes(&program->rows));
+	bpf_map__set_max_entries(bpf->maps.events, program->layout.words * program->cpus + 1);
 	bpf_program__set_autoload(bpf->progs.cgperf_locate, program->layout.direct);
 	prepare_reasons(program, setup);
 	ret = count_bpf__load(bpf);
@@ -223,9 +221,9 @@ int count_program_load(struct count_program *program, const struct count_program
 		ret = -ENOTSUP;
 	if (ret)
 		return libbpf_explain(err, ret, "load the counting programs");
-	ret = map_into_memory(&program->states, bpf->maps.states, err);
-	ret = ret ?: map_into_memory(&program->waits, bpf->maps.wait_rows, err);
-	return ret ? ret : map_into_memory(&program->rows, bpf->maps.rows, err);
+	program->rows.fd = bpf_map__fd(bpf->maps.rows);
+	program->waits.fd = bpf_map__fd(bpf->maps.wait_rows);
+	return map_into_memory(&program->states, bpf->maps.states, err);
 }
 
 int count_program_attach(struct count_program *program, struct error *err)
@@ -243,10 +241,6 @@ void count_program_free(struct count_program *program)
 {
 	if (program->states.memory)
 		munmap(program->states.memory, program->states.size);
-	if (program->rows.memory)
-		munmap(program->rows.memory, program->rows.size);
-	if (program->waits.memory)
-		munmap(program->waits.memory, program->waits.size);
 	count_bpf__destroy(program->bpf);
 	free(program->word_of);
 	*program = (struct count_program){ 0 };
@@ -290,7 +284,12 @@ int count_program_run(const struct bpf_program *code, int cpu, uint64_t argument
 
 int count_program_flush(const struct count_program *program, int cpu, uint64_t how)
 {
-	return count_program_run(program->bpf->progs.cgperf_flush, cpu, how);
+	int ret;
+
+	do
+		ret = count_program_run(program->bpf->progs.cgperf_flush, cpu, how);
+	while (ret == FLUSH_AGAIN);
+	return ret;
 }
 
 bool count_program_sees_waits(const struct count_program *program)
@@ -352,6 +351,8 @@ int count_program_bind_cpu(struct count_program *program, const struct counter_s
 {
 	struct word_state *words = count_program_state(program, cpu)->words;
 
+	if (cpu >= program->cpus)
+		return error_set(err, -ERANGE, "the tables have no room for CPU %d", cpu);
 	memset(words, 0, program->layout.words * sizeof(*words));
 	for (size_t i = 0; i < set->counters.len; i++) {
 		int word = program->word_of[i], fd = counter_set_fd(set, cpu, i), ret;

@@ -3,6 +3,7 @@
 
 #include "count_maps.h"
 #include "counting/counter_set.h"
+#include "counting/table_view.h"
 #include "reasons.h"
 
 /* How BPF reads counters at a switch. */
@@ -23,9 +24,10 @@ struct count_program {
 	struct mapping {
 		char *memory;
 		size_t stride, size;
-	} states, rows, waits;
-	size_t wait_table_rows; /* in each table of waits */
-	reason_set reasons;	/* that it measures */
+	} states; /* of every possible CPU */
+	int cpus; /* all other maps have room for the CPUs below this one */
+	struct tables rows, waits;
+	reason_set reasons; /* that it measures */
 };
 
 struct count_program_setup {
@@ -36,6 +38,7 @@ struct count_program_setup {
 	reason_set reasons; /* measure these too */
 	bool tasks;	    /* make room to count tasks apart */
 	size_t online_cpus;
+	int cpus; /* to make room for: at least one more than the highest that is online */
 
 	/* Sizes the maps and chooses the hooks for those reasons. */
 	void (*prepare)(struct count_program *program, const struct count_program_setup *setup);
@@ -75,10 +78,4 @@ uint64_t count_program_wakeups_missed(const struct count_program *program);
 static inline struct cpu_state *count_program_state(const struct count_program *program, int cpu)
 {
 	return (struct cpu_state *)(program->states.memory + cpu * program->states.stride);
-}
-
-/* link is a value of a list of rows, and not 0. */
-static inline struct row_head *count_program_row(const struct count_program *program, uint64_t link)
-{
-	return (struct row_head *)(program->rows.memory + (link - 1) * program->rows.stride);
 }

@@ -13,6 +13,7 @@
 #include "counting/libbpf_setup.h"
 #include "counting/perf.h"
 #include "counting/producers.h"
+#include "counting/ring.h"
 #include "counting/sleepers.h"
 #include "counting/wait_table.h"
 #include "host/pmu.h"
@@ -25,11 +26,12 @@ struct counting {
 	struct count_program program;
 	struct drain drain;
 	struct task_split tasks;
-	struct ring_buffer *wakeups;
+	struct ring wakeups;
 	struct cpuset live;    /* being counted */
 	struct cpuset missing; /* were once, or should be, and are not */
 	reason_set reasons;    /* that the next program is to measure */
 	uint64_t wakeups_missed, next_search_ns;
+	int refused_cpus; /* for which larger maps could not be had */
 	bool take_due;
 };
 
@@ -52,6 +54,7 @@ static int start_cpu(struct counting *self, int cpu, struct error *err)
 
 	state->owner = OWNER_LOST;
 	state->task = state->task_key = state->suspect.task = 0;
+	state->walk = (struct queue_walk){ 0 };
 	publish(&state->active, 1);
 	list = count_program_flush(&self->program, cpu, FLUSH_FIRST);
 	if (list < 0) {
@@ -116,6 +119,127 @@ static void restart_cpu(struct counting *self, int cpu, struct snapshot *snapsho
 	cpuset_add(&self->missing, cpu);
 }
 
+/* Returns 0, or a -errno if the CPU cannot be reached. */
+static int swap_and_drain(struct counting *self, int cpu, struct snapshot *snapshot)
+{
+	int list = count_program_flush(&self->program, cpu, FLUSH_AND_SWAP);
+
+	if (list < 0)
+		return list;
+	drain_cpu(&self->drain, cpu, list, snapshot);
+	wait_table_drain(&self->program, cpu, count_program_state(&self->program, cpu)->left_waits,
+			 snapshot);
+	return 0;
+}
+
+static int room_needed(const struct topology *topology)
+{
+	int cpus = topology->cpu_limit;
+
+	while (cpus > 1 && !cpuset_has(&topology->online, cpus - 1))
+		cpus--;
+	return cpus;
+}
+
+/* Makes room for the CPUs below `room`, and binds the counters of `cpus`. */
+static int load_and_bind(struct counting *self, struct count_program *program,
+			 struct read_path path, int room, const struct cpuset *cpus,
+			 struct error *err)
+{
+	const struct count_program_setup setup = {
+		.set = &self->set,
+		.hierarchy = self->setup.mount->hierarchy,
+		.cgroups = self->setup.tree->by_id.len,
+		.path = path,
+		.reasons = self->reasons,
+		.tasks = self->setup.splits_tasks,
+		.online_cpus = cpuset_count(&self->setup.topology->online),
+		.cpus = room,
+		.prepare = producers_prepare,
+	};
+	int ret = count_program_load(program, &setup, err);
+
+	for (int cpu = cpuset_next(cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1))
+		ret = count_program_bind_cpu(program, &self->set, cpu, err);
+	if (ret) {
+		log_debug("%s", err->text);
+		count_program_free(program);
+	}
+	return ret;
+}
+
+/* Waits that are under way lose their start, and the counts a moment, so all are partial. */
+static void replace_program(struct counting *self, const struct count_program *next,
+			    struct snapshot *snapshot)
+{
+	struct count_program old = self->program;
+	struct error ignored;
+
+	cpuset_each(cpu, &self->live) {
+		int ret = swap_and_drain(self, cpu, snapshot);
+
+		if (ret)
+			stop_cpu(self, cpu, ret, snapshot);
+	}
+	self->program = *next;
+	ring_unmap(&self->wakeups);
+	self->wakeups.fd = count_program_wakeup_map(next);
+	self->wakeups_missed = self->tasks.refused = 0;
+	task_split_set_scope(&self->tasks, &self->tasks.scope);
+	cpuset_each(cpu, &self->live) {
+		int ret = start_cpu(self, cpu, &ignored);
+
+		if (ret)
+			stop_cpu(self, cpu, ret, NULL);
+		drain_note_gap(&self->drain, cpu, snapshot);
+	}
+	/* The old program alone has seen the steps that ran while this one was loaded. */
+	for (int cpu = 0; cpu < self->set.cpu_limit; cpu++)
+		publish(&count_program_state(next, cpu)->hotplugged, 1);
+	count_program_free(&old);
+}
+
+/* A map cannot grow. The old program goes on counting while one with larger maps is loaded. */
+static void make_room(struct counting *self, int needed, struct snapshot *snapshot)
+{
+	int room = MIN(MAX(needed, 2 * self->program.cpus), self->set.cpu_limit);
+	struct count_program next;
+	struct error err;
+	int ret = load_and_bind(self, &next, self->program.path, room, &self->live, &err)
+			  ?: count_program_attach(&next, &err);
+
+	if (!ret && watchlist_add(self->source.fd, count_program_wakeup_map(&next)))
+		ret = error_errno(&err, "cannot set up epoll");
+	if (!ret) {
+		log_debug("the maps now have room for %d CPUs", room);
+		replace_program(self, &next, snapshot);
+		return;
+	}
+	log_warn("CPUs from %d on cannot be counted: %s", self->program.cpus, err.text);
+	self->refused_cpus = needed;
+	count_program_free(&next);
+}
+
+/* The maps follow the CPUs that are online: a virtual machine may have hundreds that never come. */
+static int follow_new_cpus(struct counting *self, struct snapshot *snapshot, struct error *err)
+{
+	struct topology *topology = self->setup.topology;
+	bool any = false;
+	int ret;
+
+	for (int cpu = self->program.cpus; cpu < topology->cpu_limit; cpu++) {
+		uint32_t *flag = &count_program_state(&self->program, cpu)->hotplugged;
+
+		/* take_cpu() clears the others. */
+		any |= is_wanted(self, cpu) ? *flag
+					    : __atomic_exchange_n(flag, 0, __ATOMIC_SEQ_CST);
+	}
+	ret = any ? topology_refresh(topology, self->setup.paths->sysfs, err) : 0;
+	if (!ret && room_needed(topology) > MAX(self->program.cpus, self->refused_cpus))
+		make_room(self, room_needed(topology), snapshot);
+	return ret;
+}
+
 /* Takes one CPU's rows. Returns whether it may have come online. */
 static bool take_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
 {
@@ -123,18 +247,12 @@ static bool take_cpu(struct counting *self, int cpu, struct snapshot *snapshot)
 	bool hotplugged = __atomic_exchange_n(&state->hotplugged, 0, __ATOMIC_SEQ_CST);
 
 	if (cpuset_has(&self->live, cpu)) {
-		int list = count_program_flush(&self->program, cpu, FLUSH_AND_SWAP);
+		int ret = swap_and_drain(self, cpu, snapshot);
 
-		if (list >= 0) {
-			drain_cpu(&self->drain, cpu, list, snapshot);
-			wait_table_drain(&self->program, cpu, state->left_waits, snapshot);
-		}
-		/*
-		 * Loading a module runs hotplug steps too, so a step alone proves nothing.
-		 */
-		if (list >= 0 && !(hotplugged && counter_set_frozen(&self->set, cpu)))
+		/* Loading a module runs hotplug steps too, so a step alone proves nothing. */
+		if (!ret && !(hotplugged && counter_set_frozen(&self->set, cpu)))
 			return false;
-		stop_cpu(self, cpu, list < 0 ? list : -ENXIO, snapshot);
+		stop_cpu(self, cpu, ret ?: -ENXIO, snapshot);
 	}
 	if (!cpuset_has(&self->missing, cpu))
 		return hotplugged;
@@ -159,8 +277,10 @@ static int take(struct source *source, struct snapshot *snapshot, struct error *
 	struct counting *self = (struct counting *)source;
 	struct topology *topology = self->setup.topology;
 	struct cpuset returning = { 0 };
-	int ret = 0;
+	int ret = follow_new_cpus(self, snapshot, err);
 
+	if (ret)
+		return ret;
 	self->take_due = false;
 	sleepers_charge(&self->program, &self->live, &self->next_search_ns);
 	for (int cpu = 0; cpu < topology->cpu_limit; cpu++)
@@ -203,7 +323,7 @@ static int on_wakeup(void *context, void *data, size_t size)
 static int service(struct source *source, struct error *err)
 {
 	struct counting *self = (struct counting *)source;
-	int ret = ring_buffer__consume(self->wakeups);
+	int ret = ring_consume(&self->wakeups);
 	uint64_t missed = count_program_wakeups_missed(&self->program);
 
 	if (ret < 0)
@@ -224,7 +344,7 @@ static void close_source(struct source *source)
 
 	if (source->fd >= 0)
 		close(source->fd);
-	ring_buffer__free(self->wakeups);
+	ring_unmap(&self->wakeups);
 	drain_free(&self->drain);
 	task_split_free(&self->tasks);
 	count_program_free(&self->program);
@@ -252,37 +372,16 @@ static int open_counters(struct counting *self, struct cpuset *cpus, struct erro
 	return ret;
 }
 
-static int try_path(struct counting *self, struct read_path path, const struct cpuset *cpus,
-		    struct error *err)
-{
-	const struct count_program_setup setup = { &self->set,
-						   self->setup.mount->hierarchy,
-						   self->setup.tree->by_id.len,
-						   path,
-						   self->reasons,
-						   self->setup.splits_tasks,
-						   cpuset_count(&self->setup.topology->online),
-						   producers_prepare };
-	int ret = count_program_load(&self->program, &setup, err);
-
-	for (int cpu = cpuset_next(cpus, 0); !ret && cpu >= 0; cpu = cpuset_next(cpus, cpu + 1))
-		ret = count_program_bind_cpu(&self->program, &self->set, cpu, err);
-	if (ret) {
-		log_debug("%s", err->text);
-		count_program_free(&self->program);
-	}
-	return ret;
-}
-
 /* Tries the ways of reading software counters, the cheapest first. */
 static int load_program(struct counting *self, const struct cpuset *cpus, struct error *err)
 {
-	int ret = count_program_helper_has_times(err);
+	int ret = count_program_helper_has_times(err), room = room_needed(self->setup.topology);
 	struct read_path path = { self->setup.force_helper ? SOFTWARE_HELPER : SOFTWARE_LOAD, ret };
 
 	if (ret < 0)
 		return ret;
-	while ((ret = try_path(self, path, cpus, err)) && path.software != SOFTWARE_HELPER)
+	while ((ret = load_and_bind(self, &self->program, path, room, cpus, err)) &&
+	       path.software != SOFTWARE_HELPER)
 		path.software++;
 	return ret;
 }
@@ -350,11 +449,8 @@ static int load_with_reasons(struct counting *self, const struct cpuset *cpus, s
 static int listen_to_kernel(struct counting *self, struct error *err)
 {
 	self->wakeups =
-		ring_buffer__new(count_program_wakeup_map(&self->program), on_wakeup, self, NULL);
-	if (!self->wakeups)
-		return libbpf_explain(err, -errno, "map the ring of BPF's notices");
-	self->source.fd = watchlist_open(ring_buffer__epoll_fd(self->wakeups),
-					 cgroup_watch_fd(self->watch), err);
+		(struct ring){ count_program_wakeup_map(&self->program), on_wakeup, self, NULL };
+	self->source.fd = watchlist_open(self->wakeups.fd, cgroup_watch_fd(self->watch), err);
 	return self->source.fd < 0 ? self->source.fd : 0;
 }
 

@@ -149,18 +149,22 @@ static void take_row(struct drain *drain, int cpu, struct row_head *row, struct 
 /* Each step along the list misses the cache, so past a point it is quicker to look at every row. */
 static void take_rows(struct drain *drain, int cpu, uint32_t list, struct snapshot *snapshot)
 {
-	size_t size = (1UL << drain->program->layout.table_bits) + EXTRA_ROWS;
+	size_t size = drain->program->rows.rows;
+	struct table_view table = table_view_open(&drain->program->rows, list);
 
 	for (size_t left = size / 128; list && left; left--) {
-		struct row_head *row = count_program_row(drain->program, list);
+		struct row_head *row = table_view_row(&table, list);
 
 		list = row->older;
 		take_row(drain, cpu, row, snapshot);
 	}
-	for (size_t i = 0, first = (list - 1) / size * size + 1; list && i < size; i++)
-		if (count_program_row(drain->program, first + i)->owner)
-			take_row(drain, cpu, count_program_row(drain->program, first + i),
-				 snapshot);
+	for (size_t i = 0; list && i < size; i++) {
+		struct row_head *row = table_view_row(&table, table.first_link + i);
+
+		if (row->owner)
+			take_row(drain, cpu, row, snapshot);
+	}
+	table_view_close(&table);
 }
 
 void drain_cpu(struct drain *drain, int cpu, uint32_t list, struct snapshot *snapshot)
@@ -171,7 +175,8 @@ void drain_cpu(struct drain *drain, int cpu, uint32_t list, struct snapshot *sna
 		snapshot->unseen_switches += untraced - drain->untraced[cpu];
 	drain->untraced[cpu] = untraced;
 	check_counters(drain, cpu, snapshot);
-	take_rows(drain, cpu, list, snapshot);
+	if (list)
+		take_rows(drain, cpu, list, snapshot);
 	if (snapshot)
 		add_uncore(drain, cpu, snapshot);
 }

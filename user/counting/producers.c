@@ -13,7 +13,7 @@ static void prepare_waits(struct count_program *program, const struct count_prog
 			  bool wanted)
 {
 	size_t waiters = MIN(MAX(setup->online_cpus * WAITERS_PER_CPU, MIN_WAITERS), MAX_WAITERS);
-	size_t cpus = wanted ? setup->set->cpu_limit : 1;
+	size_t cpus = wanted ? program->cpus : 1;
 	struct count_bpf *bpf = program->bpf;
 
 	bpf_map__set_max_entries(bpf->maps.timelines, cpus);

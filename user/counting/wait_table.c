@@ -59,17 +59,21 @@ static void take_table(struct snapshot *snapshot, int cpu, struct wait_row *rows
 void wait_table_drain(const struct count_program *program, int cpu, uint32_t list,
 		      struct snapshot *snapshot)
 {
-	struct wait_row *rows = (struct wait_row *)program->waits.memory;
-	size_t size = program->wait_table_rows;
+	size_t size = program->waits.rows;
+	struct table_view table;
 
 	if (snapshot)
 		cpuset_add(&snapshot->wait_cpus.counted, cpu);
+	if (!list)
+		return;
+	table = table_view_open(&program->waits, list);
 	for (size_t left = size / 128; list && left; left--) {
-		struct wait_row *row = &rows[list - 1];
+		struct wait_row *row = table_view_row(&table, list);
 
 		list = row->older;
 		take_row(snapshot, cpu, row);
 	}
 	if (list)
-		take_table(snapshot, cpu, rows + (list - 1) / size * size, size);
+		take_table(snapshot, cpu, table_view_row(&table, table.first_link), size);
+	table_view_close(&table);
 }

@@ -191,6 +191,22 @@ static void check_watchdog(struct checks *checks, const struct survey *survey)
 	    xstrdup(on ? "on; it keeps a cycle counter on each CPU" : "off"), NULL);
 }
 
+/* Only a CPU itself can read its counters, so to count one is to interrupt it. */
+static void check_tickless_cpus(struct checks *checks, const struct survey *survey)
+{
+	char *tickless = cpuset_format(&survey->tickless),
+	     *others = cpuset_format(&survey->ticking);
+	char *fix = xasprintf("to leave them alone, give -C %s, or put 'cpu = %s' in serve.conf",
+			      others, others);
+
+	if (cpuset_count(&survey->tickless))
+		add(checks, "nohz-full", VERDICT_WARN, tickless,
+		    xasprintf("each reading interrupts the isolated CPUs (%s)", tickless), fix);
+	free(tickless);
+	free(others);
+	free(fix);
+}
+
 static void check_read_path(struct checks *checks, const struct survey *survey)
 {
 	static const char *const ways[][2] = {
@@ -232,6 +248,7 @@ void checks_judge(struct checks *checks, const struct survey *survey)
 	check_lockdown(checks, survey);
 	check_pmus(checks, survey);
 	check_watchdog(checks, survey);
+	check_tickless_cpus(checks, survey);
 	check_read_path(checks, survey);
 }
 

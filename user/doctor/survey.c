@@ -108,6 +108,16 @@ static void try_counting(struct survey *survey, const struct host_paths *paths,
 	plan_free(&plan);
 }
 
+static void find_tickless_cpus(struct survey *survey, const char *sysfs,
+			       const struct cpuset *online)
+{
+	file_read_cpuset(&survey->tickless, "%s/devices/system/cpu/nohz_full", sysfs);
+	cpuset_and(&survey->tickless, online);
+	survey->ticking = *online;
+	cpuset_each(cpu, &survey->tickless)
+		cpuset_remove(&survey->ticking, cpu);
+}
+
 int survey_take(struct survey *survey, const struct host_paths *paths, struct error *err)
 {
 	struct topology topology = { 0 };
@@ -130,6 +140,7 @@ int survey_take(struct survey *survey, const struct host_paths *paths, struct er
 		      ?: survey_pmus(survey, paths, &topology.online, privileged, err);
 	survey->cpu = choose_cpu(&topology.online);
 	survey->cpus = cpuset_count(&topology.online);
+	find_tickless_cpus(survey, paths->sysfs, &topology.online);
 	if (ret == 0 && privileged && has_btf && has_cgroups)
 		try_counting(survey, paths, &topology);
 	topology_free(&topology);

@@ -26,8 +26,9 @@ struct survey {
 	const char *unsupported[CGROUP_STAT_COUNT]; /* as cgroup_stat_unsupported() has it */
 	struct privileges privileges;
 	enum lockdown lockdown;
-	int cpu;  /* one that we may run on */
-	int cpus; /* how many are online */
+	int cpu;			 /* one that we may run on */
+	int cpus;			 /* how many are online */
+	struct cpuset tickless, ticking; /* those of them that are nohz_full, and the rest */
 	VEC(struct pmu_survey) pmus;
 	double switch_rate;  /* a second, on all CPUs; measured only if reads are slow */
 	int nmi_watchdog;    /* -1 if the kernel has none */

@@ -13,7 +13,7 @@ struct serve_health {
 	bool reload_failed;
 	bool records; /* to a data directory */
 	struct recorder_health recorder;
-	uint64_t cpu_ns, resident_bytes;
+	uint64_t cpu_ns, resident_bytes, map_bytes;
 	uint64_t start_ns; /* since 1970 */
 };
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "counting/map_memory.h"
 #include "history/unfinished.h"
 #include "serve/exposition.h"
 #include "serve/update.h"
@@ -32,7 +33,8 @@ struct service {
 	struct http *http;		/* borrowed */
 	struct disk_recorder *recorder; /* borrowed; may be NULL */
 	struct serve_health health;	/* its collector figures are those of earlier feeds */
-	uint64_t tick_ns;		/* when the next is due */
+	struct map_memory maps;
+	uint64_t tick_ns; /* when the next is due */
 	uint64_t updated_ns, trimmed_ns;
 };
 
@@ -95,6 +97,7 @@ void service_close(struct service *service)
 	totals_free(&service->totals);
 	tally_free(service->fresh);
 	unfinished_free(&service->interval);
+	map_memory_free(&service->maps);
 	free(service);
 }
 
@@ -245,6 +248,7 @@ static int supply_page(struct service *service, struct error *err)
 		health.recorder = disk_recorder_health(service->recorder);
 	health.cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
 	health.resident_bytes = resident_bytes();
+	health.map_bytes = map_memory_bytes(&service->maps);
 	writer = http_start_page(service->http);
 	exposition_write(&writer, &service->totals, &health);
 	http_supply(service->http, page_finish(&writer, now_ns()));
