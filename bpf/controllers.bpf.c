@@ -5,6 +5,7 @@
  * that has not ended, and what a cgroup did in its last moments.
  */
 #include "controllers.h"
+#include "memory.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>

@@ -64,32 +64,6 @@ struct task_group {
 	struct cfs_bandwidth cfs_bandwidth;
 };
 
-typedef struct {
-	long counter;
-} atomic_long_t;
-
-struct page_counter {
-	atomic_long_t usage;
-	unsigned long max, watermark;
-};
-
-struct memcg_vmstats {
-	long state[1];
-};
-
-struct mem_cgroup {
-	struct page_counter memory;
-	struct memcg_vmstats *vmstats;
-};
-
-struct mem_cgroup___before_6_1 {
-	struct memcg_vmstats vmstats;
-};
-
-struct mem_cgroup___before_5_13 {
-	atomic_long_t vmstats[1];
-};
-
 struct inode {
 	void *i_private;
 };

@@ -1,0 +1,258 @@
+/*
+ * cgtaken: loses time in known ways, or takes it from others, in the cgroups that it is started in.
+ *
+ *   spin CPU MS                reads the clock; any gap in it is work that was lost
+ *   flood CPU TO MS BATCH      sends small packets over a loopback of its own. CPU TO receives them,
+ *                              or with -1 the sender does, and reads each
+ *   direct FILE KIB MS         reads past the page cache, so much at a time
+ *   cached FILE MIB MS         reads the first MIB of it again and again, a page at a time
+ *   dirty FILE MIB MS          writes the first MIB of it again and again, to the page cache
+ *   hold MIB MS                touches more and more memory, up to MIB
+ *
+ * It prints "started", and at the end one line of JSON: its own clocks, and the kernel's delay
+ * accounting, which has only zeros unless that is on.
+ */
+#include <arpa/inet.h>
+#include <linux/genetlink.h>
+#include <linux/taskstats.h>
+#include <net/if.h>
+#include <netinet/udp.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/mman.h>
+#include <sys/mount.h>
+#include <time.h>
+
+#include "spawn.h"
+
+enum { KIB = 1 << 10, MIB = 1 << 20, PAGE = 4096, PACKET = 64, NS_PER_MS = 1000000 };
+
+struct work {
+	int64_t start, end, start_cpu, start_waited;
+	int64_t steps, gaps;
+};
+
+static char block[4 * MIB] __attribute__((aligned(PAGE)));
+
+static int64_t clock_ns(clockid_t clock)
+{
+	struct timespec now;
+
+	clock_gettime(clock, &now);
+	return now.tv_sec * 1000000000LL + now.tv_nsec;
+}
+
+static int open_file(const char *path, int flags)
+{
+	int fd = open(path, flags, 0600);
+
+	if (fd < 0)
+		err(1, "%s", path);
+	return fd;
+}
+
+static int64_t waited_for_cpu(void)
+{
+	int fd = open_file("/proc/self/schedstat", O_RDONLY);
+	char text[128] = "";
+
+	if (read(fd, text, sizeof(text) - 1) <= 0 || !strchr(text, ' '))
+		errx(1, "no schedstat");
+	close(fd);
+	return atoll(strchr(text, ' '));
+}
+
+static void begin(struct work *work, const char *ms)
+{
+	dprintf(STDOUT_FILENO, "started\n");
+	work->start_waited = waited_for_cpu();
+	work->start_cpu = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+	work->start = clock_ns(CLOCK_MONOTONIC);
+	work->end = work->start + atoll(ms) * NS_PER_MS;
+}
+
+static int goes_on(struct work *work)
+{
+	return clock_ns(CLOCK_MONOTONIC) < work->end && ++work->steps;
+}
+
+static void spin(struct work *work, char **args)
+{
+	int64_t usual = INT64_MAX;
+
+	pin_to(atoi(args[0]));
+	begin(work, args[1]);
+	for (int64_t last = work->start, now; last < work->end; last = now, work->steps++) {
+		now = clock_ns(CLOCK_MONOTONIC);
+		if (now > last && now - last < usual)
+			usual = now - last;
+		if ((now - last) / 8 > usual)
+			work->gaps += now - last - usual;
+	}
+}
+
+static void make_loopback(int receiver)
+{
+	struct ifreq device = { .ifr_name = "lo", .ifr_flags = IFF_UP };
+	int fd;
+
+	if (unshare(CLONE_NEWNET | CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+	    mount("sysfs", "/sys", "sysfs", 0, NULL) ||
+	    ioctl(socket(AF_INET, SOCK_DGRAM, 0), SIOCSIFFLAGS, &device))
+		err(1, "cannot make a network namespace");
+	if (receiver < 0)
+		return;
+	fd = open_file("/sys/class/net/lo/queues/rx-0/rps_cpus", O_WRONLY);
+	if (receiver > 31 || dprintf(fd, "%x", 1U << receiver) < 0)
+		errx(1, "cannot steer packets to CPU %d", receiver);
+}
+
+/* A batch travels as one packet, which the receiving CPU cuts up. */
+static void flood(struct work *work, char **args)
+{
+	struct sockaddr_in address = { AF_INET, htons(9), { htonl(INADDR_LOOPBACK) }, { 0 } };
+	int receiver = atoi(args[1]), batch = atoi(args[3]), segment = PACKET, in, out;
+
+	pin_to(atoi(args[0]));
+	make_loopback(receiver);
+	in = socket(AF_INET, SOCK_DGRAM, 0);
+	out = socket(AF_INET, SOCK_DGRAM, 0);
+	if (bind(in, (void *)&address, sizeof(address)) ||
+	    connect(out, (void *)&address, sizeof(address)) ||
+	    (batch > 1 && setsockopt(out, SOL_UDP, UDP_SEGMENT, &segment, sizeof(segment))))
+		err(1, "cannot set up UDP");
+	for (begin(work, args[2]); goes_on(work);)
+		if (send(out, block, (size_t)PACKET * batch, 0) < 0 ||
+		    (receiver < 0 && recv(in, block, PACKET, 0) < 0))
+			err(1, "cannot pass a packet");
+}
+
+static void read_directly(struct work *work, char **args)
+{
+	int fd = open_file(args[0], O_RDONLY | O_DIRECT);
+	off_t size = atol(args[1]) * KIB, places = lseek(fd, 0, SEEK_END) / size;
+
+	for (begin(work, args[2]); goes_on(work);)
+		if (!places || pread(fd, block, size, random() % places * size) != size)
+			err(1, "%s", args[0]);
+}
+
+static void read_cached(struct work *work, char **args)
+{
+	int fd = open_file(args[0], O_RDONLY);
+	off_t pages = atol(args[1]) * (MIB / PAGE);
+
+	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
+	for (begin(work, args[2]); goes_on(work);)
+		if (pread(fd, block, PAGE, work->steps % pages * PAGE) != PAGE)
+			err(1, "%s", args[0]);
+}
+
+static void write_cached(struct work *work, char **args)
+{
+	int fd = open_file(args[0], O_WRONLY);
+	off_t pages = atol(args[1]) * (MIB / PAGE);
+
+	for (begin(work, args[2]); goes_on(work);)
+		if (pwrite(fd, block, PAGE, work->steps % pages * PAGE) != PAGE)
+			err(1, "%s", args[0]);
+}
+
+static void hold(struct work *work, char **args)
+{
+	int64_t bytes = atoll(args[0]) * MIB;
+	char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+	if (memory == MAP_FAILED)
+		err(1, "mmap");
+	for (begin(work, args[1]); goes_on(work);)
+		memory[work->steps * PAGE % bytes] = 1;
+}
+
+struct message {
+	struct nlmsghdr head;
+	struct genlmsghdr generic;
+	struct nlattr first;
+	char rest[2048];
+};
+
+/* Asks with one attribute, and returns the data of the reply's attribute of type `wanted`. */
+static void *ask(struct message *message, int family, int command, int type, const void *data,
+		 size_t size, int wanted)
+{
+	int fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC);
+	char *at = (char *)&message->first;
+
+	*message = (struct message){ { offsetof(struct message, rest) + NLA_ALIGN(size), family,
+				       NLM_F_REQUEST, 0, 0 },
+				     { command, 1, 0 },
+				     { NLA_HDRLEN + size, type },
+				     "" };
+	memcpy(message->rest, data, size);
+	if (send(fd, message, message->head.nlmsg_len, 0) < 0 ||
+	    recv(fd, message, sizeof(*message), 0) < 0 || message->head.nlmsg_type == NLMSG_ERROR)
+		return NULL;
+	while (at < (char *)message + message->head.nlmsg_len) {
+		const struct nlattr *attribute = (void *)at;
+
+		if (attribute->nla_type == wanted)
+			return at + NLA_HDRLEN;
+		at += family != GENL_ID_CTRL && attribute->nla_type == TASKSTATS_TYPE_AGGR_PID
+			      ? NLA_HDRLEN
+			      : NLA_ALIGN(attribute->nla_len);
+	}
+	return NULL;
+}
+
+static struct taskstats delays(void)
+{
+	struct taskstats stats = { 0 };
+	struct message message;
+	uint32_t pid = getpid();
+	const void *found = ask(&message, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, CTRL_ATTR_FAMILY_NAME,
+				TASKSTATS_GENL_NAME, sizeof(TASKSTATS_GENL_NAME), CTRL_ATTR_FAMILY_ID);
+
+	if (found)
+		found = ask(&message, *(const uint16_t *)found, TASKSTATS_CMD_GET,
+			    TASKSTATS_CMD_ATTR_PID, &pid, sizeof(pid), TASKSTATS_TYPE_STATS);
+	if (found)
+		memcpy(&stats, found, sizeof(stats));
+	return stats;
+}
+
+static void report(const struct work *work)
+{
+	int64_t wall = clock_ns(CLOCK_MONOTONIC) - work->start;
+	int64_t ran = clock_ns(CLOCK_THREAD_CPUTIME_ID) - work->start_cpu;
+	int64_t waited = waited_for_cpu() - work->start_waited;
+	struct taskstats stats = delays();
+
+	dprintf(STDOUT_FILENO,
+		"{\"steps\": %ld, \"wall\": %ld, \"ran\": %ld, \"waited\": %ld, \"gaps\": %ld, "
+		"\"io_delay\": %llu, \"reclaim_delay\": %llu, \"thrashing_delay\": %llu}\n",
+		work->steps, wall, ran, waited, work->gaps, stats.blkio_delay_total,
+		stats.freepages_delay_total, stats.thrashing_delay_total);
+}
+
+int main(int argc, char **argv)
+{
+	static const struct {
+		const char *name;
+		int arguments;
+		void (*run)(struct work *work, char **args);
+	} jobs[] = { { "spin", 2, spin },	   { "flood", 4, flood },
+		     { "direct", 3, read_directly }, { "cached", 3, read_cached },
+		     { "dirty", 3, write_cached },   { "hold", 2, hold } };
+	struct work work = { 0 };
+
+	for (size_t i = 0; i < sizeof(jobs) / sizeof(*jobs); i++) {
+		if (argc != 2 + jobs[i].arguments || strcmp(argv[1], jobs[i].name) != 0)
+			continue;
+		jobs[i].run(&work, argv + 2);
+		report(&work);
+		return 0;
+	}
+	errx(2, "see the top of cgtaken.c for the arguments");
+}
