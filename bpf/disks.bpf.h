@@ -11,9 +11,10 @@
 enum { DISK_USER_BITS = 5, DISK_USERS = 1 << DISK_USER_BITS, USER_PROBES = 4 };
 
 /* A request weighs its bytes and so many more. Weights halve in each 2^HALF_LIFE_BITS ns. */
-enum { REQUEST_WEIGHT = 16 << 10, HALF_LIFE_BITS = 26, SHARE_BITS = 16 };
+enum { REQUEST_WEIGHT = 4 << 10, HALF_LIFE_BITS = 26, SHARE_BITS = 16 };
 
-/* A user that was seen so lately takes only a sample of light requests, since CPUs share its line. */
+/* A user that was seen so lately takes only a sample of light requests, since CPUs share its line.
+ */
 enum { LATELY_NS = 50000, SAMPLED_WEIGHT = 256 << 10 };
 
 /* The note on a task, or on a cgroup's id, has the number of its latest disk, and these. */
@@ -66,7 +67,8 @@ static __always_inline struct disk_user *find_user(struct disk *disk, __u64 numb
 
 #pragma unroll
 	for (int probe = 0; probe < USER_PROBES; probe++) {
-		struct disk_user *user = &disk->users[slot_of(owner + number, probe, DISK_USER_BITS)];
+		struct disk_user *user =
+			&disk->users[slot_of(owner + number, probe, DISK_USER_BITS)];
 
 		if (user->owner == owner && user->disk == number)
 			return user;
@@ -134,7 +136,8 @@ static __always_inline struct bio *queued_bio(const volatile __u64 *args)
 {
 	__u64 bio = args[0];
 
-	if (!bpf_core_enum_value_exists(enum bpf_func_id___5_11, BPF_FUNC_get_current_task_btf___5_11))
+	if (!bpf_core_enum_value_exists(enum bpf_func_id___5_11,
+					BPF_FUNC_get_current_task_btf___5_11))
 		bio = args[1];
 	return (struct bio *)bio;
 }
@@ -153,7 +156,8 @@ int cgperf_bio(__u64 *args)
 	owner = owner_of_bio(device, (struct task_struct *)task, running_owner(state));
 	number = number_of_disk(device);
 	remember((__u64)bio, owner);
-	remember(task, number | (BPF_CORE_READ(bio, bi_opf) & 1 ? TASK_HAS_WRITTEN : TASK_HAS_READ));
+	remember(task,
+		 number | (BPF_CORE_READ(bio, bi_opf) & 1 ? TASK_HAS_WRITTEN : TASK_HAS_READ));
 	if (owner)
 		remember(owner, number);
 	add_request(number, owner, BPF_CORE_READ(bio, bi_iter.bi_size));
@@ -197,14 +201,16 @@ static __always_inline bool has_entries(struct list_head *list)
 	return BPF_CORE_READ(list, next) != list;
 }
 
-/* Whether this cgroup's limits are holding bios, of a direction that the task may be waiting for. */
+/* Whether this cgroup's limits are holding bios, of a direction that the task may be waiting for.
+ */
 __noinline int holds_bios(__u64 device, __u64 note)
 {
 	struct throtl_grp *limits = (struct throtl_grp *)limits_on_device(device);
 
 	if (!limits || !has_io_limits())
 		return false;
-	return (!(note & TASK_HAS_WRITTEN) && has_entries(&limits->service_queue.queued[IO_READ])) ||
+	return (!(note & TASK_HAS_WRITTEN) &&
+		has_entries(&limits->service_queue.queued[IO_READ])) ||
 	       (!(note & TASK_HAS_READ) && has_entries(&limits->service_queue.queued[IO_WRITE]));
 }
 
@@ -289,8 +295,8 @@ __noinline __u64 weight_since(__u64 number, __u64 index, __u64 since)
 }
 
 /* Shares out `ns` of a wait among those who made or completed a request after `since`. */
-static __always_inline void blame_disk_users(__u32 cpu, __u64 victim, __u64 number, __u64 ns, __u64 length,
-					__u64 since)
+static __always_inline void blame_disk_users(__u32 cpu, __u64 victim, __u64 number, __u64 ns,
+					     __u64 length, __u64 since)
 {
 	struct disk *disk = disk_of(number);
 	__u64 total = 0;
@@ -305,7 +311,8 @@ static __always_inline void blame_disk_users(__u32 cpu, __u64 victim, __u64 numb
 		if (!weight)
 			continue;
 		part = ns * ((weight << SHARE_BITS) / total) >> SHARE_BITS;
-		add_share(cpu, victim, KEY_OF(REASON_DISK_DEVICE, disk->users[i].owner), part, length);
+		add_share(cpu, victim, KEY_OF(REASON_DISK_DEVICE, disk->users[i].owner), part,
+			  length);
 		total -= weight;
 		ns -= part;
 	}

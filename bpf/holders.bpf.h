@@ -9,12 +9,13 @@ static __always_inline struct cgroup_subsys_state *controller_at(struct task_str
 {
 	struct cgroup_subsys_state *controller = 0;
 
-	bpf_probe_read_kernel(&controller, sizeof(void *), BPF_CORE_READ(task, cgroups)->subsys + id);
+	bpf_probe_read_kernel(&controller, sizeof(void *),
+			      BPF_CORE_READ(task, cgroups)->subsys + id);
 	return controller;
 }
 
-#define controller_of(task, id)                                                  \
-	(bpf_core_enum_value_exists(enum cgroup_subsys_id, id)                   \
+#define controller_of(task, id)                                                        \
+	(bpf_core_enum_value_exists(enum cgroup_subsys_id, id)                         \
 		 ? controller_at(task, bpf_core_enum_value(enum cgroup_subsys_id, id)) \
 		 : 0)
 

@@ -105,7 +105,8 @@ __noinline int charge_interrupt(__u32 cpu)
 	return 0;
 }
 
-/* From here on the interrupt, if one is running, works for this owner. Until the first, it did too. */
+/* From here on the interrupt, if one is running, works for this owner. Until the first, it did too.
+ */
 static __always_inline void note_traffic(struct interruption *irq, __u32 cpu, __u64 owner)
 {
 	if (!irq->since || irq->traffic == owner || !is_cgroup_id(owner) || irq->has_table)
@@ -200,7 +201,8 @@ int cgperf_packet_out(__u64 *args)
 	struct cpu_state *state = active_state(cpu);
 
 	if (irq && state)
-		remember(args[0], irq->softirq || irq->hard_depth ? irq->sender : running_owner(state));
+		remember(args[0],
+			 irq->softirq || irq->hard_depth ? irq->sender : running_owner(state));
 	return 0;
 }
 
@@ -224,25 +226,13 @@ int cgperf_packet_in(__u64 *args)
 	return 0;
 }
 
-/* A socket knows only its cgroup of v2, and before Linux 5.15 not while net_cls is in use. */
-static __always_inline __u64 cgroup_of_socket(struct sock *socket)
-{
-	struct cgroup *cgroup = 0;
-
-	if (bpf_core_field_exists(socket->sk_cgrp_data.cgroup))
-		cgroup = BPF_CORE_READ(socket, sk_cgrp_data.cgroup);
-	else if (bpf_core_field_exists(socket->sk_cgrp_data.val))
-		cgroup = (struct cgroup *)BPF_CORE_READ(socket, sk_cgrp_data.val);
-	return hierarchy || (__u64)cgroup & 3 ? 0 : BPF_CORE_READ(cgroup, kn, id);
-}
-
 static __always_inline int note_receiver(__u64 socket)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct interruption *irq = interruption_of(cpu);
 
 	if (irq && irq->since && irq->packet && !irq->sender)
-		note_traffic(irq, cpu, cgroup_of_socket((struct sock *)socket));
+		note_traffic(irq, cpu, cgroup_of_socket(socket));
 	return 0;
 }
 

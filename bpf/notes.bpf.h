@@ -1,6 +1,7 @@
 /*
- * Notes on the kernel's objects, by their addresses: who sent a packet, say. Any CPU may use them in
- * any context, with no lock. A newer note can take an older one's place, so a note is only a hint.
+ * Notes on the kernel's objects, by their addresses: who sent a packet, say. Any CPU may use them
+ * in any context, with no lock. A newer note can take an older one's place, so a note is only a
+ * hint.
  */
 #pragma once
 

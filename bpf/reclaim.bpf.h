@@ -1,4 +1,5 @@
-/* Time in direct reclaim, OOM kills, and whose limit was behind each and behind a wait for memory. */
+/* Time in direct reclaim, OOM kills, and whose limit was behind each and behind a wait for memory.
+ */
 #pragma once
 
 #include "holders.bpf.h"
@@ -61,7 +62,8 @@ static __always_inline struct scan_control *scan_of(struct task_struct *task)
 	return state ? (struct scan_control *)(state - offset) : 0;
 }
 
-/* 0 unless the task is in reclaim against its will, as kswapd and writers of memory.reclaim are not. */
+/* 0 unless the task is in reclaim against its will, as kswapd and writers of memory.reclaim are
+ * not. */
 __noinline __u64 reclaim_key(__u64 address)
 {
 	struct task_struct *task = (struct task_struct *)address;
@@ -69,7 +71,8 @@ __noinline __u64 reclaim_key(__u64 address)
 	__u64 target;
 
 	if (!scan || BPF_CORE_READ(task, flags) & PF_KSWAPD ||
-	    (bpf_core_field_exists(scan->proactive) && BPF_CORE_READ_BITFIELD_PROBED(scan, proactive)))
+	    (bpf_core_field_exists(scan->proactive) &&
+	     BPF_CORE_READ_BITFIELD_PROBED(scan, proactive)))
 		return 0;
 	target = (__u64)BPF_CORE_READ(scan, target_mem_cgroup);
 	return target ? KEY_OF(REASON_RECLAIM_LIMIT, id_of_holder(target, address))
@@ -191,7 +194,8 @@ static __always_inline void switch_reclaim(const struct cpu_state *state, __u32 
 		pay_reclaim(cpu, victim_of(state), next->reclaim_state ? as_number(next) : 0);
 }
 
-/* At a flush. The task has its reclaim_state a moment before the hooks begin, and after they end. */
+/* At a flush. The task has its reclaim_state a moment before the hooks begin, and after they end.
+ */
 static __always_inline void flush_reclaim(const struct cpu_state *state, __u32 cpu, __u64 task)
 {
 	struct reclaiming *own = reclaiming_of(cpu);
@@ -200,7 +204,8 @@ static __always_inline void flush_reclaim(const struct cpu_state *state, __u32 c
 		pay_reclaim(cpu, victim_of(state), own->since ? task : 0);
 }
 
-/* When it last reclaimed for its limit: always if it is over memory.high, and 1 if that was unseen. */
+/* When it last reclaimed for its limit: always if it is over memory.high, and 1 if that was unseen.
+ */
 __noinline __u64 last_reclaim(__u64 address)
 {
 	struct mem_cgroup *controller = (struct mem_cgroup *)address;
@@ -218,7 +223,8 @@ __noinline __u64 last_reclaim(__u64 address)
 
 /*
  * The controller whose limit is why the task lacks a page, or 0 for the host: one that is over its
- * memory.high, or else whichever reclaimed last. If none has been seen to, the nearest with a limit.
+ * memory.high, or else whichever reclaimed last. If none has been seen to, the nearest with a
+ * limit.
  */
 static __always_inline __u64 holder_of_memory(struct task_struct *task)
 {

@@ -78,8 +78,8 @@ static __always_inline __u64 key_of_sleep(__u64 task, __u64 key)
 }
 
 /* At the tracepoint, for a task that is not runnable. */
-static __always_inline void begin_sleep(const struct cpu_state *state, __u32 cpu,
-					struct task_struct *task, __u64 now)
+static __always_inline void begin_sleep(const struct cpu_state *state, struct task_struct *task,
+					__u64 now)
 {
 	struct waiter *waiter = need_sleeper(state->previous_task);
 	__u64 key;
@@ -220,8 +220,9 @@ __noinline int charge_sleeper(__u32 cpu, __u64 address)
 	if (reason_of_key(span.key) == REASON_DISK_DEVICE)
 		add_disk_sleep(cpu, probe_victim(cpu, task), address, span.start, span.end);
 	else
-	add_sleep(cpu, probe_victim(cpu, task), span.key, span.end - span.start,
-		  span.end - (span.start > last_reading_ns ? span.start : waiter->sleep.began));
+		add_sleep(cpu, probe_victim(cpu, task), span.key, span.end - span.start,
+			  span.end - (span.start > last_reading_ns ? span.start
+								   : waiter->sleep.began));
 	return true;
 }
 

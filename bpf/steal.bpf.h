@@ -9,8 +9,9 @@ static __always_inline bool has_steal(void)
 	       bpf_core_field_exists(((struct rq *)0)->prev_steal_time);
 }
 
-/* The first is as of the run queue's clock, where the kernel keeps it, and the second of the last tick. */
-#define stolen_from(rq, read)                                                                  \
+/* The first is as of the run queue's clock, where the kernel keeps it, and the second of the last
+ * tick. */
+#define stolen_from(rq, read)                                                                 \
 	((bpf_core_field_exists((rq)->prev_steal_time_rq) ? read(rq, prev_steal_time_rq) : 0) \
 		 ?: read(rq, prev_steal_time))
 
@@ -25,7 +26,8 @@ static __always_inline void charge_steal(struct cpu_state *state, __u32 cpu, __u
 	if (stolen == state->stolen)
 		return;
 	if (stolen > state->stolen)
-		add_share(cpu, victim_of(state), KEY_OF(REASON_STEAL, 0), stolen - state->stolen, 0);
+		add_share(cpu, victim_of(state), KEY_OF(REASON_STEAL, 0), stolen - state->stolen,
+			  0);
 	state->stolen = stolen;
 }
 
@@ -35,4 +37,3 @@ static __always_inline void switch_steal(struct cpu_state *state, __u32 cpu,
 	if (has_steal())
 		charge_steal(state, cpu, stolen_from(next->se.cfs_rq->rq, load_field));
 }
-

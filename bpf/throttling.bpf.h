@@ -279,7 +279,8 @@ __noinline __u64 key_of_limit(__u64 group, __u64 task)
 {
 	if (!has_limits())
 		return 0;
-	return KEY_THROTTLED | id_of_limit(BPF_CORE_READ((struct cfs_rq *)group, tg, css.cgroup), task);
+	return KEY_THROTTLED |
+	       id_of_limit(BPF_CORE_READ((struct cfs_rq *)group, tg, css.cgroup), task);
 }
 
 /* The root group and those of autogroup have no serial number, and are never throttled. */

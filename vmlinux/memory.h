@@ -1,4 +1,5 @@
-/* The memory controller's fields. Include it after vmlinux.h or controllers.h, whose rules apply. */
+/* The memory controller's fields. Include it after vmlinux.h or controllers.h, whose rules apply.
+ */
 #pragma once
 
 #ifdef __bpf__

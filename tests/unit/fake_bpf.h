@@ -28,7 +28,7 @@
 #define bpf_core_field_exists(field) (sizeof((void)0, (field)) > 0 && has_field(#field))
 #define bpf_core_enum_value(type, value) (value)
 #define bpf_core_enum_value_exists(type, value) has_field(#value)
-#define bpf_core_field_offset(field) ((size_t)&(field))
+#define bpf_core_field_offset(field) ((size_t) & (field))
 #define bpf_probe_read_kernel(to, size, from) memcpy(to, from, size)
 #define bpf_core_read bpf_probe_read_kernel
 #define offset_in_task(member) offsetof(struct task_struct, member)

@@ -2,12 +2,11 @@
  * cgtaken: loses time in known ways, or takes it from others, in the cgroups that it is started in.
  *
  *   spin CPU MS                reads the clock; any gap in it is work that was lost
- *   flood CPU TO MS BATCH      sends small packets over a loopback of its own. CPU TO receives them,
- *                              or with -1 the sender does, and reads each
- *   direct FILE KIB MS         reads past the page cache, so much at a time
- *   cached FILE MIB MS         reads the first MIB of it again and again, a page at a time
- *   dirty FILE MIB MS          writes the first MIB of it again and again, to the page cache
- *   hold MIB MS                touches more and more memory, up to MIB
+ *   flood CPU TO MS BATCH      sends small packets over a loopback of its own. CPU TO receives
+ * them, or with -1 the sender does, and reads each direct FILE KIB MS         reads past the page
+ * cache, so much at a time cached FILE MIB MS         reads the first MIB of it again and again, a
+ * page at a time dirty FILE MIB MS          writes the first MIB of it again and again, to the page
+ * cache hold MIB MS                touches more and more memory, up to MIB
  *
  * It prints "started", and at the end one line of JSON: its own clocks, and the kernel's delay
  * accounting, which has only zeros unless that is on.
@@ -98,7 +97,8 @@ static void make_loopback(int receiver)
 	struct ifreq device = { .ifr_name = "lo", .ifr_flags = IFF_UP };
 	int fd;
 
-	if (unshare(CLONE_NEWNET | CLONE_NEWNS) || mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
+	if (unshare(CLONE_NEWNET | CLONE_NEWNS) ||
+	    mount(NULL, "/", NULL, MS_REC | MS_PRIVATE, NULL) ||
 	    mount("sysfs", "/sys", "sysfs", 0, NULL) ||
 	    ioctl(socket(AF_INET, SOCK_DGRAM, 0), SIOCSIFFLAGS, &device))
 		err(1, "cannot make a network namespace");
@@ -163,7 +163,8 @@ static void write_cached(struct work *work, char **args)
 static void hold(struct work *work, char **args)
 {
 	int64_t bytes = atoll(args[0]) * MIB;
-	char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	char *memory = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 
 	if (memory == MAP_FAILED)
 		err(1, "mmap");
@@ -211,8 +212,9 @@ static struct taskstats delays(void)
 	struct taskstats stats = { 0 };
 	struct message message;
 	uint32_t pid = getpid();
-	const void *found = ask(&message, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, CTRL_ATTR_FAMILY_NAME,
-				TASKSTATS_GENL_NAME, sizeof(TASKSTATS_GENL_NAME), CTRL_ATTR_FAMILY_ID);
+	const void *found =
+		ask(&message, GENL_ID_CTRL, CTRL_CMD_GETFAMILY, CTRL_ATTR_FAMILY_NAME,
+		    TASKSTATS_GENL_NAME, sizeof(TASKSTATS_GENL_NAME), CTRL_ATTR_FAMILY_ID);
 
 	if (found)
 		found = ask(&message, *(const uint16_t *)found, TASKSTATS_CMD_GET,
@@ -242,9 +244,12 @@ int main(int argc, char **argv)
 		const char *name;
 		int arguments;
 		void (*run)(struct work *work, char **args);
-	} jobs[] = { { "spin", 2, spin },	   { "flood", 4, flood },
-		     { "direct", 3, read_directly }, { "cached", 3, read_cached },
-		     { "dirty", 3, write_cached },   { "hold", 2, hold } };
+	} jobs[] = { { "spin", 2, spin },
+		     { "flood", 4, flood },
+		     { "direct", 3, read_directly },
+		     { "cached", 3, read_cached },
+		     { "dirty", 3, write_cached },
+		     { "hold", 2, hold } };
 	struct work work = { 0 };
 
 	for (size_t i = 0; i < sizeof(jobs) / sizeof(*jobs); i++) {

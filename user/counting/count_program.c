@@ -224,7 +224,8 @@ int count_program_load(struct count_program *program, const struct count_program
 		return libbpf_explain(err, ret, "load the counting programs");
 	program->rows.fd = bpf_map__fd(bpf->maps.rows);
 	program->waits.fd = bpf_map__fd(bpf->maps.wait_rows);
-	return hooks_attach(bpf->obj, setup->reasons, &program->hooks, err) ?: map_into_memory(&program->states, bpf->maps.states, err);
+	return hooks_attach(bpf->obj, setup->reasons, &program->hooks, err)
+		       ?: map_into_memory(&program->states, bpf->maps.states, err);
 }
 
 int count_program_attach(struct count_program *program, struct error *err)

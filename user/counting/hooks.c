@@ -19,9 +19,9 @@ struct hook {
 	enum { NEEDED, IF_PRESENT, OR_ELSE /* in place of the one above */ } need;
 };
 
-#define X86_VECTOR(name)                                          \
-	{ "cgperf_irq_exit", name "_exit", IRQ, IF_PRESENT },     \
-	{                                                         \
+#define X86_VECTOR(name)                                           \
+	{ "cgperf_irq_exit", name "_exit", IRQ, IF_PRESENT },      \
+	{                                                          \
 		"cgperf_irq_entry", name "_entry", IRQ, IF_PRESENT \
 	}
 
@@ -54,13 +54,13 @@ static const struct hook hooks[] = {
 	{ "cgperf_signal", "signal_generate", REASONS_OOM, NEEDED },
 };
 
-#define hook_each(hook) for (const struct hook *(hook) = hooks; (hook) < hooks + ARRAY_SIZE(hooks); (hook)++)
+#define hook_each(hook) \
+	for (const struct hook *(hook) = hooks; (hook) < hooks + ARRAY_SIZE(hooks); (hook)++)
 
 void hooks_choose(struct bpf_object *object, reason_set reasons)
 {
-	hook_each(hook)
-		bpf_program__set_autoload(bpf_object__find_program_by_name(object, hook->program),
-					  hook->reasons & reasons);
+	hook_each(hook) bpf_program__set_autoload(
+		bpf_object__find_program_by_name(object, hook->program), hook->reasons & reasons);
 }
 
 int hooks_attach(struct bpf_object *object, reason_set reasons, struct hook_links *links,
@@ -68,7 +68,8 @@ int hooks_attach(struct bpf_object *object, reason_set reasons, struct hook_link
 {
 	struct bpf_link *link = NULL;
 
-	hook_each(hook) {
+	hook_each(hook)
+	{
 		if (!(hook->reasons & reasons) || (hook->need == OR_ELSE && link))
 			continue;
 		link = bpf_program__attach_raw_tracepoint(
