@@ -42,6 +42,8 @@ def pack(guest: Guest, files: dict[str, Path], command: str, work: Path) -> Path
     root = debian.sysroot() if guest.arch == "arm64" else Path("/")
     files = {"init": Path(__file__).with_name("init"), "bin/busybox": root / "bin/busybox", **files}
     files |= libraries(list(files.values()), root, f"{guest.machine}-linux-gnu")
+    # cgperf loads this one only when it needs it.
+    files["lib/libpfm.so.4"] = root / f"usr/lib/{guest.machine}-linux-gnu/libpfm.so.4"
     tree = work / "tree"
     for inside, source in files.items():
         if not source.exists():
