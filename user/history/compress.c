@@ -6,7 +6,8 @@ void compressor_free(struct compressor *compressor)
 	ZSTD_freeDCtx(compressor->unpacker);
 }
 
-/* In noisy counts, short matches are accidents that cost more than they save. */
+/* In names, which are mostly random ids, short matches are accidents that cost more than they save.
+ */
 static ZSTD_CCtx *packer_new(void)
 {
 	ZSTD_CCtx *packer = ZSTD_createCCtx();
