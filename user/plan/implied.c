@@ -151,8 +151,7 @@ static int imply_rate(struct requested *asked, int index, struct error *err)
 	char *name;
 	int ret;
 
-	if (*event->unit || event->unsupported || event->kind == EVENT_DURATION ||
-	    (event->kind == EVENT_CGROUP_FILE && cgroup_stat_info(event->stat)->kind != STAT_TOTAL))
+	if (*event->unit || event->unsupported || event->kind == EVENT_DURATION)
 		return 0;
 	name = xasprintf("%s/s", event->name);
 	ret = imply(asked, &rate, name, index, -1, err);

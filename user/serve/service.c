@@ -74,6 +74,7 @@ struct service *service_new(const struct service_setup *setup)
 	struct service *service = xcalloc(1, sizeof(*service));
 	const struct history_setup history = history_setup_of(setup);
 
+	mallopt(M_ARENA_MAX, 1); /* so that thinning uses what is kept free */
 	mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 	mallopt(M_TRIM_THRESHOLD, KEPT_FREE_BYTES);
 	service->setup = *setup;
@@ -194,14 +195,17 @@ int service_finish(struct service *service, struct error *err)
 	return ret;
 }
 
-/* A scrape updates the totals itself. Between two, windows must end and removed cgroups be let go.
+/*
+ * A scrape updates the totals itself. Between two, windows must end, removed cgroups be let go, and
+ * culprits not pile up.
  */
 static uint64_t update_period_ns(const struct service *service)
 {
 	uint64_t window_ns = MIN(service->setup.totals.window_ns, LONGEST_UPDATE_PERIOD_NS);
 
-	return service->feed->tree->removed.len ? UPDATE_PERIOD_NS
-						: MAX(window_ns, UPDATE_PERIOD_NS);
+	if (service->feed->tree->removed.len || totals_are_crowded(&service->totals))
+		return UPDATE_PERIOD_NS;
+	return MAX(window_ns, UPDATE_PERIOD_NS);
 }
 
 static int tick(struct service *service, uint64_t now, struct error *err)

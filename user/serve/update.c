@@ -4,6 +4,9 @@
 #include "serve/admission.h"
 #include "tally/wait_counts.h"
 
+/* As many as take the memory of a cell's counts. */
+enum { CROWDED_CAUSES = 16 };
+
 static void open_fixed_series(struct totals *totals)
 {
 	static const char *const names[TOTALS_FIXED] = { "[idle]", "[lost]", "[uncore]",
@@ -90,6 +93,15 @@ void totals_configure(struct totals *totals, const struct totals_setup *setup, u
 void totals_add(struct totals *totals, const struct tally *tally)
 {
 	tally_merge(totals->pending, tally);
+}
+
+bool totals_are_crowded(const struct totals *totals)
+{
+	size_t causes = 0;
+
+	cell_each(cell, totals->pending)
+		causes += cell->waits.causes.len;
+	return causes > CROWDED_CAUSES * totals->pending->cells.len;
 }
 
 static void advance_window(struct totals *totals)

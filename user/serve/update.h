@@ -14,3 +14,6 @@ void totals_add(struct totals *totals, const struct tally *tally);
 
 /* Adds the rows of what is pending, and opens, renames and expires series. */
 void totals_update(struct totals *totals, uint64_t now);
+
+/* Whether what has been added since the last update has many culprits for each victim. */
+bool totals_are_crowded(const struct totals *totals);
