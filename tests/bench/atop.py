@@ -68,8 +68,8 @@ def measure(minutes: int) -> list[list[Usage]]:
             return [one_round(collector, recorders) for _ in range(minutes)][1:]
 
 
-def main() -> int:
-    rounds, results = measure(max(int(sys.argv[1]), 2)), Results()
+def judge(rounds: list[list[Usage]]) -> int:
+    results = Results()
     ours, theirs = zip(*rounds)
 
     results.add("CPU, over atop", max(a.cpu_seconds / b.cpu_seconds for a, b in rounds), "x", 0.15)
@@ -77,6 +77,7 @@ def main() -> int:
     results.add("  atop", max(100 * each.cpu_seconds / ROUND_SECONDS for each in theirs), "%")
     results.add("bytes written, over atop", max(a.written / b.written for a, b in rounds), "x", 1)
     results.add("  cgperf, each second", max(each.written / ROUND_SECONDS / 1024 for each in ours), "KiB")
+    results.add("  atop", min(each.written / ROUND_SECONDS / 1024 for each in theirs), "KiB")
     results.add("resident memory, over atop", max(a.resident / b.resident for a, b in rounds), "x", 2.5)
     results.add("  cgperf", max(each.resident for each in ours) / MIB, "MiB", 48)
     results.add(f"  gained from minute 2 to {len(rounds) + 1}", (ours[-1].resident - ours[0].resident) / MIB,
@@ -85,4 +86,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(judge(measure(max(int(sys.argv[1]), 2))))

@@ -30,7 +30,7 @@ GZIP_US_PER_SERIES = 5
 ONLY_COUNTERS = ["--no-cgroup-files", "--no-waits"]
 
 
-def make_containers(subtree: Subtree, host_root: Path) -> list[Path]:
+def name_containers(host_root: Path) -> list[str]:
     """Four to a pod, with the long paths and the names that they have under Kubernetes."""
     (host_root / "var/log/containers").mkdir(parents=True)
     leaves = []
@@ -42,8 +42,12 @@ def make_containers(subtree: Subtree, host_root: Path) -> list[Path]:
         (host_root / f"var/log/containers/{pod}_{namespace}_{name}-{container}.log").touch()
         pod_slice = f"kubepods-burstable-pod{uid.replace('-', '_')}.slice"
         parent = f"kubepods.slice/kubepods-burstable.slice/{pod_slice}"
-        leaves.append(subtree.make(f"{parent}/cri-containerd-{container}.scope"))
+        leaves.append(f"{parent}/cri-containerd-{container}.scope")
     return leaves
+
+
+def make_containers(subtree: Subtree, host_root: Path) -> list[Path]:
+    return [subtree.make(path) for path in name_containers(host_root)]
 
 
 def scrape_ms(collector: Collector, encoding: str) -> float:

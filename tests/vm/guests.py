@@ -102,3 +102,7 @@ SLOW_GUESTS = {guest.name: guest for guest in (
     Guest(f"pmu-{model.name}-plans", LINUX_6_12, model.hardware, "v2", ("vm/test_x86_plans",),
           model=model, timeout=900) for model in MODELS
 )}
+
+# For benchmarks. An instruction takes 1 ns of virtual time, and idle time is skipped.
+BENCH_GUESTS = {"x86-bench": Guest("x86-bench", LINUX_6_12, f"{TWO_CPUS} -icount shift=0,sleep=off", "v2",
+                                   (), timeout=7200)}

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import debian
 import machine
-from guests import DISKS, GUESTS, KERNELS, SLOW_GUESTS, Guest
+from guests import BENCH_GUESTS, DISKS, GUESTS, KERNELS, SLOW_GUESTS, Guest
 
 
 def programs(build: Path, pattern: str) -> list[Path]:
@@ -76,7 +76,7 @@ def parse_arguments() -> argparse.Namespace:
     actions.add_parser("slow-guests", help="list those that only `make test-vm-plans` boots")
     actions.add_parser("sysroot", help="print the path of the arm64 sysroot, once it is fetched")
     boot = actions.add_parser("boot", help="boot a guest and run its tests, or a command")
-    boot.add_argument("guest", choices=GUESTS | SLOW_GUESTS)
+    boot.add_argument("guest", choices=GUESTS | SLOW_GUESTS | BENCH_GUESTS)
     boot.add_argument("build", type=Path, help="the build directory for its architecture")
     boot.add_argument("--command", help="a shell command to run in place of the tests")
     boot.add_argument("--files", type=Path, nargs="*", default=[], help="more files for its /bin")
@@ -93,7 +93,7 @@ def main() -> bool:
     elif args.action == "sysroot":
         print(debian.sysroot())
     else:
-        guest = (GUESTS | SLOW_GUESTS)[args.guest]
+        guest = (GUESTS | SLOW_GUESTS | BENCH_GUESTS)[args.guest]
         timeout = args.timeout or guest.timeout
         if args.command:
             return run_command(guest, args.build, timeout, args.command, args.files)
