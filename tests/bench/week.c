@@ -21,7 +21,7 @@ static uint64_t nonzero_values(const struct tally *tally)
 	uint64_t count = 0;
 
 	cell_each(cell, tally) {
-		for (size_t i = 0; i < tally->columns->len; i++)
+		for (size_t i = 0; i < tally->width; i++)
 			count += cell->counts[i].value != 0;
 		vec_each(cause, &cell->waits.causes)
 			for (int i = 0; i < WAIT_CLASSES; i++)

@@ -5,8 +5,6 @@
 
 #include "base/log.h"
 #include "base/unix_socket.h"
-#include "event/waits.h"
-#include "tally/wait_counts.h"
 
 enum { CELLS_BEFORE_SETTLING = 12000, CPUS_EACH = 2 };
 
@@ -42,9 +40,13 @@ static void add_columns(struct columns *columns, bool without_faults)
 	add_column(columns, "instructions", "", ROLE_INSTRUCTIONS);
 	if (!without_faults)
 		add_column(columns, "page-faults", "", ROLE_OTHER);
-	for (int role = ROLE_WAIT; role <= ROLE_WAIT_UNKNOWN; role++)
-		add_column(columns, wait_events()[role - ROLE_WAIT].name, "ns", role)->listed =
-			role == ROLE_WAIT;
+	for (const struct derived_event *event = derived_events();
+	     !(derived_event_reasons(event) & ~REASONS_CPU_WAIT); event++) {
+		struct column *column = add_column(columns, event->name, "ns", ROLE_OTHER);
+
+		column_derive(column, event);
+		column->listed = !event->part_of;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(stats); i++) {
 		const struct cgroup_stat_info *info = cgroup_stat_info(stats[i]);
 		struct column *column = add_column(columns, info->name, info->unit, ROLE_OTHER);
@@ -181,7 +183,7 @@ static void add_wait(struct recording *recording, struct cell *cell, struct caus
 	cause.by_length[0] = about(recording, ns);
 	cause.by_length[1] = below(recording, 4) ? 0 : about(recording, ns);
 	cause.by_length[2] = below(recording, 64) ? 0 : about(recording, 20 * NS_PER_MS);
-	wait_counts_add_cause(cell, &recording->columns, cause);
+	waits_add_cause(&cell->waits, cell->key.cgroup, &cause);
 }
 
 /* Its culprits are among the twenty containers after it. More time meets more of them. */
@@ -190,12 +192,13 @@ static void add_waits(struct recording *recording, struct cell *cell, size_t ind
 {
 	unsigned int bucket = 12 + below(recording, 8);
 
-	add_wait(recording, cell, (struct cause){ .kind = CAUSE_IDLE }, ns / 200);
+	add_wait(recording, cell, (struct cause){ .reason = REASON_CPU_IDLE }, ns / 200);
 	for (uint64_t left = seconds > 1 ? 12 : 1 + below(recording, 4); left; left--) {
 		size_t culprit = (index + below(recording, 20)) % recording->containers.len;
 
 		add_wait(recording, cell,
-			 (struct cause){ recording->containers.at[culprit], .kind = CAUSE_RAN },
+			 (struct cause){ recording->containers.at[culprit],
+					 .reason = REASON_CPU_RAN },
 			 ns / 40);
 	}
 	for (uint64_t left = seconds > 1 ? 30 : 4 + below(recording, 8); left; left--)
@@ -216,7 +219,7 @@ static void add_counters(struct recording *recording, struct cell *cell, uint64_
 
 	values[4] = about(recording, 4 * ns);
 	values[5] = below(recording, 2) ? about(recording, 300 * seconds) : 0;
-	for (size_t i = 0; recording->columns.at[i].role != ROLE_WAIT; i++)
+	for (size_t i = 0; !recording->columns.at[i].reasons; i++)
 		cell->counts[i] = (struct count){ values[i], .enabled = ns, .running = ns };
 	cell->active = true;
 }

@@ -133,3 +133,19 @@ char *text_fit(const char *text, size_t columns)
 		left -= advance(&tail);
 	return xasprintf("%.*s..%s", (int)(head_end - text), text, tail);
 }
+
+char *escape_shell(const char *text)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789_-+.,/:@";
+	char *quoted, *end;
+
+	if (*text && !text[strspn(text, plain)])
+		return xstrdup(text);
+	end = quoted = xcalloc(strlen(text) + 1, 4);
+	*end++ = '\'';
+	for (; *text; text++)
+		end = *text == '\'' ? stpcpy(end, "'\\''") : mempcpy(end, text, 1);
+	*end = '\'';
+	return quoted;
+}

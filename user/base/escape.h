@@ -21,6 +21,9 @@ char *escape_utf8(const char *text);
 /* The same, and control characters other than tab: for formats with no escapes, such as CSV. */
 char *escape_controls(const char *text);
 
+/* One word for a shell, quoted if need be. It is still to be escaped for a terminal. */
+char *escape_shell(const char *text);
+
 /* The terminal columns taken by text that escape_terminal() returned. */
 size_t text_width(const char *text);
 

@@ -110,10 +110,11 @@ static bool counts_here(const struct options *options, bool may_ask)
 	       !(privilege_check(&ignored) && archive_has_default());
 }
 
-/* A default view does without the figures of cgroup files that a host lacks. */
+/* A default view does without the cgroup files and the other reasons that a host lacks. */
 static bool is_missed(const struct plan *plan, const struct column *column)
 {
-	if (!column->unsupported || column->kind != COLUMN_CGROUP_FILE ||
+	if (!column->unsupported ||
+	    (column->kind != COLUMN_CGROUP_FILE && !(column->reasons & ~REASONS_CPU_WAIT)) ||
 	    (column->listed && !column->optional))
 		return column->unsupported;
 	vec_each(metric, &plan->metrics)
@@ -202,33 +203,32 @@ int session_open(struct session *session, const struct options *options, bool ma
 	return 0;
 }
 
-/* Whether a neighbour is inside a row or outside depends on who it is. */
-static bool needs_causes(const struct column *column)
+/* Whether a culprit is inside a row or outside depends on who it is. */
+static void note_need(struct store_feed_needs *needs, const struct column *column)
 {
-	return column->role == ROLE_WAIT_NEIGHBOURS || column->role == ROLE_WAIT_SELF;
-}
-
-static bool shows_causes(const struct plan *plan)
-{
-	vec_each(column, &plan->columns)
-		if (column->listed && needs_causes(column))
-			return true;
-	vec_each(metric, &plan->metrics)
-		for (size_t i = 0; i < metric->metric->operands.len; i++)
-			if (metric->columns[i] >= 0 &&
-			    needs_causes(&plan->columns.at[metric->columns[i]]))
-				return true;
-	return false;
+	needs->unwanted &= ~column->reasons;
+	needs->without_names &= !column->part;
 }
 
 void session_narrow(const struct session *session)
 {
-	const struct report_request *request = &session->request;
+	const struct shape *shape = &session->request.shape;
+	const struct plan *plan = &session->plan;
+	struct store_feed_needs needs = { session->request.selection,
+					  !shape->culprits,
+					  REASONS_ALL,
+					  !shape->topic,
+					  shape->grouped,
+					  shape->group_by };
 
-	store_feed_narrow(session->feed, &(struct store_feed_needs){
-						 request->selection, !request->shape.culprits,
-						 !shows_causes(&session->plan),
-						 request->shape.grouped, request->shape.group_by });
+	vec_each(column, &plan->columns)
+		if (column->listed)
+			note_need(&needs, column);
+	vec_each(metric, &plan->metrics)
+		for (size_t i = 0; i < metric->metric->operands.len; i++)
+			if (metric->columns[i] >= 0)
+				note_need(&needs, &plan->columns.at[metric->columns[i]]);
+	store_feed_narrow(session->feed, &needs);
 }
 
 void session_close(struct session *session)

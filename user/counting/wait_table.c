@@ -18,18 +18,28 @@ static void add_row(struct snapshot *snapshot, int cpu, const struct wait_row *r
 		reading->first_bucket = number * WAIT_ROW_SUMS;
 		reading->longest = row->longest;
 	} else if (row->key == OWNER_IDLE || row->key == OWNER_LOST) {
-		reading->kind = row->key == OWNER_IDLE ? CAUSE_IDLE : CAUSE_UNKNOWN;
+		reading->reason = row->key == OWNER_IDLE ? REASON_CPU_IDLE : REASON_CPU_UNKNOWN;
+	} else if (type == KEY_REASON) {
+		reading->reason = reason_of_key(row->key);
+		reading->culprit = row->key & KEY_CGROUP_MASK;
 	} else {
-		reading->kind = type == KEY_REASON ? CAUSE_THROTTLED : CAUSE_RAN;
-		reading->culprit = type == KEY_REASON ? number & KEY_CGROUP_MASK : number;
+		reading->reason = REASON_CPU_RAN;
+		reading->culprit = number;
 	}
+}
+
+/* The row that takes what had no room says so; in any other, the victim was not known. */
+static reason_set missed_by(const struct wait_row *row)
+{
+	if ((row->key & KEY_TYPE_MASK) == KEY_REASON)
+		return REASON_BIT(reason_of_key(row->key));
+	return row->key == OWNER_LOST && row->missed ? row->missed : REASONS_CPU_WAIT;
 }
 
 static void take_row(struct snapshot *snapshot, int cpu, struct wait_row *row)
 {
-	/* Time or lengths were lost, and any cgroup may be their victim. */
 	if (snapshot && row->victim == OWNER_LOST)
-		cpuset_add(&snapshot->wait_cpus.failed, cpu);
+		vec_push(&snapshot->wait_gaps, (struct wait_gap){ cpu, missed_by(row) });
 	if (snapshot && (row->victim != OWNER_LOST || row->sums[0] || row->sums[1] ||
 			 row->sums[2] || row->sums[3]))
 		add_row(snapshot, cpu, row);

@@ -4,6 +4,7 @@
 #include <linux/perf_event.h>
 
 #include "cgroup/files.h"
+#include "event/reason_table.h"
 #include "event/role.h"
 #include "host/pmu.h"
 
@@ -12,7 +13,7 @@ enum event_kind {
 	EVENT_UNCORE,	   /* on uncore PMUs */
 	EVENT_DURATION,	   /* duration_time; it has no encodings */
 	EVENT_CGROUP_FILE, /* nor have these */
-	EVENT_WAIT,	   /* nor cpu-wait and its parts, which their roles tell apart */
+	EVENT_DERIVED,	   /* nor these */
 };
 
 /* Intel's PERF_METRICS. The same names on cpu_atom are ordinary events. */
@@ -63,10 +64,11 @@ struct event {
 	double scale; /* count * scale is in unit */
 	enum event_kind kind;
 	enum event_role role;
-	enum cgroup_stat stat; /* for EVENT_CGROUP_FILE */
-	double mean_latency;   /* the catalogue's mean retire latency, in cycles; or 0 */
-	char *unsupported;  /* why it cannot be counted here, or NULL; then it has no encodings */
-	const char *caveat; /* why its count is not what its name suggests, or NULL; static */
+	enum cgroup_stat stat;		     /* for EVENT_CGROUP_FILE */
+	const struct derived_event *derived; /* for EVENT_DERIVED */
+	double mean_latency; /* the catalogue's mean retire latency, in cycles; or 0 */
+	char *unsupported;   /* why it cannot be counted here, or NULL; then it has no encodings */
+	const char *caveat;  /* why its count is not what its name suggests, or NULL; static */
 	struct cpu_filter *only;	      /* NULL for every CPU of its PMUs */
 	VEC(struct event_encoding) encodings; /* one for each core PMU or uncore box that has it */
 };

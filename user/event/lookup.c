@@ -10,8 +10,8 @@
 #include "event/breakpoint.h"
 #include "event/generic.h"
 #include "event/libpfm.h"
+#include "event/reason_table.h"
 #include "event/terms.h"
-#include "event/waits.h"
 
 #define NO_PMU "this machine has no hardware PMU"
 
@@ -269,11 +269,11 @@ static bool find_without_counter(struct event *event, const char *name)
 		set_unit(event, "ns", 1);
 		return true;
 	}
-	for (const struct wait_event *wait = wait_events(); wait->name; wait++) {
-		if (strcasecmp(name, wait->name) == 0) {
-			event->kind = EVENT_WAIT;
-			event->role = wait->role;
-			set_unit(event, "ns", 1);
+	for (const struct derived_event *each = derived_events(); each->name; each++) {
+		if (strcasecmp(name, each->name) == 0) {
+			event->kind = EVENT_DERIVED;
+			event->derived = each;
+			set_unit(event, derived_event_unit(each), 1);
 			return true;
 		}
 	}

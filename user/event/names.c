@@ -2,8 +2,8 @@
 
 #include "event/generic.h"
 #include "event/libpfm.h"
+#include "event/reason_table.h"
 #include "event/resolver_state.h"
-#include "event/waits.h"
 #include "host/tracefs.h"
 
 struct walk {
@@ -55,8 +55,8 @@ static void offer_built_in(const struct walk *walk)
 	part.sources = walk->sources & NAMES_SOFTWARE;
 	generic_each(offer_generic, &part);
 	offer_plain(walk, NAMES_SOFTWARE, "duration_time", "Time that passed on the wall clock");
-	for (const struct wait_event *wait = wait_events(); wait->name; wait++)
-		offer_plain(walk, NAMES_SOFTWARE, wait->name, wait->description);
+	for (const struct derived_event *each = derived_events(); each->name; each++)
+		offer_plain(walk, NAMES_SOFTWARE, each->name, each->description);
 	for (enum cgroup_stat stat = 0; stat < CGROUP_STAT_COUNT; stat++)
 		offer_plain(walk, NAMES_CGROUP, cgroup_stat_info(stat)->name,
 			    cgroup_stat_info(stat)->description);

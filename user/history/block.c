@@ -6,10 +6,12 @@
 
 /* Stored data has all of these numbers. A later release may add tags, and fields at the ends. */
 enum { TAG_CPUS = 1, TAG_PARTS };
-enum { TAG_CELLS = 1, TAG_COUNTS, TAG_CAUSES, TAG_BUCKETS };
-enum { CELL_ID, CELL_CPU, CELL_ACTIVE, CELL_LONGEST, CELL_FIELDS };
+enum { TAG_CELLS = 1, TAG_COUNTS, TAG_CAUSES, TAG_BUCKETS, TAG_OTHER_CAUSES };
+enum { CELL_ID, CELL_CPU, CELL_FLAGS, CELL_LONGEST, CELL_FIELDS };
+enum { IS_ACTIVE = 1, IS_LEFT_OUT = 2 };
 enum { VALUE, ENABLED, RUNNING, UNCOUNTED, DOUBT, COUNT_FIELDS };
 enum { CAUSE_CELL, CAUSE_KIND, CAUSE_ID, CAUSE_LENGTHS, CAUSE_FIELDS = CAUSE_LENGTHS + 4 };
+enum { SEVERAL_RAN = 1, SEVERAL = 64 }; /* a kind is a reason, plus the second; or the first */
 enum { BUCKET_CELL, BUCKET_INDEX, BUCKET_COUNT, BUCKET_FIELDS };
 
 _Static_assert(sizeof(struct count) == COUNT_FIELDS * sizeof(uint64_t) &&
@@ -55,15 +57,19 @@ static uint64_t *add_row(struct numbers *numbers, size_t width)
 
 static void put_waits(struct block_writer *writer, struct cell *const *cells, size_t len)
 {
-	struct numbers causes = { 0 }, buckets = { 0 };
+	struct numbers causes = { 0 }, others = { 0 }, buckets = { 0 };
 
 	for (size_t i = 0; i < len; i++) {
 		waits_prefetch(&cells[MIN(i + 4, len - 1)]->waits);
 		vec_each(cause, &cells[i]->waits.causes) {
-			uint64_t *row = add_row(&causes, CAUSE_FIELDS);
+			uint64_t *row = add_row(
+				REASON_BIT(cause->reason) & REASONS_CPU_WAIT ? &causes : &others,
+				CAUSE_FIELDS);
 
 			row[CAUSE_CELL] = i;
-			row[CAUSE_KIND] = cause->kind;
+			row[CAUSE_KIND] = !cause->several ? cause->reason
+					  : cause->reason ? cause->reason + SEVERAL
+							  : SEVERAL_RAN;
 			row[CAUSE_ID] = cause->cgroup ? cause->cgroup->id : 0;
 			memcpy(&row[CAUSE_LENGTHS], cause->by_length, sizeof(cause->by_length));
 		}
@@ -77,13 +83,14 @@ static void put_waits(struct block_writer *writer, struct cell *const *cells, si
 	}
 	put_numbers(writer, TAG_CAUSES, &causes, CAUSE_FIELDS);
 	put_numbers(writer, TAG_BUCKETS, &buckets, BUCKET_FIELDS);
+	put_numbers(writer, TAG_OTHER_CAUSES, &others, CAUSE_FIELDS);
 }
 
 static void put_part(struct block_writer *writer, const struct tally *tally,
 		     struct cell *const *cells, size_t len)
 {
 	uint64_t first_id = cells[0]->key.cgroup->id, last_id = cells[len - 1]->key.cgroup->id;
-	size_t start = writer->body.len, width = tally->columns->len * COUNT_FIELDS;
+	size_t start = writer->body.len, width = tally->width * COUNT_FIELDS;
 	const uint64_t *counts[PART_CELLS];
 	struct numbers heads = { 0 };
 
@@ -92,12 +99,14 @@ static void put_part(struct block_writer *writer, const struct tally *tally,
 
 		row[CELL_ID] = cells[i]->key.cgroup->id;
 		row[CELL_CPU] = cell_cpu(tally, cells[i]);
-		row[CELL_ACTIVE] = cells[i]->active;
+		row[CELL_FLAGS] = cells[i]->active * IS_ACTIVE | cells[i]->left_out * IS_LEFT_OUT;
 		row[CELL_LONGEST] = cells[i]->waits.longest;
 		counts[i] = (const uint64_t *)cells[i]->counts;
 	}
 	put_numbers(writer, TAG_CELLS, &heads, CELL_FIELDS);
-	put_table(writer, TAG_COUNTS, &(struct table_rows){ counts, len, width, COUNT_FIELDS });
+	if (width)
+		put_table(writer, TAG_COUNTS,
+			  &(struct table_rows){ counts, len, width, COUNT_FIELDS });
 	put_waits(writer, cells, len);
 
 	put_number(&writer->index, first_id - writer->last_id);
@@ -126,7 +135,7 @@ static void sort_cells(struct cell_list *cells)
 void block_add_cells(struct block_writer *writer, const struct tally *tally,
 		     struct cell_list *cells)
 {
-	size_t most = MIN(PART_CELLS, TABLE_NUMBERS_MAX / COUNT_FIELDS / tally->columns->len);
+	size_t most = MIN(PART_CELLS, TABLE_NUMBERS_MAX / COUNT_FIELDS / (tally->width ?: 1));
 	size_t first = 0, cgroups = 0, causes = 0;
 
 	sort_cells(cells);
@@ -318,7 +327,7 @@ static int find_cgroups(const struct table *table, struct block_target *target,
 
 static int add_cells(const struct table *table, struct block_target *target, struct row_cells *rows)
 {
-	size_t bytes = sizeof(struct cell) + target->tally->columns->len * sizeof(struct count);
+	size_t bytes = sizeof(struct cell) + target->tally->width * sizeof(struct count);
 
 	if (table->width < CELL_FIELDS || table->rows > PART_CELLS ||
 	    find_cgroups(table, target, rows))
@@ -338,7 +347,8 @@ static int add_cells(const struct table *table, struct block_target *target, str
 
 		if (!cell)
 			continue;
-		cell->active |= table->fields[CELL_ACTIVE][row] & 1;
+		cell->active |= table->fields[CELL_FLAGS][row] & IS_ACTIVE;
+		cell->left_out |= (table->fields[CELL_FLAGS][row] & IS_LEFT_OUT) != 0;
 		cell->waits.longest = MAX(cell->waits.longest, table->fields[CELL_LONGEST][row]);
 	}
 	return 0;
@@ -412,7 +422,7 @@ static uint64_t time_run(const struct table *table, const struct columns *column
 {
 	uint64_t ns = 0;
 
-	for (size_t i = 0; i < columns->len; i++)
+	for (size_t i = 0; i < MIN(columns->len, table->width / COUNT_FIELDS); i++)
 		if (columns->at[i].kind == COLUMN_COUNTER)
 			ns = MAX(ns, table->fields[i * COUNT_FIELDS + ENABLED][row]);
 	return ns;
@@ -427,11 +437,10 @@ static void add_uncounted_time(const struct table *table, const struct block_tar
 	for (size_t row = 0; row < rows->len; row++) {
 		uint64_t ns = 0;
 
-		for (size_t i = 0; rows->of_cpu[row] && i < columns->len; i++) {
+		for (size_t i = 0; rows->of_cpu[row] && i < target->tally->width; i++) {
 			const struct column *column = &columns->at[i];
 
-			if (target->counted[i] || column->kind != COLUMN_COUNTER ||
-			    column_is_wait(column))
+			if (target->counted[i] || column->kind != COLUMN_COUNTER || column->reasons)
 				continue;
 			ns = ns ?: time_run(table, &target->stretch->columns, row);
 			rows->of_cpu[row]->counts[i].enabled += ns;
@@ -440,35 +449,55 @@ static void add_uncounted_time(const struct table *table, const struct block_tar
 	}
 }
 
+/* Format 1 has counts for derived columns too. Only their mark on a cell that was left out tells.
+ */
+static void note_left_out(const struct table *table, size_t index, const struct row_cells *rows)
+{
+	const uint64_t *uncounted = table->fields[index * COUNT_FIELDS + UNCOUNTED];
+
+	for (size_t row = 0; uncounted != table->zeros && row < rows->len; row++)
+		if (rows->of_cpu[row] && uncounted[row])
+			rows->of_cpu[row]->left_out = true;
+}
+
 static int add_counts(const struct table *table, const struct block_target *target,
 		      const struct row_cells *rows)
 {
-	size_t columns = target->stretch->columns.len;
+	const struct columns *columns = &target->stretch->columns;
+	size_t stored = MIN(columns->len, table->width / COUNT_FIELDS);
 
-	if (table->rows != rows->len || table->width < columns * COUNT_FIELDS)
+	if (table->rows != rows->len || stored < columns_width(columns))
 		return -EBADMSG;
-	for (size_t i = 0; i < columns && *target->room; i++)
-		if (column_of(target, i) >= 0)
+	for (size_t i = 0; i < stored && *target->room; i++) {
+		if (columns->at[i].reasons)
+			note_left_out(table, i, rows);
+		else if ((size_t)column_of(target, i) < target->tally->width)
 			add_column(table, i, target, rows);
+	}
 	if (target->counted)
 		add_uncounted_time(table, target, rows);
 	return 0;
 }
 
-/* A kind that is new to us, or a culprit without a name, is an unknown cause. */
-static struct cause cause_of(const struct table *table, size_t row,
-			     const struct block_target *target)
+/* Returns false if it is not wanted, or its reason is new to us. */
+static bool get_cause(const struct table *table, size_t row, const struct block_target *target,
+		      struct cause *cause)
 {
 	uint64_t kind = table->fields[CAUSE_KIND][row], id = table->fields[CAUSE_ID][row];
-	struct cause cause = { .cgroup = id ? target->find(target->context, id) : NULL };
+	uint64_t reason = kind == SEVERAL_RAN ? REASON_CPU_RAN : kind % SEVERAL;
 
-	cause.kind =
-		kind >= CAUSE_KINDS || (kind == CAUSE_RAN && !cause.cgroup) ? CAUSE_UNKNOWN : kind;
-	if (cause.kind == CAUSE_UNKNOWN)
-		cause.cgroup = NULL;
+	if (kind >= 2 * (uint64_t)SEVERAL ||
+	    !(REASON_BIT(reason) & REASONS_ALL & ~target->unwanted))
+		return false;
+	*cause = (struct cause){ .reason = reason, .several = kind != reason };
+	if (target->without_names)
+		cause->several = true;
+	else if (id && reason_info(reason)->party)
+		cause->cgroup = target->find(target->context, id);
+	cause->several &= reason_info(reason)->party == PARTY_CULPRIT;
 	for (int i = 0; i < WAIT_CLASSES; i++)
-		cause.by_length[i] = table->fields[CAUSE_LENGTHS + i][row];
-	return cause;
+		cause->by_length[i] = table->fields[CAUSE_LENGTHS + i][row];
+	return true;
 }
 
 static int add_causes(const struct table *table, const struct block_target *target,
@@ -484,9 +513,8 @@ static int add_causes(const struct table *table, const struct block_target *targ
 
 		if (index >= rows->len)
 			return -EBADMSG;
-		if (!cell)
+		if (!cell || !get_cause(table, row, target, &cause))
 			continue;
-		cause = cause_of(table, row, target);
 		cap = cell->waits.causes.cap;
 		waits_add_cause(&cell->waits, cell->key.cgroup, &cause);
 		take_room(target, (cell->waits.causes.cap - cap) * sizeof(cause));
@@ -530,9 +558,18 @@ static int add_buckets(const struct table *table, const struct block_target *tar
 	return 0;
 }
 
+static bool is_needed(const struct block_target *target, uint64_t tag)
+{
+	if (tag == TAG_CAUSES || tag == TAG_BUCKETS)
+		return REASONS_CPU_WAIT & ~target->unwanted &&
+		       (tag == TAG_CAUSES || !target->without_names);
+	if (tag == TAG_OTHER_CAUSES)
+		return REASONS_ALL & ~REASONS_CPU_WAIT & ~target->unwanted;
+	return tag == TAG_CELLS || tag == TAG_COUNTS;
+}
+
 int part_add(struct table_coder *coder, struct reader part, struct block_target *target)
 {
-	uint64_t last_tag = target->without_causes ? TAG_COUNTS : TAG_BUCKETS;
 	struct row_cells rows;
 	int ret = 0;
 
@@ -542,7 +579,7 @@ int part_add(struct table_coder *coder, struct reader part, struct block_target 
 		uint64_t tag = get_field(&part, &value);
 		struct table table;
 
-		if (!tag || tag > last_tag)
+		if (!is_needed(target, tag))
 			continue;
 		if (!table_get(coder, value, &table))
 			ret = -EBADMSG;
@@ -550,10 +587,10 @@ int part_add(struct table_coder *coder, struct reader part, struct block_target 
 			ret = add_cells(&table, target, &rows);
 		else if (tag == TAG_COUNTS)
 			ret = add_counts(&table, target, &rows);
-		else if (tag == TAG_CAUSES)
-			ret = add_causes(&table, target, &rows);
-		else
+		else if (tag == TAG_BUCKETS)
 			ret = add_buckets(&table, target, &rows);
+		else
+			ret = add_causes(&table, target, &rows);
 	}
 	return !*target->room ? -E2BIG : part.failed ? -EBADMSG : ret;
 }

@@ -50,7 +50,8 @@ struct block_target {
 	const bool *counted; /* for each of the tally's, whether the stretch has it; NULL for all */
 	const struct cpuset *cpus; /* only these are summed; NULL for all */
 	uint64_t level_offset_ns;  /* added to the time at which a level was read */
-	bool without_causes;	   /* the causes and lengths of waits are not needed */
+	reason_set unwanted;	   /* causes with these reasons are not needed */
+	bool without_names;	   /* nor the cgroups of the others, nor the lengths of waits */
 
 	/* NULL for an id that has no name. Such a cell goes to `unnamed`, and is counted here. */
 	struct cgroup *(*find)(void *context, uint64_t id);

@@ -94,13 +94,14 @@ static void mark_left_out(const struct excerpt *excerpt, struct tally *tally, ui
 		    is_chosen(excerpt, cgroup))
 			continue;
 		cpuset_each(cpu, &topology->known) {
-			struct count *counts = tally_cell(tally, cgroup, cpu)->counts;
+			struct cell *cell = tally_cell(tally, cgroup, cpu);
 
-			vec_each(column, tally->columns)
-				if (column->merge != MERGE_LEVEL && column->kind != COLUMN_UNCORE)
-					counts[column - tally->columns->at] =
-						(struct count){ .enabled = elapsed_ns,
-								.uncounted = elapsed_ns };
+			cell->left_out = true;
+			for (size_t i = 0; i < tally->width; i++)
+				if (tally->columns->at[i].merge != MERGE_LEVEL &&
+				    tally->columns->at[i].kind != COLUMN_UNCORE)
+					cell->counts[i] = (struct count){ .enabled = elapsed_ns,
+									  .uncounted = elapsed_ns };
 		}
 	}
 }

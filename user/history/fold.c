@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "tally/wait_counts.h"
-
 enum { LABELLED_STAND_INS_MAX = 1000 };
 
 /* They count down from here, far from the kernel's ids and still exact in JSON. */
@@ -74,7 +72,7 @@ static void list_subtrees(struct fold *fold)
 static void weigh(const struct fold *fold)
 {
 	const struct selection *selection = fold->folder->selection;
-	size_t columns = fold->tally->columns->len, count = 0;
+	size_t columns = fold->tally->width, count = 0;
 	const struct chosen *chosen = selection ? selection_chosen(selection, &count) : NULL;
 	double *totals = xcalloc(columns, sizeof(*totals));
 
@@ -168,7 +166,8 @@ static void fold_cell(const struct fold *fold, struct cell *cell, struct cgroup 
 	struct cell *sum = tally_cell(tally, stand_in, cell_cpu(tally, cell));
 
 	sum->active |= cell->active;
-	for (size_t i = 0; i < tally->columns->len; i++) {
+	sum->left_out |= cell->left_out;
+	for (size_t i = 0; i < tally->width; i++) {
 		if (!column_includes_descendants(&tally->columns->at[i]))
 			count_merge(&sum->counts[i], &cell->counts[i], tally->columns->at[i].merge);
 		else
@@ -188,10 +187,6 @@ static void fold_causes(const struct fold *fold, struct cell *cell, struct cgrou
 		struct cause folded = *cause;
 
 		folded.cgroup = stand_in_for(fold, cause->cgroup);
-		if (cause->kind == CAUSE_RAN && folded.cgroup == victim &&
-		    cause->cgroup != cell->key.cgroup)
-			wait_counts_move_to_self(cell->counts, fold->tally->columns,
-						 wait_sum(cause->by_length, 0));
 		waits_add_cause(&cell->waits, victim, &folded);
 	}
 	waits_free(&before);

@@ -11,7 +11,7 @@ enum { NAMES_IN_A_WARNING = 5 };
 
 static bool are_alike(const struct column *a, const struct column *b)
 {
-	return strcasecmp(a->name, b->name) == 0 &&
+	return strcasecmp(a->name, b->name) == 0 && !a->reasons == !b->reasons &&
 	       (a->unsupported || b->unsupported ||
 		(a->kind == b->kind && a->merge == b->merge && a->scale == b->scale &&
 		 strcmp(a->unit, b->unit) == 0));
@@ -57,6 +57,8 @@ static int add_columns(struct layout *layout, struct stretch_layout *each, bool 
 		else if (all->at[to].unsupported && !column->unsupported)
 			copy_column(&all->at[to], column);
 		all->at[to].listed |= lists && column->listed;
+		if (lists && !column->unsupported)
+			all->at[to].missing |= column->missing & all->at[to].reasons;
 		each->column_of[column - own->at] = (int)to;
 		taken[to] = true;
 	}
@@ -98,6 +100,25 @@ static int add_stretches(struct layout *layout, bool in_window)
 			 "sockets "
 			 "are those of its end");
 	return ret;
+}
+
+/* History from before an event existed has not counted it, and that is no error. */
+static void add_newer_events(struct columns *all)
+{
+	if (!columns_reasons(all))
+		return;
+	for (const struct derived_event *event = derived_events(); event->name; event++) {
+		struct column column = { .scale = 1 };
+
+		column_derive(&column, event);
+		if (columns_find(all, event->name) >= 0 || all->len == STORED_COLUMNS_MAX ||
+		    !(column.reasons & ~REASONS_CPU_WAIT))
+			continue;
+		column.name = xstrdup(event->name);
+		column.unit = xstrdup(derived_event_unit(event));
+		column.missing = column.reasons;
+		vec_push(all, column);
+	}
 }
 
 static uint64_t boot_of(const struct layout *layout, const struct stretch *stretch)
@@ -193,6 +214,7 @@ int layout_build(struct layout *layout, struct store *store, struct window windo
 	    layout->columns.len * layout->topology.cpu_limit > STORED_COLUMNS_BY_CPUS_MAX)
 		return error_set(err, -E2BIG, "%s has more events than can be read at once",
 				 store->path);
+	add_newer_events(&layout->columns);
 	ret = store_take_room(store, layout->stretches.len * layout->columns.len, err);
 	if (ret)
 		return ret;

@@ -24,7 +24,8 @@ int store_feed_open(struct archive *archive, const struct store_feed_setup *setu
 struct store_feed_needs {
 	struct selection *selection; /* borrowed; may be NULL */
 	bool only_selected;	     /* no cells of the cgroups that it does not cover */
-	bool without_causes;	     /* nor the causes and lengths of waits */
+	reason_set unwanted;	     /* nor the causes with these reasons */
+	bool without_names;	     /* nor the cgroups of the others, nor the lengths of waits */
 	bool grouped;
 	enum label group_by;
 };

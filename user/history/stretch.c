@@ -30,8 +30,14 @@ enum {
 	TAG_LISTED,
 	TAG_OPTIONAL,
 	TAG_OVERLAPS,
+	TAG_REASONS,
+	TAG_MISSING,
+	TAG_PART,
 	COLUMN_TAGS
 };
+
+/* A derived column is stored as a kind of its own, which a reader must know, or by its old role. */
+enum { STORED_DERIVED = COLUMN_CGROUP_FILE + 1, FIRST_WAIT_ROLE = 4, LAST_WAIT_ROLE = 9 };
 
 static void put_column(struct bytes *out, const struct column *column)
 {
@@ -42,12 +48,17 @@ static void put_column(struct bytes *out, const struct column *column)
 	put_field_string(out, TAG_UNIT, column->unit);
 	put_field_string(out, TAG_UNSUPPORTED, column->unsupported);
 	put_field_number(out, TAG_SCALE, scale);
-	put_field_number(out, TAG_KIND, column->kind);
+	put_field_number(out, TAG_KIND, column->reasons ? STORED_DERIVED : (int)column->kind);
 	put_field_number(out, TAG_ROLE, column->role);
 	put_field_number(out, TAG_MERGE, column->merge);
 	put_field_number(out, TAG_LISTED, column->listed);
 	put_field_number(out, TAG_OPTIONAL, column->optional);
 	put_field_number(out, TAG_OVERLAPS, column->overlaps);
+	if (!column->reasons)
+		return;
+	put_field_number(out, TAG_REASONS, column->reasons);
+	put_field_number(out, TAG_MISSING, column->missing);
+	put_field_number(out, TAG_PART, column->part);
 }
 
 static void put_topology(struct bytes *out, const struct topology *topology)
@@ -101,6 +112,21 @@ static void get_column_field(struct reader *in, uint64_t tag, struct column *col
 		numbers[tag] = get_number(in);
 }
 
+/* Returns whether it is derived in a way that we know. */
+static bool get_reasons(struct column *column, const uint64_t *numbers)
+{
+	if (numbers[TAG_KIND] == COLUMN_COUNTER && numbers[TAG_ROLE] >= FIRST_WAIT_ROLE &&
+	    numbers[TAG_ROLE] <= LAST_WAIT_ROLE)
+		column_derive(column, &derived_events()[numbers[TAG_ROLE] - FIRST_WAIT_ROLE]);
+	if (numbers[TAG_KIND] != STORED_DERIVED)
+		return column->reasons;
+	/* It stays derived in any case, since the blocks have no counts for it. */
+	column->reasons = numbers[TAG_REASONS] ?: REASON_BIT(REASON_COUNT);
+	column->missing = (numbers[TAG_MISSING] | ~REASONS_ALL) & column->reasons;
+	column->part = numbers[TAG_PART] % DERIVED_PARTS;
+	return column->missing != column->reasons && numbers[TAG_PART] < DERIVED_PARTS;
+}
+
 static void get_column(struct reader *in, struct column *column)
 {
 	uint64_t numbers[COLUMN_TAGS] = { 0 };
@@ -114,12 +140,14 @@ static void get_column(struct reader *in, struct column *column)
 		reader_require(in, !value.failed);
 	}
 	/* The counts of a kind or a rule that is new to us can still be read past. */
-	known = numbers[TAG_KIND] <= COLUMN_CGROUP_FILE && numbers[TAG_MERGE] < MERGE_RULES;
+	known = (get_reasons(column, numbers) || numbers[TAG_KIND] <= COLUMN_CGROUP_FILE) &&
+		numbers[TAG_MERGE] < MERGE_RULES;
 	if (!known && !column->unsupported)
 		column->unsupported = xstrdup("it needs a newer cgperf");
-	column->kind = known ? numbers[TAG_KIND] : COLUMN_COUNTER;
+	column->kind = known && !column->reasons ? numbers[TAG_KIND] : COLUMN_COUNTER;
 	column->merge = MIN(numbers[TAG_MERGE], MERGE_RULES - 1);
-	column->role = numbers[TAG_ROLE] <= ROLE_WAIT_UNKNOWN ? numbers[TAG_ROLE] : ROLE_OTHER;
+	column->role = numbers[TAG_ROLE] < FIRST_WAIT_ROLE && !column->reasons ? numbers[TAG_ROLE]
+									       : ROLE_OTHER;
 	column->listed = numbers[TAG_LISTED];
 	column->optional = numbers[TAG_OPTIONAL];
 	column->overlaps = numbers[TAG_OVERLAPS];

@@ -20,19 +20,33 @@ unsigned int columns_stats(const struct columns *columns)
 	return stats;
 }
 
+size_t columns_width(const struct columns *columns)
+{
+	size_t width = columns->len;
+
+	while (width &&
+	       (columns->at[width - 1].reasons || columns->at[width - 1].kind == COLUMN_DURATION))
+		width--;
+	return width;
+}
+
 reason_set columns_reasons(const struct columns *columns)
 {
+	reason_set reasons = 0;
+
 	vec_each(column, columns)
-		if (column_is_wait(column) && !column->unsupported)
-			return REASONS_CPU_WAIT;
-	return 0;
+		if (!column->unsupported)
+			reasons |= column->reasons & ~column->missing;
+	return reasons;
 }
 
 void columns_give_up(struct columns *columns, reason_set reasons, const char *why)
 {
-	vec_each(column, columns)
-		if (column_is_wait(column) && reasons & REASONS_CPU_WAIT && !column->unsupported)
+	vec_each(column, columns) {
+		column->missing |= column->reasons & reasons;
+		if (column->reasons && column->missing == column->reasons && !column->unsupported)
 			column->unsupported = xstrdup(why);
+	}
 }
 
 void columns_free(struct columns *columns)

@@ -1,10 +1,10 @@
-/* The quantities that are counted. Every array of counts has one entry per column. */
+/* The quantities that are counted. A row has a count for each; a cell has columns_width(). */
 #pragma once
 
 #include "base/vec.h"
 #include "cgroup/files.h"
+#include "event/reason_table.h"
 #include "event/role.h"
-#include "reasons.h"
 
 enum column_kind {
 	COLUMN_COUNTER,	    /* charged to cgroups */
@@ -39,6 +39,11 @@ struct column {
 	bool optional;	       /* listed by a default view, which does without it if it is empty */
 	bool has_gaps;	       /* history lacks it for some of the window that was asked for */
 	char *unsupported;     /* why it cannot be counted here, or NULL */
+
+	/* Unless 0, it is derived: rows sum it from causes with these reasons. */
+	reason_set reasons;
+	reason_set missing; /* those of them that are not measured */
+	enum derived_part part;
 };
 
 struct columns {
@@ -66,10 +71,14 @@ static inline bool column_is_growth(const struct column *column)
 	return column->merge == MERGE_SUBTREE && column->stat != CGROUP_CPU_ALLOWANCE;
 }
 
-static inline bool column_is_wait(const struct column *column)
+static inline void column_derive(struct column *column, const struct derived_event *event)
 {
-	return column->role >= ROLE_WAIT && column->role <= ROLE_WAIT_UNKNOWN;
+	column->reasons = derived_event_reasons(event);
+	column->part = event->part;
 }
+
+/* How many are left without those at the end that need no count in a cell. */
+size_t columns_width(const struct columns *columns);
 
 /* The first column of this name in any letter case, or -1. */
 int columns_find(const struct columns *columns, const char *name);
@@ -85,6 +94,6 @@ static inline bool columns_have_files(const struct columns *columns)
 /* The reasons that they need measured, without the unsupported ones. */
 reason_set columns_reasons(const struct columns *columns);
 
-/* Makes those unsupported that need any of these reasons. */
+/* Notes that these are not measured. A column that is left with none is unsupported. */
 void columns_give_up(struct columns *columns, reason_set reasons, const char *why);
 void columns_free(struct columns *columns);

@@ -21,7 +21,7 @@ static struct column column_of(const struct event *event)
 	static const enum column_kind kinds[] = {
 		[EVENT_COUNTER] = COLUMN_COUNTER,   [EVENT_UNCORE] = COLUMN_UNCORE,
 		[EVENT_DURATION] = COLUMN_DURATION, [EVENT_CGROUP_FILE] = COLUMN_CGROUP_FILE,
-		[EVENT_WAIT] = COLUMN_COUNTER,
+		[EVENT_DERIVED] = COLUMN_COUNTER,
 	};
 	struct column column = {
 		.name = xstrdup(event->name),
@@ -33,6 +33,8 @@ static struct column column_of(const struct event *event)
 		.unsupported = event->unsupported ? xstrdup(event->unsupported) : NULL,
 	};
 
+	if (event->derived)
+		column_derive(&column, event->derived);
 	if (event->kind == EVENT_CGROUP_FILE) {
 		const struct cgroup_stat_info *info = cgroup_stat_info(event->stat);
 

@@ -48,7 +48,8 @@ static int refuse_missing(const struct columns *columns, const char *event, cons
 	for (size_t i = 0; i < columns->len && shown <= NAMES_SHOWN; i++) {
 		size_t len = strlen(names);
 
-		if (columns_find(columns, columns->at[i].name) != (int)i)
+		if (columns_find(columns, columns->at[i].name) != (int)i ||
+		    (columns->at[i].reasons && columns->at[i].missing == columns->at[i].reasons))
 			continue;
 		snprintf(names + len, sizeof(names) - len, "%s%s", shown ? ", " : "",
 			 shown < NAMES_SHOWN ? columns->at[i].name : "...");

@@ -78,6 +78,8 @@ static bool same_count(const struct event *a, const struct event *b)
 
 	if (a->kind != b->kind || a->scale != b->scale || !event_same_cpus(a, b))
 		return false;
+	if (a->kind == EVENT_DERIVED)
+		return a->derived == b->derived;
 	if (a->kind == EVENT_DURATION || a->kind == EVENT_CGROUP_FILE)
 		return a->kind == EVENT_DURATION || a->stat == b->stat;
 	if (!a->encodings.len || !b->encodings.len)

@@ -17,12 +17,23 @@ static inline bool blame_shows(struct report *report, struct row *row)
 	return waits->status != STATUS_OK && (!row->cgroup || cgroup_is_real(row->cgroup));
 }
 
+/* Only a victim's waits for a CPU have a histogram. */
+static inline bool blame_has_lengths(const struct report *report)
+{
+	return !report->request.shape.culprits && !report->request.shape.topic;
+}
+
 /* "42%", or "0.3%" below ten. */
 struct number_text blame_percent(uint64_t part, double whole);
 
-/* What people call a cause of the row: "reindex", "limit of shop". Untrusted; the caller frees it.
- */
-char *blame_cause_text(const struct row *row, const struct row_cause *cause);
+/* What a table calls a cause or a victim. Untrusted; the caller frees it. */
+char *blame_cause_text(const struct report *report, const struct row_cause *cause);
 
 /* One plain sentence on the row, safe for a terminal. The caller frees it. */
 char *blame_sentence(struct report *report, struct row *row);
+
+/*
+ * If most of the row's lost time is of another kind than the report's, a line that says so and
+ * gives the command for it; or else NULL. As above.
+ */
+char *blame_pointer(struct report *report, struct row *row, const struct stat_style *style);

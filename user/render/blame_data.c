@@ -54,7 +54,9 @@ static json_t *cause_json(struct report *report, const struct row *row,
 {
 	json_t *object = json_object();
 
-	json_put(object, "kind", json_string_nocheck(blame_kind_name(cause->kind)));
+	json_put(object, "kind", json_string_nocheck(cause_kind(cause)));
+	if (report->request.shape.topic)
+		json_put(object, "event", json_text(reason_info(cause->reason)->event));
 	json_put(object, "cgroup", json_text(cause->name));
 	json_put(object, "labels", cause->labels ? json_labels(cause->labels) : json_object());
 	put_wait(object, cause->by_length);
@@ -65,14 +67,15 @@ static json_t *cause_json(struct report *report, const struct row *row,
 static json_t *row_json(struct report *report, const struct row *row, const struct row_waits *waits)
 {
 	bool known = status_has_value(waits->status), culprits = report->request.shape.culprits;
+	bool lengths = known && blame_has_lengths(report);
 	json_t *line = json_row_head(report, row), *causes = json_array();
 
 	json_put(line, "wait", amount(known, waits->wait));
 	if (!culprits) {
-		json_put(line, "waits", amount(known, waits->count));
+		json_put(line, "waits", amount(lengths, waits->count));
 		json_put(line, "p50", amount(waits->count, waits->p50));
 		json_put(line, "p99", amount(waits->count, waits->p99));
-		json_put(line, "max", amount(known, waits->longest));
+		json_put(line, "max", amount(lengths, waits->longest));
 	}
 	json_put(line, "status", json_string_nocheck(status_name(waits->status)));
 	for (size_t i = 0; i < waits->len; i++)
@@ -106,18 +109,18 @@ static void write_line(FILE *file, const struct report *report, const struct row
 		       const struct cause_task *task)
 {
 	const uint64_t *by_length = task ? task->by_length : cause ? cause->by_length : NULL;
-	bool known = status_has_value(waits->status), victim = !report->request.shape.culprits;
+	bool known = status_has_value(waits->status), lengths = known && blame_has_lengths(report);
 
 	fprintf(file, "%.9f", report->time);
 	csv_next_text(file, row->name);
 	csv_next_text(file, row->labels.value[LABEL_CONTAINER]);
 	fprintf(file, ",%s,%s", row->place->name, status_name(waits->status));
 	write_amount(file, known, waits->wait);
-	write_amount(file, known && victim, waits->count);
+	write_amount(file, lengths, waits->count);
 	write_amount(file, waits->count, waits->p50);
 	write_amount(file, waits->count, waits->p99);
-	write_amount(file, known && victim, waits->longest);
-	csv_next_text(file, cause ? blame_kind_name(cause->kind) : NULL);
+	write_amount(file, lengths, waits->longest);
+	csv_next_text(file, cause ? cause_kind(cause) : NULL);
 	csv_next_text(file, cause ? cause->name : NULL);
 	csv_next_text(file, cause && cause->labels ? cause->labels->value[LABEL_CONTAINER] : NULL);
 	write_amount(file, cause, cause ? wait_sum(by_length, 0) : 0);

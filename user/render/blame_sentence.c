@@ -1,4 +1,6 @@
 /* What a row's waits come to, in words. */
+#include <ctype.h>
+
 #include "base/clock.h"
 #include "base/escape.h"
 #include "render/blame.h"
@@ -6,6 +8,9 @@
 
 /* Below this share of the time, and with no long wait, a cgroup is said to be fine. */
 #define HARMLESS_SHARE 0.05
+
+/* Long waits that add up to less than this share of the time are not mentioned. */
+#define TRIVIAL_SHARE 0.001
 
 struct number_text blame_percent(uint64_t part, double whole)
 {
@@ -18,18 +23,24 @@ struct number_text blame_percent(uint64_t part, double whole)
 	return text;
 }
 
-char *blame_cause_text(const struct row *row, const struct row_cause *cause)
+/* A CPU's causes are bare names, so among those of other reasons they say what they are. */
+char *blame_cause_text(const struct report *report, const struct row_cause *cause)
 {
-	if (cause->kind != BLAME_THROTTLED || !cause->name)
-		return xstrdup(cause->title);
-	return cause->identity == row->cgroup ? xstrdup("own limit")
-					      : xasprintf("limit of %s", cause->title);
-}
+	const struct shape *shape = &report->request.shape;
+	const struct reason_info *info = reason_info(cause->reason);
+	bool mixed = shape->topic && info->topic &&
+		     strcmp(info->topic, topic_at(shape->topic)->word) != 0;
+	char *title, *text;
 
-/* A slash alone does not read as a name. */
-static const char *in_words(const char *title)
-{
-	return strcmp(title, "/") == 0 ? "the root cgroup" : title;
+	if (shape->culprits)
+		return mixed ? xasprintf("%s: %s", info->topic, cause->title)
+			     : xstrdup(cause->title);
+	title = cause_title(cause);
+	if (!mixed || !(REASON_BIT(cause->reason) & REASONS_CPU_WAIT))
+		return title;
+	text = xasprintf("%s: %s", info->topic, title);
+	free(title);
+	return text;
 }
 
 static struct number_text duration(uint64_t ns)
@@ -42,23 +53,17 @@ static uint64_t long_part(const uint64_t by_length[WAIT_CLASSES])
 	return wait_sum(by_length, FIRST_LONG_WAIT_CLASS);
 }
 
-/* Follows "76% of that". */
-static void put_place(FILE *file, const struct row *row, const struct row_cause *cause)
+static bool has_stalls(const struct row_waits *waits, double ns)
 {
-	if (cause->kind == BLAME_NEIGHBOUR)
-		fprintf(file, "behind %s", in_words(cause->title));
-	else if (cause->kind == BLAME_SELF)
-		fputs("behind its own tasks", file);
-	else if (cause->kind == BLAME_THROTTLED && cause->name && cause->identity != row->cgroup)
-		fprintf(file, "on the CPU limit of %s", cause->title);
-	else if (cause->kind == BLAME_THROTTLED)
-		fputs(cause->name ? "on its own CPU limit" : "on a CPU limit", file);
-	else if (cause->kind == BLAME_IDLE)
-		fputs("for an idle CPU to wake", file);
-	else
-		fputs(cause->kind == BLAME_OTHER ? "behind many small neighbours"
-						 : "for an unknown reason",
-		      file);
+	return (double)long_part(waits->by_length) > TRIVIAL_SHARE * ns;
+}
+
+static void put_phrase(FILE *file, const struct row_cause *cause)
+{
+	char *phrase = cause_phrase(cause);
+
+	fputs(phrase, file);
+	free(phrase);
 }
 
 static void put_share_of_long(FILE *file, const struct row_waits *waits,
@@ -74,15 +79,17 @@ static void put_share_of_long(FILE *file, const struct row_waits *waits,
 		fprintf(file, "%s of the time in", blame_percent(part, (double)whole).text);
 }
 
-static void put_causes(FILE *file, const struct row *row, const struct row_waits *waits)
+static void put_causes(FILE *file, const struct row_waits *waits, double ns)
 {
 	const struct row_cause *most = waits->causes;
 	const struct row_cause *stalls = row_waits_leader(waits, FIRST_LONG_WAIT_CLASS);
 
 	fprintf(file, "; %s of that ", blame_percent(most->wait, (double)waits->wait).text);
-	put_place(file, row, most);
-	if (!stalls) {
-		fprintf(file, ". No wait was over %s.", duration(waits->longest).text);
+	put_phrase(file, most);
+	if (!has_stalls(waits, ns)) {
+		if (waits->longest)
+			fprintf(file, ". No wait was over %s", duration(waits->longest).text);
+		fputc('.', file);
 		return;
 	}
 	fputs(stalls == most ? ", which also caused " : ", but ", file);
@@ -93,39 +100,64 @@ static void put_causes(FILE *file, const struct row *row, const struct row_waits
 			      ? " were "
 			      : " was ",
 		      file);
-		put_place(file, row, stalls);
+		put_phrase(file, stalls);
 	}
 	fputc('.', file);
 }
 
-static void put_victim(FILE *file, const struct row *row, const struct row_waits *waits, double ns)
+static void put_harmless(FILE *file, const struct report *report, const struct row *row,
+			 const struct row_waits *waits)
 {
-	if (!waits->wait) {
+	const struct topic *topic = topic_at(report->request.shape.topic);
+	struct number_text share = blame_percent(waits->wait, report->seconds * NS_PER_SEC);
+
+	if (report->request.shape.topic && !waits->wait)
+		fprintf(file, "lost no time to %s.", topic->noun);
+	else if (report->request.shape.topic)
+		fprintf(file, "has no problem with %s: it %s %s of the time.", topic->noun,
+			topic->verb, share.text);
+	else if (!waits->wait)
 		fputs(row->active ? "did not wait for a CPU." : "neither ran nor waited for a CPU.",
 		      file);
-	} else if ((double)waits->wait < HARMLESS_SHARE * ns && !long_part(waits->by_length)) {
+	else
 		fprintf(file,
 			"has no problem getting a CPU: it waited %s of the time, and never "
 			"longer than %s.",
-			blame_percent(waits->wait, ns).text, duration(waits->longest).text);
-	} else {
-		fprintf(file, "waited %s of the time", blame_percent(waits->wait, ns).text);
-		fputs((double)waits->wait > ns ? ", summed over its tasks" : "", file);
-		put_causes(file, row, waits);
-	}
+			share.text, duration(waits->longest).text);
 }
 
-static void put_culprit(FILE *file, const struct row_waits *waits)
+static void put_victim(FILE *file, const struct report *report, const struct row *row,
+		       const struct row_waits *waits)
 {
-	if (!waits->wait) {
-		fputs("kept no other cgroup waiting for a CPU.", file);
+	double ns = report->seconds * NS_PER_SEC;
+
+	if (!waits->wait || ((double)waits->wait < HARMLESS_SHARE * ns && !has_stalls(waits, ns))) {
+		put_harmless(file, report, row, waits);
 		return;
 	}
-	fprintf(file, "kept others waiting for %s; %s of that fell on %s",
-		duration(waits->wait).text,
+	fprintf(file, "%s %s of the time", topic_at(report->request.shape.topic)->verb,
+		blame_percent(waits->wait, ns).text);
+	fputs((double)waits->wait > ns ? ", summed over its tasks" : "", file);
+	put_causes(file, waits, ns);
+}
+
+static void put_culprit(FILE *file, const struct report *report, const struct row_waits *waits)
+{
+	unsigned int topic = report->request.shape.topic;
+
+	if (!waits->wait) {
+		if (topic)
+			fprintf(file, "made no other cgroup lose time to %s.",
+				topic_at(topic)->noun);
+		else
+			fputs("kept no other cgroup waiting for a CPU.", file);
+		return;
+	}
+	fprintf(file, "%s for %s; %s of that fell on %s",
+		topic ? "hindered others" : "kept others waiting", duration(waits->wait).text,
 		blame_percent(waits->causes->wait, (double)waits->wait).text,
-		in_words(waits->causes->title));
-	if (long_part(waits->by_length))
+		title_in_words(waits->causes->title));
+	if (has_stalls(waits, report->seconds * NS_PER_SEC))
 		fprintf(file, ", and %s was in waits over 10 ms",
 			blame_percent(long_part(waits->by_length), (double)waits->wait).text);
 	fputc('.', file);
@@ -142,15 +174,73 @@ char *blame_sentence(struct report *report, struct row *row)
 	if (!file)
 		out_of_memory();
 	twins_find(&twins, report);
-	fprintf(file, "%s%s ", in_words(row_short_name(report, row)),
+	fprintf(file, "%s%s ", title_in_words(row_short_name(report, row)),
 		twin_mark(&twins, report, row).text);
 	twins_free(&twins);
 	if (!status_has_value(waits->status))
 		fputs("has no figures: its waits could not be measured.", file);
 	else if (report->request.shape.culprits)
-		put_culprit(file, waits);
+		put_culprit(file, report, waits);
 	else
-		put_victim(file, row, waits, report->seconds * NS_PER_SEC);
+		put_victim(file, report, row, waits);
+	fclose(file);
+	safe = escape_terminal(raw);
+	free(raw);
+	return safe;
+}
+
+static void put_argument(FILE *file, const char *option, const char *value)
+{
+	char *quoted = escape_shell(value);
+
+	fprintf(file, " %s%s", option, quoted);
+	free(quoted);
+}
+
+/* The path of a container is long, but its name must not read as an option or a pattern. */
+static const char *name_to_type(const struct row *row)
+{
+	const char *container = row->labels.value[LABEL_CONTAINER];
+
+	if (container && isalnum((unsigned char)*container) && !strpbrk(container, "*?[\\"))
+		return container;
+	return row->cgroup ? row->cgroup->path : NULL;
+}
+
+static void put_why(FILE *file, const struct report *report, const struct row *row,
+		    const struct stat_style *style)
+{
+	fputs("cgperf why", file);
+	if (name_to_type(row))
+		put_argument(file, "", name_to_type(row));
+	if (style->from)
+		put_argument(file, "--from ", style->from);
+	if (!style->past)
+		return;
+	put_argument(file, "--since ", time_rfc3339(report->start_wall_ns).text);
+	put_argument(file, "--until ", time_rfc3339(report->end_wall_ns).text);
+}
+
+char *blame_pointer(struct report *report, struct row *row, const struct stat_style *style)
+{
+	const struct shape *shape = &report->request.shape;
+	reason_set lost = reasons_of_lost_time(), own = shape_reasons(shape) & lost;
+	const struct row_waits *rest = row_waits_for(report, row, lost & ~own);
+	char *raw, *safe;
+	size_t size;
+	FILE *file;
+
+	if (shape->culprits || style->one_command ||
+	    (double)rest->wait <= HARMLESS_SHARE * report->seconds * NS_PER_SEC ||
+	    (own && rest->wait <= row_waits(report, row)->wait))
+		return NULL;
+	if (!(file = open_memstream(&raw, &size)))
+		out_of_memory();
+	fprintf(file, "%s lost more time in other ways, above all ",
+		title_in_words(row_short_name(report, row)));
+	put_phrase(file, rest->causes);
+	fputs(". See: ", file);
+	put_why(file, report, row, style);
 	fclose(file);
 	safe = escape_terminal(raw);
 	free(raw);

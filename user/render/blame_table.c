@@ -23,14 +23,16 @@ static void add_duration(struct grid *grid, uint64_t ns)
 }
 
 /* On a narrow terminal the least telling figures go first, and then the middles of names. */
-static void add_columns(struct grid *grid, bool culprits)
+static void add_columns(struct grid *grid, const struct report *report)
 {
+	bool culprits = report->request.shape.culprits;
+
 	grid_column(grid, GRID_NAME, .title = culprits ? "CULPRIT, VICTIMS" : "VICTIM, CAUSES");
 	grid_column(grid, .title = "WAIT");
 	grid_column(grid, .title = "OF TIME", .drop = 1);
 	grid_column(grid, .title = "SHARE");
 	grid_column(grid, .title = ">10ms");
-	if (culprits)
+	if (!blame_has_lengths(report))
 		return;
 	grid_column(grid, .title = "WAITS", .drop = 2);
 	grid_column(grid, .title = "P50", .drop = 3);
@@ -81,7 +83,7 @@ static void add_causes(struct table *table, const struct row *row, const struct 
 	struct row_waits cut = row_waits_cut(waits, limit ?: usual_causes(waits), true);
 
 	for (const struct row_cause *cause = cut.causes; cause < cut.causes + cut.len; cause++) {
-		char *text = blame_cause_text(row, cause);
+		char *text = blame_cause_text(table->report, cause);
 
 		add_part(&table->grid, "  ", text, cause->by_length, waits->wait);
 		add_tasks(table, row, cause, waits->wait);
@@ -122,22 +124,39 @@ static void add_row(struct table *table, struct row *row, size_t limit)
 		  blame_percent(waits->wait, table->report->seconds * NS_PER_SEC).text);
 	grid_cell(grid, STYLE_PLAIN, "");
 	add_duration(grid, wait_sum(waits->by_length, FIRST_LONG_WAIT_CLASS));
-	if (!table->report->request.shape.culprits)
+	if (blame_has_lengths(table->report))
 		add_lengths(grid, waits);
 	add_causes(table, row, waits, limit);
 }
 
-/* A sentence for each of a few selected rows; otherwise only for the worst, which is the first. */
-static void put_sentences(FILE *file, struct report *report, size_t shown)
+static void put_nothing(FILE *file, const struct report *report)
+{
+	const struct shape *shape = &report->request.shape;
+	const char *noun = topic_at(shape->topic)->noun;
+
+	if (report->request.selection)
+		fputs("No cgroup was selected.\n", file);
+	else if (!shape->topic)
+		fputs(shape->culprits ? "No cgroup kept another waiting for a CPU.\n"
+				      : "No task waited for a CPU.\n",
+		      file);
+	else
+		fprintf(file, "No cgroup %s time to %s.\n",
+			shape->culprits ? "made another lose" : "lost", noun);
+}
+
+/*
+ * A sentence for each of a few selected rows; otherwise only for the worst, which is the first.
+ * Returns the first of their pointers, or NULL.
+ */
+static char *put_sentences(FILE *file, struct report *report, size_t shown,
+			   const struct stat_style *style)
 {
 	size_t left = report->request.selection && shown <= MOST_SENTENCES ? shown : 1;
+	char *pointer = NULL;
 
 	if (!shown)
-		fputs(report->request.selection ? "No cgroup was selected.\n"
-		      : report->request.shape.culprits
-			      ? "No cgroup kept another waiting for a CPU.\n"
-			      : "No task waited for a CPU.\n",
-		      file);
+		put_nothing(file, report);
 	vec_each(row, &report->rows) {
 		char *sentence;
 
@@ -147,7 +166,9 @@ static void put_sentences(FILE *file, struct report *report, size_t shown)
 		sentence = blame_sentence(report, row);
 		fprintf(file, "%s\n", sentence);
 		free(sentence);
+		pointer = pointer ?: blame_pointer(report, row, style);
 	}
+	return pointer;
 }
 
 void render_blame_table(const struct output *output, struct report *report,
@@ -156,10 +177,11 @@ void render_blame_table(const struct output *output, struct report *report,
 	struct table table = { report, .grid = { output->width, .wanted = WANTED_NAME,
 						 .narrowest = NARROWEST_NAME } };
 	FILE *file = output->file;
+	char *pointer = NULL;
 	size_t shown = 0;
 
 	twins_find(&table.twins, report);
-	add_columns(&table.grid, report->request.shape.culprits);
+	add_columns(&table.grid, report);
 	vec_each(row, &report->rows) {
 		if (blame_shows(report, row)) {
 			add_row(&table, row, style->causes);
@@ -168,7 +190,7 @@ void render_blame_table(const struct output *output, struct report *report,
 	}
 	fputs(style->first && !style->one_command ? "" : "\n", file);
 	if (report->places == PLACE_ALL)
-		put_sentences(file, report, shown);
+		pointer = put_sentences(file, report, shown, style);
 	fputs(style->timed ? "" : "\n", file);
 	put_report_time(file, report, style);
 	fprintf(file, "%.3f s on %d CPU%s\n", report->seconds, report->cpus,
@@ -178,7 +200,11 @@ void render_blame_table(const struct output *output, struct report *report,
 	if (report->hidden && shown == report->rows.len)
 		fputs("--limit N shows more\n", file);
 	if (table.partial)
-		fputs(MARK_PARTIAL " partial: a CPU or some of the time is missing\n", file);
+		fprintf(file, MARK_PARTIAL " partial: %sa CPU or some of the time is missing\n",
+			report->request.shape.topic ? "a reason, " : "");
+	if (pointer)
+		fprintf(file, "%s\n", pointer);
+	free(pointer);
 	grid_free(&table.grid);
 	twins_free(&table.twins);
 }

@@ -19,7 +19,7 @@ static inline const char *change_presence(const struct row_change *row)
 static inline const char *cause_change_name(const struct row_change *row,
 					    const struct cause_change *each)
 {
-	return each->cause->kind == BLAME_SELF ? row->name
-	       : each->cause->name	       ? each->cause->title
-					       : NULL;
+	return each->cause->whose == WHOSE_SELF ? row->name
+	       : each->cause->name		? each->cause->title
+						: NULL;
 }

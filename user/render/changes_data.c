@@ -1,6 +1,7 @@
 /* --baseline for scripts: a line of JSON for each row, or of CSV for each figure and cause. */
 #include <math.h>
 
+#include "render/blame.h"
 #include "render/changes.h"
 #include "render/csv.h"
 
@@ -35,11 +36,11 @@ static void put_waits(json_t *line, const struct changes *changes, const struct 
 	vec_each(each, &row->causes) {
 		json_t *cause = change_json(each->now, each->before);
 
-		json_put_named(cause, "kind", json_text(blame_kind_name(each->cause->kind)));
+		json_put_named(cause, "kind", json_text(cause_kind(each->cause)));
 		json_put_named(cause, "name", json_text(cause_change_name(row, each)));
 		json_array_append_new(causes, cause);
 	}
-	if (!changes->now->request.shape.culprits)
+	if (blame_has_lengths(changes->now))
 		json_put_named(line, "p99", change_json(row->p99_now, row->p99_before));
 	json_put_named(line, changes->now->request.shape.culprits ? "victims" : "causes", causes);
 }
@@ -106,7 +107,7 @@ void render_changes_csv(const struct output *output, const struct changes *chang
 				   &row->figures[i]);
 		vec_each(each, &row->causes)
 			write_line(output->file, changes, row,
-				   (const char *[]){ blame_kind_name(each->cause->kind),
+				   (const char *[]){ cause_kind(each->cause),
 						     cause_change_name(row, each), "ns" },
 				   &(struct figure_change){ each->now, each->before, 0,
 							    row->figures[0].status });

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "base/escape.h"
+#include "render/blame.h"
 #include "render/changes.h"
 #include "render/figure.h"
 #include "render/grid.h"
@@ -67,18 +68,18 @@ static void add_causes(struct table *table, const struct row_change *row, size_t
 {
 	for (size_t i = 0; i < MIN(row->causes.len, limit ?: USUAL_CAUSES); i++) {
 		const struct cause_change *each = &row->causes.at[i];
-		bool limited = each->cause->kind == BLAME_THROTTLED && each->cause->name;
+		char *text = blame_cause_text(table->changes->now, each->cause);
 
 		grid_row(&table->grid);
-		grid_format(&table->grid, STYLE_PLAIN, "  %s%s", limited ? "limit of " : "",
-			    each->cause->title);
+		grid_format(&table->grid, STYLE_PLAIN, "  %s", text);
+		free(text);
 		add_key_figures(table, each->now, each->before, "ns", STATUS_OK);
 	}
 }
 
 static bool has_p99(const struct changes *changes)
 {
-	return changes->with_causes && !changes->now->request.shape.culprits;
+	return changes->with_causes && blame_has_lengths(changes->now);
 }
 
 static void add_row(struct table *table, const struct row_change *row)

@@ -121,6 +121,8 @@ static const char *why_no_counter(const struct column *column)
 {
 	if (column->kind == COLUMN_DURATION)
 		return "the elapsed time";
+	if (column->reasons)
+		return "measured by BPF";
 	return column->kind == COLUMN_CGROUP_FILE ? "read from the cgroup's files" : NULL;
 }
 

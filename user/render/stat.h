@@ -9,6 +9,7 @@ struct stat_style {
 	const char *separator; /* of -x */
 	bool timed;	       /* one of a series of intervals */
 	bool past;	       /* recalled from history */
+	const char *from;      /* --from, or NULL */
 	bool first;	       /* nothing has been written yet */
 	bool summary;	       /* the sum that follows a series of intervals */
 	bool unmarked_summary; /* with -x, it lacks the first field */

@@ -17,10 +17,15 @@ static bool is_in_cause(const struct search *search, struct cgroup *cgroup)
 	const struct report_request *request = &search->report->request;
 
 	if (row_covers(request, search->row->anchor, cgroup))
-		return search->cause->kind == BLAME_SELF;
+		return search->cause->whose == WHOSE_SELF;
 	if (request->shape.grouped)
 		return search->cause->identity == group_of(search->report, cgroup);
 	return search->cause->identity == cgroup;
+}
+
+static bool is_of_cause(const struct search *search, const struct cause *cause)
+{
+	return cause->reason == search->cause->reason && cause->cgroup && !cause->several;
 }
 
 /* culprit is NULL for any cgroup of the cause. */
@@ -33,7 +38,7 @@ static void search_victim(struct search *search, struct cgroup *victim, int cpu,
 	if (!cell)
 		return;
 	vec_each(cause, &cell->waits.causes)
-		if (cause->kind == CAUSE_RAN &&
+		if (is_of_cause(search, cause) &&
 		    (culprit ? cause->cgroup->parent == culprit
 			     : is_in_cause(search, cause->cgroup->parent)))
 			vec_push(&search->found, cause);
@@ -48,7 +53,7 @@ static void search_cell(struct search *search, const struct cell *cell)
 		return;
 	}
 	vec_each(victim, &cell->waits.causes)
-		if (victim->kind == CAUSE_RAN && is_in_cause(search, victim->cgroup))
+		if (is_of_cause(search, victim) && is_in_cause(search, victim->cgroup))
 			search_victim(search, victim->cgroup, cpu, cell->key.cgroup);
 }
 
@@ -112,7 +117,7 @@ struct cause_tasks cause_tasks_of(struct report *report, const struct row *row,
 	struct cause_tasks tasks = { 0 };
 
 	if (!shape->in_causes || !shape->level ||
-	    (cause->kind != BLAME_NEIGHBOUR && cause->kind != BLAME_SELF))
+	    reason_info(cause->reason)->party != PARTY_CULPRIT || !cause->name)
 		return tasks;
 	for (size_t i = 0; report->tasks && i < row->waiting_len; i++)
 		search_cell(&search, row->waiting[i]);

@@ -136,7 +136,8 @@ static void add_causes(struct row_change *change, const struct row_waits *waits,
 		struct cause_change *found = NULL;
 
 		vec_each(each, &change->causes)
-			if (each->cause->kind == cause->kind &&
+			if (each->cause->reason == cause->reason &&
+			    each->cause->whose == cause->whose &&
 			    strcmp(each->cause->title, cause->title) == 0)
 				found = each;
 		if (!found) {

@@ -1,8 +1,8 @@
 #include "rows/choose.h"
 
+#include "rows/derived.h"
 #include "rows/groups.h"
 #include "rows/members.h"
-#include "rows/own_waits.h"
 #include "rows/subtrees.h"
 
 struct chooser {
@@ -127,11 +127,10 @@ static void add_cell(struct chooser *chooser, const struct cell *cell)
 	for (int label = 0; row->group && label < LABEL_COUNT; label++)
 		if (!labels_equal(row->labels.value[label], labels->value[label]))
 			row->labels.value[label] = NULL;
-	for (size_t i = 0; i < chooser->columns->len; i++)
+	for (size_t i = 0; i < chooser->report->tally->width; i++)
 		if (chooser->columns->at[i].kind != COLUMN_CGROUP_FILE)
 			count_merge(&row->counts[i], &cell->counts[i],
 				    chooser->columns->at[i].merge);
-	own_waits_of_cell(request, row, cell);
 }
 
 static void add_sleeping_groups(struct chooser *chooser)
@@ -206,10 +205,8 @@ void choose_rows(struct report *report)
 	bool cgroups = !is_all_uncore(chooser.columns);
 	const struct cgroup *uncore = request->feed->tree->uncore;
 
-	if (tree) {
+	if (tree)
 		rollup_build(&report->rollup, report->tally);
-		own_waits_of_tree(&report->rollup);
-	}
 	if (request->only)
 		add_everywhere(&chooser, request->only);
 	else if (cgroups)
@@ -220,12 +217,13 @@ void choose_rows(struct report *report)
 		    (cgroups ? is_wanted(request, total->key.cgroup) : total->key.cgroup == uncore))
 			row_for(&chooser, total->key.cgroup, (int)total->key.place);
 	if (!tree)
-		cell_each_with(cell, report->tally, CELL_COUNTS | CELL_WAITS)
+		cell_each_with(cell, report->tally, CELL_COUNTS)
 			if (cell->active && (cgroups || cell->key.cgroup == uncore))
 				add_cell(&chooser, cell);
 	if (cgroups && !request->only && request->shape.grouped && request->shape.with_sleepers)
 		add_sleeping_groups(&chooser);
 	pointer_map_free(&chooser.rows);
+	derive_rows(report);
 	if (request->shape.by_path && !request->shape.grouped)
 		merge_paths(&chooser);
 }

@@ -7,13 +7,9 @@ static void add_victim(struct tally *turned, int cpu, struct cgroup *victim, str
 	cell->active = true;
 	cause.cgroup = victim;
 	waits_add_cause(&cell->waits, cell->key.cgroup, &cause);
-	for (size_t i = 0; i < turned->columns->len; i++)
-		if (turned->columns->at[i].role == ROLE_WAIT ||
-		    turned->columns->at[i].role == ROLE_WAIT_NEIGHBOURS)
-			cell->counts[i].value += wait_sum(cause.by_length, 0);
 }
 
-struct tally *tally_of_culprits(const struct tally *tally)
+struct tally *tally_of_culprits(const struct tally *tally, reason_set reasons)
 {
 	struct tally *turned =
 		tally_new(tally->columns, tally->places.kind, tally->places.topology);
@@ -21,8 +17,8 @@ struct tally *tally_of_culprits(const struct tally *tally)
 	tally_merge_span(turned, tally);
 	cell_each(cell, tally)
 		vec_each(cause, &cell->waits.causes)
-			if (cause->kind == CAUSE_RAN && cause->cgroup &&
-			    cause->cgroup != cell->key.cgroup)
+			if (reasons & REASON_BIT(cause->reason) && cause_has_culprit(cause) &&
+			    !cause->several && cause->cgroup != cell->key.cgroup)
 				add_victim(turned, cell_cpu(tally, cell), cell->key.cgroup, *cause);
 	return turned;
 }

@@ -87,6 +87,17 @@ static struct aggregate aggregate_of(const struct figure_source *source, size_t 
 	return aggregate;
 }
 
+enum status status_of_reasons(const struct figure_source *source, size_t index, reason_set reasons)
+{
+	const struct column *column = &source->plan->columns.at[index];
+	struct aggregate aggregate = aggregate_of(source, index);
+	enum status status = aggregate_status(&aggregate);
+
+	if (!status_has_value(status) || column->reasons & reasons & ~column->missing)
+		return status;
+	return STATUS_NOT_SUPPORTED;
+}
+
 struct figure figure_of_column(const struct figure_source *source, size_t index)
 {
 	const struct column *column = &source->plan->columns.at[index];
@@ -98,6 +109,8 @@ struct figure figure_of_column(const struct figure_source *source, size_t index)
 
 	if (!status_has_value(figure.status))
 		return figure;
+	if (column->missing)
+		figure.status = STATUS_PARTIAL;
 	if (column->kind == COLUMN_DURATION || column_includes_descendants(column))
 		self = total.count.value;
 	figure.value = (double)total.count.value * column->scale / (double)runs;

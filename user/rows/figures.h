@@ -19,6 +19,9 @@ struct figure_source {
 struct figure_source figure_source_of(const struct report *report, const struct row *row);
 
 struct figure figure_of_column(const struct figure_source *source, size_t index);
+
+/* What a derived column says of those of these reasons that it measures. */
+enum status status_of_reasons(const struct figure_source *source, size_t index, reason_set reasons);
 struct figure figure_of_metric(const struct figure_source *source,
 			       const struct plan_metric *planned);
 

@@ -15,13 +15,13 @@ struct node {
 
 int order_key_named(const struct plan *plan, const char *name)
 {
-	static const char *const names[] = { "name", "waits", "p50", "p99", "max" };
+	static const char *const names[] = { "name", "wait", "waits", "p50", "p99", "max" };
 	int count = 1;
 
-	/* History gives the lengths of waits only to a report that shows their causes. */
+	/* Only waits for a CPU have lengths, and history gives them only with the causes. */
 	vec_each(column, &plan->columns)
-		if (column->listed && column->role == ROLE_WAIT_NEIGHBOURS)
-			count = ARRAY_SIZE(names);
+		if (column->listed && column->reasons)
+			count = MAX(count, column->part ? (int)ARRAY_SIZE(names) : 2);
 	for (int i = 0; i < count; i++)
 		if (strcasecmp(name, names[i]) == 0)
 			return KEY_NAME - i;

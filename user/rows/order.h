@@ -4,7 +4,7 @@
 #include "rows/row.h"
 
 /* Or the index of a heading. Those below KEY_NAME are figures of a row's waits. */
-enum { KEY_CPU_TIME = -1, KEY_NAME = -2, KEY_WAITS = -3, KEY_P50 = -4, KEY_P99 = -5, KEY_MAX = -6 };
+enum { KEY_MAX = -7, KEY_P99, KEY_P50, KEY_WAITS, KEY_WAIT, KEY_NAME, KEY_CPU_TIME };
 
 /* The key of this name that is no heading, or KEY_CPU_TIME. */
 int order_key_named(const struct plan *plan, const char *name);

@@ -123,6 +123,8 @@ void report_fill(struct report *report, struct row *row)
 /* Only the key is worked out for every row, so rows that are not shown cost no reading of files. */
 static double key_of_waits(const struct row_waits *waits, int key)
 {
+	if (key == KEY_WAIT)
+		return status_has_value(waits->status) ? (double)waits->wait : NAN;
 	if (key == KEY_WAITS || key == KEY_MAX)
 		return (double)(key == KEY_MAX ? waits->longest : waits->count);
 	return waits->count ? (double)(key == KEY_P50 ? waits->p50 : waits->p99) : NAN;
@@ -166,7 +168,7 @@ void report_build(struct report *report, const struct report_request *request, s
 	int key;
 
 	if (request->shape.culprits)
-		tally = tally_of_culprits(tally);
+		tally = tally_of_culprits(tally, shape_reasons(&request->shape));
 	*report = (struct report){
 		.time = (double)(int64_t)(tally->end_ns - request->origin_ns) / NS_PER_SEC,
 		.seconds = (double)tally->elapsed_ns / NS_PER_SEC / runs,

@@ -77,7 +77,7 @@ struct row {
 	struct count *counts;
 	const struct count *self; /* NULL if only descendants ran */
 	const struct group *group;
-	const struct cell **waiting; /* its cells that have waits; see causes.h */
+	const struct cell **waiting; /* its cells that have waits; see derived.h */
 	size_t waiting_len;
 	struct row_waits *waits;
 	size_t pattern; /* of the selection */
@@ -122,7 +122,13 @@ struct shape {
 	bool culprits;	/* the waits that each row caused, in place of those that it had */
 	size_t limit;	/* keep this many rows in each place, the highest by the key; 0 for all */
 	struct task_shape tasks;
+	unsigned int topic; /* whose reasons row_waits() gives; see topic_at() */
 };
+
+static inline reason_set shape_reasons(const struct shape *shape)
+{
+	return shape->topic ? topic_reasons(topic_at(shape->topic)) : REASONS_CPU_WAIT;
+}
 
 struct report_request {
 	const struct plan *plan;
@@ -157,7 +163,6 @@ struct report {
 	struct tally *tasks; /* of the tally that was given; may be NULL */
 	struct rollup rollup;
 	struct group *groups;
-	bool has_waiting; /* the rows have their `waiting` */
 	struct arena owned;
 };
 

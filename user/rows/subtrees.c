@@ -24,7 +24,7 @@ static void add_subtrees(struct sum *sums, const struct report *report, const st
 		const struct cell *cell = cell_of(report, row, *each);
 		const struct count *counts = cell ? cell->counts : NULL;
 
-		for (size_t i = 0; i < columns->len; i++) {
+		for (size_t i = 0; i < report->tally->width; i++) {
 			bool level = columns->at[i].merge == MERGE_LEVEL;
 
 			/* What did not run had no growth, and what is gone holds nothing. */

@@ -2,10 +2,10 @@
 
 #include <math.h>
 
+#include "rows/derived.h"
 #include "rows/groups.h"
 #include "rows/members.h"
 #include "rows/order.h"
-#include "rows/own_waits.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
@@ -201,17 +201,14 @@ static struct row row_of_cgroup(const struct builder *builder, struct cgroup *cg
 static void add_cells(const struct builder *builder, struct row *row, struct task_cells cells)
 {
 	struct report *report = builder->report;
-	const struct report_request *request = &report->request;
 
 	row->active = cells.len;
 	row->waiting = report_alloc(report, cells.len, sizeof(const struct cell *));
 	vec_each(each, &cells) {
 		row->waiting[row->waiting_len++] = each->cell;
-		counts_merge(row->counts, each->cell->counts, report->tally->columns);
-		/* As for the parent's own counts, so that the parts of cpu-wait add up too. */
-		if (request->only || request->shape.grouped || request->shape.own)
-			own_waits_of_cell(request, row, each->cell);
+		cell_merge_into(row->counts, each->cell, report->tally);
 	}
+	derive_task_row(report, row);
 }
 
 /* The cells are those of one task. It may have been renamed or moved, and the latest counts. */

@@ -129,12 +129,15 @@ static bool is_permanent(const struct admission *admission, const struct row *ro
 
 static void add_row(const struct admission *admission, struct series *series, struct row *row)
 {
+	reason_set reasons = totals_reasons(admission->totals);
+
 	series->counted = series->counted || substance_of(admission, row) == COUNTS;
 	series_add(series, admission->places[row->place_index], row_counts(admission->report, row),
 		   &admission->request->plan->columns);
-	if (totals_have_waits(admission->totals))
+	if (reasons)
 		series_add_waits(series, admission->places[row->place_index],
-				 row_waits(admission->report, row), admission->report->seconds);
+				 row_waits_for(admission->report, row, reasons),
+				 admission->report->seconds);
 }
 
 static void offer(struct admission *admission, struct row *row)

@@ -1,7 +1,7 @@
 #include "serve/options.h"
 
 #include "base/text.h"
-#include "event/waits.h"
+#include "event/reason_table.h"
 #include "history/archive.h"
 #include "serve/access.h"
 #include "serve/cadvisor.h"
@@ -181,8 +181,8 @@ static int complete(struct serve_options *options, struct error *err)
 	complete_request(&shared->plan);
 	if (shared->plan.with_defaults && !options->no_cgroup_files)
 		add_cgroup_figures(&shared->plan);
-	for (const struct wait_event *event = wait_events(); !options->no_waits && event->name;
-	     event++)
+	for (const struct derived_event *event = derived_events();
+	     !options->no_waits && event->name; event++)
 		strings_add(&shared->plan.optional_events, event->name);
 	shared->continuous = true;
 	return ret;

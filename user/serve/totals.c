@@ -21,21 +21,24 @@ void totals_free(struct totals *totals)
 	*totals = (struct totals){ 0 };
 }
 
-bool totals_have_waits(const struct totals *totals)
+reason_set totals_reasons(const struct totals *totals)
 {
 	const struct totals_setup *setup = &totals->setup;
+	reason_set reasons = 0;
 
 	vec_each(column, &setup->rows.plan->columns)
-		if (column_is_wait(column) && !column->unsupported &&
-		    (setup->default_events || !column->optional))
-			return setup->schemas & SCHEMA_CGPERF;
-	return false;
+		if (!column->unsupported && (setup->default_events || !column->optional))
+			reasons |= column->reasons & ~column->missing;
+	if (reasons & REASONS_CPU_WAIT)
+		reasons |= REASONS_CPU_WAIT;
+	return setup->schemas & SCHEMA_CGPERF ? reasons : 0;
 }
 
 size_t totals_series_per_place(const struct totals *totals)
 {
 	const struct plan *plan = totals->setup.rows.plan;
-	size_t ours = totals_have_waits(totals) ? WAIT_TOTALS_SERIES : 0, cadvisor = 0;
+	size_t ours = totals_reasons(totals) & REASONS_CPU_WAIT ? WAIT_TOTALS_SERIES : 0,
+	       cadvisor = 0;
 
 	for (size_t i = 0; i < plan->columns.len; i++) {
 		if (!totals->columns[i].exported || plan->columns.at[i].kind == COLUMN_UNCORE ||

@@ -71,8 +71,8 @@ static inline bool column_is_gauge(const struct column *column)
 void totals_clear(struct totals *totals);
 void totals_free(struct totals *totals);
 
-/* Whether the families of waits are exported. */
-bool totals_have_waits(const struct totals *totals);
+/* Those whose families are exported. */
+reason_set totals_reasons(const struct totals *totals);
 
 /* The most Prometheus series that one name has in one place, and that all names under the cap have.
  */

@@ -34,7 +34,7 @@ static void describe_columns(struct totals *totals)
 		state->exported = !column->unsupported && column->kind != COLUMN_DURATION &&
 				  columns_find(columns, column->name) == (int)i;
 		/* Waits have families of their own, and are events too only if they were named. */
-		state->exported &= !(column_is_wait(column) && column->optional);
+		state->exported &= !(column->reasons && column->optional);
 		state->clock = state->exported && column->role == ROLE_CLOCK && !has_clock;
 		has_clock |= state->clock;
 	}
@@ -158,7 +158,7 @@ static void learn_columns(struct totals *totals, const struct tally *tally)
 	for (size_t i = 0; i < tally->columns->len; i++)
 		totals->columns[i].failed_cpus = cpuset_count(&tally->cpus[i].failed);
 	cell_each_with(cell, tally, CELL_COUNTS)
-		for (size_t i = 0; i < tally->columns->len; i++)
+		for (size_t i = 0; i < tally->width; i++)
 			totals->columns[i].multiplexed |=
 				cell->counts[i].running < cell->counts[i].enabled &&
 				!column_includes_descendants(&tally->columns->at[i]);

@@ -1,79 +1,167 @@
 #include "serve/wait_families.h"
 
-enum content { BY_CAUSE, LONG_BY_CAUSE, BY_CULPRIT, CONTENTS };
+#include "base/clock.h"
 
-static const struct prometheus_family families[CONTENTS] = {
-	{ "cgperf_cpu_wait_seconds_total",
-	  "Time for which tasks were runnable and not running, descendants included." },
-	{ "cgperf_cpu_long_wait_seconds_total", "The part of that time in waits of over 10 ms." },
-	{ "cgperf_cpu_wait_culprit_seconds_total",
-	  "Time waited behind a leading neighbour, since it became one." },
+/* The first three are about waits for a CPU, and have every cause. The rest have few series. */
+enum content { BY_CAUSE, LONG_BY_CAUSE, BY_CULPRIT, DELAY, DELAY_BY_CULPRIT, KILLS };
+
+/* Less than this of a reason is not worth a series. */
+#define LEAST_DELAY_NS NS_PER_MS
+
+enum { CGROUPS = TOTALS_FOLDED };
+
+static const struct wait_family {
+	struct prometheus_family family;
+	enum content content;
+	int series; /* one of the fixed ones, or all the cgroups' */
+} families[] = {
+	{ { "cgperf_cpu_wait_seconds_total",
+	    "Time for which tasks were runnable and not running, descendants included." },
+	  BY_CAUSE,
+	  CGROUPS },
+	{ { "cgperf_cpu_long_wait_seconds_total", "The part of that time in waits of over 10 ms." },
+	  LONG_BY_CAUSE,
+	  CGROUPS },
+	{ { "cgperf_cpu_wait_culprit_seconds_total",
+	    "Time waited behind a leading neighbour, since it became one." },
+	  BY_CULPRIT,
+	  CGROUPS },
+	{ { "cgperf_lost_cpu_wait_seconds_total", "Waits that could not be charged to a cgroup." },
+	  BY_CAUSE,
+	  TOTALS_LOST },
+	{ { "cgperf_oom_kills_total", "Processes that were killed for lack of memory." },
+	  KILLS,
+	  CGROUPS },
+	{ { "cgperf_delay_seconds_total",
+	    "Time for which tasks were blocked, or hindered on a CPU, descendants included." },
+	  DELAY,
+	  CGROUPS },
+	{ { "cgperf_delay_culprit_seconds_total",
+	    "The part of that time that a leading culprit caused, since it became one." },
+	  DELAY_BY_CULPRIT,
+	  CGROUPS },
+	{ { "cgperf_idle_delay_seconds_total", "Time that was taken from idle CPUs." },
+	  DELAY,
+	  TOTALS_IDLE },
+	{ { "cgperf_lost_delay_seconds_total", "Delays that could not be charged to a cgroup." },
+	  DELAY,
+	  TOTALS_LOST },
 };
 
-static const struct prometheus_family lost = { "cgperf_lost_cpu_wait_seconds_total",
-					       "Waits that could not be charged to a cgroup." };
+static const struct prometheus_family omitted = {
+	"cgperf_delay_series_omitted", "Series of delays that --max-series has no room for."
+};
 
-static void write_causes(struct prometheus_writer *writer, struct prometheus_labels labels,
-			 const uint64_t ns[EXPORTED_CAUSES])
+struct wait_writer {
+	struct prometheus_writer *writer;
+	struct strings places;
+	char *causes[REASON_COUNT], *own_cause; /* their labels */
+	size_t room, omitted;			/* of the series that few cgroups have */
+};
+
+static void write_causes(const struct wait_writer *out, struct prometheus_labels labels,
+			 const struct cpu_totals *ns)
 {
-	static const char *const causes[EXPORTED_CAUSES] = {
-		[BLAME_NEIGHBOUR] = "cause=\"neighbour\"", [BLAME_SELF] = "cause=\"self\"",
-		[BLAME_THROTTLED] = "cause=\"throttled\"", [BLAME_IDLE] = "cause=\"idle\"",
-		[BLAME_UNKNOWN] = "cause=\"unknown\"",
-	};
-
-	for (int kind = 0; kind < EXPORTED_CAUSES; kind++) {
-		labels.piece[2] = causes[kind];
-		prometheus_seconds(writer, &labels, ns[kind]);
+	reason_each(reason, REASONS_CPU_WAIT) {
+		labels.piece[2] = out->causes[reason];
+		prometheus_seconds(out->writer, &labels, ns->by_reason[reason]);
+		labels.piece[2] = out->own_cause;
+		if (reason == REASON_CPU_RAN)
+			prometheus_seconds(out->writer, &labels, ns->own);
 	}
 }
 
-static void write_culprits(struct prometheus_writer *writer, struct prometheus_labels labels,
-			   const struct exported_culprit culprits[EXPORTED_CULPRITS])
+/* They take what the other series leave of the cap, parents first. */
+static bool has_room(struct wait_writer *out, const struct prometheus_labels *labels)
+{
+	if (out->room) {
+		out->room--;
+		return true;
+	}
+	out->omitted++;
+	prometheus_withhold(out->writer, labels);
+	return false;
+}
+
+static void write_delays(struct wait_writer *out, struct prometheus_labels labels,
+			 const struct wait_totals *waits, bool counts)
+{
+	reason_each(reason, REASONS_ALL & ~REASONS_CPU_WAIT) {
+		uint64_t amount = waits->others[reason];
+
+		labels.piece[2] = out->causes[reason];
+		if (amount >= (counts ? 1 : LEAST_DELAY_NS) &&
+		    reason_info(reason)->is_count == counts && has_room(out, &labels))
+			(counts ? prometheus_count : prometheus_seconds)(out->writer, &labels,
+									 amount);
+	}
+}
+
+static void write_culprits(struct wait_writer *out, struct prometheus_labels labels,
+			   const struct wait_totals *waits, bool of_cpu)
 {
 	for (int i = 0; i < EXPORTED_CULPRITS; i++) {
-		labels.piece[2] = culprits[i].labels;
-		if (culprits[i].labels)
-			prometheus_seconds(writer, &labels, culprits[i].wait);
+		const struct exported_culprit *culprit = waits->culprits[of_cpu][i];
+
+		labels.piece[2] = culprit ? culprit->labels : NULL;
+		if (culprit && (of_cpu || has_room(out, &labels)))
+			prometheus_seconds(out->writer, &labels, culprit->wait);
 	}
 }
 
-static void write_series(struct prometheus_writer *writer, enum content content,
-			 const struct series *series, const struct strings *places)
+static void write_series(struct wait_writer *out, enum content content, const struct series *series)
 {
 	for (size_t place = 0; place < series->waits.len; place++) {
 		const struct prometheus_labels labels =
-			series_labels(series, false, places->at[place]);
+			series_labels(series, false, out->places.at[place]);
 		const struct wait_totals *waits = series->waits.at[place];
 
-		if (waits && content == BY_CULPRIT)
-			write_culprits(writer, labels, waits->culprits);
-		else if (waits)
-			write_causes(writer, labels,
-				     content == BY_CAUSE ? waits->wait : waits->long_wait);
+		if (!waits)
+			continue;
+		if (content == BY_CULPRIT || content == DELAY_BY_CULPRIT)
+			write_culprits(out, labels, waits, content == BY_CULPRIT);
+		else if (content == DELAY || content == KILLS)
+			write_delays(out, labels, waits, content == KILLS);
+		else
+			write_causes(out, labels,
+				     content == BY_CAUSE ? &waits->cpu : &waits->long_cpu);
 	}
+}
+
+static void write_family(struct wait_writer *out, const struct totals *totals,
+			 const struct wait_family *family)
+{
+	out->writer->family = &family->family;
+	if (family->series == CGROUPS)
+		series_each(series, totals)
+			write_series(out, family->content, series);
+	write_series(out, family->content, totals->fixed[family->series]);
 }
 
 void wait_families_write(struct prometheus_writer *writer, const struct totals *totals)
 {
-	struct strings places = { 0 };
+	size_t limit = totals->setup.max_series;
+	struct wait_writer out = { writer,
+				   .room = limit - MIN(limit, totals_series_count(totals)) };
+	reason_set reasons = totals_reasons(totals);
 
-	if (!totals_have_waits(totals))
-		return;
 	vec_each(each, &totals->places) {
-		char **label = vec_add(&places);
+		char **label = vec_add(&out.places);
 
 		if (each->place.kind != PLACE_ALL)
 			prometheus_add_label(label, "place", each->place.name);
 	}
-	for (int content = 0; places.len && content < CONTENTS; content++) {
-		writer->family = &families[content];
-		series_each(series, totals)
-			write_series(writer, content, series, &places);
-		write_series(writer, content, totals->fixed[TOTALS_FOLDED], &places);
-	}
-	writer->family = &lost;
-	if (places.len)
-		write_series(writer, BY_CAUSE, totals->fixed[TOTALS_LOST], &places);
-	strings_free(&places);
+	reason_each(reason, REASONS_ALL)
+		out.causes[reason] = wait_totals_spell_reason(reason);
+	prometheus_add_label(&out.own_cause, "cause", reason_info(REASON_CPU_RAN)->own_kind);
+	for (size_t i = 0; out.places.len && i < ARRAY_SIZE(families); i++)
+		if (reasons & (families[i].content < DELAY ? REASONS_CPU_WAIT : ~REASONS_CPU_WAIT))
+			write_family(&out, totals, &families[i]);
+	writer->family = &omitted;
+	if (out.omitted)
+		prometheus_count(writer, NULL, out.omitted);
+	reason_each(reason, REASONS_ALL)
+		free(out.causes[reason]);
+	free(out.own_cause);
+	strings_free(&out.places);
 }

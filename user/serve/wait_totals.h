@@ -1,25 +1,37 @@
-/* What is exported of one series' waits for a CPU in one place. Times are nanoseconds. */
+/* What is exported of one series' lost time in one place. Times are nanoseconds. */
 #pragma once
 
 #include "rows/causes.h"
 
-enum { EXPORTED_CAUSES = BLAME_UNKNOWN + 1, EXPORTED_CULPRITS = 3 };
+enum { CPU_CAUSES = 5, EXPORTED_CULPRITS = 3 };
 
-/* The most Prometheus series that one of these makes. */
-enum { WAIT_TOTALS_SERIES = 2 * EXPORTED_CAUSES + EXPORTED_CULPRITS };
+/* The most Prometheus series that one of these makes for its waits for a CPU. */
+enum { WAIT_TOTALS_SERIES = 2 * CPU_CAUSES + EXPORTED_CULPRITS };
 
 struct exported_culprit {
+	enum reason reason;
 	char *name, *title; /* as in struct row_cause */
-	char *labels;	    /* spelled for Prometheus; NULL while the slot is free */
+	char *labels;	    /* spelled for Prometheus */
 	uint64_t wait;	    /* since it took the slot */
 	double harm; /* a moving average of the share of the time for which it held the victim */
 };
 
+/* The time behind the series' own tasks is not in by_reason. */
+struct cpu_totals {
+	uint64_t by_reason[REASON_CPU_UNKNOWN + 1], own;
+};
+
 /* A zeroed one is empty. */
 struct wait_totals {
-	uint64_t wait[EXPORTED_CAUSES], long_wait[EXPORTED_CAUSES]; /* by enum blame_kind */
-	struct exported_culprit culprits[EXPORTED_CULPRITS];
+	struct cpu_totals cpu, long_cpu;
+	uint64_t others[REASON_COUNT];
+
+	/* Of the other reasons, and then of the CPU. NULL while a slot is free. */
+	struct exported_culprit *culprits[2][EXPORTED_CULPRITS];
 };
+
+/* The labels of a reason. The caller frees them. */
+char *wait_totals_spell_reason(enum reason reason);
 
 /* Adds a row's waits over a span of this many seconds. */
 void wait_totals_add(struct wait_totals *totals, const struct row_waits *waits, double seconds);

@@ -1,8 +1,8 @@
-/* cgperf blame: `stat` with the cpu-wait events, and renderers that show their causes. */
+/* cgperf blame: `stat` with the derived events, and renderers that show their causes. */
 #include "render/blame.h"
 #include "base/clock.h"
 #include "cmd/commands.h"
-#include "event/waits.h"
+#include "event/reason_table.h"
 #include "stat/run.h"
 
 #define USUAL_DURATION_NS (5 * NS_PER_SEC)
@@ -18,6 +18,9 @@ typedef struct options option_owner;
 static const struct option_spec own_options[] = {
 	{ "culprits", 0, NULL, HELP_ROWS, "Show whom each cgroup kept waiting",
 	  AS_SWITCH(shape.culprits, true) },
+	{ "for", 0, "REASON", HELP_ROWS,
+	  "cpu (the default), disk, memory, reply, lock, interrupts, sibling or all",
+	  AS_CHOICE(shape.topic, 0, TOPIC_WORDS) },
 	{ 0 },
 };
 
@@ -26,7 +29,7 @@ static const struct syntax syntax = {
 	.arguments = "[NAME...] [-- COMMAND [ARG...]]",
 	.summary = "Show how long each cgroup waited for a CPU, and who had it.",
 	.notes = "With no options it measures for five seconds and lists the worst victims. --limit N keeps N victims, and N causes of each. A NAME is a container, a systemd unit, or a cgroup's path that begins with /. A COMMAND runs in a cgroup of its own, and that is the victim. With -a or a selection, it only sets the duration.",
-	.common = "culprits duration last since until per-process pod unit format",
+	.common = "for culprits duration last since until per-process pod unit format",
 	.examples = {
 		{ "Why the container api is waiting now", "cgperf blame api" },
 		{ "Who kept it waiting last night, from recorded history", "cgperf blame api --since 03:10 --until 03:20" },
@@ -50,9 +53,29 @@ static void choose_shape(struct stat_job *job, struct options *options)
 	job->style.causes = shape->limit;
 	shape->flat = true;
 	shape->own = !chosen && !shape->grouped && !shape->has_depth;
-	shape->sort = shape->sort ?: shape->culprits ? "cpu-wait-neighbours" : "cpu-wait";
+	shape->sort = shape->sort
+			      ?: shape->topic ? "wait"
+			 : shape->culprits    ? "cpu-wait-neighbours"
+					      : "cpu-wait";
 	if (!shape->limit && !chosen && job->render == render_blame_table)
 		shape->limit = USUAL_VICTIMS;
+}
+
+/* The sum of them all comes first, since a baseline goes by the first. */
+static void choose_events(const struct stat_job *job, struct options *options)
+{
+	reason_set reasons = shape_reasons(&options->shape);
+
+	if (reasons == reasons_of_lost_time())
+		strings_add(&options->plan.events, LOST_TIME);
+	for (const struct derived_event *event = derived_events(); event->name; event++)
+		if (!(derived_event_reasons(event) & ~reasons) &&
+		    (!event->part_of || !options->shape.topic))
+			strings_add(&options->plan.events, event->name);
+	/* To tell when the trouble is of another kind. */
+	if (job->render == render_blame_table && !options->baseline && !options->shape.culprits &&
+	    !job->style.one_command)
+		strings_add(&options->plan.optional_events, LOST_TIME);
 }
 
 static int run(struct options *options, struct error *err)
@@ -64,12 +87,11 @@ static int run(struct options *options, struct error *err)
 	ret = stat_job_prepare(&job, options, err);
 	if (ret)
 		return ret;
-	for (const struct wait_event *event = wait_events(); event->name; event++)
-		strings_add(&options->plan.events, event->name);
 	if (!options->duration_ns && !options->interval_ns && !*options->arguments &&
 	    !options_ask_about_past(options))
 		options->duration_ns = USUAL_DURATION_NS;
 	job.render = renderers[options->format];
+	choose_events(&job, options);
 	choose_shape(&job, options);
 	return stat_run(&job, err);
 }

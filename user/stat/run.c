@@ -398,6 +398,7 @@ int stat_job_prepare(struct stat_job *job, struct options *options, struct error
 {
 	job->options = options;
 	job->style.first = true;
+	job->style.from = options->from;
 	job->style.timed = options->interval_ns;
 	job->style.past = options_ask_about_past(options);
 	job->style.one_command = options->arguments[0] && !options->all && !options->listed.len &&

@@ -32,7 +32,7 @@ static struct total *find_or_add(struct rollup *rollup, struct cell_key key)
 /* What 0.2.0 recorded has growth in cells that are not active. */
 static bool is_awake(const struct tally *tally, const struct cell *cell)
 {
-	for (size_t i = 0; !cell->active && i < tally->columns->len; i++)
+	for (size_t i = 0; !cell->active && i < tally->width; i++)
 		if (column_is_growth(&tally->columns->at[i]) && cell->counts[i].value)
 			return tally->places.kind == PLACE_ALL;
 	return cell->active;
@@ -47,9 +47,9 @@ static void add_cell(struct rollup *rollup, const struct cell *cell)
 	for (struct total *each = is_awake(rollup->tally, cell) ? own : NULL; each && !each->awake;
 	     each = each->parent)
 		each->awake = true;
-	counts_merge(own->counts, cell->counts, columns);
+	cell_merge_into(own->counts, cell, rollup->tally);
 	for (struct total *above = own->parent; above; above = above->parent)
-		for (size_t i = 0; i < columns->len; i++)
+		for (size_t i = 0; i < rollup->tally->width; i++)
 			if (!column_includes_descendants(&columns->at[i]))
 				count_merge(&above->counts[i], &cell->counts[i],
 					    columns->at[i].merge);

@@ -7,7 +7,7 @@
 struct total {
 	struct cell_key key;	  /* the cgroup is borrowed from the tally */
 	struct total *parent;	  /* in the same place */
-	const struct count *self; /* one per column; NULL if only descendants ran */
+	const struct count *self; /* its cell's; NULL if only descendants ran */
 	struct total *next;
 	bool awake;	       /* not only levels and limits went into it */
 	struct count counts[]; /* one per column */

@@ -18,6 +18,7 @@ void snapshot_clear(struct snapshot *snapshot)
 	if (snapshot->waits.len < snapshot->waits.cap / 8)
 		vec_free(&snapshot->waits);
 	snapshot->slices.len = snapshot->readings.len = snapshot->waits.len = 0;
+	snapshot->wait_gaps.len = 0;
 	snapshot->wait_cpus = (struct column_cpus){ 0 };
 	snapshot->tasks_incomplete = false;
 	snapshot->read_errors = snapshot->unseen_switches = 0;
@@ -29,6 +30,7 @@ void snapshot_free(struct snapshot *snapshot)
 	vec_free(&snapshot->slices);
 	vec_free(&snapshot->readings);
 	vec_free(&snapshot->waits);
+	vec_free(&snapshot->wait_gaps);
 	free(snapshot->cpus);
 }
 

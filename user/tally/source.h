@@ -28,11 +28,17 @@ struct wait_reading {
 	uint64_t victim, culprit;		 /* cgroup ids; the culprit is 0 if there is none */
 	struct task *victim_task, *culprit_task; /* as in a slice */
 	int cpu;
-	enum cause_kind kind;
+	enum reason reason;
 	bool is_lengths;
 	unsigned int first_bucket;
 	uint64_t longest;
 	uint64_t sums[WAIT_CLASSES]; /* a cause's by_length, or the buckets' counts */
+};
+
+/* Some time of these reasons was lost on this CPU, and any cgroup may be its victim. */
+struct wait_gap {
+	int cpu;
+	reason_set reasons;
 };
 
 /* All that was counted since the last one. Counters are numbered through the plan's groups. */
@@ -42,6 +48,7 @@ struct snapshot {
 	VEC(struct reading) readings; /* `counters` of them for each slice */
 	struct column_cpus *cpus;     /* one per counter */
 	VEC(struct wait_reading) waits;
+	VEC(struct wait_gap) wait_gaps;
 	struct column_cpus wait_cpus;
 	uint64_t end_ns;
 	uint64_t read_errors;

@@ -7,7 +7,7 @@ enum { CELLS_AHEAD = 12, LINKS_AHEAD = 6 };
 
 static size_t cell_size(const struct tally *tally)
 {
-	return sizeof(struct cell) + tally->columns->len * sizeof(struct count);
+	return sizeof(struct cell) + tally->width * sizeof(struct count);
 }
 
 struct tally *tally_new(const struct columns *columns, enum place_kind kind,
@@ -16,6 +16,7 @@ struct tally *tally_new(const struct columns *columns, enum place_kind kind,
 	struct tally *tally = xcalloc(1, sizeof(*tally));
 
 	tally->columns = columns;
+	tally->width = columns_width(columns);
 	tally->cpus = xcalloc(columns->len, sizeof(*tally->cpus));
 	places_init(&tally->places, kind, topology);
 	return tally;
@@ -99,8 +100,8 @@ static struct cell *take_spare(struct tally *tally)
 
 	if (--tally->spares >= 2)
 		prefetch(spares[2], cell_size(tally));
-	spares[0]->active = false;
-	memset(spares[0]->counts, 0, tally->columns->len * sizeof(struct count));
+	spares[0]->active = spares[0]->left_out = false;
+	memset(spares[0]->counts, 0, tally->width * sizeof(struct count));
 	return spares[0];
 }
 
@@ -199,7 +200,8 @@ void tally_merge(struct tally *tally, const struct tally *more)
 
 		prefetch_merge(tally, more, cell->position);
 		sum->active |= cell->active;
-		counts_merge(sum->counts, cell->counts, tally->columns);
+		sum->left_out |= cell->left_out;
+		cell_merge_into(sum->counts, cell, tally);
 		waits_merge_causes(&sum->waits, cell->key.cgroup, &cell->waits);
 		if (!tally->without_lengths)
 			waits_merge_lengths(&sum->waits, &cell->waits);

@@ -21,9 +21,10 @@ static inline uint64_t cell_key_number(struct cell_key key)
 struct cell {
 	struct cell_key key;
 	unsigned int position; /* among its tally's cells */
-	bool active; /* it ran or waited for a CPU; other cells hold only figures from its files */
-	struct waits waits;    /* empty unless a cpu-wait event is counted */
-	struct count counts[]; /* one per column */
+	bool active;	    /* it ran or lost time; other cells hold only figures from its files */
+	bool left_out;	    /* of a saved file, so its causes are not known */
+	struct waits waits; /* empty unless a column is derived from them */
+	struct count counts[]; /* as many as the tally's width */
 };
 
 struct cell_list {
@@ -44,6 +45,7 @@ static inline void column_cpus_add(struct column_cpus *sum, const struct column_
 
 struct tally {
 	const struct columns *columns;
+	size_t width; /* columns_width() */
 	struct places places;
 	struct cell_list cells; /* in the order in which they were added */
 	size_t spares;		/* after the last cell; left by tally_recycle(), with no cgroups */
@@ -56,6 +58,14 @@ struct tally {
 	bool tasks_incomplete;	   /* any task's cells may lack some of its counts */
 	bool without_lengths;	   /* tally_merge() leaves out the histograms of waits */
 };
+
+/* Merges the counts of a cell into those of another, or of a row. */
+static inline void cell_merge_into(struct count *sums, const struct cell *cell,
+				   const struct tally *tally)
+{
+	counts_merge(sums, cell->counts,
+		     &(struct columns){ tally->columns->at, .len = tally->width });
+}
 
 /* What a visit will use of each cell, beyond its head and its cgroup, and so prefetches. */
 enum cell_parts { CELL_HEAD = 0, CELL_COUNTS = 1 << 0, CELL_WAITS = 1 << 1 };

@@ -25,7 +25,7 @@ void task_tally_merge(struct tally *tally, const struct tally *more)
 		struct cell *sum =
 			task_tally_cell(tally, cell->key.cgroup, cell_cpu(more->tasks, cell));
 
-		counts_merge(sum->counts, cell->counts, tally->columns);
+		cell_merge_into(sum->counts, cell, tally);
 		waits_merge(&sum->waits, cgroup_of_node(cell->key.cgroup), &cell->waits);
 	}
 }

@@ -2,53 +2,9 @@
 
 #include "tally/task_tally.h"
 
-/* The columns say what holds for the victim alone. The rows layer knows what else is in a row. */
-static enum event_role role_of(const struct cause *cause, const struct cgroup *victim)
-{
-	switch (cause->kind) {
-	case CAUSE_RAN:
-		return cause->cgroup == victim ? ROLE_WAIT_SELF : ROLE_WAIT_NEIGHBOURS;
-	case CAUSE_OTHERS:
-		return ROLE_WAIT_NEIGHBOURS;
-	case CAUSE_THROTTLED:
-		return ROLE_WAIT_THROTTLED;
-	case CAUSE_IDLE:
-		return ROLE_WAIT_IDLE;
-	default:
-		return ROLE_WAIT_UNKNOWN;
-	}
-}
-
-void wait_counts_add_cause(struct cell *cell, const struct columns *columns, struct cause cause)
-{
-	struct cgroup *victim = cgroup_of_node(cell->key.cgroup);
-	uint64_t ns = wait_sum(cause.by_length, 0);
-	enum event_role role;
-
-	if (!ns)
-		return;
-	if (!cause.cgroup && cause.kind == CAUSE_RAN)
-		cause.kind = CAUSE_UNKNOWN;
-	waits_add_cause(&cell->waits, victim, &cause);
-	role = role_of(&cause, victim);
-	for (size_t i = 0; i < columns->len; i++)
-		if (columns->at[i].role == role || columns->at[i].role == ROLE_WAIT)
-			cell->counts[i].value += ns;
-}
-
-void wait_counts_move_to_self(struct count *counts, const struct columns *columns, uint64_t ns)
-{
-	for (size_t i = 0; ns && i < columns->len; i++) {
-		if (columns->at[i].role == ROLE_WAIT_SELF)
-			counts[i].value += ns;
-		if (columns->at[i].role == ROLE_WAIT_NEIGHBOURS)
-			counts[i].value -= MIN(ns, counts[i].value);
-	}
-}
-
 static struct cause cause_of(const struct wait_reading *reading, const struct cgroup_tree *tree)
 {
-	struct cause cause = { .kind = reading->kind };
+	struct cause cause = { .reason = reading->reason };
 
 	if (reading->culprit)
 		cause.cgroup = cgroup_tree_find(tree, reading->culprit);
@@ -63,13 +19,15 @@ static void add_lengths(struct waits *waits, const struct wait_reading *reading)
 	waits->longest = MAX(waits->longest, reading->longest);
 }
 
-static void add_reading(struct cell *cell, const struct columns *columns,
-			const struct wait_reading *reading, const struct cgroup_tree *tree)
+static void add_reading(struct cell *cell, const struct wait_reading *reading,
+			const struct cgroup_tree *tree)
 {
+	struct cause cause = cause_of(reading, tree);
+
 	if (reading->is_lengths)
 		add_lengths(&cell->waits, reading);
 	else
-		wait_counts_add_cause(cell, columns, cause_of(reading, tree));
+		waits_add_cause(&cell->waits, cgroup_of_node(cell->key.cgroup), &cause);
 }
 
 static void add_to_tasks(struct tally *tally, struct cgroup *victim,
@@ -77,7 +35,7 @@ static void add_to_tasks(struct tally *tally, struct cgroup *victim,
 {
 	if (reading->victim_task)
 		add_reading(task_tally_cell(tally, &reading->victim_task->node, reading->cpu),
-			    tally->columns, reading, tree);
+			    reading, tree);
 	if (reading->culprit_task) {
 		struct cause cause = cause_of(reading, tree);
 
@@ -111,13 +69,6 @@ static size_t find_runs(const struct wait_reading *next, const struct wait_readi
 	return len;
 }
 
-static void prefetch_wait_columns(const struct cell *cell, const struct columns *columns)
-{
-	for (size_t i = 0; i < columns->len; i++)
-		if (column_is_wait(&columns->at[i]))
-			prefetch_line(&cell->counts[i].value);
-}
-
 static void find_cells(struct tally *tally, struct cgroup_tree *tree, struct victim_run *runs,
 		       size_t len)
 {
@@ -128,7 +79,6 @@ static void find_cells(struct tally *tally, struct cgroup_tree *tree, struct vic
 	for (struct victim_run *run = runs; run < runs + len; run++) {
 		run->cell = tally_cell(tally, run->victim, run->first->cpu);
 		prefetch(run->cell, sizeof(struct cell));
-		prefetch_wait_columns(run->cell, tally->columns);
 	}
 	for (struct victim_run *run = runs; run < runs + len; run++)
 		waits_prefetch(&run->cell->waits);
@@ -139,7 +89,7 @@ static void add_run(struct tally *tally, const struct cgroup_tree *tree,
 {
 	run->cell->active = true;
 	for (const struct wait_reading *reading = run->first; reading < run->end; reading++) {
-		add_reading(run->cell, tally->columns, reading, tree);
+		add_reading(run->cell, reading, tree);
 		add_to_tasks(tally, run->victim, reading, tree);
 	}
 }
@@ -157,9 +107,15 @@ void wait_counts_add(struct tally *tally, const struct snapshot *snapshot, struc
 			done += runs[i].end - runs[i].first;
 		}
 	}
-	for (size_t i = 0; i < tally->columns->len; i++)
-		if (column_is_wait(&tally->columns->at[i]))
-			column_cpus_add(&tally->cpus[i], &snapshot->wait_cpus);
+	vec_each(column, tally->columns) {
+		struct column_cpus *cpus = &tally->cpus[column - tally->columns->at];
+
+		if (column->reasons)
+			column_cpus_add(cpus, &snapshot->wait_cpus);
+		vec_each(gap, &snapshot->wait_gaps)
+			if (gap->reasons & column->reasons)
+				cpuset_add(&cpus->failed, gap->cpu);
+	}
 }
 
 void wait_counts_trim(struct tally *tally)
@@ -170,7 +126,8 @@ void wait_counts_trim(struct tally *tally)
 		uint64_t ns = 0;
 
 		vec_each(cause, &cell->waits.causes)
-			ns += wait_harm(cause->by_length);
+			ns += reason_info(cause->reason)->overlaps ? 0
+								   : wait_harm(cause->by_length);
 		waits_trim(&cell->waits, cell->key.cgroup,
 			   ns > noticeable ? KEPT_CULPRITS : KEPT_CULPRITS_IF_HARMLESS);
 	}

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "cgroup/task.h"
+
 enum { BUCKETS_PER_OCTAVE = 4, FIRST_BUCKET_NS = 256, CELL_BUCKETS = 5 };
 
 struct cgroup *cgroup_common_ancestor(struct cgroup *a, struct cgroup *b)
@@ -16,27 +18,53 @@ struct cgroup *cgroup_common_ancestor(struct cgroup *a, struct cgroup *b)
 	return a == b ? a : NULL;
 }
 
-static void add_cause(struct waits *waits, const struct cause *cause)
+static bool precedes(const struct cause *a, const struct cause *b)
 {
-	vec_each(known, &waits->causes) {
-		if (known->cgroup == cause->cgroup && known->kind == cause->kind) {
-			wait_add(known->by_length, cause->by_length);
-			return;
-		}
+	if (a->serial != b->serial)
+		return a->serial < b->serial;
+	if (a->cgroup != b->cgroup)
+		return (uintptr_t)a->cgroup < (uintptr_t)b->cgroup;
+	return 2 * a->reason + a->several < 2 * b->reason + b->several;
+}
+
+/* Returns whether it is new. In order of serial, a new cgroup moves few others. */
+static bool add_cause(struct waits *waits, struct cause cause)
+{
+	size_t at = 0, end = waits->causes.len;
+
+	cause.serial = cause.cgroup ? (uint32_t)cause.cgroup->serial : 0;
+	while (at < end) {
+		size_t middle = (at + end) / 2;
+
+		if (precedes(&waits->causes.at[middle], &cause))
+			at = middle + 1;
+		else
+			end = middle;
 	}
-	vec_reserve(&waits->causes, CELL_CAUSES);
-	vec_push(&waits->causes, *cause);
-	if (cause->cgroup)
-		cgroup_hold(cause->cgroup);
+	if (at < waits->causes.len && !precedes(&cause, &waits->causes.at[at])) {
+		wait_add(waits->causes.at[at].by_length, cause.by_length);
+		return false;
+	}
+	vec_reserve(&waits->causes, MAX(waits->causes.len + 1, CELL_CAUSES));
+	memmove(waits->causes.at + at + 1, waits->causes.at + at,
+		(waits->causes.len++ - at) * sizeof(cause));
+	waits->causes.at[at] = cause;
+	if (cause.cgroup)
+		cgroup_hold(cause.cgroup);
+	return true;
 }
 
 void waits_add_cause(struct waits *waits, struct cgroup *victim, const struct cause *cause)
 {
-	size_t before = waits->causes.len;
+	size_t most =
+		cause->cgroup && task_of_node(cause->cgroup) ? MAX_CULPRIT_TASKS : MAX_CULPRITS;
+	struct cause settled = *cause;
 
-	add_cause(waits, cause);
-	if (waits->causes.len > before && waits->causes.len % ((size_t)2 * MAX_CULPRITS) == 0)
-		waits_trim(waits, victim, MAX_CULPRITS);
+	if (cause->reason == REASON_CPU_RAN && !cause->cgroup && !cause->several)
+		settled.reason = REASON_CPU_UNKNOWN;
+	if (wait_sum(cause->by_length, 0) && add_cause(waits, settled) &&
+	    waits->causes.len % (2 * most) == 0)
+		waits_trim(waits, victim, most);
 }
 
 void waits_add_lengths(struct waits *waits, unsigned int bucket, uint64_t count)
@@ -90,67 +118,68 @@ void waits_free(struct waits *waits)
 	vec_free(&waits->buckets);
 }
 
-struct ranking {
-	const struct cgroup *victim;
-	double per_ns, per_long_ns;
+struct ranked {
+	struct cause *cause;
+	double weight;
 };
 
-/* A rare long stall weighs as much as a steady neighbour. What is no culprit is always kept. */
-static double weight(const struct ranking *ranking, const struct cause *cause)
+static bool may_fold(const struct cause *cause, const struct cgroup *victim)
 {
-	if (cause->kind != CAUSE_RAN || cause->cgroup == ranking->victim)
-		return INFINITY;
-	return (double)wait_sum(cause->by_length, 0) * ranking->per_ns +
-	       (double)wait_sum(cause->by_length, FIRST_LONG_WAIT_CLASS) * ranking->per_long_ns;
+	return cause_has_culprit(cause) && !cause->several && cause->cgroup != victim;
 }
 
-/* Moves the `keep` that weigh most to the front. That is usually one, so sorting all is slower. */
-static void select_heaviest(struct waits *waits, const struct ranking *ranking, size_t keep)
+static int by_reason_and_weight(const void *left, const void *right)
 {
-	struct cause *causes = waits->causes.at;
+	const struct ranked *a = left, *b = right;
 
-	for (size_t first = 0; first < keep; first++) {
-		struct cause displaced = causes[first];
-		size_t best = first;
-		double most = weight(ranking, &displaced);
+	return a->cause->reason - b->cause->reason
+		       ?: (a->weight < b->weight) - (a->weight > b->weight)
+				  ?: (a->cause > b->cause) - (a->cause < b->cause);
+}
 
-		for (size_t i = first + 1; i < waits->causes.len && most < INFINITY; i++) {
-			double each = weight(ranking, &causes[i]);
-
-			best = each > most ? i : best;
-			most = each > most ? each : most;
-		}
-		causes[first] = causes[best];
-		causes[best] = displaced;
-	}
+/* A rare long stall weighs as much as a steady neighbour. */
+static double weight(const struct cause *cause, const uint64_t all[WAIT_CLASSES])
+{
+	return (double)wait_sum(cause->by_length, 0) / ((double)wait_sum(all, 0) + 1) +
+	       (double)wait_sum(cause->by_length, FIRST_LONG_WAIT_CLASS) /
+		       ((double)wait_sum(all, FIRST_LONG_WAIT_CLASS) + 1);
 }
 
 void waits_trim(struct waits *waits, struct cgroup *victim, size_t keep)
 {
-	uint64_t sums[WAIT_CLASSES] = { 0 };
-	struct ranking ranking = { .victim = victim };
-	size_t len = waits->causes.len;
+	uint64_t sums[REASON_COUNT][WAIT_CLASSES] = { 0 };
+	size_t culprits[REASON_COUNT] = { 0 }, most = 0;
+	struct waits before = { .causes = waits->causes };
+	VEC(struct ranked) ranking = { 0 };
 
-	vec_each(cause, &waits->causes) {
-		wait_add(sums, cause->by_length);
-		keep += cause->kind != CAUSE_RAN || cause->cgroup == victim;
+	vec_each(cause, &before.causes) {
+		wait_add(sums[cause->reason], cause->by_length);
+		culprits[cause->reason] += may_fold(cause, victim);
+		most = MAX(most, culprits[cause->reason]);
 	}
-	if (len <= keep)
+	if (most <= keep)
 		return;
-	ranking.per_ns = 1 / ((double)wait_sum(sums, 0) + 1);
-	ranking.per_long_ns = 1 / ((double)wait_sum(sums, FIRST_LONG_WAIT_CLASS) + 1);
-	select_heaviest(waits, &ranking, keep);
+	vec_each(cause, &before.causes)
+		if (may_fold(cause, victim))
+			vec_push(&ranking,
+				 (struct ranked){ cause, weight(cause, sums[cause->reason]) });
+	vec_sort(&ranking, by_reason_and_weight);
+	for (size_t i = keep; i < ranking.len; i++) {
+		struct cause *cause = ranking.at[i].cause;
+		struct cgroup *culprit = cause->cgroup;
 
-	/* Each that is folded adds at most one, so the writing never overtakes the reading. */
-	waits->causes.len = keep;
-	for (size_t i = keep; i < len; i++) {
-		struct cause folded = waits->causes.at[i];
-
-		cgroup_release(folded.cgroup);
-		folded.kind = CAUSE_OTHERS;
-		folded.cgroup = cgroup_common_ancestor(victim, folded.cgroup);
-		add_cause(waits, &folded);
+		if (cause->reason != ranking.at[i - keep].cause->reason)
+			continue;
+		cause->several = true;
+		if ((cause->cgroup = cgroup_common_ancestor(victim, culprit)))
+			cgroup_hold(cause->cgroup);
+		cgroup_release(culprit);
 	}
+	waits->causes = (typeof(waits->causes)){ 0 };
+	vec_each(cause, &before.causes)
+		add_cause(waits, *cause);
+	waits_free(&before);
+	vec_free(&ranking);
 }
 
 uint64_t waits_count(const struct waits *waits)

@@ -1,32 +1,30 @@
-/* How long one cgroup's own tasks waited for a CPU, and why. Times are nanoseconds. */
+/* The time that one cgroup's own tasks lost, and why. Times are nanoseconds. */
 #pragma once
 
 #include "cgroup/tree.h"
+#include "event/reason_table.h"
 
 /* A cause's time is split by the length of the whole wait: under 1 ms, to 10, to 100, and longer.
  */
 enum { WAIT_CLASSES = 4, FIRST_LONG_WAIT_CLASS = 2 };
 
-/* Stored data has these numbers. */
-enum cause_kind {
-	CAUSE_RAN,    /* `cgroup` had the CPU; it may be the victim itself */
-	CAUSE_OTHERS, /* several had it; `cgroup` is the nearest that has them and the victim below
-		       */
-	CAUSE_THROTTLED, /* by the limit of `cgroup`, which is NULL if it is not in the tree */
-	CAUSE_IDLE,
-	CAUSE_UNKNOWN,
-	CAUSE_KINDS
-};
-
+/* A share of the time: one reason, and the other cgroup in it. */
 struct cause {
-	struct cgroup *cgroup; /* held by the waits that have it; may be NULL */
-	enum cause_kind kind;
+	struct cgroup *cgroup; /* held by the waits that have it; NULL if none is known */
+	uint8_t reason;
+	bool several; /* culprits; `cgroup` is the nearest that has them and the victim below it */
+	uint32_t serial; /* private: the cgroup's, as far as it fits */
 	uint64_t by_length[WAIT_CLASSES];
 };
 
+static inline bool cause_has_culprit(const struct cause *cause)
+{
+	return cause->cgroup && reason_info(cause->reason)->party == PARTY_CULPRIT;
+}
+
 /*
  * Buckets 0 to 3 are 256 ns wide, as are 4 to 7. After those, each four are twice as wide as the
- * four before. Stored data has these numbers too.
+ * four before. Stored data has these numbers.
  */
 enum { WAIT_BUCKETS = 128 };
 
@@ -34,9 +32,9 @@ struct wait_bucket {
 	uint64_t index : 8, count : 56;
 };
 
-/* A zeroed one is empty. A wait is in the histogram once it has ended; its time may come sooner. */
+/* A zeroed one is empty. A wait for a CPU is in the histogram once it has ended. */
 struct waits {
-	VEC(struct cause) causes;	 /* in no order */
+	VEC(struct cause) causes;	 /* the oldest cgroup first */
 	VEC(struct wait_bucket) buckets; /* by index; none is empty */
 	uint64_t longest;
 };
@@ -51,9 +49,13 @@ static inline void waits_prefetch(const struct waits *waits)
 	prefetch_line(waits->buckets.at ?: (const void *)waits);
 }
 
-/* A tally keeps this many culprits of one victim in one place, and folds the smallest beyond. */
-enum { MAX_CULPRITS = 256 };
+/*
+ * A tally keeps this many culprits of one victim for each place and reason, and folds the smallest
+ * beyond. History sums removed cgroups by their group before it has so many.
+ */
+enum { MAX_CULPRITS = 16384, MAX_CULPRIT_TASKS = 256 };
 
+/* Time behind a cgroup that has no name is of unknown cause. */
 void waits_add_cause(struct waits *waits, struct cgroup *victim, const struct cause *cause);
 void waits_add_lengths(struct waits *waits, unsigned int bucket, uint64_t count);
 void waits_merge(struct waits *waits, struct cgroup *victim, const struct waits *more);
@@ -67,8 +69,9 @@ void waits_clear(struct waits *waits);
 void waits_free(struct waits *waits);
 
 /*
- * Keeps the victim itself and the `keep` culprits that matter most, in all or among long waits. The
- * rest become CAUSE_OTHERS, so no total changes, nor what any ancestor counts as its own doing.
+ * For each reason, keeps the victim itself and the `keep` culprits that matter most, in all or
+ * among long waits. The rest become `several`, so no total changes, nor what an ancestor counts as
+ * its own.
  */
 void waits_trim(struct waits *waits, struct cgroup *victim, size_t keep);
 

@@ -13,7 +13,7 @@ const struct field *causes_field(const struct view *view)
 	vec_each(field, &view->fields) {
 		const struct column *column = view->report.headings[field->figure].column;
 
-		if (field->seen && column && column->role == ROLE_WAIT)
+		if (field->seen && column && column->reasons == REASONS_CPU_WAIT)
 			return field;
 	}
 	return NULL;
@@ -24,22 +24,22 @@ void add_main_cause(struct view *view, struct row *row, struct grid *grid, bool 
 	const struct row_waits *waits = row_waits(&view->report, row);
 	bool faint = (double)waits->wait < NOTICEABLE_SHARE * view->report.seconds * NS_PER_SEC;
 	enum style style = chosen ? STYLE_CURSOR : faint ? STYLE_FAINT : STYLE_PLAIN;
-	char *text = waits->len ? blame_cause_text(row, waits->causes) : NULL;
+	char *text = waits->len ? cause_title(waits->causes) : NULL;
 
 	grid_cell(grid, style, text ?: "");
 	free(text);
 }
 
 /* Returns false if there is no room for it. */
-static bool draw_share(const struct row *row, const struct row_cause *cause, uint64_t part,
-		       uint64_t whole, struct pen *pen)
+static bool draw_share(const struct row_cause *cause, uint64_t part, uint64_t whole,
+		       struct pen *pen)
 {
 	int room = pen_room(pen) - SHARE_WIDTH;
 	char *text;
 
 	if (room < LEAST_NAME)
 		return false;
-	text = blame_cause_text(row, cause);
+	text = cause_title(cause);
 	pen_fit(pen, STYLE_PLAIN, text, MIN(room, MOST_NAME));
 	pen_format(pen, STYLE_ACCENT, " %s  ", blame_percent(part, (double)whole).text);
 	free(text);
@@ -57,7 +57,7 @@ void draw_causes(struct view *view, struct row *row, struct pen *pen)
 			 status_has_value(waits->status) ? "it did not wait for a CPU"
 							 : "not measured");
 	for (size_t i = 0; i < waits->len; i++)
-		if (!draw_share(row, &waits->causes[i], waits->causes[i].wait, waits->wait, pen))
+		if (!draw_share(&waits->causes[i], waits->causes[i].wait, waits->wait, pen))
 			return;
 }
 
@@ -79,6 +79,6 @@ void draw_wait_lengths(struct view *view, struct row *row, struct pen *pen)
 	if (!stalls)
 		return;
 	pen_text(pen, STYLE_FAINT, "over 10ms ");
-	draw_share(row, stalls, wait_sum(stalls->by_length, FIRST_LONG_WAIT_CLASS),
+	draw_share(stalls, wait_sum(stalls->by_length, FIRST_LONG_WAIT_CLASS),
 		   wait_sum(waits->by_length, FIRST_LONG_WAIT_CLASS), pen);
 }

@@ -5,7 +5,7 @@ static size_t tally_bytes(const struct tally *tally)
 	size_t columns = tally->columns->len, bytes = columns * sizeof(struct column_cpus);
 
 	cell_each(cell, tally)
-		bytes += sizeof(*cell) + columns * sizeof(struct count) +
+		bytes += sizeof(*cell) + tally->width * sizeof(struct count) +
 			 cell->waits.causes.cap * sizeof(struct cause) +
 			 cell->waits.buckets.cap * sizeof(struct wait_bucket);
 	return bytes;

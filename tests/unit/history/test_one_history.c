@@ -272,7 +272,7 @@ static char *answer(struct world *world, struct feed *feed, struct window window
 	}
 	if (feed->recall) {
 		store_feed_narrow(feed, &(struct store_feed_needs){
-						request.selection, !question->shape.culprits,
+						request.selection, !question->shape.culprits, 0,
 						!question->blames, question->shape.grouped,
 						question->shape.group_by });
 		assert_int_equal(

@@ -145,12 +145,12 @@ static const struct cell *same_cell(const struct tally *in, const struct tally *
 	abort();
 }
 
-static uint64_t blamed_on(const struct cell *cell, enum cause_kind kind, const char *path)
+static uint64_t blamed_on(const struct cell *cell, enum reason reason, const char *path)
 {
 	uint64_t ns = 0;
 
 	vec_each(cause, &cell->waits.causes)
-		if (cause->kind == kind &&
+		if (cause->reason == reason &&
 		    (!path || (cause->cgroup && strcmp(cause->cgroup->path, path) == 0)))
 			ns += cause->by_length[0] + 3 * cause->by_length[1] +
 			      7 * cause->by_length[2];
@@ -167,8 +167,8 @@ static void assert_same_waits(const struct cell *got, const struct cell *cell)
 	vec_each(cause, &cell->waits.causes) {
 		const char *path = cause->cgroup ? cause->cgroup->path : NULL;
 
-		assert_int_equal(blamed_on(got, cause->kind, path),
-				 blamed_on(cell, cause->kind, path));
+		assert_int_equal(blamed_on(got, cause->reason, path),
+				 blamed_on(cell, cause->reason, path));
 	}
 }
 
@@ -181,7 +181,7 @@ static void assert_same(const struct tally *got, const struct tally *sum)
 
 		assert_string_equal(other->key.cgroup->labels->value[LABEL_CONTAINER_ID],
 				    cell->key.cgroup->labels->value[LABEL_CONTAINER_ID]);
-		for (size_t i = 0; i < sum->columns->len; i++)
+		for (size_t i = 0; i < sum->width; i++)
 			assert_memory_equal(&other->counts[i], &cell->counts[i],
 					    sum->columns->at[i].merge == MERGE_LEVEL
 						    ? sizeof(uint64_t)

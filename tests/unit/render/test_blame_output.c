@@ -3,14 +3,13 @@
 #include "render/blame.h"
 #include "serve/exposition.h"
 #include "serve/update.h"
-#include "tally/wait_counts.h"
 #include "unit/cgroups.h"
 #include "unit/unit.h"
 
 struct world {
 	struct cpu_location cpu;
 	struct topology topology;
-	struct column column;
+	struct column columns[2];
 	struct plan plan;
 	struct feed feed;
 	struct report_request request;
@@ -28,9 +27,11 @@ static int set_up(void **state)
 	w->topology = (struct topology){ .cpu_limit = 1, .cpus = &w->cpu };
 	cpuset_add(&w->topology.online, 0);
 	w->topology.known = w->topology.online;
-	w->column = (struct column){ "cpu-wait",	"ns",		1,
-				     .role = ROLE_WAIT, .listed = true, .optional = true };
-	w->plan.columns = (struct columns){ &w->column, 1, 1 };
+	w->columns[0] = (struct column){
+		"cpu-wait", "ns", 1, .reasons = REASONS_CPU_WAIT, .listed = true, .optional = true
+	};
+	w->columns[1] = (struct column){ "cpu-clock", "ns", 1, .role = ROLE_CLOCK };
+	w->plan.columns = (struct columns){ w->columns, 2, 2 };
 	w->feed = (struct feed){ &w->plan.columns, &w->topology, cgroup_tree_new(1), .fd = -1 };
 	w->request = (struct report_request){
 		&w->plan, &w->feed, .shape = { .flat = true, .own = true, .sort = "cpu-wait" }
@@ -70,17 +71,19 @@ static struct cgroup *at(struct world *w, const char *path)
 	return cgroups_make(w->feed.tree, path);
 }
 
+enum { SEVERAL_RAN = 1 };
+
 /* So many milliseconds in waits of about 2 ms, and so many in waits of 40. */
-static void waited(struct world *w, const char *victim, enum cause_kind kind, const char *culprit,
+static void waited(struct world *w, const char *victim, int kind, const char *culprit,
 		   uint64_t short_ms, uint64_t long_ms)
 {
 	struct cell *cell = tally_cell(w->tally, at(w, victim), 0);
 	struct cause cause = { culprit ? at(w, culprit) : NULL,
-			       kind,
-			       { 0, short_ms * NS_PER_MS, long_ms * NS_PER_MS } };
+			       kind == SEVERAL_RAN ? REASON_CPU_RAN : kind, kind == SEVERAL_RAN,
+			       .by_length = { 0, short_ms * NS_PER_MS, long_ms * NS_PER_MS } };
 
 	cell->active = true;
-	wait_counts_add_cause(cell, w->feed.columns, cause);
+	waits_add_cause(&cell->waits, cell->key.cgroup, &cause);
 	waits_add_lengths(&cell->waits, 47, short_ms / 2);
 	waits_add_lengths(&cell->waits, 64, long_ms / 40);
 	cell->waits.longest = MAX(cell->waits.longest, (long_ms ? 40 : 2) * NS_PER_MS);
@@ -134,27 +137,27 @@ static void expect_sentence(struct world *w, const char *sentence)
 WORLD_TEST(the_sentence_says_what_matters)
 {
 	expect_sentence(w, "No task waited for a CPU.");
-	waited(w, "/api", CAUSE_IDLE, NULL, 4, 0);
+	waited(w, "/api", REASON_CPU_IDLE, NULL, 4, 0);
 	expect_sentence(w,
 			"/api has no problem getting a CPU: it waited 0.4% of the time, and never "
 			"longer than 2.00ms.");
-	waited(w, "/api", CAUSE_RAN, "/reindex", 0, 320);
-	waited(w, "/api", CAUSE_RAN, "/api", 90, 10);
+	waited(w, "/api", REASON_CPU_RAN, "/reindex", 0, 320);
+	waited(w, "/api", REASON_CPU_RAN, "/api", 90, 10);
 	expect_sentence(
 		w, "/api waited 42% of the time; 76% of that behind /reindex, which also caused "
 		   "nearly all waits over 10 ms.");
-	waited(w, "/api", CAUSE_RAN, "/", 320, 0);
-	waited(w, "/api", CAUSE_RAN, "/\033burst", 0, 80);
+	waited(w, "/api", REASON_CPU_RAN, "/", 320, 0);
+	waited(w, "/api", REASON_CPU_RAN, "/\033burst", 0, 80);
 	expect_sentence(
 		w, "/api waited 40% of the time; 80% of that behind the root cgroup, but all waits "
 		   "over 10 ms were behind /\\x1bburst.");
-	waited(w, "/pod/api", CAUSE_THROTTLED, "/pod", 1500, 0);
+	waited(w, "/pod/api", REASON_CPU_LIMIT, "/pod", 1500, 0);
 	expect_sentence(
 		w, "/pod/api waited 150% of the time, summed over its tasks; 100% of that on the "
 		   "CPU limit of /pod. No wait was over 2.00ms.");
 	w->request.shape.culprits = true;
-	waited(w, "/api", CAUSE_RAN, "/hog", 220, 80);
-	waited(w, "/db", CAUSE_RAN, "/hog", 100, 0);
+	waited(w, "/api", REASON_CPU_RAN, "/hog", 220, 80);
+	waited(w, "/db", REASON_CPU_RAN, "/hog", 100, 0);
 	expect_sentence(
 		w, "/hog kept others waiting for 400ms; 75% of that fell on /api, and 20% was in "
 		   "waits over 10 ms.");
@@ -165,8 +168,8 @@ static void crowd(struct world *w)
 	static const char *const hogs[] = { "/a", "/b", "/c", "/d", "/e", "/f" };
 
 	for (size_t i = 0; i < ARRAY_SIZE(hogs); i++)
-		waited(w, "/api", CAUSE_RAN, hogs[i], 150 - 10 * i, 0);
-	waited(w, "/api", CAUSE_RAN, "/stall", 0, 40);
+		waited(w, "/api", REASON_CPU_RAN, hogs[i], 150 - 10 * i, 0);
+	waited(w, "/api", REASON_CPU_RAN, "/stall", 0, 40);
 }
 
 WORLD_TEST(a_limit_loses_no_time_and_the_table_keeps_a_rare_stall)
@@ -193,7 +196,7 @@ WORLD_TEST(a_limit_loses_no_time_and_the_table_keeps_a_rare_stall)
 
 WORLD_TEST(waits_that_cannot_be_measured_are_not_shown_as_zero)
 {
-	w->column.unsupported = "no stamps";
+	w->columns[0].unsupported = "no stamps";
 	tally_counts(w->tally, at(w, "/api"), 0);
 	print(w, render_blame_json);
 	expect(w, 2, /* the root has a row too */
@@ -235,9 +238,9 @@ WORLD_TEST(waits_are_exported_by_cause_as_each_row_sees_them)
 {
 	start_export(w);
 	for (int i = 0; i < 2; i++) {
-		waited(w, "/pod/app", CAUSE_RAN, "/pod/log", 100, 0);
-		waited(w, "/pod/app", CAUSE_THROTTLED, "/pod", 10, 40);
-		waited(w, "/pod/app", CAUSE_OTHERS, "/", 2, 0);
+		waited(w, "/pod/app", REASON_CPU_RAN, "/pod/log", 100, 0);
+		waited(w, "/pod/app", REASON_CPU_LIMIT, "/pod", 10, 40);
+		waited(w, "/pod/app", SEVERAL_RAN, "/", 2, 0);
 		scrape(w);
 	}
 	expect(w, 1,
@@ -261,11 +264,11 @@ WORLD_TEST(waits_are_exported_by_cause_as_each_row_sees_them)
 WORLD_TEST(a_first_stall_starts_from_zeros_and_one_long_wait_names_its_culprit)
 {
 	start_export(w);
-	*tally_counts(w->tally, at(w, "/api"), 0) = (struct count){ .enabled = 1, .running = 1 };
+	tally_counts(w->tally, at(w, "/api"), 0)[1] = (struct count){ .enabled = 1, .running = 1 };
 	scrape(w);
 	expect(w, 2, "{cgroup='/api'," NO_POD "cause='neighbour'} 0.000000000\n");
 	expect(w, 2, "{cgroup='/api'," NO_POD "cause='throttled'} 0.000000000\n");
-	waited(w, "/api", CAUSE_RAN, "/hog", 0, 40);
+	waited(w, "/api", REASON_CPU_RAN, "/hog", 0, 40);
 	for (int i = 1; i < 60; i++)
 		end_second(w);
 	scrape(w);
@@ -284,8 +287,8 @@ WORLD_TEST(only_the_leading_culprits_are_exported_and_only_while_they_do_harm)
 	expect(w, 1, "culprit_name='/b'} 0.42");
 	expect(w, 1, "culprit_name='/stall'} 0.12");
 	for (int i = 0; i < 400; i++) {
-		waited(w, "/api", CAUSE_RAN, "/b", 20, 0);
-		waited(w, "/api", CAUSE_RAN, "/harmless", 2, 0);
+		waited(w, "/api", REASON_CPU_RAN, "/b", 20, 0);
+		waited(w, "/api", REASON_CPU_RAN, "/harmless", 2, 0);
 		scrape(w);
 	}
 	expect(w, 1, "_culprit_seconds_total{");

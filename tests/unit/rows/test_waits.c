@@ -1,17 +1,15 @@
 /* The causes and the histogram of one victim's waits. */
-#include "tally/wait_counts.h"
 #include "tally/waits.h"
 #include "unit/cgroups.h"
 #include "unit/stage.h"
 #include "unit/unit.h"
 
-enum { MS = 1000000 };
+enum { MS = 1000000, SEVERAL_RAN = 1 };
 
-static uint64_t time_of(const struct waits *waits, enum cause_kind kind,
-			const struct cgroup *cgroup)
+static uint64_t time_of(const struct waits *waits, int kind, const struct cgroup *cgroup)
 {
 	vec_each(cause, &waits->causes)
-		if (cause->kind == kind && cause->cgroup == cgroup)
+		if (cause->reason + cause->several == kind && cause->cgroup == cgroup)
 			return wait_sum(cause->by_length, 0);
 	return 0;
 }
@@ -23,13 +21,13 @@ TEST(a_trim_keeps_a_rare_stall_and_says_where_the_rest_are)
 		      *sidecar = cgroups_make(tree, "/pod/log");
 	struct cgroup *hog = cgroups_make(tree, "/hog"), *stall = cgroups_make(tree, "/stall");
 	const struct cause causes[] = {
-		{ sidecar, CAUSE_RAN, { 30 } },
-		{ hog, CAUSE_RAN, { 0, 900 } },
-		{ stall, CAUSE_RAN, { 0, 0, 20 } },
-		{ cgroups_make(tree, "/b"), CAUSE_RAN, { 100 } },
-		{ victim, CAUSE_RAN, { 1 } },
-		{ cgroups_make(tree, "/c"), CAUSE_RAN, { 200 } },
-		{ NULL, CAUSE_IDLE, { 2 } },
+		{ sidecar, REASON_CPU_RAN, .by_length = { 30 } },
+		{ hog, REASON_CPU_RAN, .by_length = { 0, 900 } },
+		{ stall, REASON_CPU_RAN, .by_length = { 0, 0, 20 } },
+		{ cgroups_make(tree, "/b"), REASON_CPU_RAN, .by_length = { 100 } },
+		{ victim, REASON_CPU_RAN, .by_length = { 1 } },
+		{ cgroups_make(tree, "/c"), REASON_CPU_RAN, .by_length = { 200 } },
+		{ NULL, REASON_CPU_IDLE, .by_length = { 2 } },
 	};
 	struct waits waits = { 0 };
 
@@ -37,12 +35,12 @@ TEST(a_trim_keeps_a_rare_stall_and_says_where_the_rest_are)
 		waits_add_cause(&waits, victim, &causes[i]);
 	waits_trim(&waits, victim, 2);
 	assert_int_equal(waits.causes.len, 6);
-	assert_int_equal(time_of(&waits, CAUSE_RAN, hog), 900);
-	assert_int_equal(time_of(&waits, CAUSE_RAN, stall), 20);
-	assert_int_equal(time_of(&waits, CAUSE_RAN, victim), 1);
-	assert_int_equal(time_of(&waits, CAUSE_OTHERS, victim->parent), 30);
-	assert_int_equal(time_of(&waits, CAUSE_OTHERS, tree->root), 300);
-	assert_int_equal(time_of(&waits, CAUSE_IDLE, NULL), 2);
+	assert_int_equal(time_of(&waits, REASON_CPU_RAN, hog), 900);
+	assert_int_equal(time_of(&waits, REASON_CPU_RAN, stall), 20);
+	assert_int_equal(time_of(&waits, REASON_CPU_RAN, victim), 1);
+	assert_int_equal(time_of(&waits, SEVERAL_RAN, victim->parent), 30);
+	assert_int_equal(time_of(&waits, SEVERAL_RAN, tree->root), 300);
+	assert_int_equal(time_of(&waits, REASON_CPU_IDLE, NULL), 2);
 	assert_int_equal(sidecar->holds, 0);
 	waits_free(&waits);
 	assert_int_equal(hog->holds, 0);
@@ -56,14 +54,13 @@ TEST(any_number_of_culprits_takes_bounded_memory_and_loses_no_time)
 	struct waits waits = { 0 };
 	uint64_t sum = 0;
 
-	for (uint64_t i = 0; i < 5000; i++)
+	for (uint64_t i = 0; i < 40000; i++)
 		waits_add_cause(&waits, victim,
 				&(struct cause){ cgroup_tree_add(tree, 1000 + i, 1, "job"),
-						 CAUSE_RAN,
-						 { 3 } });
+						 REASON_CPU_RAN, .by_length = { 3 } });
 	vec_each(cause, &waits.causes)
 		sum += wait_sum(cause->by_length, 0);
-	assert_int_equal(sum, 15000);
+	assert_int_equal(sum, 120000);
 	assert_true(waits.causes.len < (size_t)2 * MAX_CULPRITS);
 	waits_free(&waits);
 	cgroup_tree_free(tree);
@@ -92,14 +89,15 @@ STAGE_TEST(a_client_gets_the_waits_and_a_culprit_that_is_gone)
 	const uint64_t gone_id = gone->id;
 	struct cell *cell;
 
-	stage->column[CYCLES] = (struct column){ "cpu-wait", "ns", 1, .role = ROLE_WAIT };
+	stage->column[CYCLES] = (struct column){ "cpu-wait", "ns", 1, .reasons = REASONS_CPU_WAIT };
 	cgroup_tree_remove(tree, gone_id, stage->now);
 	cell = tally_cell(stage->tally, victim, 1);
-	wait_counts_add_cause(cell, &stage->columns,
-			      (struct cause){ gone, CAUSE_RAN, { 5, 0, 70 } });
-	wait_counts_add_cause(cell, &stage->columns,
-			      (struct cause){ NULL, CAUSE_THROTTLED, { 0, 9 } });
-	wait_counts_add_cause(cell, &stage->columns, (struct cause){ NULL, CAUSE_IDLE, { 1 } });
+	waits_add_cause(&cell->waits, cell->key.cgroup,
+			&(struct cause){ gone, REASON_CPU_RAN, .by_length = { 5, 0, 70 } });
+	waits_add_cause(&cell->waits, cell->key.cgroup,
+			&(struct cause){ NULL, REASON_CPU_LIMIT, .by_length = { 0, 9 } });
+	waits_add_cause(&cell->waits, cell->key.cgroup,
+			&(struct cause){ NULL, REASON_CPU_IDLE, .by_length = { 1 } });
 	waits_add_lengths(&cell->waits, WAIT_BUCKETS - 1, 3);
 	cell->waits.longest = 70;
 	stage_end_interval(stage);
@@ -111,10 +109,11 @@ STAGE_TEST(a_client_gets_the_waits_and_a_culprit_that_is_gone)
 	tree = stage->client->tree;
 	cell = tally_cell(stage->answer, cgroup_tree_find(tree, victim->id), 1);
 	assert_string_equal(cgroup_tree_find(tree, gone_id)->path, "/gone");
-	assert_int_equal(time_of(&cell->waits, CAUSE_RAN, cgroup_tree_find(tree, gone_id)), 75);
-	assert_int_equal(cell->waits.causes.at->by_length[FIRST_LONG_WAIT_CLASS], 70);
-	assert_int_equal(time_of(&cell->waits, CAUSE_THROTTLED, NULL), 9);
-	assert_int_equal(cell->counts[CYCLES].value, 85);
+	assert_int_equal(time_of(&cell->waits, REASON_CPU_RAN, cgroup_tree_find(tree, gone_id)),
+			 75);
+	assert_int_equal(cell->waits.causes.at[2].by_length[FIRST_LONG_WAIT_CLASS], 70);
+	assert_int_equal(time_of(&cell->waits, REASON_CPU_LIMIT, NULL), 9);
+	assert_int_equal(time_of(&cell->waits, REASON_CPU_IDLE, NULL), 1);
 	assert_int_equal(cell->waits.buckets.at->index, WAIT_BUCKETS - 1);
 	assert_int_equal(waits_count(&cell->waits), 3);
 	assert_int_equal(cell->waits.longest, 70);
