@@ -1,4 +1,4 @@
-/* Reads cgroups' cpu and memory controllers: from the kernel, or from a script in a test. */
+/* Reads cgroups' controllers: from the kernel, or from a script in a test. */
 #pragma once
 
 #include <stdbool.h>
@@ -7,7 +7,9 @@
 #include "cgroup/mount.h"
 #include "controller_reading.h"
 
-_Static_assert((int)READ_CPU == CONTROLLER_CPU && (int)READ_MEMORY == CONTROLLER_MEMORY,
+_Static_assert((int)READ_CPU == CONTROLLER_CPU && (int)READ_MEMORY == CONTROLLER_MEMORY &&
+		       (int)READ_IO == CONTROLLER_IO && (int)READ_CPUSET == CONTROLLER_CPUSET &&
+		       (int)READ_FREEZER == CONTROLLER_FREEZER,
 	       "a reading names its controller as a mount does");
 
 /* What has happened since the last time that it was asked for. */
@@ -17,6 +19,7 @@ struct controller_news {
 		first_new_io_id; /* the same for v1's blkio, whose later files have higher inodes */
 	bool io_removals;	 /* from v1's blkio */
 	bool lost_removals;	 /* some last readings found no room */
+	bool froze;		 /* a cgroup of v2 was frozen or thawed */
 };
 
 struct reading_list {

@@ -61,6 +61,18 @@ struct field {
 			}                                                                        \
 	}
 
+#define IO_LIMIT(name, unit, what)                                             \
+	{                                                                      \
+		.info = {                                                      \
+			name,                                                  \
+			unit,                                                  \
+			1,                                                     \
+			STAT_LEVEL,                                            \
+			true,                                                  \
+			"the lowest limit on " what " a second, on any device" \
+		}                                                              \
+	}
+
 static const struct {
 	struct cgroup_stat_info info;
 	struct field field;
@@ -94,6 +106,18 @@ static const struct {
 					      "bytes written to block devices" } },
 	[CGROUP_USER_TIME] = CPU_TIME("user_time", "user", "user_usec "),
 	[CGROUP_SYSTEM_TIME] = CPU_TIME("system_time", "kernel", "system_usec "),
+	[CGROUP_MEMORY_HIGH] = { .info = { "memory-high", "B", 1, STAT_LEVEL, true,
+					   "the lowest memory.high of the cgroup and its "
+					   "ancestors" } },
+	[CGROUP_IO_READ_LIMIT] = IO_LIMIT("io-read-limit", "B", "bytes read"),
+	[CGROUP_IO_WRITE_LIMIT] = IO_LIMIT("io-write-limit", "B", "bytes written"),
+	[CGROUP_IO_READ_OPS_LIMIT] = IO_LIMIT("io-read-ops-limit", "", "reads"),
+	[CGROUP_IO_WRITE_OPS_LIMIT] = IO_LIMIT("io-write-ops-limit", "", "writes"),
+	[CGROUP_CPUSET_CPUS] = { .info = { "cpuset-cpus", "CPUs", 1, STAT_LEVEL, true,
+					   "the CPUs that its cpuset allows, unless that is "
+					   "all" } },
+	[CGROUP_FROZEN] = { .info = { "frozen", "", 1, STAT_LEVEL, true,
+				      "1 while the cgroup or an ancestor is frozen" } },
 };
 
 const struct cgroup_stat_info *cgroup_stat_info(enum cgroup_stat stat)
@@ -210,7 +234,8 @@ bool cgroup_stat_read(const struct cgroup_mount *mount, const char *path, enum c
 /* Below the root, a controller that is missing may be turned on at any time. */
 static bool lacks_controller(const struct cgroup_mount *mount, enum cgroup_controller controller)
 {
-	static const char *const names[CONTROLLER_COUNT] = { " cpu ", " memory ", " io " };
+	static const char *const names[CONTROLLER_COUNT] = { " cpu ", " memory ", " io ",
+							     " cpuset " };
 	char *list, *padded;
 	bool lacks;
 
@@ -246,8 +271,13 @@ const char *cgroup_stat_unsupported(const struct cgroup_mount *mount, enum cgrou
 	if (bit & MEMORY_STATS && lacks_controller(mount, CONTROLLER_MEMORY))
 		return "no cgroup mount has the memory controller; mount it, or boot with "
 		       "cgroup_enable=memory";
-	if (bit & IO_STATS && lacks_controller(mount, CONTROLLER_IO))
+	if (bit & (IO_STATS | IO_LIMIT_STATS) && lacks_controller(mount, CONTROLLER_IO))
 		return "no cgroup mount has the io or blkio controller; mount it";
+	if (stat == CGROUP_CPUSET_CPUS && lacks_controller(mount, CONTROLLER_CPUSET))
+		return "no cgroup mount has the cpuset controller; mount it";
+	if (stat == CGROUP_FROZEN && mount->mode == CGROUP_V1 &&
+	    !mount->v1_paths[CONTROLLER_FREEZER])
+		return "no cgroup mount has the freezer controller; mount it";
 	if (!(bit & CONTROLLER_STATS) && mount->mode == CGROUP_V1)
 		return "only cgroup v2 has it; mount cgroup2";
 	if (bit & PRESSURE_STATS && lacks_pressure(mount))

@@ -18,7 +18,8 @@ struct candidates {
 	bool any_v1;
 };
 
-static const char *const v1_names[CONTROLLER_COUNT] = { "cpu", "memory", "blkio", "perf_event" };
+static const char *const v1_names[CONTROLLER_COUNT] = { "cpu",	  "memory",  "blkio",
+							"cpuset", "freezer", "perf_event" };
 
 static uint64_t inode_of(const char *path)
 {

@@ -279,11 +279,11 @@ int collector_open(const struct collector_setup *setup, struct feed **out, struc
 		return fd;
 	}
 	self->feed.fd = fd;
-	self->files = file_counts_new(&(struct file_counts_setup){ self->feed.columns, setup->mount,
-								   setup->tree, setup->controllers,
-								   setup->sysfs, self->taken_ns,
-								   setup->continuous },
-				      now_ns());
+	self->files = file_counts_new(
+		&(struct file_counts_setup){ self->feed.columns, setup->mount, setup->tree,
+					     setup->controllers, setup->sysfs, self->taken_ns,
+					     setup->continuous, setup->topology },
+		now_ns());
 	if (self->files && (watchlist_add(fd, file_counts_fd(self->files)) ||
 			    watchlist_add(fd, removals_fd(self)))) {
 		fd = error_errno(err, "cannot set up epoll");

@@ -69,7 +69,8 @@ static struct controller_news take_news(struct controller_reader *reader, remova
 	return (struct controller_news){ take(&self->bpf->bss->first_new_serial),
 					 take(&self->bpf->bss->first_new_io_id),
 					 take(&self->bpf->bss->io_removals),
-					 take(&self->bpf->bss->lost_removals) };
+					 take(&self->bpf->bss->lost_removals),
+					 take(&self->bpf->bss->froze) };
 }
 
 static void bind_directory(struct controller_reader *reader, const char *directory,

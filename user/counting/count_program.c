@@ -169,6 +169,7 @@ static void prepare_reasons(struct count_program *program, const struct count_pr
 					  .rows = (1UL << bits) + EXTRA_WAIT_ROWS,
 					  .count = setup->reasons ? 2 * cpus : 0 };
 	size_map(bpf->maps.wait_rows, program->waits.stride, tables_bytes(&program->waits));
+	hooks_choose(bpf->obj, setup->reasons);
 	setup->prepare(program, setup);
 }
 
@@ -223,7 +224,8 @@ int count_program_load(struct count_program *program, const struct count_program
 		return libbpf_explain(err, ret, "load the counting programs");
 	program->rows.fd = bpf_map__fd(bpf->maps.rows);
 	program->waits.fd = bpf_map__fd(bpf->maps.wait_rows);
-	return map_into_memory(&program->states, bpf->maps.states, err);
+	return hooks_attach(bpf->obj, setup->reasons, &program->hooks, err)
+		       ?: map_into_memory(&program->states, bpf->maps.states, err);
 }
 
 int count_program_attach(struct count_program *program, struct error *err)
@@ -241,6 +243,7 @@ void count_program_free(struct count_program *program)
 {
 	if (program->states.memory)
 		munmap(program->states.memory, program->states.size);
+	hooks_detach(&program->hooks);
 	count_bpf__destroy(program->bpf);
 	free(program->word_of);
 	*program = (struct count_program){ 0 };

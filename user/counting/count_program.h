@@ -3,6 +3,7 @@
 
 #include "count_maps.h"
 #include "counting/counter_set.h"
+#include "counting/hooks.h"
 #include "counting/table_view.h"
 #include "reasons.h"
 
@@ -17,6 +18,7 @@ struct count_bpf;
 
 struct count_program {
 	struct count_bpf *bpf;
+	struct hook_links hooks;
 	struct read_path path;
 	struct count_layout layout;
 	int *word_of;	/* per counter: its first word, or -1 if BPF does not read it */

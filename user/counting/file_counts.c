@@ -9,6 +9,7 @@
 #include "counting/io_counts.h"
 #include "counting/memory.h"
 #include "counting/quota.h"
+#include "counting/settings.h"
 #include "counting/throttling.h"
 
 #define KEEP_OPEN_NS (60 * NS_PER_SEC)
@@ -17,15 +18,17 @@
 #define HELD_UP_NS (2 * NS_PER_SEC)
 
 #define ON_DEMAND (FILE_TOTALS | STAT_BIT(CGROUP_MEMORY_WORKING_SET))
-#define LEVELS                                                        \
-	(STAT_BIT(CGROUP_CPU_LIMIT) | STAT_BIT(CGROUP_MEMORY_LIMIT) | \
-	 STAT_BIT(CGROUP_MEMORY_USAGE) | STAT_BIT(CGROUP_MEMORY_WORKING_SET))
+#define LEVELS                                                                 \
+	(STAT_BIT(CGROUP_CPU_LIMIT) | STAT_BIT(CGROUP_MEMORY_LIMIT) |          \
+	 STAT_BIT(CGROUP_MEMORY_USAGE) | STAT_BIT(CGROUP_MEMORY_WORKING_SET) | \
+	 STAT_BIT(CGROUP_MEMORY_HIGH) | SETTING_STATS)
 
 struct file_counts {
 	struct file_counts_setup setup;
 	struct file_states states;
 	struct controller_states controllers;
 	struct quota_watch quotas;
+	struct settings settings;
 	struct io_counts io;
 	uint64_t serial;	     /* of the newest cgroup that has a state */
 	uint64_t end_ns, elapsed_ns; /* of the last tally */
@@ -42,9 +45,11 @@ static bool has_controllers(const struct file_state *state)
 	const struct file_state *parent = state->parent;
 
 	return cpu->has || cpu->had || memory->has || memory->had || state->memory.limit ||
-	       isfinite(state->quota.lowest) || isfinite(state->quota.lowest_before) ||
-	       (parent && (parent->memory.limit || isfinite(parent->quota.lowest) ||
-			   parent->throttling.now.own_ns || parent->throttling.now.above));
+	       state->memory.high || isfinite(state->quota.lowest) ||
+	       isfinite(state->quota.lowest_before) ||
+	       (parent &&
+		(parent->memory.limit || parent->memory.high || isfinite(parent->quota.lowest) ||
+		 parent->throttling.now.own_ns || parent->throttling.now.above));
 }
 
 static void sample_controllers(struct file_counts *files)
@@ -54,8 +59,14 @@ static void sample_controllers(struct file_counts *files)
 	quota_watch_read(&files->quotas, 0);
 	memory_prepare(states);
 	controller_states_read(&files->controllers, states);
+	if (states->wanted & SETTING_STATS)
+		settings_read(&files->settings, states);
 	state_each(state, &states->all)
 	{
+		if (settings_apply(state)) {
+			state->in_use = true;
+			settings_sample(states, state);
+		}
 		if (!state->newborn && !has_controllers(state))
 			continue;
 		state->in_use = true;
@@ -103,6 +114,8 @@ static struct count count_of(const struct file_counts *files, const struct file_
 	struct count count = { figures->value[column->stat], time, time,
 			       figures->partial & bit ? time : 0, figures->doubt[column->stat] };
 
+	if (!(figures->known & bit) && column->stat == CGROUP_FROZEN && !state->cgroup->removed_ns)
+		return (struct count){ .enabled = time, .running = time };
 	if (!(figures->known & bit))
 		return (struct count){ .enabled = time, .uncounted = time };
 	if (figures->estimated & bit)
@@ -175,7 +188,7 @@ static void put_figures(struct file_counts *files, struct file_state *state, str
 	const struct file_states *states = &files->states;
 	unsigned int stats = states->continuous ? states->wanted : states->wanted & ~ON_DEMAND;
 	unsigned int held = state->figures.known & states->wanted & ~THROTTLING_STATS &
-			    (CPU_STATS | MEMORY_STATS);
+			    (CPU_STATS | MEMORY_STATS | SETTING_STATS);
 
 	if (has_growth(state))
 		file_state_make_active(states, state, tally);
@@ -264,7 +277,9 @@ static unsigned int known_zeros(const struct file_counts *files, const struct fi
 	bool cpu = state->controllers[READ_CPU].has || !mount->v1_paths[CONTROLLER_CPU];
 	bool io = state->io.has && (!mount->v1_paths[CONTROLLER_IO] || files->io.counting);
 
-	return state->set_aside ? 0 : (cpu ? THROTTLING_STATS : 0) | (io ? IO_STATS : 0);
+	return state->set_aside ? 0
+				: (cpu ? THROTTLING_STATS : 0) | (io ? IO_STATS : 0) |
+					  STAT_BIT(CGROUP_FROZEN);
 }
 
 static void put_asked(const struct file_counts *files, const struct file_state *state,
@@ -333,6 +348,7 @@ struct file_counts *file_counts_new(const struct file_counts_setup *setup, uint6
 	files->states = (struct file_states){ setup->mount, wanted, setup->continuous,
 					      .now_ns = setup->start_ns };
 	files->controllers = (struct controller_states){ setup->reader, .tree = setup->tree };
+	files->settings = (struct settings){ setup->reader, .topology = setup->topology };
 	files->quotas.fd = wanted & STAT_BIT(CGROUP_CPU_ALLOWANCE)
 				   ? inotify_init1(IN_NONBLOCK | IN_CLOEXEC)
 				   : -1;

@@ -20,6 +20,7 @@ struct file_counts_setup {
 	 * the working set only through file_counts_read(), since each of those costs a file.
 	 */
 	bool continuous;
+	const struct topology *topology;
 };
 
 /* Returns NULL if no column needs it. Times called `now` are monotonic, and of the call itself. */

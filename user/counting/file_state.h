@@ -37,8 +37,8 @@ struct quota_state {
 };
 
 struct memory_state {
-	uint64_t usage, limit; /* the lowest limit, or 0 */
-	uint64_t inactive;     /* as last read from memory.stat */
+	uint64_t usage, limit, high; /* the lowest limits, or 0 */
+	uint64_t inactive;	     /* as last read from memory.stat */
 	bool has_usage, has_inactive;
 };
 
@@ -70,6 +70,20 @@ struct io_state {
 	bool lost_below;
 };
 
+enum { FIRST_SETTING = CGROUP_IO_READ_LIMIT, SETTINGS = CGROUP_FROZEN + 1 - FIRST_SETTING };
+
+/* A limit is 0 if there is none. */
+struct settings_state {
+	bool is_set, has_level; /* some of `own` is not 0, and some of `level` */
+	bool is_queued;
+	uint8_t has; /* a bit for each controller */
+	struct binding {
+		uint64_t address, id; /* as in a reading */
+		uint32_t attempt;     /* the last that was made to find them; 0 for none */
+	} bound[SETTING_CONTROLLERS];
+	uint64_t own[SETTINGS], level[SETTINGS]; /* without its ancestors' limits, and with them */
+};
+
 /* The totals that only files have. */
 struct totals_state {
 	unsigned int started; /* bits: `total` is where it stood at the last reading */
@@ -91,6 +105,7 @@ struct file_state {
 	bool in_use;	    /* `figures` and `throttling.now` may not be zeros */
 	uint64_t opened_ns; /* when a file was last read; 0 if none is kept open */
 
+	struct settings_state settings;
 	struct controller_state controllers[READ_CONTROLLERS];
 	struct quota_state quota;
 	struct memory_state memory;

@@ -42,6 +42,8 @@ static void sample_usage(const struct file_states *states, struct file_state *st
 	own->used = own->reading;
 	if (own->reading.memory.limit < NO_LIMIT)
 		memory->limit = MIN(memory->limit ?: NO_LIMIT, own->reading.memory.limit);
+	if (own->reading.memory.high && own->reading.memory.high < NO_LIMIT)
+		memory->high = MIN(memory->high ?: NO_LIMIT, own->reading.memory.high);
 }
 
 void memory_sample(const struct file_states *states, struct file_state *state)
@@ -52,18 +54,22 @@ void memory_sample(const struct file_states *states, struct file_state *state)
 		note_peak(state, memory->usage);
 	memory->has_usage = false;
 	memory->limit = state->parent ? state->parent->memory.limit : 0;
+	memory->high = state->parent ? state->parent->memory.high : 0;
 	if (state->controllers[READ_MEMORY].has)
 		sample_usage(states, state);
 	if (controller_state_lost(states, state, READ_MEMORY))
 		state->figures.partial |= STAT_BIT(CGROUP_MEMORY_PEAK);
 	if (memory->has_usage)
 		note_peak(state, memory->usage);
-	state->figures.known &= ~(STAT_BIT(CGROUP_MEMORY_USAGE) | STAT_BIT(CGROUP_MEMORY_LIMIT));
+	state->figures.known &= ~(STAT_BIT(CGROUP_MEMORY_USAGE) | STAT_BIT(CGROUP_MEMORY_LIMIT) |
+				  STAT_BIT(CGROUP_MEMORY_HIGH));
 	memory->has_usage &= !state->cgroup->removed_ns;
 	if (memory->has_usage)
 		figure_set(state, CGROUP_MEMORY_USAGE, memory->usage);
 	if (memory->limit && !state->cgroup->removed_ns)
 		figure_set(state, CGROUP_MEMORY_LIMIT, memory->limit);
+	if (memory->high && !state->cgroup->removed_ns)
+		figure_set(state, CGROUP_MEMORY_HIGH, memory->high);
 }
 
 /* memory.stat is slow to read, so it is left alone while BPF's hint is what the file last said. */

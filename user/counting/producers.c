@@ -4,6 +4,7 @@
 
 #include "counting/requests.h"
 #include "sleep_keys.h"
+#include "wait_maps.h"
 
 #include "count.skel.h"
 
@@ -61,6 +62,19 @@ static const char *obstacle_to_replies(const struct count_program *program)
 	return "this kernel does not show what tasks send; it needs Linux 6.3, or fentry programs";
 }
 
+/* These maps serve several producers, so their sizes follow all the reasons. */
+static void prepare_culprits(struct count_program *program, const struct count_program_setup *setup)
+{
+	const reason_set irq = REASON_BIT(REASON_IRQ), device = REASON_BIT(REASON_DISK_DEVICE);
+	const reason_set noted = irq | device | REASONS_MEMORY | REASONS_RECLAIM | REASONS_OOM;
+	struct count_bpf *bpf = program->bpf;
+
+	bpf_map__set_max_entries(bpf->maps.interruptions, program->cpus);
+	bpf_map__set_max_entries(bpf->maps.reclaimings, program->cpus);
+	bpf_map__set_max_entries(bpf->maps.notes, setup->reasons & noted ? 1 << NOTE_BITS : 1);
+	bpf_map__set_max_entries(bpf->maps.disks, setup->reasons & device ? DISK_SLOTS : 1);
+}
+
 const struct producer *producers(void)
 {
 	static const struct producer all[] = {
@@ -69,6 +83,10 @@ const struct producer *producers(void)
 		  prepare_sleeps, NULL },
 		{ "waits for replies", REASONS_REPLY, REASONS_CPU_WAIT, prepare_replies,
 		  obstacle_to_replies },
+		{ .what = "interrupts", .reasons = REASON_BIT(REASON_IRQ) },
+		{ .what = "steal", .reasons = REASON_BIT(REASON_STEAL) },
+		{ .what = "reclaim", .reasons = REASONS_RECLAIM },
+		{ .what = "OOM kills", .reasons = REASONS_OOM },
 		{ 0 },
 	};
 
@@ -87,6 +105,8 @@ reason_set producers_reasons(reason_set wanted)
 
 void producers_prepare(struct count_program *program, const struct count_program_setup *setup)
 {
+	prepare_culprits(program, setup);
 	for (const struct producer *each = producers(); each->reasons; each++)
-		each->prepare(program, setup, each->reasons & setup->reasons);
+		if (each->prepare)
+			each->prepare(program, setup, each->reasons & setup->reasons);
 }

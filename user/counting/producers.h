@@ -8,7 +8,8 @@ struct producer {
 	reason_set reasons;
 	reason_set needs; /* of earlier producers, without which it does not work */
 
-	/* Before loading: sizes its maps and chooses its hooks. It takes no room unless wanted. */
+	/* Before loading: sizes its maps and chooses its hooks. It takes no room unless wanted. May
+	 * be NULL. */
 	void (*prepare)(struct count_program *program, const struct count_program_setup *setup,
 			bool wanted);
 

@@ -43,7 +43,7 @@ void sleepers_charge(const struct count_program *program, const struct cpuset *c
 		more = visit(program, own >= 0 && cpuset_has(counted, own) ? own : other, is_first);
 		if (more < 0)
 			other = cpuset_next(counted, other + 1);
-		else
+		else if (more != FLUSH_AGAIN)
 			is_first = false;
 	}
 	search(program->bpf, next_search_ns);

@@ -76,10 +76,9 @@ static void check_figures(struct checks *checks, const struct survey *survey)
 	static const struct {
 		const char *name;
 		enum cgroup_stat stat;
-	} kinds[] = { { "pressure", CGROUP_CPU_PRESSURE },
-		      { "throttling", CGROUP_THROTTLED_TIME },
-		      { "memory", CGROUP_MEMORY_USAGE },
-		      { "io", CGROUP_IO_READ_BYTES } };
+	} kinds[] = { { "pressure", CGROUP_CPU_PRESSURE }, { "throttling", CGROUP_THROTTLED_TIME },
+		      { "memory", CGROUP_MEMORY_USAGE },   { "io", CGROUP_IO_READ_BYTES },
+		      { "cpusets", CGROUP_CPUSET_CPUS },   { "freezing", CGROUP_FROZEN } };
 
 	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
 		const char *reason = survey->unsupported[kinds[i].stat];

@@ -151,7 +151,8 @@ static int imply_rate(struct requested *asked, int index, struct error *err)
 	char *name;
 	int ret;
 
-	if (*event->unit || event->unsupported || event->kind == EVENT_DURATION)
+	if (*event->unit || event->unsupported || event->kind == EVENT_DURATION ||
+	    (event->kind == EVENT_CGROUP_FILE && cgroup_stat_info(event->stat)->kind != STAT_TOTAL))
 		return 0;
 	name = xasprintf("%s/s", event->name);
 	ret = imply(asked, &rate, name, index, -1, err);

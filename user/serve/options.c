@@ -156,10 +156,13 @@ static void add_cgroup_figures(struct plan_request *request)
 						  CGROUP_MEMORY_LIMIT,	 CGROUP_IO_READ_BYTES,
 						  CGROUP_IO_WRITE_BYTES, CGROUP_MEMORY_PRESSURE,
 						  CGROUP_IO_PRESSURE,	 CGROUP_MEMORY_WORKING_SET,
-						  CGROUP_MEMORY_PEAK,	 CGROUP_CPU_ALLOWANCE };
+						  CGROUP_MEMORY_PEAK,	 CGROUP_CPU_ALLOWANCE,
+						  CGROUP_MEMORY_HIGH };
 
 	for (size_t i = 0; i < ARRAY_SIZE(stats); i++)
 		strings_add(&request->optional_events, cgroup_stat_info(stats[i])->name);
+	stat_each(stat, SETTING_STATS)
+		strings_add(&request->optional_events, cgroup_stat_info(stat)->name);
 }
 
 static int complete(struct serve_options *options, struct error *err)

@@ -1,0 +1,170 @@
+#include "counting/settings.h"
+
+#include "counting/controller_states.h"
+
+/* A sample reads about so many cgroups in turn, but each of them once in so many samples. */
+enum { CGROUPS_PER_SAMPLE = 256, LONGEST_TURN = 10 };
+
+static const unsigned int stats_of[SETTING_CONTROLLERS] = { IO_LIMIT_STATS,
+							    STAT_BIT(CGROUP_CPUSET_CPUS),
+							    STAT_BIT(CGROUP_FROZEN) };
+
+struct batch {
+	struct settings *settings;
+	const struct file_states *states;
+	size_t len;
+	struct file_state *owners[READING_BATCH];
+	struct controller_reading readings[READING_BATCH];
+};
+
+static bool is_v1(const struct file_states *states, int controller)
+{
+	return states->mount->v1_paths[controller];
+}
+
+static void set_own(struct settings_state *own, int controller, const __u64 *values)
+{
+	own->has &= ~(1U << controller);
+	own->has |= (values != NULL) << controller;
+	stat_each(stat, stats_of[controller - READ_IO])
+		own->own[stat - FIRST_SETTING] = values ? *values++ : 0;
+	own->is_set = false;
+	for (int i = 0; i < SETTINGS; i++)
+		own->is_set |= own->own[i] != 0;
+}
+
+static void read_batch(struct batch *batch)
+{
+	struct controller_reading *pointers[READING_BATCH];
+	struct controller_reader *reader = batch->settings->reader;
+	uint64_t online = cpuset_count(&batch->settings->topology->online);
+
+	for (size_t i = 0; i < batch->len; i++)
+		pointers[i] = &batch->readings[i];
+	reader->read(reader, &(struct reading_list){ pointers, batch->len, batch->len });
+	for (size_t i = 0; i < batch->len; i++) {
+		struct controller_reading *reading = &batch->readings[i];
+		struct settings_state *own = &batch->owners[i]->settings;
+
+		if (reading->controller == READ_CPUSET && reading->settings[0] >= online)
+			reading->settings[0] = 0;
+		own->bound[reading->controller - READ_IO].address = reading->address;
+		own->is_queued = false;
+		set_own(own, (int)reading->controller,
+			reading->flags & READING_FOUND ? reading->settings : NULL);
+	}
+	batch->len = 0;
+}
+
+/* On cgroup v2 every controller has the same cgroup, so one may have found it already. */
+static struct binding bound_on_v2(const struct file_states *states, const struct file_state *state)
+{
+	for (int controller = 0; controller < READ_CONTROLLERS; controller++)
+		if (!is_v1(states, controller) && state->controllers[controller].reading.address)
+			return (struct binding){ state->controllers[controller].reading.address,
+						 .id = state->cgroup->id };
+	for (int i = 0; i < SETTING_CONTROLLERS; i++)
+		if (!is_v1(states, READ_IO + i) && state->settings.bound[i].address)
+			return state->settings.bound[i];
+	return (struct binding){ 0 };
+}
+
+/* A cgroup of v1 is found by its path, and may be made after the one that is counted. */
+static void bind(const struct batch *batch, struct file_state *state, int controller)
+{
+	struct binding *binding = &state->settings.bound[controller - READ_IO];
+	struct controller_reader *reader = batch->settings->reader;
+	bool v1 = is_v1(batch->states, controller);
+	uint32_t attempt = 1 + (v1 ? batch->settings->v1_births : 0);
+	struct controller_reading found = { .controller = controller };
+	char *directory;
+
+	if (binding->attempt == attempt)
+		return;
+	if (!v1)
+		*binding = bound_on_v2(batch->states, state);
+	if (!binding->address) {
+		directory = controller_directory(batch->states, state, controller);
+		reader->bind(reader, directory, &found);
+		free(directory);
+		binding->address = v1 || found.id == state->cgroup->id ? found.address : 0;
+		binding->id = found.id;
+	}
+	binding->attempt = attempt;
+}
+
+/* A cgroup has a controller only if its parent has it. Every cgroup of v2 can be frozen. */
+static void visit(struct batch *batch, struct file_state *state, int controller)
+{
+	struct binding *binding = &state->settings.bound[controller - READ_IO];
+	bool is_everywhere = controller == READ_FREEZER && !is_v1(batch->states, controller);
+	const struct file_state *parent = is_everywhere ? NULL : state->parent;
+	bool may_have;
+
+	if (batch->len == READING_BATCH || (parent && parent->settings.is_queued))
+		read_batch(batch);
+	may_have =
+		!state->cgroup->removed_ns && (!parent || parent->settings.has & 1U << controller);
+	if (may_have && !binding->address)
+		bind(batch, state, controller);
+	if (!may_have || !binding->address) {
+		set_own(&state->settings, controller, NULL);
+		return;
+	}
+	state->settings.is_queued = true;
+	batch->owners[batch->len] = state;
+	batch->readings[batch->len++] = (struct controller_reading){ binding->address, binding->id,
+								     .controller = controller };
+}
+
+/* The kernel traces the freezing of cgroups of v2, so those need no turns. */
+void settings_read(struct settings *settings, const struct file_states *states)
+{
+	size_t len = states->all.len, turn = MIN(1 + len / CGROUPS_PER_SAMPLE, LONGEST_TURN);
+	struct batch batch = { .settings = settings, .states = states };
+
+	settings->v1_births += states->news.first_new_serial != 0;
+	for (int controller = READ_IO; controller < READ_IO + SETTING_CONTROLLERS; controller++) {
+		bool is_traced = controller == READ_FREEZER && !is_v1(states, controller);
+		size_t newborn = is_traced ? 0 : states->first_newborn;
+
+		if (!(states->wanted & stats_of[controller - READ_IO]) ||
+		    (is_traced && settings->samples && !states->news.froze))
+			continue;
+		for (size_t i = settings->samples % turn; i < newborn; i += turn)
+			visit(&batch, states->all.at[i], controller);
+		for (size_t i = newborn; i < len; i++)
+			visit(&batch, states->all.at[i], controller);
+	}
+	read_batch(&batch);
+	settings->samples++;
+}
+
+/* A cpuset is what the kernel has made of it and its ancestors', and v1's I/O limits stand alone.
+ */
+static uint64_t inherited(const struct file_states *states, const struct file_state *state,
+			  enum cgroup_stat stat)
+{
+	if (!state->parent || (STAT_BIT(stat) & IO_LIMIT_STATS && is_v1(states, READ_IO)) ||
+	    (stat == CGROUP_CPUSET_CPUS && state->settings.has & 1U << READ_CPUSET))
+		return 0;
+	return state->parent->settings.level[stat - FIRST_SETTING];
+}
+
+void settings_sample(const struct file_states *states, struct file_state *state)
+{
+	struct settings_state *settings = &state->settings;
+
+	settings->has_level = false;
+	state->figures.known &= ~SETTING_STATS;
+	stat_each(stat, states->wanted & SETTING_STATS) {
+		uint64_t own = settings->own[stat - FIRST_SETTING];
+		uint64_t above = inherited(states, state, stat);
+		uint64_t level = state->cgroup->removed_ns ? 0 : MIN(own ?: above, above ?: own);
+
+		settings->level[stat - FIRST_SETTING] = level;
+		settings->has_level |= level != 0;
+		if (level)
+			figure_set(state, stat, level);
+	}
+}
