@@ -138,23 +138,6 @@ __noinline int note_server(__u64 sk, __u64 cgroup)
 	return 0;
 }
 
-/* Of the task that made the socket, or its listener. */
-static __always_inline __u64 cgroup_of_socket(__u64 address)
-{
-	struct sock___sleep *sk = as_sock(address);
-	__u64 cgroup;
-
-	if (hierarchy)
-		return 0;
-	if (bpf_core_field_exists(sk->sk_cgrp_data.cgroup))
-		return BPF_CORE_READ(sk, sk_cgrp_data.cgroup, kn, id);
-	if (!bpf_core_field_exists(sk->sk_cgrp_data.val))
-		return 0;
-	/* The low bits are flags. The first says that net_cls has taken the word over. */
-	cgroup = BPF_CORE_READ(sk, sk_cgrp_data.val);
-	return cgroup & 1 ? 0 : BPF_CORE_READ((struct cgroup *)(cgroup & ~3ULL), kn, id);
-}
-
 static __always_inline bool has_unread_input(__u64 sk)
 {
 	return BPF_CORE_READ(as_sock(sk), sk_receive_queue.qlen);

@@ -5,11 +5,13 @@
  * that has not ended, and what a cgroup did in its last moments.
  */
 #include "controllers.h"
+#include "memory.h"
 
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
 #include "controller_reading.h"
+#include "settings.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
@@ -20,7 +22,6 @@ enum { STRIDE = 64, STRIDES = READING_MAX_CPUS / STRIDE, MAX_DEPTH = 64, ATTEMPT
 enum { REMOVAL_SLOT = READING_BATCH, SLOTS };
 
 const volatile __u64 page_bytes;
-const volatile __u32 cpu_limit;
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
@@ -42,15 +43,7 @@ __u64 cpu_offsets[READING_MAX_CPUS];
 __u32 queues_are_per_cpu;
 
 /* User space takes these, and leaves 0. */
-__u64 first_new_serial, first_new_io_id, io_removals, lost_removals;
-
-static __always_inline __u64 word_at(__u64 address)
-{
-	__u64 word = 0;
-
-	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
-	return word;
-}
+__u64 first_new_serial, first_new_io_id, io_removals, lost_removals, froze;
 
 /* The barriers keep clang from using an index before it is checked. */
 static __always_inline struct progress *progress_of(__u64 slot)
@@ -237,6 +230,7 @@ static __always_inline void read_memory(struct controller_reading *reading,
 	reading->memory.usage = word_at((__u64)&group->memory.usage) * page_bytes;
 	reading->memory.watermark = BPF_CORE_READ(group, memory.watermark) * page_bytes;
 	reading->memory.limit = BPF_CORE_READ(group, memory.max) * page_bytes;
+	reading->memory.high = BPF_CORE_READ(group, memory.high) * page_bytes;
 	reading->memory.inactive_hint = inactive_hint(group);
 }
 
@@ -245,6 +239,22 @@ static __always_inline void read_memory(struct controller_reading *reading,
 		 ? word_at((__u64)(cgroup)->subsys +                                        \
 			   sizeof(void *) * bpf_core_enum_value(enum cgroup_subsys_id, id)) \
 		 : 0)
+
+static __always_inline __u64 controller_in(struct cgroup *cgroup, __u32 controller)
+{
+	switch (controller) {
+	case READ_CPU:
+		return css_of(cgroup, cpu_cgrp_id);
+	case READ_MEMORY:
+		return css_of(cgroup, memory_cgrp_id);
+	case READ_IO:
+		return css_of(cgroup, io_cgrp_id);
+	case READ_CPUSET:
+		return css_of(cgroup, cpuset_cgrp_id);
+	default:
+		return is_on_v1(cgroup) ? css_of(cgroup, freezer_cgrp_id) : (__u64)&cgroup->self;
+	}
+}
 
 /* The cgroup may have been freed since it was bound. It is then offline, or has another id. */
 static __always_inline bool find_controller(struct controller_reading *reading, bool is_removal)
@@ -258,8 +268,7 @@ static __always_inline bool find_controller(struct controller_reading *reading, 
 		reading->address = 0;
 		return false;
 	}
-	css = (void *)(reading->controller == READ_CPU ? css_of(cgroup, cpu_cgrp_id)
-						       : css_of(cgroup, memory_cgrp_id));
+	css = (void *)controller_in(cgroup, reading->controller);
 	if (!css)
 		return false;
 	reading->css = (__u64)css;
@@ -267,6 +276,17 @@ static __always_inline bool find_controller(struct controller_reading *reading, 
 	reading->cpu = (struct cpu_reading){ 0 };
 	reading->flags = BPF_CORE_READ(css, parent) ? 0 : READING_IS_ROOT;
 	return true;
+}
+
+static __always_inline void read_settings(struct controller_reading *reading)
+{
+	reading->flags |= READING_FOUND;
+	if (reading->controller == READ_IO)
+		read_io_limits(reading->settings, (void *)reading->css);
+	else if (reading->controller == READ_CPUSET)
+		reading->settings[0] = cpus_of_cpuset(reading->css);
+	else
+		reading->settings[0] = is_frozen((void *)reading->address, (void *)reading->css);
 }
 
 /* The time goes on cache misses, so the way through the cgroup is taken only if it must be. */
@@ -285,8 +305,10 @@ __noinline int read_slot(__u64 slot)
 		return 0;
 	if (reading->controller == READ_CPU)
 		read_cpu(slot, reading, (void *)reading->css);
-	else
+	else if (reading->controller == READ_MEMORY)
 		read_memory(reading, (void *)reading->css);
+	else
+		read_settings(reading);
 	return 0;
 }
 
@@ -361,6 +383,20 @@ int cgperf_note_mkdir(__u64 *args)
 		first_new_serial = BPF_CORE_READ(cgroup, self.serial_nr);
 	if (!first_new_io_id && css_of(cgroup, io_cgrp_id))
 		first_new_io_id = BPF_CORE_READ(cgroup, kn, id);
+	return 0;
+}
+
+SEC("raw_tp/cgroup_freeze")
+int cgperf_note_freeze(void *args __attribute__((unused)))
+{
+	froze = true;
+	return 0;
+}
+
+SEC("raw_tp/cgroup_unfreeze")
+int cgperf_note_thaw(void *args __attribute__((unused)))
+{
+	froze = true;
 	return 0;
 }
 

@@ -6,8 +6,10 @@
  * attach hooks run with interrupts off, and a flush runs in an interrupt or with preemption off.
  * The wake-up and migration hooks act for any CPU, and keep to what is remembered of their task.
  */
+#include "disks.bpf.h"
 #include "migration.bpf.h"
 #include "queue_walk.bpf.h"
+#include "reclaim.bpf.h"
 #include "untraced.bpf.h"
 
 char LICENSE[] SEC("license") = "Dual BSD/GPL";
@@ -29,6 +31,7 @@ int cgperf_switch(__u64 *args)
 	}
 	if (state->task != (__u64)prev && state->task)
 		catch_up(state, cpu, true);
+	switch_reclaim(state, cpu, next);
 	state->previous_task = (__u64)prev;
 	state->previous_tgid = prev->tgid;
 	state->previous_owner = state->owner;
@@ -39,6 +42,7 @@ int cgperf_switch(__u64 *args)
 	if (owner != state->owner || is_suspect || (layout.tasks && key != state->task_key)) {
 		if (layout.any_cgroup_switches && perf_css(prev) != perf_css(next))
 			ticks |= TICKS_AT_CGROUP_SWITCH;
+		switch_steal(state, cpu, next);
 		name_leaving_task(state, credit(state, cpu, ticks, true), prev);
 		state->owner = owner ? owner : OWNER_LOST;
 		set_task_key(state, cpu, key);
@@ -59,6 +63,8 @@ __noinline int flush_cpu(__u32 cpu, __u32 is_first)
 		return 0;
 	if (state->task && state->task != (__u64)task)
 		catch_up(state, cpu, false);
+	charge_steal(state, cpu, probe_stolen(task));
+	flush_reclaim(state, cpu, (__u64)task);
 	name_running_task(state, credit(state, cpu, 0, false), task);
 	state->suspect.migrated = 0;
 	state->previous_task = 0;
@@ -71,9 +77,7 @@ __noinline int flush_cpu(__u32 cpu, __u32 is_first)
 	return 0;
 }
 
-/* Run by user space on one CPU. After a swap it returns the list of the table that was left. */
-SEC("raw_tp")
-int cgperf_flush(__u64 *args)
+static __always_inline int flush_and_swap(const __u64 *args)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
 	__u32 cpu = bpf_get_smp_processor_id(), newest;
@@ -93,10 +97,19 @@ int cgperf_flush(__u64 *args)
 	return (int)newest;
 }
 
-/* Under PREEMPT_RT a spin lock is a mutex, and leaves interrupts on. */
-static __always_inline bool locks_disable_interrupts(void)
+/* Run by user space on one CPU. After a swap it returns the list of the table that was left. */
+SEC("raw_tp")
+int cgperf_flush(__u64 *args)
 {
-	return bpf_core_field_exists(((struct spinlock *)0)->rlock);
+	struct interruption *irq = interruption_of(bpf_get_smp_processor_id());
+	int list;
+
+	if (irq && !take_table(irq))
+		return FLUSH_AGAIN;
+	list = flush_and_swap(args);
+	if (irq)
+		give_table_back(irq);
+	return list;
 }
 
 /*
@@ -170,7 +183,16 @@ int cgperf_enlist(struct bpf_iter__task *context)
 SEC("raw_tp")
 int cgperf_sleepers(__u64 *args)
 {
-	return measures_sleeps() && visit_sleepers(bpf_get_smp_processor_id(), args[0]);
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct interruption *irq = interruption_of(cpu);
+	bool more;
+
+	if (irq && !take_table(irq))
+		return FLUSH_AGAIN;
+	more = measures_sleeps() && visit_sleepers(cpu, args[0]);
+	if (irq)
+		give_table_back(irq);
+	return more;
 }
 
 /* Run by user space in its own context: whether the scheduler stamps the tasks that it queues. */

@@ -41,3 +41,20 @@ static __always_inline __u64 probe_cgroup_of(struct task_struct *task)
 
 	return BPF_CORE_READ(cgroup, kn, id);
 }
+
+/* Of the task that made the socket, or its listener. */
+static __always_inline __u64 cgroup_of_socket(__u64 address)
+{
+	struct sock *sk = (struct sock *)address;
+	__u64 cgroup;
+
+	if (hierarchy)
+		return 0;
+	if (bpf_core_field_exists(sk->sk_cgrp_data.cgroup))
+		return BPF_CORE_READ(sk, sk_cgrp_data.cgroup, kn, id);
+	if (!bpf_core_field_exists(sk->sk_cgrp_data.val))
+		return 0;
+	/* The low bits are flags. The first says that net_cls has taken the word over. */
+	cgroup = BPF_CORE_READ(sk, sk_cgrp_data.val);
+	return cgroup & 1 ? 0 : BPF_CORE_READ((struct cgroup *)(cgroup & ~3ULL), kn, id);
+}

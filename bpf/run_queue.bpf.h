@@ -44,6 +44,12 @@ static __always_inline bool has_sched_ext(void)
 	return bpf_core_field_exists(((struct task_struct *)0)->scx.runnable_node);
 }
 
+/* Under PREEMPT_RT a spin lock is a mutex, and leaves interrupts on. */
+static __always_inline bool locks_disable_interrupts(void)
+{
+	return bpf_core_field_exists(((struct spinlock *)0)->rlock);
+}
+
 /* False for a task that was preempted on its way to sleep, although that one waits too. */
 #define is_runnable(task, read) \
 	(bpf_core_field_exists((task)->__state) ? !read(task, __state) : !read(task, state))

@@ -7,6 +7,8 @@
  */
 #pragma once
 
+#include "disks.bpf.h"
+#include "reclaim.bpf.h"
 #include "sleep_keys.h"
 #include "tasks.bpf.h"
 #include "waiters.bpf.h"
@@ -66,15 +68,18 @@ static __always_inline void open_sleep(struct sleep *sleep, __u64 key, __u64 tur
 }
 
 /* Adds the culprit to the reason, where that takes more than the task can tell. */
-static __always_inline __u64 key_of_sleep(__u32 cpu __attribute__((unused)),
-					  __u64 task __attribute__((unused)), __u64 key)
+static __always_inline __u64 key_of_sleep(__u64 task, __u64 key)
 {
+	if (reason_of_key(key) == REASON_DISK_DEVICE && wants(REASON_BIT(REASON_DISK_DEVICE)))
+		return disk_key(task);
+	if (reason_of_key(key) == REASON_MEMORY_HOST && wants(REASONS_MEMORY))
+		return memory_key(task);
 	return key;
 }
 
 /* At the tracepoint, for a task that is not runnable. */
-static __always_inline void begin_sleep(const struct cpu_state *state, __u32 cpu,
-					struct task_struct *task, __u64 now)
+static __always_inline void begin_sleep(const struct cpu_state *state, struct task_struct *task,
+					__u64 now)
 {
 	struct waiter *waiter = need_sleeper(state->previous_task);
 	__u64 key;
@@ -83,7 +88,7 @@ static __always_inline void begin_sleep(const struct cpu_state *state, __u32 cpu
 		return;
 	key = reason_for_sleep(task);
 	if (is_blocked_key(key))
-		key = key_of_sleep(cpu, state->previous_task, key);
+		key = key_of_sleep(state->previous_task, key);
 	open_sleep(&waiter->sleep, key, turn_of(task, load_field), now);
 	list_sleeper(&waiter->sleep, state->previous_task);
 }
@@ -92,6 +97,20 @@ static __always_inline void add_sleep(__u32 cpu, __u64 victim, __u64 key, __u64 
 {
 	if (wants(REASON_BIT(reason_of_key(key) % 64)))
 		add_share(cpu, victim, key, ns, length);
+}
+
+/* A request that was ahead of the task's took about as long, so it is sought as far again back. */
+__noinline int add_disk_sleep(__u32 cpu, __u64 victim, __u64 task, __u64 start, __u64 end)
+{
+	struct waiter *waiter = measures_sleeps() ? find_waiter(task) : 0;
+	__u64 length;
+
+	if (!waiter || !wants(REASON_BIT(REASON_DISK_DEVICE)))
+		return 0;
+	length = end - waiter->sleep.began;
+	blame_disk_users(cpu, victim, waiter->sleep.key & KEY_CGROUP_MASK, end - start, length,
+			 waiter->sleep.began - smaller(length, waiter->sleep.began));
+	return 0;
 }
 
 /* Narrows the span to the time that was lost. Returns false if none was. */
@@ -116,6 +135,8 @@ __noinline int charge_sleep(__u32 cpu, __u64 victim, __u64 task, __u64 woken, __
 	length = woken - waiter->sleep.began;
 	if (!find_loss(task, &span))
 		return 0;
+	if (reason_of_key(span.key) == REASON_DISK_DEVICE)
+		return add_disk_sleep(cpu, victim, task, span.start, span.end);
 	ns = span.end - span.start;
 	if (span.start > waiter->sleep.charged)
 		length = ns;
@@ -196,8 +217,12 @@ __noinline int charge_sleeper(__u32 cpu, __u64 address)
 	if (!is_asleep(&waiter->sleep, task))
 		return true;
 	waiter->sleep.charged = reading_ns;
-	add_sleep(cpu, probe_victim(cpu, task), span.key, span.end - span.start,
-		  span.end - (span.start > last_reading_ns ? span.start : waiter->sleep.began));
+	if (reason_of_key(span.key) == REASON_DISK_DEVICE)
+		add_disk_sleep(cpu, probe_victim(cpu, task), address, span.start, span.end);
+	else
+		add_sleep(cpu, probe_victim(cpu, task), span.key, span.end - span.start,
+			  span.end - (span.start > last_reading_ns ? span.start
+								   : waiter->sleep.began));
 	return true;
 }
 
@@ -270,7 +295,7 @@ __noinline int enlist_sleeper(__u64 address)
 		return 0;
 	span.key = probe_sleep(address);
 	if (is_blocked_key(span.key))
-		span.key = key_of_sleep(BPF_CORE_READ(task, se.cfs_rq, rq, cpu), address, span.key);
+		span.key = key_of_sleep(address, span.key);
 	open_sleep(&waiter->sleep, span.key, turn, now);
 	if (span.key >= SLEEP_ON_FILES)
 		list_sleeper(&waiter->sleep, address);

@@ -8,9 +8,10 @@
  */
 #pragma once
 
+#include "holders.bpf.h"
 #include "timeline.bpf.h"
 
-enum { THROTTLING_BITS = 9, MAX_GROUP_DEPTH = 32, MAX_CGROUP_DEPTH = 32 };
+enum { THROTTLING_BITS = 9, MAX_GROUP_DEPTH = 32 };
 
 /* One of many threads can wait through a number of throttlings. So many are told apart. */
 enum { PAST_THROTTLINGS = 1024, MAX_THROTTLINGS_OF_WAIT = BATCH };
@@ -274,29 +275,12 @@ __noinline int update_group(__u32 cpu, __u64 address, __u64 slot, __u64 queued, 
 	return 0;
 }
 
-/*
- * The cgroup of a limit. The cpu controller may be in another hierarchy than the one that is
- * counted, and then it is the task's cgroup or ancestor of the same name, if there is one.
- */
 __noinline __u64 key_of_limit(__u64 group, __u64 task)
 {
-	struct cgroup *limit, *cgroup;
-	__u32 name;
-
 	if (!has_limits())
 		return 0;
-	limit = BPF_CORE_READ((struct cfs_rq *)group, tg, css.cgroup);
-	if (BPF_CORE_READ(limit, root, hierarchy_id) == hierarchy)
-		return KEY_THROTTLED | BPF_CORE_READ(limit, kn, id);
-	name = BPF_CORE_READ(limit, kn, hash);
-	cgroup = probe_cgroup((struct task_struct *)task);
-#pragma nounroll
-	for (int depth = 0; cgroup && depth < MAX_CGROUP_DEPTH; depth++) {
-		if (BPF_CORE_READ(cgroup, kn, hash) == name)
-			return KEY_THROTTLED | BPF_CORE_READ(cgroup, kn, id);
-		cgroup = BPF_CORE_READ(cgroup, self.parent, cgroup);
-	}
-	return KEY_THROTTLED;
+	return KEY_THROTTLED |
+	       id_of_limit(BPF_CORE_READ((struct cfs_rq *)group, tg, css.cgroup), task);
 }
 
 /* The root group and those of autogroup have no serial number, and are never throttled. */

@@ -228,7 +228,7 @@ static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
 	if (line && !state->switches)
 		line->offset = wait->now - state->last_ns;
 	if (line && measures_sleeps() && has_fallen_asleep)
-		begin_sleep(state, cpu, prev, wait->now - line->offset);
+		begin_sleep(state, prev, wait->now - line->offset);
 	if (line) {
 		wait->victim = victim_of(state);
 		wait->task = state->task;

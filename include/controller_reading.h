@@ -1,4 +1,4 @@
-/* What bpf/controllers.bpf.c reads from a cgroup's cpu and memory controllers. */
+/* What bpf/controllers.bpf.c reads from a cgroup's controllers. */
 #pragma once
 
 #include <linux/types.h>
@@ -10,7 +10,10 @@ enum {
 	REMOVAL_PATH_BYTES = 1024,
 };
 
+/* The first two have totals. The rest have only settings. */
 enum { READ_CPU, READ_MEMORY, READ_CONTROLLERS };
+enum { READ_IO = READ_CONTROLLERS, READ_CPUSET, READ_FREEZER };
+enum { SETTING_CONTROLLERS = 3, IO_LIMITS = 4 };
 
 enum reading_flags {
 	READING_FOUND = 1 << 0,	    /* the cgroup exists, and has the controller */
@@ -32,20 +35,21 @@ struct cpu_reading {
 
 /* In bytes. */
 struct memory_reading {
-	__u64 usage, watermark, limit;
+	__u64 usage, watermark, limit, high;
 	__u64 inactive_hint; /* what memory.stat is likely to give as inactive_file */
 };
 
 /* Keep it from one reading to the next: local_ns is only summed again when chain_ns has grown. */
 struct controller_reading {
 	__u64 address, id; /* of the cgroup, in the controller's hierarchy; 0 until it is bound */
-	__u32 controller;  /* READ_CPU or READ_MEMORY */
+	__u32 controller;  /* one of READ_* */
 	__u32 flags;
 	__u64 css;    /* the controller's own address, at the last reading */
 	__u64 serial; /* rises with each cgroup and controller that the kernel makes */
 	union {
 		struct cpu_reading cpu;
 		struct memory_reading memory;
+		__u64 settings[IO_LIMITS]; /* in the order of enum cgroup_stat; 0 for no limit */
 	};
 };
 

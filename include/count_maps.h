@@ -86,6 +86,7 @@ struct cpu_state {
 	__u32 left_waits;	       /* the list of the table of waits that the last swap left */
 	__u32 hotplugged;	       /* a hotplug step ran since user space cleared this */
 	__u64 untraced;		       /* how many switches the kernel did not trace */
+	__u64 stolen;		       /* by the hypervisor, as far as it has been charged */
 	struct suspect suspect;
 	struct evidence evidence;
 	struct queue_walk walk;
@@ -124,7 +125,7 @@ struct wakeup {
 /* FLUSH_FIRST swaps too, and marks the time from which the CPU's waits are measured. */
 enum { FLUSH_ONLY, FLUSH_AND_SWAP, FLUSH_FIRST };
 
-/* What a flush returns if it has not swapped yet, so as to let interrupts in. */
+/* What a flush returns if it has not swapped yet, so as to let interrupts in or a hook finish. */
 enum { FLUSH_AGAIN = 0x7fffffff };
 
 /* What the locating program found behind a descriptor. */

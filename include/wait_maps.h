@@ -37,6 +37,9 @@ enum { WAIT_CLASS_1_NS = 1000000, WAIT_CLASS_2_NS = 10000000, WAIT_CLASS_3_NS = 
 /* After the rows that are found by hashing, a table has these, whose victim is OWNER_LOST. */
 enum { LOST_WAIT_ROW, EXTRA_WAIT_ROWS };
 
+/* The sizes of the maps in bpf/notes.bpf.h and bpf/disks.bpf.h. */
+enum { NOTE_BITS = 15, DISK_SLOTS = 256 };
+
 struct wait_row {
 	__u64 victim; /* 0 while the row is free */
 	__u64 key;

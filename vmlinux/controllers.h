@@ -1,12 +1,12 @@
-/* The fields of the cpu and memory controllers. It stands in for vmlinux.h, whose rules apply. */
+/* The fields of the controllers. It stands in for vmlinux.h, whose rules apply. */
 #pragma once
 
 #include <linux/bpf.h>
 #include <linux/types.h>
 #include <stdbool.h>
 
-enum { CSS_ONLINE = 2 };
-enum cgroup_subsys_id { cpu_cgrp_id, memory_cgrp_id, io_cgrp_id };
+enum { CSS_ONLINE = 2, V1_FREEZING = 2 | 4 };
+enum cgroup_subsys_id { cpu_cgrp_id, memory_cgrp_id, io_cgrp_id, cpuset_cgrp_id, freezer_cgrp_id };
 enum node_stat_item { NR_INACTIVE_FILE };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -30,7 +30,29 @@ struct cgroup_subsys_state {
 	__u64 serial_nr;
 };
 
+struct cgroup_freezer_state {
+	bool freeze;
+};
+
+/* These two begin with their cgroup_subsys_state. The freezer is that of cgroup v1. */
+struct freezer {
+	unsigned int state;
+};
+
+struct cpumask {
+	unsigned long bits[1];
+};
+
+struct cpuset {
+	struct cpumask effective_cpus[1];
+};
+
+struct cpuset___off_stack {
+	struct cpumask *effective_cpus;
+};
+
 struct cgroup {
+	struct cgroup_freezer_state freezer;
 	struct cgroup_subsys_state self;
 	struct kernfs_node *kn;
 	struct cgroup_root *root;
@@ -62,32 +84,6 @@ struct task_group {
 	struct task_group *parent;
 	struct cfs_rq **cfs_rq; /* or, from Linux 7, a per-CPU pointer */
 	struct cfs_bandwidth cfs_bandwidth;
-};
-
-typedef struct {
-	long counter;
-} atomic_long_t;
-
-struct page_counter {
-	atomic_long_t usage;
-	unsigned long max, watermark;
-};
-
-struct memcg_vmstats {
-	long state[1];
-};
-
-struct mem_cgroup {
-	struct page_counter memory;
-	struct memcg_vmstats *vmstats;
-};
-
-struct mem_cgroup___before_6_1 {
-	struct memcg_vmstats vmstats;
-};
-
-struct mem_cgroup___before_5_13 {
-	atomic_long_t vmstats[1];
 };
 
 struct inode {

@@ -80,6 +80,7 @@ struct scx_rq {
 struct rq {
 	__u64 nr_switches, clock, clock_task, clock_pelt;
 	unsigned long lost_idle_time;
+	__u64 prev_steal_time, prev_steal_time_rq;
 	int cpu;
 	struct list_head cfs_tasks;
 	struct rt_rq rt;

@@ -75,10 +75,6 @@ struct sock___sleep {
 	__u8 sk_shutdown;
 	__u32 sk_max_ack_backlog;
 	struct pid___sleep *sk_peer_pid;
-	struct {
-		struct cgroup *cgroup;
-		__u64 val; /* before Linux 5.15 */
-	} sk_cgrp_data;
 };
 
 struct request_sock___sleep {

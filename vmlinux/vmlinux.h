@@ -41,7 +41,7 @@ struct task_group {
 	struct cfs_bandwidth cfs_bandwidth;
 };
 
-enum cgroup_subsys_id { perf_event_cgrp_id };
+enum cgroup_subsys_id { perf_event_cgrp_id, memory_cgrp_id, io_cgrp_id };
 
 struct css_set {
 	struct cgroup_subsys_state *subsys[1];
@@ -63,6 +63,7 @@ struct files_struct {
 struct task_struct {
 	unsigned int __state; /* NOLINT(bugprone-reserved-identifier): the kernel's name */
 	long state;	      /* its name before Linux 5.14 */
+	unsigned int flags;
 	int exit_state;
 	int prio;
 	int pid;
@@ -79,8 +80,18 @@ struct task_struct {
 	bool throttled;
 	unsigned int sched_migrated : 1;
 	unsigned long min_flt, maj_flt;
+	struct reclaim_state *reclaim_state;
 	struct css_set *cgroups;
 	struct files_struct *files;
+};
+
+struct sock_cgroup_data {
+	struct cgroup *cgroup;
+	__u64 val; /* before Linux 5.15: that pointer, or with its lowest bit set something else */
+};
+
+struct sock {
+	struct sock_cgroup_data sk_cgrp_data;
 };
 
 struct raw_spinlock {

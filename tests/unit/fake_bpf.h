@@ -25,8 +25,10 @@
 #define BPF_CORE_READ(from, ...) \
 	READ_N(__VA_ARGS__, READ_4, READ_3, READ_2, READ_1, none)(after_step(from), __VA_ARGS__)
 #define BPF_CORE_READ_BITFIELD_PROBED READ_1
-#define bpf_core_field_exists(field) (sizeof(field) > 0 && has_field(#field))
+#define bpf_core_field_exists(field) (sizeof((void)0, (field)) > 0 && has_field(#field))
 #define bpf_core_enum_value(type, value) (value)
+#define bpf_core_enum_value_exists(type, value) has_field(#value)
+#define bpf_core_field_offset(field) ((size_t) & (field))
 #define bpf_probe_read_kernel(to, size, from) memcpy(to, from, size)
 #define bpf_core_read bpf_probe_read_kernel
 #define offset_in_task(member) offsetof(struct task_struct, member)

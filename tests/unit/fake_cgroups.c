@@ -25,6 +25,11 @@ static void fill(const struct fake_cgroups *fake, const struct fake_cgroup *cgro
 	reading->flags = cgroup->bare ? 0
 				      : READING_FOUND | (cgroup->parent ? 0 : READING_IS_ROOT) |
 						(fake->has_local ? READING_HAS_LOCAL : 0);
+	if (reading->controller >= READ_IO) {
+		memcpy(reading->settings, cgroup->settings[reading->controller - READ_IO],
+		       sizeof(reading->settings));
+		return;
+	}
 	if (reading->controller == READ_MEMORY) {
 		reading->memory = cgroup->memory;
 		return;
@@ -204,7 +209,7 @@ struct fake_cgroups *fake_cgroups_new(bool v1, bool has_local)
 	fake->now = fake->sampled_ns = 100 * NS_PER_SEC;
 	fake->root = scratch_make();
 	fake->mount = (struct cgroup_mount){ xasprintf("%s/v2", fake->root), .root_id = 1 };
-	for (int i = 0; v1 && i <= CONTROLLER_IO; i++)
+	for (int i = 0; v1 && i <= CONTROLLER_FREEZER; i++)
 		fake->mount.v1_paths[i] = xasprintf("%s/v1", fake->root);
 	scratch_write(fake->root, disk_names[FAKE_DISK], "dev/block/%s/slaves/sda/dev",
 		      disk_names[FAKE_VOLUME]);
@@ -225,7 +230,8 @@ void fake_start(struct fake_cgroups *fake, bool continuous)
 {
 	fake->files = file_counts_new(
 		&(struct file_counts_setup){ &fake->plan.columns, &fake->mount, fake->tree,
-					     &fake->reader, fake->root, fake->now, continuous },
+					     &fake->reader, fake->root, fake->now, continuous,
+					     &fake->topology },
 		fake->now);
 	for (size_t i = 0; !continuous && i < fake->len; i++)
 		file_counts_read(fake->files, NULL, fake->at[i].cgroup, fake->now);

@@ -18,6 +18,7 @@ struct fake_cgroup {
 	uint64_t serial;
 	struct cpu_reading cpu;
 	struct memory_reading memory;
+	__u64 settings[SETTING_CONTROLLERS][IO_LIMITS];
 	uint64_t pressure_ns[3]; /* for a CPU, memory and I/O */
 	uint64_t written[FAKE_DISKS], own_written[FAKE_DISKS];
 };

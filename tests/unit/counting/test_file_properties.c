@@ -174,6 +174,15 @@ static void change_quota(struct world *w, struct fake_cgroup *cgroup)
 		!clear || each->parent == cgroup || w->quota_changed[each->parent - w->fake->at];
 }
 
+static void change_settings(struct world *w, struct fake_cgroup *cgroup)
+{
+	cgroup->memory.high = MIB * (uint64_t)below(w, 3);
+	for (int i = 0; i < IO_LIMITS; i++)
+		cgroup->settings[0][i] = below(w, 2) ? 0 : 1 + below(w, 1000);
+	cgroup->settings[READ_FREEZER - READ_IO][0] = !below(w, 3);
+	w->fake->news.froze = !w->fake->v1;
+}
+
 /* A reset before the collector has met the cgroup would leave no trace. */
 static void befall(struct world *w, struct fake_cgroup *container)
 {
@@ -195,7 +204,28 @@ static void befall(struct world *w, struct fake_cgroup *container)
 		change_quota(w, container);
 	} else if (fate < 15) {
 		container->memory.limit = MIB * (500ULL + below(w, 500));
+	} else if (fate < 19) {
+		change_settings(w, below(w, 4) ? container : container->parent);
 	}
+}
+
+/* The lowest of a setting that is 0 where there is none, or NAN. */
+static double lowest_setting(const struct world *w, struct fake_cgroup *cgroup, int stat)
+{
+	double least = NAN;
+
+	up_from(each, cgroup)
+	{
+		uint64_t own = stat == CGROUP_MEMORY_HIGH ? each->memory.high
+			       : stat == CGROUP_FROZEN
+				       ? each->settings[READ_FREEZER - READ_IO][0]
+				       : each->settings[0][stat - CGROUP_IO_READ_LIMIT];
+
+		least = own ? fmin(least, (double)own) : least;
+		if (w->fake->v1 && STAT_BIT(stat) & IO_LIMIT_STATS)
+			break;
+	}
+	return least;
 }
 
 static double lowest(struct fake_cgroup *cgroup, bool memory)
@@ -250,6 +280,10 @@ static void pass_second(struct world *w)
 
 		value[CGROUP_CPU_LIMIT] = there * 1000 * lowest(each, false);
 		value[CGROUP_MEMORY_LIMIT] = there * lowest(each, true);
+		stat_each(stat, STAT_BIT(CGROUP_MEMORY_HIGH) | IO_LIMIT_STATS)
+			value[stat] = there * lowest_setting(w, each, (int)stat);
+		value[CGROUP_FROZEN] = there * fmax(lowest_setting(w, each, CGROUP_FROZEN), 0);
+		value[CGROUP_CPUSET_CPUS] = NAN;
 		value[CGROUP_MEMORY_USAGE] = there * (double)each->memory.usage;
 		value[CGROUP_MEMORY_WORKING_SET] =
 			there * (double)(each->memory.usage - each->memory.inactive_hint);

@@ -1,0 +1,249 @@
+/*
+ * Times hard and soft interrupts, for the cgroup that had the CPU, and names whose traffic they
+ * served: the sender of a local packet, the receiver of any other, or the owner of a disk request.
+ */
+#pragma once
+
+#include "notes.bpf.h"
+#include "tasks.bpf.h"
+#include "wait_rows.bpf.h"
+
+enum { ROOT_CGROUP_ID = 1, NET_RX_VECTOR = 3, PF_KSWAPD = 0x20000, PF_KTHREAD = 0x200000 };
+
+struct interruption {
+	__u64 since;   /* the start of the time that is not yet charged; 0 if none is timed */
+	__u64 traffic; /* whose that time is, or 0 */
+	__u64 sender;  /* of the packet that is being received, or 0 if it is from another host */
+	__u64 packet;
+	__u64 owed_ns, owed_victim; /* time that found the table taken */
+	__u64 total_ns;
+	__u64 killed; /* the task to which the kernel last sent SIGKILL from this CPU */
+	__u32 hard_depth;
+	__u32 softirq;	 /* 1 + the vector that is running, or 0 */
+	__u32 is_hard;	 /* `since` is a hard interrupt's; one within a softirq is a part of that */
+	__u32 has_table; /* see take_table() */
+	__u64 padding[6]; /* to a pair of cache lines */
+};
+
+/* User space sets its size. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(key_size, sizeof(__u32));
+	__uint(value_size, sizeof(struct interruption));
+} interruptions SEC(".maps");
+
+static __always_inline struct interruption *interruption_of(__u32 cpu)
+{
+	return wants(REASON_BIT(REASON_IRQ) | REASONS_OOM)
+		       ? bpf_map_lookup_elem(&interruptions, &cpu)
+		       : 0;
+}
+
+/*
+ * Code that adds to a CPU's table with interrupts on takes it first. It cannot be preempted, so the
+ * table is given back as soon as whatever finds it taken has returned.
+ */
+static __always_inline bool take_table(struct interruption *irq)
+{
+	if (irq->has_table)
+		return false;
+	irq->has_table = true;
+	in_order();
+	return true;
+}
+
+static __always_inline void give_table_back(struct interruption *irq)
+{
+	in_order();
+	irq->has_table = false;
+}
+
+static __always_inline __u64 running_owner(const struct cpu_state *state)
+{
+	__u64 task = bpf_get_current_task();
+
+	return state->task == task ? state->owner : probe_owner_of((struct task_struct *)task);
+}
+
+static __always_inline __u64 running_victim(const struct cpu_state *state)
+{
+	return has_task_key(state) && state->task == bpf_get_current_task() ? victim_of(state)
+									    : running_owner(state);
+}
+
+static __always_inline bool is_cgroup_id(__u64 owner)
+{
+	return owner && owner <= KEY_CGROUP_MASK;
+}
+
+/* Charges the time so far. */
+__noinline int charge_interrupt(__u32 cpu)
+{
+	struct interruption *irq = interruption_of(cpu);
+	struct cpu_state *state = active_state(cpu);
+	__u64 now, ns;
+	bool has_table;
+
+	if (!irq || !state)
+		return 0;
+	has_table = take_table(irq);
+	now = bpf_ktime_get_ns();
+	ns = now - irq->since;
+	irq->since = now;
+	irq->total_ns += ns;
+	if (!has_table) {
+		irq->owed_ns += ns;
+		irq->owed_victim = running_victim(state);
+		return 0;
+	}
+	if (irq->owed_ns) {
+		add_share(cpu, irq->owed_victim, KEY_OF(REASON_IRQ, 0), irq->owed_ns, 0);
+		irq->owed_ns = 0;
+	}
+	add_share(cpu, running_victim(state), KEY_OF(REASON_IRQ, irq->traffic), ns, ns);
+	give_table_back(irq);
+	return 0;
+}
+
+/* From here on the interrupt, if one is running, works for this owner. Until the first, it did too.
+ */
+static __always_inline void note_traffic(struct interruption *irq, __u32 cpu, __u64 owner)
+{
+	if (!irq->since || irq->traffic == owner || !is_cgroup_id(owner) || irq->has_table)
+		return;
+	if (irq->traffic)
+		charge_interrupt(cpu);
+	irq->traffic = owner;
+}
+
+static __always_inline void start_timing(struct interruption *irq)
+{
+	irq->since = bpf_ktime_get_ns();
+	in_order();
+	irq->traffic = 0;
+}
+
+SEC("raw_tp")
+int cgperf_irq_entry(void *args __attribute__((unused)))
+{
+	struct interruption *irq = interruption_of(bpf_get_smp_processor_id());
+
+	if (irq && !irq->hard_depth++ && !irq->since) {
+		irq->is_hard = true;
+		start_timing(irq);
+	}
+	return 0;
+}
+
+SEC("raw_tp")
+int cgperf_irq_exit(void *args __attribute__((unused)))
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct interruption *irq = interruption_of(cpu);
+
+	if (irq && irq->hard_depth && !--irq->hard_depth && irq->is_hard) {
+		charge_interrupt(cpu);
+		irq->since = irq->is_hard = 0;
+	}
+	return 0;
+}
+
+/* Its time is its own, and others wait for it as for any task. */
+static __always_inline bool is_ksoftirqd(const struct cpu_state *state)
+{
+	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
+	__u64 name = 0, wanted;
+
+	if (state->owner != ROOT_CGROUP_ID && state->task == (__u64)task)
+		return false;
+	__builtin_memcpy(&wanted, "ksoftirq", sizeof(wanted));
+	bpf_probe_read_kernel(&name, sizeof(name), &task->comm);
+	return name == wanted && BPF_CORE_READ(task, flags) & PF_KTHREAD;
+}
+
+/* Under PREEMPT_RT a softirq is a thread's work, and can be preempted. */
+SEC("raw_tp")
+int cgperf_softirq_entry(__u64 *args)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct interruption *irq = interruption_of(cpu);
+	struct cpu_state *state = active_state(cpu);
+
+	if (!irq || !state || !locks_disable_interrupts())
+		return 0;
+	irq->softirq = 1 + (__u32)args[0];
+	irq->sender = irq->packet = 0;
+	if (!is_ksoftirqd(state))
+		start_timing(irq);
+	return 0;
+}
+
+SEC("raw_tp")
+int cgperf_softirq_exit(void *args __attribute__((unused)))
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct interruption *irq = interruption_of(cpu);
+
+	if (!irq)
+		return 0;
+	if (irq->since)
+		charge_interrupt(cpu);
+	irq->since = irq->softirq = 0;
+	return 0;
+}
+
+/* A packet enters loopback, veth or tun. One that another packet set off is that one's sender's. */
+SEC("raw_tp")
+int cgperf_packet_out(__u64 *args)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct interruption *irq = interruption_of(cpu);
+	struct cpu_state *state = active_state(cpu);
+
+	if (irq && state)
+		remember(args[0],
+			 irq->softirq || irq->hard_depth ? irq->sender : running_owner(state));
+	return 0;
+}
+
+/* A bridge receives a packet twice. After that, its address may be that of one from a NIC. */
+SEC("raw_tp")
+int cgperf_packet_in(__u64 *args)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct interruption *irq = interruption_of(cpu);
+	__u64 sender;
+
+	if (!irq || irq->softirq != 1 + NET_RX_VECTOR)
+		return 0;
+	sender = recall(args[0]);
+	if (sender)
+		remember(args[0], 0);
+	if (sender || irq->packet != args[0])
+		irq->sender = sender;
+	irq->packet = args[0];
+	note_traffic(irq, cpu, sender);
+	return 0;
+}
+
+static __always_inline int note_receiver(__u64 socket)
+{
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct interruption *irq = interruption_of(cpu);
+
+	if (irq && irq->since && irq->packet && !irq->sender)
+		note_traffic(irq, cpu, cgroup_of_socket(socket));
+	return 0;
+}
+
+SEC("raw_tp")
+int cgperf_delivery(__u64 *args)
+{
+	return note_receiver(args[0]);
+}
+
+SEC("raw_tp")
+int cgperf_overflow(__u64 *args)
+{
+	return note_receiver(args[1]);
+}
