@@ -53,7 +53,7 @@ _cgperf() {
 		$split && return
 		if [[ ${words[1]} == list && $cur != -* ]]; then
 			help='events metrics groups cgroups'
-		elif [[ ${words[1]} =~ ^(blame|top)$ && $cur != -* ]]; then
+		elif [[ ${words[1]} =~ ^(blame|top|why)$ && $cur != -* ]]; then
 			help=$(_cgperf_names "$program" cgroups container && _cgperf_names "$program" cgroups unit)
 		else
 			help=$(LC_ALL=C sed -nE 's/^ {2,6}(-., )?(--[-a-z]+).*/\2/p' <<<"$help")

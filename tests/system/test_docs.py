@@ -8,7 +8,7 @@ import pytest
 from support import BUILD, CGPERF, ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
-COMMANDS = ["stat", "blame", "top", "serve", "save", "profile", "list", "plan", "doctor"]
+COMMANDS = ["why", "stat", "blame", "top", "serve", "save", "profile", "list", "plan", "doctor"]
 
 
 def blocks(page, language):

@@ -90,7 +90,7 @@ def app(subtree, tmp_path):
         yield container
 
 
-@pytest.mark.parametrize("command", "stat blame top serve save profile list plan doctor".split())
+@pytest.mark.parametrize("command", "why stat blame top serve save profile list plan doctor".split())
 def test_options(command):
     listed = re.findall(r"^  (?:(-\w), |    )(--[a-z-]+)(=?)", run(f"{command} --help"), re.M)
     facts = {(name, "value" if value else "switch") for _, name, value in listed}

@@ -26,7 +26,7 @@ static struct column *add_column(struct columns *columns, const char *name, cons
 }
 
 /* Those of a collector with no options, on a machine with a PMU. */
-static void add_columns(struct columns *columns, bool without_faults)
+static void add_columns(struct columns *columns, const struct recording_setup *setup)
 {
 	static const enum cgroup_stat stats[] = { CGROUP_THROTTLED_TIME, CGROUP_CPU_PRESSURE,
 						  CGROUP_CPU_LIMIT,	 CGROUP_MEMORY_USAGE,
@@ -38,11 +38,14 @@ static void add_columns(struct columns *columns, bool without_faults)
 	add_column(columns, "cpu-migrations", "", ROLE_OTHER);
 	add_column(columns, "cycles", "", ROLE_CYCLES);
 	add_column(columns, "instructions", "", ROLE_INSTRUCTIONS);
-	if (!without_faults)
+	if (!setup->without_faults)
 		add_column(columns, "page-faults", "", ROLE_OTHER);
 	for (const struct derived_event *event = derived_events();
-	     !(derived_event_reasons(event) & ~REASONS_CPU_WAIT); event++) {
-		struct column *column = add_column(columns, event->name, "ns", ROLE_OTHER);
+	     event->name &&
+	     (setup->with_every_reason || !(derived_event_reasons(event) & ~REASONS_CPU_WAIT));
+	     event++) {
+		struct column *column =
+			add_column(columns, event->name, derived_event_unit(event), ROLE_OTHER);
 
 		column_derive(column, event);
 		column->listed = !event->part_of;
@@ -68,7 +71,7 @@ void recording_open(struct recording *recording, const struct recording_setup *s
 
 	*recording = (struct recording){ .random = setup->seed };
 	script_init(script, setup->machine);
-	add_columns(&recording->columns, setup->without_faults);
+	add_columns(&recording->columns, setup);
 	recording->feed = (struct feed){ &recording->columns,	    &script->topology, script->tree,
 					 .mount = "/sys/fs/cgroup", .host = "node-1",  .fd = -1 };
 	recording->tally = tally_new(&recording->columns, PLACE_CPU, &script->topology);

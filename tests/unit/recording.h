@@ -15,6 +15,7 @@ struct recording_setup {
 	struct store_limits limits; /* zeroed for the defaults */
 	bool without_faults;	    /* page-faults is not among the events */
 	uint64_t seed;
+	bool with_every_reason; /* among the events, and not only those of cpu-wait */
 };
 
 struct recording {

@@ -134,6 +134,25 @@ char *text_fit(const char *text, size_t columns)
 	return xasprintf("%.*s..%s", (int)(head_end - text), text, tail);
 }
 
+static bool is_literal_after_dollar(uint32_t code)
+{
+	return code >= ' ' && code < 0x7f && !strchr("'\\!", (int)code);
+}
+
+/* Plain quotes would hold such bytes raw, and the word could then be neither shown nor pasted. */
+static char *quote_unprintable(const char *text)
+{
+	char *shown = escape_terminal(text), *inside = NULL, *quoted = NULL;
+
+	if (strcmp(shown, text) != 0) {
+		inside = escape(text, is_literal_after_dollar, "\\x");
+		quoted = xasprintf("$'%s'", inside);
+	}
+	free(inside);
+	free(shown);
+	return quoted;
+}
+
 char *escape_shell(const char *text)
 {
 	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -142,6 +161,9 @@ char *escape_shell(const char *text)
 
 	if (*text && !text[strspn(text, plain)])
 		return xstrdup(text);
+	quoted = quote_unprintable(text);
+	if (quoted)
+		return quoted;
 	end = quoted = xcalloc(strlen(text) + 1, 4);
 	*end++ = '\'';
 	for (; *text; text++)

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 
+int cmd_why(int argc, char **argv, struct error *err);
 int cmd_stat(int argc, char **argv, struct error *err);
 int cmd_blame(int argc, char **argv, struct error *err);
 int cmd_top(int argc, char **argv, struct error *err);

@@ -16,6 +16,7 @@ static const struct command {
 	const char *name, *summary;
 	int (*run)(int argc, char **argv, struct error *err);
 } commands[] = {
+	{ "why", "what holds a container back, who is behind it, and what to do", cmd_why },
 	{ "stat", "count, once or at intervals", cmd_stat },
 	{ "blame", "how long each cgroup waited for a CPU, and who had it", cmd_blame },
 	{ "top", "live view", cmd_top },
@@ -37,8 +38,8 @@ static void print_usage(FILE *file)
 	fputs("\nExamples:\n"
 	      "  # Which containers are busy, throttled or waiting\n"
 	      "  cgperf top\n"
-	      "  # Why the container api waits for a CPU\n"
-	      "  cgperf blame api\n"
+	      "  # Why the container api is slow\n"
+	      "  cgperf why api\n"
 	      "  # Where it spends its time on the CPU\n"
 	      "  cgperf profile --container api --duration 10s\n",
 	      file);

@@ -219,7 +219,7 @@ void session_narrow(const struct session *session)
 					  REASONS_ALL,
 					  !shape->topic,
 					  shape->grouped,
-					  shape->group_by };
+					  .group_by = shape->group_by };
 
 	vec_each(column, &plan->columns)
 		if (column->listed)

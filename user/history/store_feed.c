@@ -62,19 +62,25 @@ static int by_value(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
+static bool needs_cgroup(const struct store_feed_needs *needs, struct cgroup *cgroup)
+{
+	return needs->wants ? needs->wants(needs->context, cgroup)
+			    : selection_covering(needs->selection, cgroup) != NULL;
+}
+
 static void find_wanted(struct store_feed *self, uint64_t from_ns)
 {
 	struct wanted *wanted = &self->wanted;
 
 	if (wanted->changes == self->cgroups.changes && wanted->boot == self->boot &&
-	    wanted->from_ns <= from_ns)
+	    (self->needs.wants || wanted->from_ns <= from_ns))
 		return;
-	selection_update(self->needs.selection, from_ns);
+	if (self->needs.selection)
+		selection_update(self->needs.selection, from_ns);
 	vec_reserve(&wanted->ids, 1);
 	wanted->ids.len = 0;
 	vec_each(id, &self->cgroups.ids)
-		if ((*id)->boot == self->boot &&
-		    selection_covering(self->needs.selection, (*id)->stored->cgroup))
+		if ((*id)->boot == self->boot && needs_cgroup(&self->needs, (*id)->stored->cgroup))
 			vec_push(&wanted->ids, (*id)->id);
 	vec_each(column, self->feed.columns)
 		if (column->kind == COLUMN_UNCORE)
@@ -102,7 +108,8 @@ static void drop_unwanted(struct store_feed *self)
 /* Where names may be missing, every cell is looked at to see whether its block needs them. */
 static bool is_narrowed(const struct store_feed *self, const struct piece *piece)
 {
-	return self->needs.selection && self->needs.only_selected && !piece->segment->damaged;
+	return (self->needs.wants || (self->needs.selection && self->needs.only_selected)) &&
+	       !piece->segment->damaged;
 }
 
 static bool is_wanted(void *context, uint64_t id)
@@ -502,6 +509,7 @@ void store_feed_narrow(struct feed *feed, const struct store_feed_needs *needs)
 	struct store_feed *self = (struct store_feed *)feed;
 
 	self->needs = *needs;
+	self->wanted.changes = UINT64_MAX;
 	self->cgroups.selection = needs->selection;
 	self->cgroups.sieve.selection = needs->only_selected ? needs->selection : NULL;
 	self->folder.tree = feed->tree;

@@ -28,6 +28,11 @@ struct store_feed_needs {
 	bool without_names;	     /* nor the cgroups of the others, nor the lengths of waits */
 	bool grouped;
 	enum label group_by;
+
+	/* Unless NULL, only the cells that it accepts are read. Its answers hold until the next
+	 * call. */
+	bool (*wants)(void *context, struct cgroup *cgroup);
+	void *context;
 };
 
 /* Lets recall() leave out the rest, and sum removed cgroups once they are very many. */
