@@ -1,6 +1,7 @@
 """nuisance.py KIND [ARGUMENT]: a bad neighbour. It ends by itself if nobody ends it."""
 
 import fcntl
+import itertools
 import mmap
 import os
 import signal
@@ -54,14 +55,20 @@ def flood(cpu: str) -> None:
         sys.exit("flood needs a network namespace of its own")
     subprocess.run("mount -t sysfs none /sys && ip link set lo up", shell=True, check=True)
     with open("/sys/class/net/lo/queues/rx-0/rps_cpus", "w") as mask:
-        mask.write(f"{1 << int(cpu):_x}".replace("_", "").zfill(8))
-    sink, source = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(2))
-    sink.bind(("127.0.0.1", 0))
+        mask.write(f"{1 << int(cpu) % 32:x}" + ",00000000" * (int(cpu) // 32))
+    sink, source, marker = (socket.socket(type=socket.SOCK_DGRAM) for _ in range(3))
+    for receiver in sink, marker:
+        receiver.bind(("127.0.0.1", 0))
     source.connect(sink.getsockname())
     # One send becomes many packets, and only where it is received.
     source.setsockopt(socket.IPPROTO_UDP, UDP_SEGMENT, 100)
-    while True:
-        source.send(bytes(6000))
+    # The CPU's queue serves the whole machine. Waiting for markers keeps it from overflowing.
+    for batch in itertools.count():
+        for _ in range(50):
+            source.send(bytes(6000))
+        marker.sendto(b"", marker.getsockname())
+        if batch:
+            marker.recv(1)
 
 
 if __name__ == "__main__":

@@ -64,7 +64,8 @@ void episodes_extend(struct subject *subject, struct step_reader *reader, struct
 	finding->until_ns = MAX(finding->until_ns, step->end_ns);
 	finding->lost_ns += lead->lost_ns;
 	finding->elapsed_ns += step->elapsed_ns;
-	finding->idle_ns += step->idle_ns;
+	if (lead->trouble == TROUBLE_CPUSET)
+		finding->idle_ns += step_idle_ns(reader, step);
 	finding->cpus = step->cpus;
 	account_add(&finding->of_subject, step_account(reader, step, subject->service));
 	account_add(&finding->of_where, step_account(reader, step, lead->where));

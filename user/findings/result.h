@@ -21,7 +21,8 @@ struct finding {
 	char *next;		 /* a shell command that has the detail */
 
 	/* Sums over its steps. */
-	double elapsed_ns, idle_ns;
+	double elapsed_ns;
+	double idle_ns; /* of the host's CPUs; only with TROUBLE_CPUSET */
 	int cpus;
 	struct account of_subject, of_where;
 	struct service *server; /* with TROUBLE_REPLY: `where`, another host, or NULL if unknown */

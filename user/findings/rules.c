@@ -98,7 +98,7 @@ static bool lacks_cpus(const struct scene *scene, double queued)
 	double cpuset = scene->account->levels[LEVEL_CPUSET];
 
 	return queued >= cpu / 4 && cpu >= 0.7 * fmax(cpuset, 1) * elapsed &&
-	       scene->step->idle_ns >= (cpuset ? 0.25 : 0.5) * elapsed;
+	       step_idle_ns(scene->reader, scene->step) >= (cpuset ? 0.25 : 0.5) * elapsed;
 }
 
 static void weigh_work(const struct scene *scene, const struct burden burdens[TROUBLE_COUNT],

@@ -22,7 +22,8 @@ struct leads {
 /* One service in one step. */
 struct scene {
 	struct service *service;
-	const struct step *step;
+	struct step_reader *reader;
+	struct step *step;
 	const struct account *account;
 	struct norm norm;
 };

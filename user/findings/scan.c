@@ -11,6 +11,9 @@ enum { FEW_SUBJECTS = 128 };
 /* Less lost time than this makes no finding. */
 #define LEAST_NS (0.4 * NS_PER_SEC)
 
+/* On a crowded host, some container loses this much in every hour by chance. */
+#define LEAST_AMONG_MANY_NS (2.0 * NS_PER_SEC)
+
 /* For each trouble, the time beyond the usual in all waits and in long ones. */
 struct signs {
 	double beyond[TROUBLE_COUNT][2], usual[TROUBLE_COUNT][2];
@@ -78,14 +81,16 @@ static struct signs signs_of(const struct scene *scene)
 }
 
 /* An hour's sum varies by itself, so only what doubles it stands out. */
-static bool stands_out(const struct scene *scene)
+static bool stands_out(const struct scan *scan, const struct scene *scene)
 {
+	double least = scan->has_few ? 2 * LEAST_NS : LEAST_AMONG_MANY_NS;
 	struct signs signs = signs_of(scene);
 
+	if (signs.beyond[TROUBLE_OOM_KILL][0])
+		return true;
 	for (int trouble = 0; trouble < TROUBLE_COUNT; trouble++)
 		for (int i = 0; i < 2; i++)
-			if (signs.beyond[trouble][i] >=
-			    2 * LEAST_NS + 1.5 * signs.usual[trouble][i])
+			if (signs.beyond[trouble][i] >= least + 1.5 * signs.usual[trouble][i])
 				return true;
 	return false;
 }
@@ -189,7 +194,7 @@ static void watch_hour(const struct scan *scan, struct watch *watch, struct step
 
 		dependency->stands_out = (scan->has_few && scan->is_short) ||
 					 !step_can_split(scan->inquiry->reader, hour) ||
-					 stands_out(&scene);
+					 stands_out(scan, &scene);
 	}
 }
 

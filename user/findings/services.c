@@ -129,7 +129,8 @@ static void place(struct service_map *map, struct cgroup *cgroup, struct members
 	labels_of(map, top);
 	membership->service = service_of_top(
 		map->services, top, top == labelled && top->labels->value[LABEL_CONTAINER]);
-	membership->service->asked |= map->selection ? chosen != NULL : top->parent != NULL;
+	membership->service->asked |=
+		cgroup_is_real(top) && (map->selection ? chosen : top->parent);
 	membership->is_top = top == cgroup;
 	membership->labels_version = cgroup->labels->version;
 }

@@ -110,21 +110,13 @@ static struct account *find_account(const struct step *step, const struct servic
 static void take_tally(struct step_reader *reader, struct step *step, const struct tally *tally)
 {
 	const struct bound_columns bound = bind_columns(tally->columns);
-	int clock = bound.amounts[AMOUNT_CPU];
 	struct pointer_map fresh = { 0 };
 
-	take_span(step, tally, clock);
+	take_span(step, tally, bound.amounts[AMOUNT_CPU]);
 	cell_each_with(cell, tally, CELL_COUNTS) {
-		struct cgroup *cgroup = cell->key.cgroup;
-		const struct membership *member;
-		struct account *account;
+		const struct membership *member = service_map_find(&reader->map, cell->key.cgroup);
+		struct account *account = pointer_map_find(&fresh, (uintptr_t)member->service);
 
-		if (cgroup->id == CGROUP_ID_IDLE && clock >= 0)
-			step->idle_ns = (double)cell->counts[clock].value;
-		if (!cgroup_is_real(cgroup))
-			continue;
-		member = service_map_find(&reader->map, cgroup);
-		account = pointer_map_find(&fresh, (uintptr_t)member->service);
 		if (!account && find_account(step, member->service))
 			continue;
 		if (!account) {
@@ -159,11 +151,8 @@ struct step *step_of_tally(struct step_reader *reader, const struct tally *tally
 static bool is_wanted(void *context, struct cgroup *cgroup)
 {
 	struct step_reader *reader = context;
-	const struct service *service;
+	const struct service *service = service_map_find(&reader->map, cgroup)->service;
 
-	if (!cgroup_is_real(cgroup))
-		return cgroup->id == CGROUP_ID_IDLE;
-	service = service_map_find(&reader->map, cgroup)->service;
 	return reader->wants == WANT_ASKED ? service->asked
 					   : service->family->wanted_stamp == reader->stamp;
 }
@@ -244,6 +233,14 @@ const struct account *step_account(struct step_reader *reader, struct step *step
 	if (service->path)
 		step_read(reader, step, &(struct service_list){ &service, 1, 1 });
 	return find_account(step, service) ?: &empty;
+}
+
+double step_idle_ns(struct step_reader *reader, struct step *step)
+{
+	struct service *idle =
+		service_map_find(&reader->map, reader->map.feed->tree->idle)->service;
+
+	return step_account(reader, step, idle)->amounts[AMOUNT_CPU];
 }
 
 void steps_cut(struct step_reader *reader, struct window window, uint64_t length_ns,

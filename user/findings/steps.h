@@ -20,7 +20,6 @@ struct step {
 	struct window window;	   /* what is recalled */
 	uint64_t start_ns, end_ns; /* wall times of what that gave */
 	double elapsed_ns;	   /* 0 if nothing was counted */
-	double idle_ns;		   /* summed over CPUs */
 	int cpus;
 	reason_set uncounted; /* the feed has these, but missed some or all of them then */
 	bool lacks_events;    /* it missed all of one */
@@ -60,6 +59,9 @@ const struct account *step_account_if_read(const struct step *step, const struct
 /* Never NULL. */
 const struct account *step_account(struct step_reader *reader, struct step *step,
 				   struct service *service);
+
+/* Summed over CPUs. */
+double step_idle_ns(struct step_reader *reader, struct step *step);
 
 /*
  * Cuts a window where the clock shows a multiple of length_ns, and reads `services` in each part,

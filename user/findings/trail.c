@@ -32,7 +32,7 @@ struct scene scene_of(const struct inquiry *inquiry, struct step *step, struct s
 {
 	const struct account *account = step_account(inquiry->reader, step, service);
 
-	return (struct scene){ service, step, account,
+	return (struct scene){ service, inquiry->reader, step, account,
 			       norm_of(usual_of(inquiry->usuals, service), account, service,
 				       step->elapsed_ns) };
 }
@@ -205,6 +205,24 @@ static void follow_call(struct trail *trail, struct call call, struct leads *lea
 	vec_free(&found);
 }
 
+/* Replies arrive through the interrupts of the client's CPU, and queue or are dropped in a flood.
+ */
+static void charge_late_replies_to_interrupts(const struct scene *scene, struct leads *leads)
+{
+	struct lead *flood = NULL;
+
+	vec_each(lead, leads)
+		if (lead->trouble == TROUBLE_INTERRUPTS && !lead->via_len &&
+		    lead->lost_ns > scene->account->amounts[AMOUNT_CPU] / 2)
+			flood = lead;
+	vec_each(lead, leads) {
+		if (!flood || lead->trouble != TROUBLE_REPLY || lead->via_len > 1)
+			continue;
+		flood->lost_ns += lead->lost_ns;
+		lead->lost_ns = 0;
+	}
+}
+
 /* `reach` turns the scene's time into the most that the subject can have lost by it. */
 static void collect(struct trail *trail, const struct scene *scene, double reach,
 		    struct leads *leads)
@@ -223,6 +241,7 @@ static void collect(struct trail *trail, const struct scene *scene, double reach
 					   excess_of(&waited, &usual), reach * waited.from[0] },
 			    leads);
 	}
+	charge_late_replies_to_interrupts(scene, leads);
 }
 
 /* The clients of a server that was killed fail at once, and wait for nothing. */

@@ -130,6 +130,23 @@ static void tell_neighbour(const struct telling *telling)
 			telling->culprit, telling->who);
 }
 
+/* With a backlog it would run for as long as it may, so what it wanted is only a bound. */
+static void put_demand(const struct telling *telling, double wanted, bool has_backlog)
+{
+	const struct usual *usual = telling->finding->is_standing ? NULL : telling->norm.usual;
+
+	if (usual && has_backlog && usual->work > telling->account->levels[LEVEL_CPU_LIMIT]) {
+		fprintf(telling->text, "; it usually takes %s, and wanted up to %s to catch up.",
+			in_cpus(usual->work).text, about(wanted).text);
+		return;
+	}
+	fprintf(telling->text, "; it wanted %s %s", has_backlog ? "up to" : "about",
+		in_cpus(wanted).text);
+	if (usual)
+		fprintf(telling->text, ", and usually takes %s", about(usual->work).text);
+	fputc('.', telling->text);
+}
+
 /* Waits are summed over threads and the kernel's figure over CPUs. Only both show unmet demand. */
 static void tell_cpu_limit(const struct telling *telling)
 {
@@ -144,11 +161,7 @@ static void tell_cpu_limit(const struct telling *telling)
 	put_limit(telling, "CPU limit");
 	if (account->levels[LEVEL_CPU_LIMIT])
 		fprintf(telling->text, " of %g", account->levels[LEVEL_CPU_LIMIT]);
-	fprintf(telling->text, "; it wanted about %s", in_cpus(wanted).text);
-	if (telling->norm.usual && !telling->finding->is_standing)
-		fprintf(telling->text, ", and usually takes %s",
-			about(telling->norm.usual->work).text);
-	fputc('.', telling->text);
+	put_demand(telling, wanted, cpu + stopped > 0.9 * elapsed);
 	fprintf(telling->advice, "Raise the CPU limit of %s.", holder(telling));
 }
 

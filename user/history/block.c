@@ -562,7 +562,8 @@ static bool is_needed(const struct block_target *target, uint64_t tag)
 {
 	if (tag == TAG_CAUSES || tag == TAG_BUCKETS)
 		return REASONS_CPU_WAIT & ~target->unwanted &&
-		       (tag == TAG_CAUSES || !target->without_names);
+		       (tag == TAG_CAUSES ||
+			!(target->without_names || target->tally->without_lengths));
 	if (tag == TAG_OTHER_CAUSES)
 		return REASONS_ALL & ~REASONS_CPU_WAIT & ~target->unwanted;
 	return tag == TAG_CELLS || tag == TAG_COUNTS;

@@ -309,7 +309,9 @@ static void print_all_clear(const struct output *output, const struct answer *an
 {
 	const struct subject *first = answer->subjects.at;
 
-	if (answer->subjects.len != 1)
+	if (!answer->subjects.len)
+		print_prose(output, STYLE_CAUTION, "No container or service ran.");
+	else if (answer->subjects.len != 1)
 		print_prose(output, STYLE_GOOD, "Nothing held back any of the %zu %s.",
 			    answer->subjects.len,
 			    answer->is_chosen ? "that were selected" : "containers and services");

@@ -148,7 +148,7 @@ static void a_throttled_database_is_found_through_two_replies(void **state)
 	finding = json_array_get(world->findings, 0);
 	assert_int_equal(json_array_size(json_object_get(finding, "via")), 2);
 	assert_in_range(json_integer_value(json_object_get(finding, "lost")), 12e9, 16.5e9);
-	assert_has(field(world, 0, "text"), "its own CPU limit of 0.2; it wanted about 0.9");
+	assert_has(field(world, 0, "text"), "its own CPU limit of 0.2; it wanted up to 0.9");
 	assert_string_equal(field(world, 0, "advice"), "Raise the CPU limit of db/db.");
 	assert_has(field(world, 0, "next"), "cgperf blame --namespace shop --pod db --container db "
 					    "--since '2026-03-01 00:01:05' "
