@@ -82,6 +82,19 @@ static __always_inline struct owner_slice *newest_slice(struct timeline *line)
 	return slice_at(line, 0, line->newest[0]);
 }
 
+/*
+ * The run queue's clock was read a little before the monotonic one, so the largest recent
+ * difference is the truest. An earlier one fades by more than the clocks can drift.
+ */
+static __always_inline void set_offset(struct timeline *line, __u64 now, __u64 monotonic)
+{
+	enum { DRIFT_BITS = 10, LONGEST_LAG_NS = 1000000 };
+	__u64 offset = now - monotonic;
+	__u64 lag = line->offset - 1 - ((now - newest_slice(line)->start) >> DRIFT_BITS) - offset;
+
+	line->offset = offset + (lag < LONGEST_LAG_NS ? lag : 0);
+}
+
 static __always_inline void begin_slice(struct timeline *line, __u64 now, __u64 owner)
 {
 	struct owner_slice ended = *newest_slice(line);

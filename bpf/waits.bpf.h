@@ -226,7 +226,7 @@ static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
 		line = 0;
 	/* Crediting the counters has cleared the count of switches. */
 	if (line && !state->switches)
-		line->offset = wait->now - state->last_ns;
+		set_offset(line, wait->now, state->last_ns);
 	if (line && measures_sleeps() && has_fallen_asleep)
 		begin_sleep(state, prev, wait->now - line->offset);
 	if (line) {

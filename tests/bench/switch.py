@@ -1,4 +1,4 @@
-"""Nanoseconds that counting four software events, and waits, adds to one context switch.
+"""Nanoseconds that counting four software events, waits and all lost time adds to one context switch.
 
 Two tasks pass a byte back and forth on one CPU, or 64 runnable ones take turns on it. Every round
 starts each tool in turn and times each of its cases. Other work can only add time, so a figure is
@@ -22,13 +22,13 @@ from harness import BUILD, CGLOAD, CGPERF, EVENTS, Process, Results, Subtree
 from harness import counting, peer, print_table
 
 NONE, DIRECT, HELPER, FLOOR = "nothing", "cgperf", "cgperf --read-via helper", "floor"
-WAITS = "cgperf with waits"
+WAITS, LOST = "cgperf with waits", "cgperf with lost time"
 PERF, PEER, RUNQLAT = "perf", "perf --bpf-counters", "runqlat"
 ACROSS, WITHIN, SHALLOW, DEEP = "across, depth 4", "within one", "depth 1", "depth 20"
 MANY, CROWD = "10,000 cgroups", "64 runnable"
 
 RATIOS = [(DIRECT, PEER, 0.33), (HELPER, PEER, 0.75), (HELPER, FLOOR, 1.1),
-          (WAITS, RUNQLAT, 0.5), (WAITS, PEER, 0.33)]
+          (WAITS, RUNQLAT, 0.5), (WAITS, PEER, 0.33), (LOST, PEER, 0.33)]
 
 # How far two best rounds of the same thing can lie apart.
 NOISE_NS = 100
@@ -65,6 +65,7 @@ def make_tools(tree: Subtree, leaves: Pair) -> dict[str, Tool]:
         DIRECT: partial(counting, [CGPERF, *options]),
         HELPER: partial(counting, [CGPERF, *options, "--read-via", "helper"]),
         WAITS: partial(counting, [CGPERF, *options, "-e", "cpu-wait"]),
+        LOST: partial(counting, [CGPERF, *options, "-e", "lost-time"]),
         RUNQLAT: runqlat,
         FLOOR: floor,
         PEER: partial(counting, [*perf, "--bpf-counters"]),
@@ -114,7 +115,7 @@ def run(options: argparse.Namespace) -> Timings:
         for _ in range(options.rounds):
             for tool in NONE, DIRECT, HELPER:
                 timings.measure(tool, ours)
-            for tool in WAITS, RUNQLAT:
+            for tool in WAITS, LOST, RUNQLAT:
                 timings.measure(tool, basic | queued)
             for tool in (FLOOR, PEER, PERF) if "perf" in options.also else (FLOOR, PEER):
                 timings.measure(tool, basic)
@@ -132,7 +133,7 @@ def print_timings(timings: Timings) -> None:
     cases = [case for case in (ACROSS, WITHIN, CROWD, SHALLOW, DEEP, MANY) if (NONE, case) in measured]
     rows = [["ns per switch", *cases]]
     rows.append(["with nothing counting", *(f"{timings.best[NONE, case]:,.0f}" for case in cases)])
-    for tool in PERF, PEER, RUNQLAT, FLOOR, HELPER, WAITS, DIRECT:
+    for tool in PERF, PEER, RUNQLAT, FLOOR, HELPER, LOST, WAITS, DIRECT:
         cells = (f"{timings.added(tool, c):+,.0f}" if (tool, c) in measured else "" for c in cases)
         if (tool, ACROSS) in measured:
             rows.append([tool, *cells])

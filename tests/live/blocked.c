@@ -2,14 +2,22 @@
 
 #include <inttypes.h>
 #include <signal.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+
+static const char *need_cgroup(struct live *t, const char *name)
+{
+	const char *dir = text(t, "%s/%s", t->dir, name);
+
+	return access(dir, F_OK) ? make_cgroup(t, "%s", name) : dir;
+}
 
 struct run *serve_in(struct live *t, const char *name, const char *prefix, const char *address,
 		     int delay_us)
 {
-	struct run *run = start(t, "%s cgask serve %s %s %d", prefix, make_cgroup(t, "%s", name),
-				address, delay_us);
+	struct run *run = start(t, "%s cgask serve %s %s %d", prefix, need_cgroup(t, name), address,
+				delay_us);
 
 	await_text(run, &run->out, "\n");
 	return run;
@@ -23,8 +31,8 @@ const char *address_of(struct live *t, const struct run *server)
 struct run *client_in(struct live *t, const char *name, const char *prefix, const char *address,
 		      const char *plan)
 {
-	struct run *run = start(t, "%s cgask ask %s %s %s", prefix, make_cgroup(t, "%s", name),
-				address, plan);
+	struct run *run =
+		start(t, "%s cgask ask %s %s %s", prefix, need_cgroup(t, name), address, plan);
 
 	await_text(run, &run->out, "connected");
 	return run;
@@ -87,6 +95,11 @@ void assert_idle(struct live *t, const json_t *rows, const char *name, int64_t n
 	assert_near(lost, 0, BYSTANDER_MARGIN * ns);
 }
 
+int64_t span_of(const json_t *row)
+{
+	return (int64_t)(json_number_value(json_object_get(row, "seconds")) * NS_PER_SEC);
+}
+
 /* A reading takes a moment, so an interval's ends differ a little from those of its sleeps. */
 void assert_each_interval(struct live *t, const char *name, const char *event, int threads)
 {
@@ -101,8 +114,7 @@ void assert_each_interval(struct live *t, const char *name, const char *event, i
 
 	assert_int_equal(json_array_size(rows), INTERVALS);
 	json_array_foreach(rows, i, row) {
-		double ns =
-			threads * json_number_value(json_object_get(row, "seconds")) * NS_PER_SEC;
+		double ns = (double)threads * (double)span_of(row);
 
 		assert_near(value_of(row, event), ns, 0.2 * ns);
 		lost += (double)value_of(row, event);

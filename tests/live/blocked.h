@@ -6,7 +6,8 @@
 #define BLOCKED_MARGIN 0.03
 #define BYSTANDER_MARGIN 0.01
 
-/* Starts a server in a new cgroup, and returns once it listens. `prefix` may be a command. */
+/* Starts a server in a cgroup, which is made if need be, and returns once it listens. `prefix` may
+ * be a command. */
 struct run *serve_in(struct live *t, const char *name, const char *prefix, const char *address,
 		     int delay_us);
 const char *address_of(struct live *t, const struct run *server);
@@ -34,6 +35,9 @@ void assert_blocked(struct live *t, const json_t *rows, const char *name, const 
 
 /* That it lost under 1% of `ns`. */
 void assert_idle(struct live *t, const json_t *rows, const char *name, int64_t ns);
+
+/* The nanoseconds that a row covers. */
+int64_t span_of(const json_t *row);
 
 /* Runs `stat -I` for a while, and checks that so many threads lost all of each interval. */
 void assert_each_interval(struct live *t, const char *name, const char *event, int threads);

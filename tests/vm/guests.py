@@ -66,6 +66,7 @@ LIVE = ("live/test_totals", "live/test_cgroups", "live/test_events", "live/test_
         "vm/test_kernel")
 WAIT_CLOCK = ("live/test_wait_clock",)
 BLAME = ("live/test_blame", "live/test_blame_limits") + WAIT_CLOCK
+BLOCKED_TIME = ("vm/test_blocked_time",)
 TASKS = ("live/test_tasks",)
 THROTTLING = ("live/test_throttling",)
 LEVELS = ("live/test_levels",)
@@ -79,10 +80,10 @@ PROFILE = ("vm/test_profile",)
 GUESTS = {guest.name: guest for guest in (
     Guest("x86-5.10", LINUX_5_10, TWO_CPUS, "hybrid",
           LIVE + TASKS + THROTTLING + PROFILE + PRIVILEGE),
-    Guest("x86-5.10-v2", LINUX_5_10, TWO_CPUS, "v2", BLAME),
+    Guest("x86-5.10-v2", LINUX_5_10, TWO_CPUS, "v2", BLAME + BLOCKED_TIME),
     Guest("x86-6.1", LINUX_6_1, TWO_CPUS, "v2", LIVE + BLAME + TASKS + THROTTLING + PRIVILEGE),
     Guest("x86-6.12", LINUX_6_12, TWO_CPUS, "v2", LIVE + BLAME + THROTTLING + PRIVILEGE),
-    Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", LIVE),
+    Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", LIVE + BLOCKED_TIME),
     Guest("x86-v1", LINUX_6_1, TWO_CPUS, "v1", LIVE + TASKS + PROFILE),
     Guest("x86-5.10-files", LINUX_5_10, TWO_CPUS, "v2", LEVELS + DISKS),
     Guest("x86-6.12-files", LINUX_6_12, TWO_CPUS, "v2", LEVELS + DISKS),
@@ -106,3 +107,13 @@ SLOW_GUESTS = {guest.name: guest for guest in (
 # For benchmarks. An instruction takes 1 ns of virtual time, and idle time is skipped.
 BENCH_GUESTS = {"x86-bench": Guest("x86-bench", LINUX_6_12, f"{TWO_CPUS} -icount shift=0,sleep=off", "v2",
                                    (), timeout=7200)}
+
+# For `make test-lost-time`. On arm64, replies need Linux 6.3.
+BLOCKED = ("live/test_replies", "live/test_blocked")
+SLEEPERS = ("lost_time/test_sleepers",)
+LOST_TIME_GUESTS = {guest.name: guest for guest in (
+    Guest("x86-5.10-blocked", LINUX_5_10, TWO_CPUS, "v2", BLOCKED + SLEEPERS, timeout=900),
+    Guest("x86-6.1-blocked", LINUX_6_1, TWO_CPUS, "v2", BLOCKED),
+    Guest("x86-6.12-blocked", LINUX_6_12, f"{TWO_CPUS} -m 6G", "v2", BLOCKED + SLEEPERS, timeout=1800),
+    Guest("arm64-6.12-blocked", LINUX_6_12_122, "-M virt -cpu cortex-a57 -smp 2", "v2", BLOCKED),
+)}

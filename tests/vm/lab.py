@@ -11,7 +11,7 @@ from pathlib import Path
 
 import debian
 import machine
-from guests import BENCH_GUESTS, DISKS, GUESTS, KERNELS, SLOW_GUESTS, Guest
+from guests import BENCH_GUESTS, DISKS, GUESTS, KERNELS, LOST_TIME_GUESTS, SLOW_GUESTS, Guest
 
 
 def programs(build: Path, pattern: str) -> list[Path]:
@@ -60,7 +60,7 @@ def run_tests(guest: Guest, build: Path, timeout: float) -> bool:
 
 
 def run_command(guest: Guest, build: Path, timeout: float, command: str, extra: list[Path]) -> bool:
-    tests = programs(build, "live/test_*") + programs(build, "vm/test_*")
+    tests = programs(build, "*/test_*")
     files = guest_files(guest, build, [path for path in tests if str(path) in command])
     files |= {f"bin/{path.name}": path for path in extra}
     outcome = machine.boot(guest, build, files, command, timeout, echo=True)
@@ -74,9 +74,10 @@ def parse_arguments() -> argparse.Namespace:
     actions = parser.add_subparsers(dest="action", required=True)
     actions.add_parser("guests", help="list the guests")
     actions.add_parser("slow-guests", help="list those that only `make test-vm-plans` boots")
+    actions.add_parser("lost-time-guests", help="list those that `make test-lost-time` boots")
     actions.add_parser("sysroot", help="print the path of the arm64 sysroot, once it is fetched")
     boot = actions.add_parser("boot", help="boot a guest and run its tests, or a command")
-    boot.add_argument("guest", choices=GUESTS | SLOW_GUESTS | BENCH_GUESTS)
+    boot.add_argument("guest", choices=GUESTS | SLOW_GUESTS | BENCH_GUESTS | LOST_TIME_GUESTS)
     boot.add_argument("build", type=Path, help="the build directory for its architecture")
     boot.add_argument("--command", help="a shell command to run in place of the tests")
     boot.add_argument("--files", type=Path, nargs="*", default=[], help="more files for its /bin")
@@ -90,10 +91,12 @@ def main() -> bool:
         print(*GUESTS, sep="\n")
     elif args.action == "slow-guests":
         print(*SLOW_GUESTS, sep="\n")
+    elif args.action == "lost-time-guests":
+        print(*LOST_TIME_GUESTS, sep="\n")
     elif args.action == "sysroot":
         print(debian.sysroot())
     else:
-        guest = (GUESTS | SLOW_GUESTS | BENCH_GUESTS)[args.guest]
+        guest = (GUESTS | SLOW_GUESTS | BENCH_GUESTS | LOST_TIME_GUESTS)[args.guest]
         timeout = args.timeout or guest.timeout
         if args.command:
             return run_command(guest, args.build, timeout, args.command, args.files)

@@ -69,8 +69,9 @@ def qemu_command(guest: Guest, build: Path, initrd: Path) -> list[str]:
                    f"PMU_MODEL_LIBRARY={build.resolve()}/tests/vm/pmu/model.so", str(qemu.program())]
     # With a thread for each CPU, QEMU 7.2 can keep running code that the guest has just patched, as
     # it does whenever a tracepoint is attached, and the guest then panics or hangs.
-    return [*program, *guest.hardware.split(),
+    return [*program,
             *"-accel tcg,thread=single -m 1G -nodefaults -display none -serial stdio -no-reboot".split(),
+            *guest.hardware.split(),
             "-kernel", str(debian.kernel(guest.kernel, guest.arch, KERNELS)),
             "-initrd", str(initrd), "-append", words]
 
