@@ -52,6 +52,7 @@ void account_add(struct account *sum, const struct account *more)
 		sum->levels[i] = more->levels[i] ?: sum->levels[i];
 	sum->levels[LEVEL_MEMORY_PEAK] =
 		fmaxf(sum->levels[LEVEL_MEMORY_PEAK], more->levels[LEVEL_MEMORY_PEAK]);
+	sum->is_left_out |= more->is_left_out;
 	sum->cgroup_id = more->cgroup_id ?: sum->cgroup_id;
 	vec_each(loss, &more->losses)
 		account_add_loss(sum, loss);

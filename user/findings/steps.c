@@ -38,6 +38,7 @@ static void take_counts(struct account *account, const struct cell *cell, bool i
 		if (at >= 0 && (is_top || !column_includes_descendants(&columns->at[at])))
 			account->amounts[i] += (float)cell->counts[at].value;
 	}
+	account->is_left_out |= cell->left_out;
 	if (!is_top || cell->key.cgroup->id < account->cgroup_id)
 		return;
 	account->cgroup_id = cell->key.cgroup->id;

@@ -414,6 +414,11 @@ static void tell_reply(const struct telling *telling)
 {
 	const struct finding *finding = telling->finding;
 
+	if (finding->server == finding->where && telling->account->is_left_out) {
+		fprintf(telling->text, "%s was left out of the saved file.", telling->who);
+		fputs("Ask the whole history, or save it with no selection.", telling->advice);
+		return;
+	}
 	if (finding->server == finding->where) {
 		fprintf(telling->text, "Nothing that was measured held %s back; it took %s.",
 			telling->who,

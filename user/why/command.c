@@ -83,7 +83,7 @@ static void open_default_history(struct run *run)
 	if (!archive_has_default() && access(DEFAULT_DATA_DIR, R_OK))
 		return;
 	run->history_options = *run->options;
-	run->history_options.last_ns = NS_PER_HOUR;
+	run->history_options.last_ns = NS_PER_DAY;
 	if (session_open(&run->history, &run->history_options, true, &err)) {
 		log_debug("no history to compare with: %s", err.text);
 		return;
@@ -107,10 +107,8 @@ static int check_window(struct run *run, struct error *err)
 static int ask(struct run *run, struct error *err)
 {
 	struct session *session = &run->session;
-	int ret = session_open(session, run->options, true, err);
+	int ret;
 
-	if (ret)
-		return ret;
 	run->question = (struct question){ session->feed, session->request.selection,
 					   .from = run->options->from };
 	if (session->feed->recall)
@@ -171,7 +169,9 @@ static int run_why(struct options *options, struct error *err)
 	options->continuous = true;
 	strings_add(&options->plan.events, amount_event(AMOUNT_CPU)->name);
 	answer_events(&options->plan.optional_events);
-	ret = ret ?: output_open(&output, options->output, stdout, err) ?: ask(&run, err) ?: respond(&run, &output, err);
+	ret = ret ?: session_open(&run.session, options, true, err);
+	ret = ret ?: output_open(&output, options->output, stdout, err);
+	ret = ret ?: ask(&run, err) ?: respond(&run, &output, err);
 	closed = output_close(&output, ret ? &later : err);
 	tally_free(run.tally);
 	session_close(&run.history);

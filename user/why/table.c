@@ -6,20 +6,9 @@
 #include "render/grid.h"
 #include "render/number.h"
 #include "why/formats.h"
+#include "why/stories.h"
 
 enum { USUAL_FINDINGS = 10, USUAL_WIDTH = 100, MOST_NAMES = 3, MOST_LOSSES = 6 };
-
-/* One cause may hold back a chain of services. It is told once, for the one that lost most. */
-struct story {
-	const struct subject *subject;
-	const struct finding *finding;
-	VEC(const struct service *) others;
-};
-
-struct stories {
-	struct story *at;
-	size_t len, cap;
-};
 
 static size_t width_of(const struct output *output)
 {
@@ -69,59 +58,6 @@ static char *list_titles(const struct service *const *services, size_t count)
 	return list;
 }
 
-/* What is always so comes after what happened. */
-static int by_worst(const void *left, const void *right)
-{
-	const struct finding *a = ((const struct story *)left)->finding;
-	const struct finding *b = ((const struct story *)right)->finding;
-
-	return a->is_standing - b->is_standing
-		       ?: (a->lost_ns < b->lost_ns) - (a->lost_ns > b->lost_ns)
-				  ?: (a->via_len < b->via_len) - (a->via_len > b->via_len);
-}
-
-static bool is_same_story(const struct story *a, const struct story *b)
-{
-	return a->subject != b->subject && a->finding->trouble == b->finding->trouble &&
-	       a->finding->where == b->finding->where &&
-	       a->finding->since_ns < b->finding->until_ns &&
-	       b->finding->since_ns < a->finding->until_ns;
-}
-
-static void add_victim(struct story *story, const struct service *victim)
-{
-	const struct finding *finding = story->finding;
-
-	for (size_t i = 0; i < finding->via_len; i++)
-		if (finding->via[i] == victim)
-			return;
-	vec_each(other, &story->others)
-		if (*other == victim)
-			return;
-	vec_push(&story->others, victim);
-}
-
-static void gather_stories(const struct answer *answer, struct stories *stories)
-{
-	struct stories all = { 0 };
-
-	vec_each(subject, &answer->subjects)
-		vec_each(finding, &subject->findings)
-			vec_push(&all, (struct story){ subject, .finding = finding });
-	vec_sort(&all, by_worst);
-	vec_each(story, &all) {
-		size_t told = 0;
-
-		while (told < stories->len && !is_same_story(&stories->at[told], story))
-			told++;
-		if (told == stories->len)
-			vec_push(stories, *story);
-		else
-			add_victim(&stories->at[told], story->subject->service);
-	}
-	vec_free(&all);
-}
-
 /* "03:10:05", after "03-01 " if the window has more than one date. */
 static struct time_text clock_text(const struct answer *answer, uint64_t wall_ns)
 {
@@ -140,6 +76,19 @@ static char *span_text(const struct answer *answer, const struct finding *findin
 			 clock_text(answer, finding->until_ns).text);
 }
 
+static void add_repeats(struct grid *grid, const struct answer *answer, const struct story *story)
+{
+	grid_row(grid);
+	grid_skip_to(grid, 1);
+	if (story->repeats == 1)
+		grid_format(grid, STYLE_CAUTION, "It also happened at %s.",
+			    clock_text(answer, story->first_ns).text);
+	else
+		grid_format(grid, STYLE_CAUTION, "It happened %zu more times, from %s to %s.",
+			    story->repeats, clock_text(answer, story->first_ns).text,
+			    clock_text(answer, story->last_ns).text);
+}
+
 /* The command is not wrapped, so that it can be pasted. */
 static void print_story(const struct output *output, const struct answer *answer,
 			const struct story *story)
@@ -155,6 +104,8 @@ static void print_story(const struct output *output, const struct answer *answer
 	grid_cell(&grid, STYLE_STRONG, span);
 	grid_format(&grid, STYLE_PLAIN, "%s%s%s%s", finding->text,
 		    others ? " This also held back " : "", others ?: "", others ? "." : "");
+	if (story->repeats)
+		add_repeats(&grid, answer, story);
 	grid_row(&grid);
 	grid_format(&grid, STYLE_FAINT, "lost %s", number_human(finding->lost_ns, "ns").text);
 	grid_format(&grid, STYLE_ACCENT, "Next: %s", finding->advice);
@@ -315,6 +266,9 @@ static void print_all_clear(const struct output *output, const struct answer *an
 		print_prose(output, STYLE_GOOD, "Nothing held back any of the %zu %s.",
 			    answer->subjects.len,
 			    answer->is_chosen ? "that were selected" : "containers and services");
+	else if (first->total.is_left_out)
+		print_prose(output, STYLE_CAUTION, "%s was left out of the saved file.",
+			    first->service->title);
 	else if (account_busy(&first->total))
 		print_prose(output, STYLE_GOOD, "Nothing held %s back.", first->service->title);
 	else
@@ -359,10 +313,13 @@ static void print_doubts(const struct output *output, const struct answer *answe
 void render_why_table(const struct output *output, const struct answer *answer,
 		      const struct why_style *style)
 {
-	size_t limit = style->limit ?: USUAL_FINDINGS;
+	size_t limit = style->limit ?: USUAL_FINDINGS, all;
 	struct stories stories = { 0 };
 
-	gather_stories(answer, &stories);
+	stories_gather(&stories, answer);
+	all = stories.len;
+	if (!style->limit && all > limit)
+		stories_fold_repeats(&stories);
 	print_prose(output, STYLE_FAINT, "%s%s%s (%s)", answer->host ?: "",
 		    answer->host ? ", " : "",
 		    time_local_range(answer->start_ns, answer->end_ns).text,
@@ -370,16 +327,14 @@ void render_why_table(const struct output *output, const struct answer *answer,
 	fputc('\n', output->file);
 	for (size_t i = 0; i < MIN(stories.len, limit); i++)
 		print_story(output, answer, &stories.at[i]);
-	if (stories.len > limit)
-		fprintf(output->file, "%zu lesser %s left out; --limit %zu shows all.\n\n",
-			stories.len - limit,
-			stories.len - limit == 1 ? "finding is" : "findings are", stories.len);
+	if (all > MIN(stories.len, limit))
+		fprintf(output->file,
+			"These are the worst of %zu findings; --limit %zu shows all.\n\n", all,
+			all);
 	if (stories.len)
 		print_episode_division(output, answer, stories.at);
 	else
 		print_all_clear(output, answer);
 	print_doubts(output, answer);
-	vec_each(story, &stories)
-		vec_free(&story->others);
-	vec_free(&stories);
+	stories_free(&stories);
 }

@@ -353,7 +353,40 @@ static void a_day_gives_its_episodes_worst_first_and_to_the_second(void **state)
 	assert_int_equal(run(world, "--limit=2"), 0);
 	assert_has(world->text, "07:59:05 to 08:01:40  app/app waited for replies from db/db");
 	assert_has(world->text, "also held back web/web.");
-	assert_has(world->text, "1 lesser finding is left out");
+	assert_has(world->text, "These are the worst of 3 findings");
+}
+
+static void a_cause_that_recurs_does_not_hide_a_lesser_one(void **state)
+{
+	struct world *world = *state;
+
+	for (int i = 0; i < 12; i++) {
+		play(world, &calm, 20);
+		play(world, &throttled_db, 6);
+	}
+	play(world, &calm, 20);
+	play(world, &crowded_web, 5);
+	assert_int_equal(run(world, "web"), 0);
+	assert_has(world->text, "It happened 10 more times, from 00:0");
+	assert_has(world->text, "00:05:32 to 00:05:37  web/web waited for a CPU");
+}
+
+static void a_server_that_a_saved_file_lacks_is_not_called_healthy(void **state)
+{
+	struct world *world = *state;
+	char *saved = xasprintf("%s/saved", world->root);
+
+	play(world, &calm, 30);
+	play(world, &throttled_db, 10);
+	stop(world);
+	assert_int_equal(
+		cmd_save(6, (char *[]){ "save", "web", "--from", world->dir, "-o", saved, NULL },
+			 &world->err),
+		0);
+	free(world->dir);
+	world->dir = saved;
+	assert_int_equal(ask(world, "web"), 1);
+	assert_has(field(world, 0, "text"), "app/app was left out of the saved file");
 }
 
 static void a_server_that_is_killed_again_and_again_is_one_story(void **state)
@@ -428,6 +461,8 @@ int main(void)
 		IN_WORLD(a_limit_that_always_binds_is_not_excused_as_usual),
 		IN_WORLD(earlier_incidents_and_a_new_pod_do_not_spoil_what_is_usual),
 		IN_WORLD(a_day_gives_its_episodes_worst_first_and_to_the_second),
+		IN_WORLD(a_cause_that_recurs_does_not_hide_a_lesser_one),
+		IN_WORLD(a_server_that_a_saved_file_lacks_is_not_called_healthy),
 		IN_WORLD(a_server_that_is_killed_again_and_again_is_one_story),
 		IN_WORLD(a_server_is_never_to_be_restrained_for_its_clients_sake),
 		IN_WORLD(hostile_names_stay_text),
