@@ -25,6 +25,19 @@ static struct column *add_column(struct columns *columns, const char *name, cons
 	return column;
 }
 
+static void add_derived_columns(struct columns *columns, bool of_cpu)
+{
+	for (const struct derived_event *event = derived_events(); event->name; event++) {
+		struct column *column;
+
+		if (of_cpu != !(derived_event_reasons(event) & ~REASONS_CPU_WAIT))
+			continue;
+		column = add_column(columns, event->name, derived_event_unit(event), ROLE_OTHER);
+		column_derive(column, event);
+		column->listed = !event->part_of;
+	}
+}
+
 /* Those of a collector with no options, on a machine with a PMU. */
 static void add_columns(struct columns *columns, const struct recording_setup *setup)
 {
@@ -40,16 +53,7 @@ static void add_columns(struct columns *columns, const struct recording_setup *s
 	add_column(columns, "instructions", "", ROLE_INSTRUCTIONS);
 	if (!setup->without_faults)
 		add_column(columns, "page-faults", "", ROLE_OTHER);
-	for (const struct derived_event *event = derived_events();
-	     event->name &&
-	     (setup->with_every_reason || !(derived_event_reasons(event) & ~REASONS_CPU_WAIT));
-	     event++) {
-		struct column *column =
-			add_column(columns, event->name, derived_event_unit(event), ROLE_OTHER);
-
-		column_derive(column, event);
-		column->listed = !event->part_of;
-	}
+	add_derived_columns(columns, true);
 	for (size_t i = 0; i < ARRAY_SIZE(stats); i++) {
 		const struct cgroup_stat_info *info = cgroup_stat_info(stats[i]);
 		struct column *column = add_column(columns, info->name, info->unit, ROLE_OTHER);
@@ -69,9 +73,12 @@ void recording_open(struct recording *recording, const struct recording_setup *s
 	struct script *script = &recording->script;
 	struct error err;
 
-	*recording = (struct recording){ .random = setup->seed };
+	*recording =
+		(struct recording){ .random = setup->seed, .loses_to_all = setup->loses_to_all };
 	script_init(script, setup->machine);
 	add_columns(&recording->columns, setup);
+	if (setup->with_every_reason)
+		add_derived_columns(&recording->columns, false);
 	recording->feed = (struct feed){ &recording->columns,	    &script->topology, script->tree,
 					 .mount = "/sys/fs/cgroup", .host = "node-1",  .fd = -1 };
 	recording->tally = tally_new(&recording->columns, PLACE_CPU, &script->topology);
@@ -189,6 +196,19 @@ static void add_wait(struct recording *recording, struct cell *cell, struct caus
 	waits_add_cause(&cell->waits, cell->key.cgroup, &cause);
 }
 
+/* Any reason, and seldom without the other cgroup that it can have. */
+static void add_other_reason(struct recording *recording, struct cell *cell, size_t index,
+			     uint64_t ns)
+{
+	struct cause cause = { .reason = REASON_REPLY +
+					 below(recording, REASON_COUNT - REASON_REPLY) };
+	size_t other = (index + below(recording, 20)) % recording->containers.len;
+
+	if (reason_info(cause.reason)->party && below(recording, 8))
+		cause.cgroup = recording->containers.at[other];
+	add_wait(recording, cell, cause, ns);
+}
+
 /* Its culprits are among the twenty containers after it. More time meets more of them. */
 static void add_waits(struct recording *recording, struct cell *cell, size_t index, uint64_t ns,
 		      uint64_t seconds)
@@ -285,6 +305,8 @@ void recording_count(struct recording *recording, uint64_t ns)
 
 			add_counters(recording, cell, about(recording, usual_ns), seconds);
 			add_waits(recording, cell, i, usual_ns, seconds);
+			if (recording->loses_to_all)
+				add_other_reason(recording, cell, i, usual_ns);
 		}
 		add_files(recording, cgroup, size);
 	}

@@ -16,6 +16,7 @@ struct recording_setup {
 	bool without_faults;	    /* page-faults is not among the events */
 	uint64_t seed;
 	bool with_every_reason; /* among the events, and not only those of cpu-wait */
+	bool loses_to_all;	/* and recording_count() makes up time for each */
 };
 
 struct recording {
@@ -28,6 +29,7 @@ struct recording {
 	VEC(struct cgroup *) containers;
 	uint64_t wall_offset_ns, random;
 	size_t unsettled_cells;
+	bool loses_to_all;
 };
 
 /* The same setup gives the same counts on every machine. The recording must not move. */

@@ -1,8 +1,7 @@
 #include "cmd/options.h"
 
-#include <sys/stat.h>
-
 #include "base/clock.h"
+#include "history/archive.h"
 
 typedef struct options option_owner;
 
@@ -38,16 +37,6 @@ static int take_cpus(const struct option_use *use)
 	return cpuset_parse(use->field, use->value) || !cpuset_count(use->field)
 		       ? option_refuse(use)
 		       : 0;
-}
-
-static int take_source(const struct option_use *use)
-{
-	struct options *options = use->owner;
-	struct stat info;
-
-	options->from_files =
-		!stat(use->value, &info) && (S_ISDIR(info.st_mode) || S_ISREG(info.st_mode));
-	return option_text(use);
 }
 
 static int take_runtime_dir(const struct option_use *use)
@@ -147,7 +136,7 @@ static const struct option_spec table[] = {
 	  .group = OPTIONS_DELAY },
 
 	{ "from", 0, "SOURCE", HELP_PAST,
-	  "Read a collector's socket, a data directory or a saved file", AS(take_source, from),
+	  "Read a collector's socket, a data directory or a saved file", AS_TEXT(from),
 	  .group = OPTIONS_FROM },
 	{ "last", 0, "TIME", HELP_PAST, "Report on the last TIME, such as 5m or 1h30m",
 	  AS_TIME(last_ns, NS_PER_SEC, 1), .group = OPTIONS_FROM },
@@ -242,4 +231,10 @@ void options_free(struct options *options)
 	vec_free(&options->listed);
 	free(options->arguments);
 	options->arguments = NULL;
+}
+
+bool options_ask_about_past(const struct options *options)
+{
+	return options->last_ns || options->since || options->until || options->window.to_ns ||
+	       archive_is_of_the_past(options->from);
 }

@@ -48,7 +48,7 @@ struct options {
 	uint64_t interval_ns, interval_count, duration_ns, delay_ns;
 	int format; /* an index into the syntax's formats */
 	bool has_format;
-	bool from_files; /* --from names a data directory or a saved file, and no socket */
+	bool from_history; /* even without --from, and with the privilege to count */
 	const char *output;
 	const char *from;
 	uint64_t last_ns;
@@ -58,11 +58,7 @@ struct options {
 	char **arguments; /* what follows the options, ending in NULL */
 };
 
-static inline bool options_ask_about_past(const struct options *options)
-{
-	return options->last_ns || options->since || options->until || options->from_files ||
-	       options->window.to_ns;
-}
+bool options_ask_about_past(const struct options *options);
 
 /* Returned when --help was answered and there is nothing more to do. */
 enum { OPTIONS_DONE = 1 };

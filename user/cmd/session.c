@@ -106,7 +106,7 @@ static bool counts_here(const struct options *options, bool may_ask)
 
 	if (options->from || !may_ask)
 		return !options->from;
-	return !options_ask_about_past(options) &&
+	return !options->from_history && !options_ask_about_past(options) &&
 	       !(privilege_check(&ignored) && archive_has_default());
 }
 

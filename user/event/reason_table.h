@@ -32,9 +32,10 @@ struct reason_info {
 /* REASON_COUNT stands for a sum of several reasons, and has no event. */
 const struct reason_info *reason_info(enum reason reason);
 
-#define reason_each(reason, set)                 \
-	for (reason_set left_ = (set), (reason); \
-	     left_ && ((reason) = __builtin_ctzll(left_), true); left_ &= left_ - 1)
+#define reason_each(reason, set)                                                 \
+	for (reason_set reason##_left = (set), (reason);                         \
+	     reason##_left && ((reason) = __builtin_ctzll(reason##_left), true); \
+	     reason##_left &= reason##_left - 1)
 
 /* The event that sums all reasons that are times and do not overlap. */
 #define LOST_TIME "lost-time"

@@ -16,6 +16,13 @@ bool archive_has_default(void)
 	return !access(DEFAULT_SOCKET, F_OK) || errno == EACCES;
 }
 
+bool archive_is_of_the_past(const char *from)
+{
+	struct stat status;
+
+	return from && !stat(from, &status) && (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode));
+}
+
 static int describe_all(struct store *store, struct error *err)
 {
 	int ret = 0;
@@ -78,11 +85,10 @@ static int open_collector(struct archive *archive, const char *path, struct erro
 int archive_open(const char *from, bool for_past, struct archive **out, struct error *err)
 {
 	struct archive *archive = xcalloc(1, sizeof(*archive));
-	struct stat status;
 	int ret;
 
 	archive->client.fd = -1;
-	if (from && !stat(from, &status) && (S_ISDIR(status.st_mode) || S_ISREG(status.st_mode)))
+	if (archive_is_of_the_past(from))
 		ret = open_files(archive, from, err);
 	else
 		ret = open_collector(archive, from ?: DEFAULT_SOCKET, err);

@@ -31,6 +31,9 @@ struct archive {
 /* Whether there may be a collector to ask without being told where. */
 bool archive_has_default(void);
 
+/* Whether naming this source, with no time, asks about all of its past. Accepts NULL. */
+bool archive_is_of_the_past(const char *from);
+
 /* `from` is as typed, or NULL for the default socket and, for the past, the default directory. */
 int archive_open(const char *from, bool for_past, struct archive **out, struct error *err);
 void archive_close(struct archive *archive);

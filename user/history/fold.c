@@ -53,18 +53,49 @@ static struct subtree *subtree_of(const struct fold *fold, struct cgroup *cgroup
 	return pointer_map_find(&fold->by_top, (uintptr_t)top_of(fold, cgroup));
 }
 
+static void note_subtree(struct fold *fold, struct cgroup *cgroup)
+{
+	struct cgroup *top = top_of(fold, cgroup);
+
+	if (!top || pointer_map_find(&fold->by_top, (uintptr_t)top) ||
+	    top->id > FIRST_STAND_IN_ID - HASH_COUNT(fold->folder->stand_ins))
+		return;
+	vec_push(&fold->subtrees, (struct subtree){ .top = top });
+	pointer_map_put(&fold->by_top, (uintptr_t)top, &fold->subtrees.at[fold->subtrees.len - 1]);
+}
+
+/* A query for a few cgroups has no cells of their culprits. */
 static void list_subtrees(struct fold *fold)
 {
-	vec_reserve(&fold->subtrees, fold->tally->cells.len);
+	vec_reserve(&fold->subtrees, fold->folder->tree->by_id.len);
 	cell_each(cell, fold->tally) {
-		struct cgroup *top = top_of(fold, cell->key.cgroup);
+		note_subtree(fold, cell->key.cgroup);
+		vec_each(cause, &cell->waits.causes)
+			note_subtree(fold, cause->cgroup);
+	}
+}
 
-		if (!top || pointer_map_find(&fold->by_top, (uintptr_t)top) ||
-		    top->id > FIRST_STAND_IN_ID - HASH_COUNT(fold->folder->stand_ins))
-			continue;
-		vec_push(&fold->subtrees, (struct subtree){ .top = top });
-		pointer_map_put(&fold->by_top, (uintptr_t)top,
-				&fold->subtrees.at[fold->subtrees.len - 1]);
+/* A cause adds its share of its reason to both of its cgroups. */
+static void weigh_causes(const struct fold *fold)
+{
+	double totals[REASON_COUNT] = { 0 };
+
+	cell_each_with(cell, fold->tally, CELL_WAITS)
+		vec_each(cause, &cell->waits.causes)
+			totals[cause->reason] += (double)wait_harm(cause->by_length);
+	cell_each_with(cell, fold->tally, CELL_WAITS) {
+		struct subtree *victim = subtree_of(fold, cell->key.cgroup);
+
+		vec_each(cause, &cell->waits.causes) {
+			struct subtree *other = subtree_of(fold, cause->cgroup);
+			double share =
+				(double)wait_harm(cause->by_length) / (totals[cause->reason] + 1);
+
+			if (victim)
+				victim->weight += share;
+			if (other)
+				other->weight += share;
+		}
 	}
 }
 
@@ -177,7 +208,6 @@ static void fold_cell(const struct fold *fold, struct cell *cell, struct cgroup 
 	tally_remove(tally, cell);
 }
 
-/* Behind another of those that one cgroup stands in for, that cgroup waited behind itself. */
 static void fold_causes(const struct fold *fold, struct cell *cell, struct cgroup *victim)
 {
 	struct waits before = { .causes = cell->waits.causes };
@@ -192,6 +222,16 @@ static void fold_causes(const struct fold *fold, struct cell *cell, struct cgrou
 	waits_free(&before);
 }
 
+size_t fold_size(const struct tally *tally)
+{
+	size_t bytes = 0;
+
+	cell_each(cell, tally)
+		bytes += sizeof(*cell) + tally->width * sizeof(struct count) +
+			 cell->waits.causes.len * sizeof(struct cause);
+	return bytes;
+}
+
 bool fold_removed(struct folder *folder, struct tally *tally, uint64_t before_ns)
 {
 	struct fold fold = { folder, tally, .before_ns = before_ns };
@@ -199,6 +239,7 @@ bool fold_removed(struct folder *folder, struct tally *tally, uint64_t before_ns
 
 	list_subtrees(&fold);
 	if (fold.subtrees.len > FOLD_ABOVE) {
+		weigh_causes(&fold);
 		weigh(&fold);
 		spare_heaviest(&fold);
 	}

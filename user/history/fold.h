@@ -26,4 +26,7 @@ struct folder {
 
 /* Only subtrees that were removed before this time. Returns whether it folded any. */
 bool fold_removed(struct folder *folder, struct tally *tally, uint64_t before_ns);
+
+/* In proportion to the memory that folding may save. */
+size_t fold_size(const struct tally *tally);
 void folder_free(struct folder *folder);

@@ -49,8 +49,8 @@ struct store_feed {
 struct query {
 	struct window window;
 	struct tally *tally;
-	size_t used;  /* bytes that the tally has taken */
-	size_t cells; /* that it had after the last look at its removed cgroups */
+	size_t used;	/* bytes that the tally has taken */
+	size_t removed; /* cgroups that the tree had at the last look at them */
 	bool follows;
 	struct error *err;
 };
@@ -213,10 +213,12 @@ static int add_block(struct store_feed *self, struct query *query, const struct 
 /* Before the names of the next block are read, so that those of the folded can be let go. */
 static void fold_if_due(struct store_feed *self, struct query *query, const struct piece *next)
 {
-	size_t cells = query->tally->cells.len;
+	size_t removed = self->feed.tree->removed.len, size;
 
-	if (!self->folder.tree || cells < query->cells + query->cells / 4 + FOLD_KEEPS)
+	query->removed = MIN(query->removed, removed);
+	if (!self->folder.tree || removed <= FOLD_ABOVE || removed < query->removed + FOLD_KEEPS)
 		return;
+	size = fold_size(query->tally);
 	if (self->needs.selection)
 		selection_update(self->needs.selection, self->cgroups.since_ns);
 	if (fold_removed(&self->folder, query->tally,
@@ -227,9 +229,10 @@ static void fold_if_due(struct store_feed *self, struct query *query, const stru
 				 FOLD_ABOVE, STAND_IN_NAME);
 		self->told_of_folding = true;
 		self->cgroups.kept = 0;
-		query->used = query->used / cells * query->tally->cells.len;
+		query->used = (size_t)((double)query->used / (double)size *
+				       (double)fold_size(query->tally));
 	}
-	query->cells = query->tally->cells.len;
+	query->removed = removed;
 }
 
 static int add_pieces(struct store_feed *self, struct query *query, const struct pieces *pieces);

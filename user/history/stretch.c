@@ -151,7 +151,11 @@ static void get_column(struct reader *in, struct column *column)
 	column->listed = numbers[TAG_LISTED];
 	column->optional = numbers[TAG_OPTIONAL];
 	column->overlaps = numbers[TAG_OVERLAPS];
-	reader_require(in, column->name && column->unit);
+	if (!reader_require(in, column->name && column->unit) || column->kind != COLUMN_CGROUP_FILE)
+		return;
+	for (enum cgroup_stat stat = 0; stat < CGROUP_STAT_COUNT; stat++)
+		if (strcasecmp(column->name, cgroup_stat_info(stat)->name) == 0)
+			column_set_stat(column, stat);
 }
 
 static void get_topology(struct topology *topology, struct reader *in)

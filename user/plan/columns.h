@@ -34,6 +34,7 @@ struct column {
 	enum event_role role;
 	enum merge_rule merge;
 	bool overlaps;	       /* the counts of two subtrees cannot be added, as with pressure */
+	bool accrues;	       /* with time alone, as an allowance does while its cgroup sleeps */
 	enum cgroup_stat stat; /* for COLUMN_CGROUP_FILE */
 	bool listed;	       /* asked for as an event; listed ones come first, in typed order */
 	bool optional;	       /* listed by a default view, which does without it if it is empty */
@@ -60,15 +61,21 @@ static inline enum merge_rule column_merge_of_stat(enum cgroup_stat stat)
 	return rules[cgroup_stat_info(stat)->kind];
 }
 
+static inline void column_set_stat(struct column *column, enum cgroup_stat stat)
+{
+	column->stat = stat;
+	column->accrues = stat == CGROUP_CPU_ALLOWANCE;
+}
+
 static inline bool column_includes_descendants(const struct column *column)
 {
 	return column->merge != MERGE_ADD;
 }
 
-/* A total from cgroup files that stands still while a cgroup sleeps, as its allowance does not. */
+/* A total from cgroup files that stands still while a cgroup sleeps. */
 static inline bool column_is_growth(const struct column *column)
 {
-	return column->merge == MERGE_SUBTREE && column->stat != CGROUP_CPU_ALLOWANCE;
+	return column->merge == MERGE_SUBTREE && !column->accrues;
 }
 
 static inline void column_derive(struct column *column, const struct derived_event *event)

@@ -29,7 +29,6 @@ static struct column column_of(const struct event *event)
 		.scale = event->scale,
 		.kind = kinds[event->kind],
 		.role = event->role,
-		.stat = event->stat,
 		.unsupported = event->unsupported ? xstrdup(event->unsupported) : NULL,
 	};
 
@@ -38,6 +37,7 @@ static struct column column_of(const struct event *event)
 	if (event->kind == EVENT_CGROUP_FILE) {
 		const struct cgroup_stat_info *info = cgroup_stat_info(event->stat);
 
+		column_set_stat(&column, event->stat);
 		column.scale = info->scale;
 		column.merge = column_merge_of_stat(event->stat);
 		column.overlaps = info->overlaps;

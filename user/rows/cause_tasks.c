@@ -1,7 +1,6 @@
 #include "rows/cause_tasks.h"
 
-#include "rows/groups.h"
-#include "rows/members.h"
+#include "rows/row_key.h"
 #include "rows/task_rows.h"
 
 struct search {
@@ -18,9 +17,7 @@ static bool is_in_cause(const struct search *search, struct cgroup *cgroup)
 
 	if (row_covers(request, search->row->anchor, cgroup))
 		return search->cause->whose == WHOSE_SELF;
-	if (request->shape.grouped)
-		return search->cause->identity == group_of(search->report, cgroup);
-	return search->cause->identity == cgroup;
+	return search->cause->identity == (group_of(search->report, cgroup) ?: (void *)cgroup);
 }
 
 static bool is_of_cause(const struct search *search, const struct cause *cause)

@@ -2,8 +2,8 @@
 
 #include "rows/derived.h"
 #include "rows/figures.h"
-#include "rows/groups.h"
 #include "rows/members.h"
+#include "rows/row_key.h"
 
 enum { USUAL_ROW_CAUSES = 8 };
 
@@ -65,10 +65,12 @@ static struct row_cause relate(struct report *report, const struct row *row,
 	} else if (cause->several) {
 		related.whose = WHOSE_SEVERAL;
 	} else if (cause->cgroup) {
+		const struct group *group =
+			cause_has_culprit(cause) ? group_of(report, cause->cgroup) : NULL;
+
 		related.whose = cause->cgroup == row->cgroup ? WHOSE_SELF : WHOSE_ANOTHER;
-		related.identity = related.cgroup = cause->cgroup;
-		if (report->request.shape.grouped && cause_has_culprit(cause))
-			related.identity = group_of(report, cause->cgroup);
+		related.cgroup = cause->cgroup;
+		related.identity = group ?: (const void *)cause->cgroup;
 	}
 	return related;
 }

@@ -1,8 +1,8 @@
 #include "rows/choose.h"
 
 #include "rows/derived.h"
-#include "rows/groups.h"
 #include "rows/members.h"
+#include "rows/row_key.h"
 #include "rows/subtrees.h"
 
 struct chooser {
@@ -46,9 +46,7 @@ static void add_row(struct chooser *chooser, struct cell_key key, const struct g
 /* The row that takes the cgroup's counts, added if it is new. Valid until the next is added. */
 static struct row *row_for(struct chooser *chooser, struct cgroup *cgroup, int place)
 {
-	const struct shape *shape = &chooser->request->shape;
-	const struct group *group =
-		shape->grouped && cgroup_is_real(cgroup) ? group_of(chooser->report, cgroup) : NULL;
+	const struct group *group = group_of(chooser->report, cgroup);
 	struct cell_key key = { group ? group->anchor : cgroup, place };
 	uintptr_t number = (uintptr_t)pointer_map_find(&chooser->rows, cell_key_number(key));
 
@@ -112,15 +110,14 @@ static void add_cell(struct chooser *chooser, const struct cell *cell)
 {
 	const struct report_request *request = chooser->request;
 	struct cgroup *cgroup = cell->key.cgroup;
-	struct cgroup *anchor = request->only
-					?: request->shape.own ? member_owner(request, cgroup)
-							      : cgroup;
+	struct cgroup *key = row_key(chooser->report, cgroup);
 	const struct labels *labels = member_labels(request, cgroup);
 	struct row *row;
 
-	if (request->only ? !row_covers(request, anchor, cgroup) : !is_wanted(request, anchor))
+	if (request->only ? !row_covers(request, request->only, cgroup)
+			  : !is_wanted(request, request->shape.grouped ? cgroup : key))
 		return;
-	row = row_for(chooser, anchor, (int)cell->key.place);
+	row = row_for(chooser, key, (int)cell->key.place);
 	row->active = true;
 	if (row->group && row->anchor->removed_ns)
 		row->anchor = cgroup;
@@ -201,7 +198,7 @@ void choose_rows(struct report *report)
 {
 	const struct report_request *request = &report->request;
 	struct chooser chooser = { report, request, &request->plan->columns, { 0 } };
-	bool tree = !request->shape.grouped && !request->shape.own && !request->only;
+	bool tree = shape_is_tree(&request->shape) && !request->only;
 	bool cgroups = !is_all_uncore(chooser.columns);
 	const struct cgroup *uncore = request->feed->tree->uncore;
 

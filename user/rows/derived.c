@@ -1,53 +1,31 @@
 #include "rows/derived.h"
 
-#include "rows/groups.h"
 #include "rows/members.h"
+#include "rows/row_key.h"
 
-/* Several culprits are named by an ancestor. A flat row has that subtree if it inherits the label.
- */
 bool cause_is_in_row(const struct report_request *request, struct cgroup *anchor,
 		     const struct cause *cause)
 {
-	const struct shape *shape = &request->shape;
-	enum label label = shape->grouped ? shape->group_by : LABEL_CONTAINER;
-
-	if (!cause_has_culprit(cause) || !row_covers(request, anchor, cause->cgroup))
-		return false;
-	if (!cause->several || (!shape->grouped && !shape->own))
-		return true;
-	if (shape->by_name)
-		return member_passes_name_down(request, cause->cgroup);
-	return label != LABEL_KIND && member_labels(request, cause->cgroup)->value[label];
+	return cause_has_culprit(cause) &&
+	       (cause->several ? row_covers_subtree : row_covers)(request, anchor, cause->cgroup);
 }
 
-static uint64_t number_of(const void *identity, intptr_t place)
-{
-	return cell_key_number((struct cell_key){ (struct cgroup *)identity, place });
-}
-
-/* The index has a list of cells for each row. */
-static void offer_cell(const struct pointer_map *index, const void *identity, struct cell *cell)
-{
-	struct cell_list *found = pointer_map_find(index, number_of(identity, cell->key.place));
-
-	if (found)
-		vec_push(found, cell);
-}
-
+/* The index has a list of cells for each row. A flat row takes no cell that is only named. */
 static void index_cell(struct report *report, const struct pointer_map *index, struct cell *cell)
 {
-	const struct report_request *request = &report->request;
-	struct cgroup *cgroup = cell->key.cgroup;
+	bool tree = shape_is_tree(&report->request.shape);
+	struct cell_key key = cell->key;
 
-	if (!cgroup_is_real(cgroup))
-		offer_cell(index, cgroup, cell);
-	else if (request->shape.grouped && cell->active && member_is_selected(request, cgroup))
-		offer_cell(index, group_of(report, cgroup), cell);
-	else if (request->shape.own && cell->active && !request->shape.grouped)
-		offer_cell(index, member_owner(request, cgroup), cell);
-	else if (!request->shape.grouped && !request->shape.own)
-		for (; cgroup; cgroup = cgroup->parent)
-			offer_cell(index, cgroup, cell);
+	if (!tree && (!cell->active || (cgroup_is_real(key.cgroup) &&
+					!member_is_selected(&report->request, key.cgroup))))
+		return;
+	for (key.cgroup = row_key(report, key.cgroup); key.cgroup;
+	     key.cgroup = tree ? key.cgroup->parent : NULL) {
+		struct cell_list *found = pointer_map_find(index, cell_key_number(key));
+
+		if (found)
+			vec_push(found, cell);
+	}
 }
 
 /* One pass over the tally serves all rows. */
@@ -57,9 +35,10 @@ static void find_cells_of_rows(struct report *report)
 	struct pointer_map index = { 0 };
 
 	vec_each(row, &report->rows)
-		pointer_map_put(&index,
-				number_of(row->cgroup ?: (void *)row->group, row->place_index),
-				&all[row - report->rows.at]);
+		pointer_map_put(
+			&index,
+			cell_key_number((struct cell_key){ key_of_row(row), row->place_index }),
+			&all[row - report->rows.at]);
 	cell_each(cell, report->tally)
 		if (cell->waits.causes.len || cell->waits.buckets.len || cell->left_out)
 			index_cell(report, &index, cell);
@@ -155,6 +134,5 @@ void derive_task_row(const struct report *report, struct row *row)
 {
 	const struct report_request *request = &report->request;
 
-	derive(report, row,
-	       request->only || request->shape.grouped || request->shape.own ? row->anchor : NULL);
+	derive(report, row, request->only || !shape_is_tree(&request->shape) ? row->anchor : NULL);
 }

@@ -192,7 +192,7 @@ void order_rows(struct report *report)
 		apply_limit(report, shape->limit);
 	if (shape->as_listed)
 		vec_sort(&report->rows, as_listed);
-	if (shape->flat || shape->own || shape->grouped || shape->as_listed) {
+	if (shape->flat || !shape_is_tree(shape) || shape->as_listed) {
 		vec_each(row, &report->rows)
 			set_title(row, NULL);
 		return;

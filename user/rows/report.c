@@ -8,9 +8,9 @@
 #include "rows/choose.h"
 #include "rows/culprits.h"
 #include "rows/figures.h"
-#include "rows/groups.h"
 #include "rows/members.h"
 #include "rows/order.h"
+#include "rows/row_key.h"
 #include "rows/subtrees.h"
 #include "rows/task_rows.h"
 

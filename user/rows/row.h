@@ -58,7 +58,7 @@ struct row_task {
 struct row {
 	const struct row_task *task; /* if not NULL, the row has only that task of its cgroup */
 	struct cgroup *cgroup;	     /* NULL for a group */
-	struct cgroup *anchor;	     /* the same, or for a group any one member; see members.h */
+	struct cgroup *anchor;	     /* the same, or for a group any one member; see row_key.h */
 	const char *name;	     /* the path, or the label's value for a group; untrusted */
 	const char *title;	     /* what to show in a tree; untrusted */
 	struct labels labels;	     /* its strings are borrowed */
@@ -107,7 +107,7 @@ struct task_shape {
 struct shape {
 	bool grouped;
 	enum label group_by;
-	bool by_name; /* the groups are those of member_name(), and not of a label */
+	bool by_name; /* the groups are those of lasting_name(), and not of a label */
 	bool has_depth;
 	int depth;	  /* levels shown below the root, or below each chosen cgroup */
 	const char *sort; /* an event, a metric or "name"; NULL for the busiest first */
@@ -124,6 +124,12 @@ struct shape {
 	struct task_shape tasks;
 	unsigned int topic; /* whose reasons row_waits() gives; see topic_at() */
 };
+
+/* Whether a row has its cgroup's descendants too. Otherwise each cgroup is in one row. */
+static inline bool shape_is_tree(const struct shape *shape)
+{
+	return !shape->grouped && !shape->own;
+}
 
 static inline reason_set shape_reasons(const struct shape *shape)
 {

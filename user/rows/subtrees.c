@@ -46,7 +46,7 @@ static void add_subtrees(struct sum *sums, const struct report *report, const st
 static bool overlap(const struct tally *tally, const struct column *column, const struct sum *tops,
 		    const struct sum *holes)
 {
-	if (column->stat == CGROUP_CPU_ALLOWANCE && !holes->known && !tops->unknown &&
+	if (column->accrues && !holes->known && !tops->unknown &&
 	    tops->count.enabled <= tally->elapsed_ns)
 		return false;
 	return column->overlaps && tops->known + tops->unknown + holes->known > 1;

@@ -3,17 +3,17 @@
 #include <math.h>
 
 #include "rows/derived.h"
-#include "rows/groups.h"
 #include "rows/members.h"
 #include "rows/order.h"
+#include "rows/row_key.h"
 
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
 /* A cell of tally->tasks, and which row it belongs under. */
 struct task_cell {
-	const void *parent; /* that row's cgroup or group; NULL with a list of tasks */
-	int place;	    /* in the report's tally */
-	struct task_id id;  /* at the report's level; zeroed for the tasks past the limit */
+	const struct cgroup *parent; /* that row's key; NULL with a list of tasks */
+	int place;		     /* in the report's tally */
+	struct task_id id; /* at the report's level; zeroed for the tasks past the limit */
 	const struct cell *cell;
 };
 
@@ -86,19 +86,14 @@ static const struct cgroup *stand_in_for(const struct report *report, const stru
 	return cgroup;
 }
 
-static const void *parent_of(struct report *report, struct cgroup *cgroup)
+static const struct cgroup *parent_of(struct report *report, struct cgroup *cgroup)
 {
-	const struct report_request *request = &report->request;
+	const struct shape *shape = &report->request.shape;
 
-	if (request->shape.tasks.listed)
+	if (shape->tasks.listed)
 		return NULL;
-	if (request->shape.grouped)
-		return group_of(report, cgroup);
-	if (request->only)
-		return request->only;
-	if (request->shape.own)
-		return member_owner(request, cgroup);
-	return request->shape.by_path && cgroup->removed_ns ? stand_in_for(report, cgroup) : cgroup;
+	cgroup = row_key(report, cgroup);
+	return shape->by_path && cgroup->removed_ns ? stand_in_for(report, cgroup) : cgroup;
 }
 
 static bool is_wanted(const struct report_request *request, struct cgroup *node)
@@ -146,7 +141,8 @@ static void sort_cells(struct builder *builder)
 }
 
 /* Those of one parent in one place. The result borrows from the builder. */
-static struct task_cells cells_under(const struct builder *builder, const void *parent, int place)
+static struct task_cells cells_under(const struct builder *builder, const struct cgroup *parent,
+				     int place)
 {
 	const struct task_cell wanted = { parent, place, .cell = NULL };
 	const struct task_cells *all = &builder->cells;
@@ -305,10 +301,9 @@ static bool is_uncore(const struct report *report, const struct row *row)
 static void add_under(const struct builder *builder, struct row parent)
 {
 	struct report *report = builder->report;
-	const void *identity = parent.cgroup ?: (const void *)parent.group;
 	bool has_cgroups = parent.has_children, alone = builder->shape->alone;
-	struct rows rows =
-		task_rows(builder, &parent, cells_under(builder, identity, parent.place_index));
+	struct rows rows = task_rows(builder, &parent,
+				     cells_under(builder, key_of_row(&parent), parent.place_index));
 
 	sort_and_cut(builder, &rows);
 	if (parent.self && cgroup_is_real(parent.anchor))

@@ -28,9 +28,8 @@ struct wait_reading {
 	uint64_t victim, culprit;		 /* cgroup ids; the culprit is 0 if there is none */
 	struct task *victim_task, *culprit_task; /* as in a slice */
 	int cpu;
-	enum reason reason;
+	uint8_t reason, first_bucket;
 	bool is_lengths;
-	unsigned int first_bucket;
 	uint64_t longest;
 	uint64_t sums[WAIT_CLASSES]; /* a cause's by_length, or the buckets' counts */
 };

@@ -12,8 +12,7 @@
 #include "cmd/session.h"
 #include "cmd/signals.h"
 #include "counting/counting.h"
-#include "history/archive.h"
-#include "rows/members.h"
+#include "rows/row_key.h"
 #include "top/batch.h"
 #include "top/draw.h"
 #include "top/handover.h"
@@ -273,9 +272,7 @@ static int reopen(struct top *top, struct window window, struct error *err)
 	connection->options.since = connection->options.until = NULL;
 	connection->options.last_ns = 0;
 	connection->options.window = window;
-	/* Without --from the present would be counted here, by whoever has the privilege. */
-	if (!window.to_ns && !connection->options.from)
-		connection->options.from = DEFAULT_SOCKET;
+	connection->options.from_history = true;
 	log_redirect(keep_line, &said);
 	ret = session_open(&connection->session, &connection->options, true, err)
 		      ?: start_view(top, connection, err);

@@ -1,6 +1,6 @@
 #include "top/load.h"
 
-#include "rows/members.h"
+#include "rows/row_key.h"
 
 static int find_clock(const struct columns *columns)
 {

@@ -4,7 +4,7 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "rows/members.h"
+#include "rows/row_key.h"
 #include "tally/task_tally.h"
 
 static void drop_report(struct view *view)

@@ -70,10 +70,11 @@ static int set_up(void **state)
 	world->file = xasprintf("%s/saved", world->root);
 	setup.group = xasprintf("%u", getegid());
 	warnings_catch(&world->warnings);
-	recording_open(&world->recording,
-		       &(struct recording_setup){ world->dir,
-						  .machine = { .sockets = 2, .cores = 2 },
-						  .wall_ns = RECORDING_DAY });
+	recording_open(
+		&world->recording,
+		&(struct recording_setup){ world->dir, .machine = { .sockets = 2, .cores = 2 },
+					   .wall_ns = RECORDING_DAY, .with_every_reason = true,
+					   .loses_to_all = true });
 	for (int i = 0; i < 5; i++)
 		recording_add_pod(&world->recording, "web", "app");
 	setup.history = world->recording.history;
@@ -255,9 +256,12 @@ static char *answer(struct world *world, struct feed *feed, struct window window
 	size_t len;
 	char *text;
 
-	strings_add(&asked.events, question->blames ? "cpu-wait,cpu-wait-neighbours,cpu-wait-self"
-						    : "cpu-clock,cycles,instructions,cpu-wait,"
-						      "throttled-time,memory-usage,io-read-bytes");
+	strings_add(&asked.events,
+		    question->blames
+			    ? "cpu-wait,cpu-wait-neighbours,cpu-wait-self,lost-time,sibling-time"
+			    : "cpu-clock,cycles,instructions,cpu-wait,"
+			      "throttled-time,memory-usage,io-read-bytes,lost-time,blocked-reply,"
+			      "oom-kills");
 	assert_int_equal(
 		plan_over_columns(&plan, &asked,
 				  &(struct plan_target){ &paths, .topology = feed->topology },
@@ -327,6 +331,10 @@ static void compare_every_shape(struct world *world, const char *from, struct wi
 					     .pod = i & 2 ? "job*" : NULL };
 
 		compare(world, from, window, &question);
+		/* The other topics take turns; the last has all reasons. */
+		question.shape.topic = (const unsigned int[]){ 7, 1, 7, 3, 7, 6, 7 }[i % 7];
+		if (question.blames)
+			compare(world, from, window, &question);
 	}
 }
 
@@ -496,6 +504,63 @@ static void very_many_removed_cgroups_are_summed_and_no_total_changes(void **sta
 		&(struct question){ true, .shape = { .has_depth = true, .depth = 1 } });
 }
 
+/* The shares of a victim's wait that went to each of three jobs, in percent. */
+static void shares_of_jobs(struct world *world, struct feed *feed, double shares[3])
+{
+	const struct question question = { true,
+					   { .flat = true, .grouped = true, .group_by = LABEL_POD },
+					   .pod = "victim" };
+	char *text = answer(world, feed, ALL_TIME, &question);
+	json_t *line = json_loads(text, 0, NULL), *cause;
+	size_t i;
+
+	json_array_foreach(json_object_get(line, "causes"), i, cause) {
+		const char *name = json_string_value(json_object_get(cause, "cgroup"));
+
+		if (name && strncmp(name, "job-", 4) == 0)
+			shares[name[4] - 'a'] += 100 *
+						 json_number_value(json_object_get(cause, "wait")) /
+						 json_number_value(json_object_get(line, "wait"));
+	}
+	json_decref(line);
+	free(text);
+}
+
+/* One victim waits 1 ms behind each of 18,000 pods, which history sums by their group. */
+static void a_group_has_its_share_however_many_culprits_it_has(void **state)
+{
+	static const char *const jobs[] = { "job-a", "job-a", "job-a", "job-b", "job-b", "job-c" };
+	struct world *world = *state;
+	struct recording *recording = &world->recording;
+	struct cgroup *victim = recording_add_pod(recording, "victim", "app"), *culprits[120];
+	double live[3] = { 0 }, past[3] = { 0 };
+
+	world->live = tally_new(&recording->columns, PLACE_ALL, &recording->script.topology);
+	for (int second = 0; second < 150; second++) {
+		recording->containers.len = 0;
+		recording_count(recording, NS_PER_SEC);
+		tally_counts(recording->tally, victim, 0);
+		for (size_t i = 0; i < ARRAY_SIZE(culprits); i++) {
+			culprits[i] = recording_add_pod(recording, jobs[i % 6], "run");
+			waits_add_cause(&tally_cell(recording->tally, victim, 0)->waits, victim,
+					&(struct cause){ culprits[i], .by_length = { NS_PER_MS } });
+		}
+		recording_commit(recording);
+		tally_merge(world->live, recording->tally);
+		for (size_t i = 0; i < ARRAY_SIZE(culprits); i++)
+			recording_remove_pod(recording, culprits[i]);
+	}
+	disk_recorder_settle(recording->recorder);
+	shares_of_jobs(world, &recording->feed, live);
+	connect_to(world, world->dir, ALL_TIME);
+	shares_of_jobs(world, world->feed, past);
+	assert_int_equal(warnings_with(&world->warnings, STAND_IN_NAME), 1);
+	for (int job = 0; job < 3; job++) {
+		assert_float_equal(live[job], 100.0 * (3 - job) / 6, 0.001);
+		assert_float_equal(past[job], live[job], 0.001);
+	}
+}
+
 #define world_test(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -506,6 +571,7 @@ int main(void)
 		world_test(churn_costs_nothing_to_those_who_do_not_ask_about_it),
 		world_test(a_few_among_many_have_their_rows_and_their_culprits),
 		world_test(very_many_removed_cgroups_are_summed_and_no_total_changes),
+		world_test(a_group_has_its_share_however_many_culprits_it_has),
 		world_test(one_feed_has_the_present_and_the_past),
 		world_test(a_hung_disk_stalls_no_live_client_and_loses_nothing),
 	};

@@ -7,8 +7,8 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "rows/members.h"
 #include "rows/report.h"
+#include "rows/row_key.h"
 #include "serve/update.h"
 #include "top/view.h"
 #include "unit/unit.h"

@@ -2,7 +2,7 @@
 #include <stdio.h>
 
 #include "base/clock.h"
-#include "rows/members.h"
+#include "rows/row_key.h"
 #include "top/draw.h"
 #include "top/keys.h"
 #include "unit/unit.h"
