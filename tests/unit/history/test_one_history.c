@@ -278,7 +278,7 @@ static char *answer(struct world *world, struct feed *feed, struct window window
 		store_feed_narrow(feed, &(struct store_feed_needs){
 						request.selection, !question->shape.culprits, 0,
 						!question->blames, question->shape.grouped,
-						question->shape.group_by });
+						.group_by = question->shape.group_by });
 		assert_int_equal(
 			feed->recall(feed, window.from_ns, window.to_ns, tally, &world->err), 0);
 	} else {
