@@ -62,7 +62,8 @@ static void put_names(struct encoder *encoder, uint64_t now, const struct block_
 		      struct batch *batch)
 {
 	struct cgroup_tree *tree = encoder->feed->tree;
-	struct names_writer writer = { &encoder->writer.coder.compressor, batch, .span = span };
+	struct compressor compressor = { 0 };
+	struct names_writer writer = { &compressor, batch, .span = span };
 	size_t before = encoder->named.len, next = 0;
 	uint64_t removed_ns = tree->keep_from_ns ? tree->keep_from_ns - 1 : 0;
 
@@ -88,6 +89,7 @@ static void put_names(struct encoder *encoder, uint64_t now, const struct block_
 		removed_ns = MAX(removed_ns, cgroup->removed_ns);
 	}
 	names_finish(&writer);
+	compressor_free(&compressor);
 	tree->keep_from_ns = removed_ns + 1;
 }
 

@@ -77,7 +77,7 @@ static void label_series(const struct admission *admission, struct series *serie
 	if (series->named_id == cgroup->id && series->named_version == labels->version + 1)
 		return;
 	if (labels->settled || !series->named_id)
-		series_label_cgroup(series, labels);
+		series_label_cgroup(series, labels, admission->totals->setup.schemas & SCHEMA_CADVISOR);
 	if (labels->settled) {
 		series->named_id = cgroup->id;
 		series->named_version = labels->version + 1;

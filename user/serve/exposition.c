@@ -240,6 +240,9 @@ static void write_series(const struct family_writer *out, const struct series *s
 	/* A removed cgroup holds nothing, and its successor's memory must not be summed with it. */
 	if (series->gone_ns && out->family->content == LEVELS)
 		return;
+	/* It had gone before a reload asked for these. */
+	if (out->cadvisor && !series->cadvisor_labels)
+		return;
 	for (size_t place = 0; place < series->places.len; place++)
 		if (series_is_open(series, place))
 			write_place(out, series, place);

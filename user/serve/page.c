@@ -55,6 +55,7 @@ struct page *page_finish(struct prometheus_writer *writer, uint64_t now)
 	packer->stream.end_of_stream = 1;
 	vec_reserve(&writer->text, 1);
 	pack(packer, &writer->text);
+	packer->gzip.at = xreallocarray(packer->gzip.at, packer->gzip.cap = packer->gzip.len, 1);
 	*page = (struct page){ packer->gzip, .plain_len = packer->plain_len, .made_ns = now,
 			       .holds = 1 };
 	vec_free(&writer->text);

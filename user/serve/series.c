@@ -158,14 +158,18 @@ static char *spell_cadvisor(const char *path, const struct labels *labels)
 	return piece;
 }
 
-void series_label_cgroup(struct series *series, const struct labels *labels)
+void series_label_cgroup(struct series *series, const struct labels *labels, bool cadvisor)
 {
 	char *piece = NULL;
 
 	add_label(&piece, "cgroup", series->name);
 	for (int label = 0; label < LABEL_COUNT; label++)
 		add_label(&piece, label_name(label), labels->value[label]);
-	take_labels(series, piece, spell_cadvisor(series->name, labels));
+	take_labels(series, piece, cadvisor ? spell_cadvisor(series->name, labels) : NULL);
+	if (cadvisor)
+		return;
+	free(series->cadvisor_labels);
+	series->cadvisor_labels = NULL;
 }
 
 char *series_spell_group(const struct labels *labels, enum label by)
@@ -205,7 +209,6 @@ void series_rebind(struct series *series, const struct columns *old, const struc
 	vec_each(place, &series->places)
 		if (place->periods[SINCE_START])
 			rebind_place(place, old, columns);
-	series->named_version = 0; /* new columns come with a new namer */
 }
 
 void series_start_window(struct series *series, const struct columns *columns)

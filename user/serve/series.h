@@ -62,8 +62,11 @@ struct prometheus_labels series_labels(const struct series *series, bool cadviso
  */
 void series_label_fixed(struct series *series, const char *label);
 
-/* Gives it the labels of the cgroup at its path. If they are too long, changes nothing. */
-void series_label_cgroup(struct series *series, const struct labels *labels);
+/*
+ * Gives it the labels of the cgroup at its path, and cAdvisor's only if they are wanted. If they are
+ * too long, changes nothing.
+ */
+void series_label_cgroup(struct series *series, const struct labels *labels, bool cadvisor);
 
 /* A group is named by its labels, as they are spelled; "" if it has none. The caller frees it. */
 char *series_spell_group(const struct labels *labels, enum label by);

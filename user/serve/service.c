@@ -13,7 +13,7 @@
 
 #define UPDATE_PERIOD_NS (5 * NS_PER_SEC)
 #define LONGEST_UPDATE_PERIOD_NS (15 * NS_PER_SEC)
-#define TRIM_EVERY_NS (60 * NS_PER_SEC)
+#define TRIM_EVERY_NS (15 * NS_PER_SEC)
 #define HEALTH_SLACK_NS (10 * NS_PER_SEC)
 
 /* Blocks this large, such as pages, go back to the system as soon as they are freed. */

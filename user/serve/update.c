@@ -87,6 +87,8 @@ void totals_configure(struct totals *totals, const struct totals_setup *setup, u
 		describe_columns(totals);
 		totals->older_ns = totals->newer_ns = totals->elapsed_ns;
 	}
+	series_each(series, totals)
+		series->named_version = 0; /* the namer or the schemas may be new */
 	admission_drop_unwanted(totals);
 }
 
@@ -183,5 +185,5 @@ void totals_update(struct totals *totals, uint64_t now)
 	advance_window(totals);
 	free(places);
 	report_free(&report);
-	tally_recycle(totals->pending, totals->pending->cells.len);
+	tally_clear(totals->pending);
 }
