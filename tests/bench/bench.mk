@@ -30,11 +30,11 @@ ATOP_MINUTES ?= 20
 bench-atop: $(BENCH_NEEDS) ## serve beside atop, both recording, for ATOP_MINUTES (20)
 	@$(BENCH_PYTHON) tests/bench/atop.py $(ATOP_MINUTES)
 
-.PHONY: bench-atop-v2
-bench-atop-v2: ## the same for three minutes with cgroup v2's controllers, in a guest
+.PHONY: bench-serve-v2
+bench-serve-v2: ## the collector with cgroup v2's controllers, in a guest
 	@scripts/install-packages build vm
 	@$(SUBMAKE) $(BENCH_NEEDS)
-	@$(BENCH_PYTHON) tests/bench/atop_v2.py 3
+	@$(BENCH_PYTHON) tests/bench/serve_v2.py 1
 
 .PHONY: bench-history
 bench-history: $(BUILD)/cgperf $(BUILD)/tests/bench/week ## the size of a recorded week, and queries of it

@@ -105,7 +105,7 @@ SLOW_GUESTS = {guest.name: guest for guest in (
 )}
 
 # For benchmarks. An instruction takes 1 ns of virtual time, and idle time is skipped.
-BENCH_GUESTS = {"x86-bench": Guest("x86-bench", LINUX_6_12, f"{TWO_CPUS} -icount shift=0,sleep=off", "v2",
+BENCH_GUESTS = {"x86-bench": Guest("x86-bench", LINUX_6_12, f"{X86} -icount shift=0,sleep=off", "v2",
                                    (), timeout=7200)}
 
 # For `make test-lost-time`. On arm64, replies need Linux 6.3.

@@ -91,8 +91,11 @@ static void sample(struct file_counts *files, const struct tally *tally, uint64_
 		const struct cell *cell = tally_visit(tally, i, CELL_HEAD);
 		struct file_state *state = cell->key.cgroup->files;
 
-		if (cell->active && state && !state->set_aside)
-			file_state_note_activity(states, state, tally);
+		if (!cell->active || !state || state->set_aside)
+			continue;
+		file_state_note_activity(states, state, tally);
+		if (states->continuous && !state->ran_on)
+			state->ran_on = cell_cpu(tally, cell) + 1;
 	}
 	if (states->wanted & CONTROLLER_STATS)
 		sample_controllers(files);
@@ -203,6 +206,7 @@ static void put_figures(struct file_counts *files, struct file_state *state, str
 	memset(&state->throttling.now, 0, sizeof(state->throttling.now));
 	state->quota.alive_ns = state->quota.limited_ns = 0;
 	state->in_use = state->has_own = false;
+	state->ran_on = 0;
 }
 
 static void forget(struct file_counts *files, struct file_state *state)

@@ -56,7 +56,7 @@ void file_state_note_activity(const struct file_states *states, struct file_stat
 
 struct cell *file_state_cell(const struct file_state *state, struct tally *tally)
 {
-	int cpu = -1;
+	int cpu = state->ran_on - 1;
 
 	for (size_t i = 0; cpu < 0 && i < tally->columns->len; i++)
 		if (tally->columns->at[i].kind == COLUMN_COUNTER)

@@ -98,6 +98,7 @@ struct file_state {
 	struct file_state *parent; /* NULL for the root */
 	uint64_t active_round;	   /* in which it or a descendant last ran or waited */
 	unsigned int active_children;
+	int ran_on;	    /* 1 more than a CPU on which it has a cell in this tally, or 0 */
 	bool newborn;	    /* this is its first sample */
 	bool has_own;	    /* in this tally it has figures, whether it is active or not */
 	bool had_levels;    /* in the last tally */
@@ -162,7 +163,7 @@ void file_state_note_activity(const struct file_states *states, struct file_stat
 void file_state_make_active(const struct file_states *states, struct file_state *state,
 			    struct tally *tally);
 
-/* The cell that takes the figures. They have no place, so any that is counted will do. */
+/* The cell that takes the figures. They have no place, so one that it has already will do. */
 struct cell *file_state_cell(const struct file_state *state, struct tally *tally);
 
 /* As cgroup_stat_read() and cgroup_file_read(). A removed cgroup's path may be another's by now. */

@@ -136,6 +136,7 @@ void block_add_cells(struct block_writer *writer, const struct tally *tally,
 		     struct cell_list *cells)
 {
 	size_t most = MIN(PART_CELLS, TABLE_NUMBERS_MAX / COUNT_FIELDS / (tally->width ?: 1));
+	size_t most_cgroups = writer->writes_sums ? SUM_PART_CGROUPS : PART_CGROUPS;
 	size_t first = 0, cgroups = 0, causes = 0;
 
 	sort_cells(cells);
@@ -146,7 +147,7 @@ void block_add_cells(struct block_writer *writer, const struct tally *tally,
 		prefetch(cells->at[MIN(i + PREFETCH_BATCH, cells->len - 1)], sizeof(*cell));
 		causes += cell->waits.causes.len;
 		cgroups += last || cells->at[i + 1]->key.cgroup != cell->key.cgroup;
-		if (!last && cgroups < PART_CGROUPS && i + 1 - first < most && causes < PART_CAUSES)
+		if (!last && cgroups < most_cgroups && i + 1 - first < most && causes < PART_CAUSES)
 			continue;
 		put_part(writer, tally, cells->at + first, i + 1 - first);
 		first = i + 1;

@@ -8,8 +8,8 @@
 #include "history/table.h"
 #include "tally/tally.h"
 
-/* A part ends when it has this many. */
-enum { PART_CGROUPS = 128 };
+/* A part ends when it has this many. Sums are written seldom, and read by the thousand. */
+enum { PART_CGROUPS = 128, SUM_PART_CGROUPS = 24 };
 
 struct part {
 	uint64_t first_id, last_id;
@@ -26,6 +26,7 @@ struct block_writer {
 	struct table_coder coder;
 	struct bytes index, body, table;
 	uint64_t last_id;
+	bool writes_sums;
 };
 
 /* Sorts the cells. Their ids are not below those added before. */

@@ -61,7 +61,7 @@ static void write_complete(struct summer *summer, const struct source_part *next
 	cell_each(cell, tally)
 		if (!next || cell->key.cgroup->id < next->part.first_id)
 			vec_push(&cells, cell);
-	if (!next || cells.len >= PART_CGROUPS / 2) {
+	if (!next || cells.len >= SUM_PART_CGROUPS) {
 		block_add_cells(&summer->writer, tally, &cells);
 		vec_each(cell, &cells)
 			tally_remove(tally, *cell);
@@ -103,6 +103,7 @@ void sum_blocks(const struct sum_source *source, struct batch *batch, struct blo
 		size_t room = SIZE_MAX;
 		struct summer summer = {
 			.source = source,
+			.writer.writes_sums = true,
 			.target = { .stretch = info,
 				    .tally = tally_new(&info->columns, PLACE_SOCKET,
 						       &info->topology),
