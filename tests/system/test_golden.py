@@ -125,6 +125,11 @@ def test_command_lines(tmp_path):
         *(f"stat RECORDED -e cycles -G / {place}" for place in PLACES),
         "blame RECORDED",
         "blame RECORDED --culprits",
+        "blame RECORDED --for all",
+        "blame RECORDED --for all --culprits",
+        "blame RECORDED --for disk -G /",
+        "stat RECORDED -G / -e lost-time,blocked-reply,blocked-disk,blocked-memory,blocked-lock,blocked-kernel",
+        "stat RECORDED -G / -e blocked-stopped,irq-time,steal-time,reclaim-time,sibling-time,oom-kills",
     ],
 )
 def test_json_of_a_recording(words):
@@ -260,6 +265,7 @@ def test_the_stream_of_the_report(options):
 
 # These take multiplexing, or a wait of over 10 ms.
 SELDOM = ["cgperf_event_coverage_ratio", "cgperf_uncore_event_coverage_ratio", "cgperf_cpu_long_wait_seconds_total"]
+SELDOM += ["cgperf_delay_seconds_total", "cgperf_delay_culprit_seconds_total", "cgperf_oom_kills_total"]
 
 
 def series_facts(page):

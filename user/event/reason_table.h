@@ -20,13 +20,13 @@ struct reason_info {
 	const char *kind;  /* in JSON, CSV and Prometheus */
 	const char *topic; /* the word of `blame --for`, or NULL */
 	enum party party;
+	bool overlaps; /* its time is not lost outright, and may be another reason's too */
+	bool is_count; /* of occurrences, and not nanoseconds */
 
 	/* By enum whose, up to another, whose name is %s. A phrase follows "76% of that". */
 	const char *title[WHOSE_SEVERAL], *phrase[WHOSE_SEVERAL];
 
 	const char *own_kind; /* if that differs when the culprit is the row itself */
-	bool overlaps;	      /* its time is not lost outright, and may be another reason's too */
-	bool is_count;	      /* of occurrences, and not nanoseconds */
 };
 
 /* REASON_COUNT stands for a sum of several reasons, and has no event. */

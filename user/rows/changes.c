@@ -205,14 +205,26 @@ static void apply_limit(struct changes *changes, size_t limit)
 	changes->rows.len = kept;
 }
 
+/* -1 to go by name. A figure of the causes is no heading, so the event nearest to it stands in. */
+static int key_heading(const struct report *report)
+{
+	reason_set reasons = shape_reasons(&report->request.shape);
+	int key = order_key(report);
+
+	for (size_t i = 0; key < KEY_NAME && i < report->events; i++)
+		if (report->headings[i].column->reasons == reasons &&
+		    report->headings[i].column->missing != reasons)
+			return (int)i;
+	return key == KEY_NAME ? -1 : MAX(key, 0);
+}
+
 void changes_build(struct changes *changes, struct report *now, struct report *before, size_t limit,
 		   bool with_causes)
 {
 	size_t headings = now->events + now->metrics;
-	int key = order_key(now);
+	int key = key_heading(now);
 
-	*changes = (struct changes){ now, before, key == KEY_NAME ? -1 : MAX(key, 0),
-				     .with_causes = with_causes };
+	*changes = (struct changes){ now, before, key, .with_causes = with_causes };
 	match_rows(changes);
 	if (!changes->rows.len)
 		return;

@@ -105,8 +105,9 @@ struct task_shape {
 
 /* How rows are chosen and ordered. A zeroed one gives the whole tree, busiest first. */
 struct shape {
-	bool grouped;
+	unsigned int topic; /* whose reasons row_waits() gives; see topic_at() */
 	enum label group_by;
+	bool grouped;
 	bool by_name; /* the groups are those of lasting_name(), and not of a label */
 	bool has_depth;
 	int depth;	  /* levels shown below the root, or below each chosen cgroup */
@@ -122,7 +123,6 @@ struct shape {
 	bool culprits;	/* the waits that each row caused, in place of those that it had */
 	size_t limit;	/* keep this many rows in each place, the highest by the key; 0 for all */
 	struct task_shape tasks;
-	unsigned int topic; /* whose reasons row_waits() gives; see topic_at() */
 };
 
 /* Whether a row has its cgroup's descendants too. Otherwise each cgroup is in one row. */

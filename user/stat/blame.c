@@ -61,13 +61,10 @@ static void choose_shape(struct stat_job *job, struct options *options)
 		shape->limit = USUAL_VICTIMS;
 }
 
-/* The sum of them all comes first, since a baseline goes by the first. */
 static void choose_events(const struct stat_job *job, struct options *options)
 {
 	reason_set reasons = shape_reasons(&options->shape);
 
-	if (reasons == reasons_of_lost_time())
-		strings_add(&options->plan.events, LOST_TIME);
 	for (const struct derived_event *event = derived_events(); event->name; event++)
 		if (!(derived_event_reasons(event) & ~reasons) &&
 		    (!event->part_of || !options->shape.topic))

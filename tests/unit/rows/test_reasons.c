@@ -190,6 +190,18 @@ TEST(every_reason_has_its_words_and_an_event)
 				 REASON_RANGE(REASON_OOM_LIMIT, REASON_OOM_HOST));
 }
 
+/* History has the numbers, and scripts and Prometheus have the words. */
+TEST(released_reasons_keep_their_numbers_and_kinds)
+{
+	char kinds[] = "neighbour - throttled idle unknown reply remote-reply device io-limit "
+		       "dirty-pages memory-limit memory-host lock kernel frozen signal interrupts "
+		       "steal reclaim-limit reclaim-host oom-limit oom-host sibling";
+	char *rest = kinds;
+
+	for (enum reason reason = 0; rest; reason++)
+		assert_string_equal(reason_info(reason)->kind ?: "-", strsep(&rest, " "));
+}
+
 static void every_event_is_a_figure_an_operand_and_a_field_of_top(void **state)
 {
 	struct world *w = *state;
@@ -395,6 +407,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_reason_has_its_words_and_an_event),
+		cmocka_unit_test(released_reasons_keep_their_numbers_and_kinds),
 		cmocka_unit_test(every_event_is_a_figure_an_operand_and_a_field_of_top),
 		cmocka_unit_test(blame_shows_every_time_under_some_word),
 		cmocka_unit_test(blame_points_to_why_when_the_trouble_is_elsewhere),
