@@ -46,6 +46,7 @@ int cgperf_switch(__u64 *args)
 		name_leaving_task(state, credit(state, cpu, ticks, true), prev);
 		state->owner = owner ? owner : OWNER_LOST;
 		set_task_key(state, cpu, key);
+		choose_whether_to_read(state, cpu);
 	}
 	note_switch(state, cpu, prev, next, (__u8)args[0]);
 	if (is_suspect)
@@ -101,7 +102,7 @@ static __always_inline int flush_and_swap(const __u64 *args)
 SEC("raw_tp")
 int cgperf_flush(__u64 *args)
 {
-	struct interruption *irq = interruption_of(bpf_get_smp_processor_id());
+	struct interruption *irq = guard_of_tables(bpf_get_smp_processor_id());
 	int list;
 
 	if (irq && !take_table(irq))
@@ -110,6 +111,23 @@ int cgperf_flush(__u64 *args)
 	if (irq)
 		give_table_back(irq);
 	return list;
+}
+
+/* Only with a budget. A soft timer runs with interrupts on, where a flush could come between. */
+SEC("tp_btf/hrtimer_expire_entry")
+int cgperf_timer(__u64 *args)
+{
+	struct hrtimer *timer = (void *)args[0];
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct cpu_state *state = active_state(cpu);
+	struct interruption *irq = guard_of_tables(cpu);
+
+	if (!state || state->sampler.weight == 1 || BPF_CORE_READ_BITFIELD_PROBED(timer, is_soft) ||
+	    !irq || !take_table(irq))
+		return 0;
+	cut_long_slice(state, cpu);
+	give_table_back(irq);
+	return 0;
 }
 
 /*
@@ -184,7 +202,7 @@ SEC("raw_tp")
 int cgperf_sleepers(__u64 *args)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
-	struct interruption *irq = interruption_of(cpu);
+	struct interruption *irq = guard_of_tables(cpu);
 	bool more;
 
 	if (irq && !take_table(irq))

@@ -1,90 +1,15 @@
 /* Reads a CPU's counters, and adds their growth to a row. */
 #pragma once
 
-#include "count_rows.bpf.h"
+#include "count_sample.bpf.h"
 
-#ifndef NO_CAST
-/* Linux 6.2 and later. The verifier turns the call into a move, and the load needs no helper. */
-extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
-#endif
-
-/* User space sets its size. */
-struct {
-	__uint(type, BPF_MAP_TYPE_PERF_EVENT_ARRAY);
-	__uint(key_size, sizeof(__u32));
-	__uint(value_size, sizeof(int));
-} events SEC(".maps");
-
-/* A reading below the last means that a tick was credited early and has not come yet. */
-static __always_inline void advance(struct word_state *word, __u64 *sum, __u64 now, __u32 ticks)
-{
-	__s64 growth = now + !!(word->ticks & ticks) - word->last;
-
-	growth &= ~(growth >> 63);
-	word->last += growth;
-	*sum += growth;
-}
-
-/* Only the switch hook's kind of program may cast. */
-static __always_inline __u64 load_count(__u64 address, bool may_cast __attribute__((unused)))
-{
-	struct perf_event *event = (struct perf_event *)address;
-	__u64 count = 0;
-
-#ifndef NO_CAST
-	if (may_cast) {
-		event = bpf_rdonly_cast(event, bpf_core_type_id_kernel(struct perf_event));
-		return *(__u64 *)&event->count;
-	}
-#endif
-	bpf_probe_read_kernel(&count, sizeof(count), &event->count);
-	return count;
-}
-
-/* To give the times the kernel reads a clock, so only a group's leader asks for them. */
-static __always_inline bool call_helper(__u32 index, bool timed, struct bpf_perf_event_value *value)
-{
-	if (timed && layout.helper_has_times)
-		return !bpf_perf_event_read_value(&events, index, value, sizeof(*value));
-	*value = (struct bpf_perf_event_value){ .counter = bpf_perf_event_read(&events, index) };
-	if (timed)
-		value->running = bpf_perf_event_read(&events, index + GROUP_CLOCK_SLOT);
-	return (__s64)(value->counter | value->running) >= 0;
-}
-
-static __always_inline void read_words(struct word_state *word, __u64 *sum, __u32 index, bool timed,
-				       __u32 ticks)
-{
-	struct bpf_perf_event_value value;
-
-	if (!word->source)
-		return;
-	if (!call_helper(index, timed, &value)) {
-		word->errors++;
-		word->stale = 1;
-	} else if (word->stale) {
-		/* Whose the growth since the last good read was is unknown. `errors` says so. */
-		word->stale = 0;
-		word->last = value.counter;
-		if (timed) {
-			word[1].last = value.enabled;
-			word[2].last = value.running;
-		}
-	} else {
-		advance(word, sum, value.counter, timed ? 0 : ticks);
-		if (timed) {
-			advance(word + 1, sum + 1, value.enabled, 0);
-			advance(word + 2, sum + 2, value.running, 0);
-		}
-	}
-}
-
-/* Adds to the row all that was counted since the last call on this CPU. */
+/*
+ * Adds to the row all that was counted since the last call on this CPU. `ticks` is 0 except at a
+ * switch, whose hook goes on to choose_whether_to_read().
+ */
 static __always_inline void read_counters(struct cpu_state *state, __u32 cpu, struct row_head *row,
 					  __u32 ticks, bool may_cast)
 {
-	__u64 first = (__u64)cpu * layout.words, i = layout.direct;
-
 	if (layout.needs_clock) {
 		__u64 now = bpf_ktime_get_ns();
 
@@ -93,15 +18,15 @@ static __always_inline void read_counters(struct cpu_state *state, __u32 cpu, st
 	}
 	row->switches += state->switches;
 	state->switches = 0;
-	for (; i < layout.direct + layout.plain; i++)
-		read_words(&state->words[i], &row->words[i], first + i, false, ticks);
-	for (; i < layout.words; i += 3)
-		read_words(&state->words[i], &row->words[i], first + i, true, ticks);
-	/* Last, because it is the read of slots that brings the top-down members up to date. */
-	for (i = 0; i < layout.direct; i++)
-		if (state->words[i].source)
-			advance(&state->words[i], &row->words[i],
-				load_count(state->words[i].source, may_cast), ticks);
+	if (has_budget()) {
+		end_slice(state, cpu, row, state->last_ns);
+		if (!ticks)
+			begin_read_slice(cpu, 1);
+	}
+	read_plain(state, cpu, row, layout.direct, layout.direct + layout.exact_plain, ticks, 1);
+	if (!has_budget())
+		read_leaders(state, cpu, row, 1);
+	read_direct(state, row, 0, layout.exact_direct, ticks, may_cast, 1);
 }
 
 /* Gives the owner all that was counted since it got the CPU, or since the last flush. */

@@ -63,6 +63,14 @@ static __always_inline __u32 table_start(const struct cpu_state *state, __u32 cp
 	return (cpu * 2 + state->table) * ((1U << layout.table_bits) + EXTRA_ROWS);
 }
 
+static __always_inline struct row_head *extra_row(const struct cpu_state *state, __u32 cpu,
+						  __u32 which)
+{
+	__u32 index = table_start(state, cpu) + (1U << layout.table_bits) + which;
+
+	return bpf_map_lookup_elem(&rows, &index);
+}
+
 static __always_inline void add_row(struct cpu_state *state, struct row_head *row, __u32 index,
 				    __u64 owner)
 {

@@ -39,6 +39,13 @@ static __always_inline struct interruption *interruption_of(__u32 cpu)
 		       : 0;
 }
 
+/* For take_table(). NULL if no hook adds to the tables from an interrupt. */
+static __always_inline struct interruption *guard_of_tables(__u32 cpu)
+{
+	return layout.ns_per_cost ? bpf_map_lookup_elem(&interruptions, &cpu)
+				  : interruption_of(cpu);
+}
+
 /*
  * Code that adds to a CPU's table with interrupts on takes it first. It cannot be preempted, so the
  * table is given back as soon as whatever finds it taken has returned.

@@ -107,13 +107,6 @@ static __always_inline struct share share_of_first(const struct evidence *eviden
 	}
 }
 
-static __always_inline struct row_head *scratch_row(const struct cpu_state *state, __u32 cpu)
-{
-	__u32 index = table_start(state, cpu) + (1U << layout.table_bits) + SCRATCH_ROW;
-
-	return bpf_map_lookup_elem(&rows, &index);
-}
-
 /* The functions from here on are global, so that the verifier checks each only once. */
 __noinline __u64 part_of_growth(__u32 cpu, __u32 part, __u32 kind, __u64 growth)
 {
@@ -133,7 +126,7 @@ __noinline __u64 part_of_growth(__u32 cpu, __u32 part, __u32 kind, __u64 growth)
 __noinline int add_part(__u32 cpu, __u32 part, __u64 owner)
 {
 	struct cpu_state *state = active_state(cpu);
-	struct row_head *growth = state ? scratch_row(state, cpu) : 0, *row;
+	struct row_head *growth = state ? extra_row(state, cpu, SCRATCH_ROW) : 0, *row;
 
 	if (!growth)
 		return 0;
@@ -152,7 +145,7 @@ __noinline int add_part(__u32 cpu, __u32 part, __u64 owner)
 __noinline int read_into_scratch(__u32 cpu)
 {
 	struct cpu_state *state = active_state(cpu);
-	struct row_head *row = state ? scratch_row(state, cpu) : 0;
+	struct row_head *row = state ? extra_row(state, cpu, SCRATCH_ROW) : 0;
 
 	if (!row)
 		return 0;

@@ -8,6 +8,9 @@
  *   direct   software counters and top-down members, loaded from their struct perf_event
  *   plain    counters read through the helper
  *   timed    group leaders read through the helper, three words each: value, enabled, running
+ *
+ * With a budget, software counters come first among the direct and the plain words, and the last
+ * words are a struct row_sample.
  */
 #pragma once
 
@@ -25,8 +28,8 @@ enum { TICKS_AT_SWITCH = 1, TICKS_AT_CGROUP_SWITCH = 2 };
 /* Where the helper gives no times, a clock in the group stands this far after its leader's slot. */
 enum { GROUP_CLOCK_SLOT = 2 };
 
-/* After the rows that are found by hashing, each table has these. */
-enum { LOST_ROW, SCRATCH_ROW, EXTRA_ROWS };
+/* After the rows that are found by hashing, each table has these. Only the first is in a list. */
+enum { LOST_ROW, SCRATCH_ROW, READING_ROW, EXTRA_ROWS };
 
 /* Events of which the scheduler knows enough to split them after an untraced switch. */
 enum { COUNTS_OTHER, COUNTS_TIME, COUNTS_SWITCHES, COUNTS_FAULTS, COUNTS_MIGRATIONS };
@@ -67,6 +70,31 @@ struct queue_walk {
 	__u64 step_ns;	  /* when this step began */
 };
 
+enum { BUDGET_FRACTION_BITS = 8, COST_FRACTION_BITS = 4 };
+
+/* Which slices have their hardware counters read; see bpf/count_sample.bpf.h. Times are ns. */
+struct sampler {
+	__u64 weight;	    /* of the slice under way; 0 if it is not read */
+	__u64 since;	    /* when it began */
+	__u64 reading_ns;   /* how much of it went on reading */
+	__u64 read_at;	    /* when the last reading began */
+	__u64 usual_cost;   /* of a reading, with COST_FRACTION_BITS */
+	__u64 spent_until;  /* the readings have used up the budget until then */
+	__u64 wanted_until; /* the same, had every slice been read */
+};
+
+/* A slice's *net* time is without that of reading the hardware counters. */
+struct row_sample {
+	__u64 slices;
+	__u64 estimated; /* how many of them were not read, or not with a weight of 1 */
+	__u64 net_ns;
+	__u64 read_ns; /* the length of those that were read */
+	__u64 weighted_net_ns;
+	__u64 weighted_span_ns; /* from the reading at a slice's start to that at its end */
+};
+
+enum { ROW_SAMPLE_WORDS = sizeof(struct row_sample) / sizeof(__u64) };
+
 /* Tasks are told apart by address, since a thread that calls exec changes its id. */
 struct cpu_state {
 	__u64 owner;	/* of the time since last_ns */
@@ -90,6 +118,7 @@ struct cpu_state {
 	struct suspect suspect;
 	struct evidence evidence;
 	struct queue_walk walk;
+	struct sampler sampler;
 	struct word_state words[];
 };
 
@@ -107,7 +136,9 @@ static inline int owner_is_doubt(__u64 owner)
 }
 
 struct count_layout {
-	__u32 direct, plain, timed; /* how many counters of each kind */
+	__u32 direct, plain, timed;	 /* how many counters of each kind */
+	__u32 exact_direct, exact_plain; /* how many of them are read whatever the budget */
+	__u32 ns_per_cost; /* the inverse of the budget, with BUDGET_FRACTION_BITS; 0 for none */
 	__u32 words;
 	__u32 table_bits;  /* a table is 2^table_bits rows found by hashing, and EXTRA_ROWS */
 	__u32 needs_clock; /* 0 if a word has the time already */

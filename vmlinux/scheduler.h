@@ -19,6 +19,7 @@ struct sched_info {
 
 struct hrtimer {
 	__s64 _softexpires;
+	__u8 is_soft;
 };
 
 struct cfs_bandwidth {

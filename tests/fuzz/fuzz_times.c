@@ -1,4 +1,5 @@
-/* Times of day, durations and sizes. A time that is accepted is read back the same once printed. */
+/* Times of day, durations, sizes and shares. A time that is accepted is read back the same once
+ * printed. */
 #include <errno.h>
 
 #include "base/text.h"
@@ -27,10 +28,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	char *text = fuzz_text(data, size);
 	uint64_t number;
+	double share;
 
 	check_wall_time(text);
 	parse_duration(text, NS_PER_MS, &number);
 	parse_size(text, &number);
+	if (!parse_percent(text, &share) && !(share >= 0))
+		abort();
 	free(text);
 	return 0;
 }

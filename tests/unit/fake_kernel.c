@@ -8,6 +8,7 @@
 
 const volatile struct count_layout layout = {
 	.direct = FAKE_WORDS,
+	.exact_direct = FAKE_WORDS,
 	.words = FAKE_WORDS,
 	.table_bits = FAKE_TABLE_BITS,
 	.needs_clock = 1,

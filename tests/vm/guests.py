@@ -72,18 +72,19 @@ THROTTLING = ("live/test_throttling",)
 LEVELS = ("live/test_levels",)
 DISKS = ("vm/test_disks",)
 PRIVILEGE = ("vm/test_privilege",)
+BUDGET = ("vm/test_budget",)
 PLACES = ("vm/test_places",)
 COUNTERS = ("vm/test_counters",)
-X86_PMU = ("vm/test_x86_counts", "vm/test_x86_commands")
+X86_PMU = ("vm/test_x86_counts", "vm/test_x86_commands", "vm/test_x86_overhead")
 PROFILE = ("vm/test_profile",)
 
 GUESTS = {guest.name: guest for guest in (
     Guest("x86-5.10", LINUX_5_10, TWO_CPUS, "hybrid",
-          LIVE + TASKS + THROTTLING + PROFILE + PRIVILEGE),
+          LIVE + TASKS + THROTTLING + PROFILE + PRIVILEGE + BUDGET),
     Guest("x86-5.10-v2", LINUX_5_10, TWO_CPUS, "v2", BLAME + BLOCKED_TIME),
     Guest("x86-6.1", LINUX_6_1, TWO_CPUS, "v2", LIVE + BLAME + TASKS + THROTTLING + PRIVILEGE),
     Guest("x86-6.12", LINUX_6_12, TWO_CPUS, "v2", LIVE + BLAME + THROTTLING + PRIVILEGE),
-    Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", LIVE + BLOCKED_TIME),
+    Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", BUDGET + LIVE + BLOCKED_TIME),
     Guest("x86-v1", LINUX_6_1, TWO_CPUS, "v1", LIVE + TASKS + PROFILE),
     Guest("x86-5.10-files", LINUX_5_10, TWO_CPUS, "v2", LEVELS + DISKS),
     Guest("x86-6.12-files", LINUX_6_12, TWO_CPUS, "v2", LEVELS + DISKS),

@@ -3,6 +3,8 @@
  *
  *   cgpmu spin MS CGROUP MIX CPU...    for each triple a task, with MS of CPU time; all at once
  *   cgpmu pingpong CGROUP_A CGROUP_B   two tasks on CPU 0; prints rdpmc and wrmsr per switch
+ *   cgpmu turns N CGROUP MIX US...     for each triple a task on CPU 0, with N turns of US in user
+ *                                      mode, in order; prints accesses, switches and seconds
  *   cgpmu delay NS                     makes each of those instructions take so long
  *   cgpmu break 0|1                    breaks the reads of one counter
  *
@@ -94,6 +96,50 @@ static void spin(double ms, char **triples)
 		reap(-1);
 }
 
+/* The guest runs an instruction in 8 ns, and a round of this loop has about five. */
+static void work(long us)
+{
+	for (volatile long i = 0; i < us * 25; i++)
+		;
+}
+
+static double seconds(void)
+{
+	struct timespec t;
+
+	clock_gettime(CLOCK_MONOTONIC, &t);
+	return (double)t.tv_sec + (double)t.tv_nsec / 1e9;
+}
+
+/* The tasks have one real-time priority, so each yield passes the CPU to the next. */
+static void turns(long count, char **triples)
+{
+	struct accesses before, after;
+	double start = seconds();
+	int tasks = 0;
+
+	pin_to(0);
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 }))
+		err(1, "SCHED_FIFO");
+	before = call_model(LEAF_ACCESSES, 0);
+	for (; triples[0]; triples += 3, tasks++) {
+		long us = atol(triples[2]);
+
+		if (fork_into(triples[0]))
+			continue;
+		call_model(LEAF_SET_MIX, atoi(triples[1]));
+		for (long turn = 0; turn < count; turn++, sched_yield())
+			work(us);
+		call_model(LEAF_SET_MIX, MIX_OTHER);
+		_exit(0);
+	}
+	for (int i = 0; i < tasks; i++)
+		reap(-1);
+	after = call_model(LEAF_ACCESSES, 0);
+	printf("%u rdpmc %u wrmsr %ld switches %f s\n", after.rdpmc - before.rdpmc,
+	       after.wrmsr - before.wrmsr, count * tasks, seconds() - start);
+}
+
 static void bounce(int out, int in, int trips)
 {
 	char byte = 0;
@@ -147,6 +193,8 @@ int main(int argc, char **argv)
 
 	if (strcmp(mode, "spin") == 0 && argc % 3 == 0)
 		spin(atof(argv[2]), argv + 3);
+	else if (strcmp(mode, "turns") == 0 && argc % 3 == 0)
+		turns(atol(argv[2]), argv + 3);
 	else if (strcmp(mode, "pingpong") == 0 && argc == 4)
 		pingpong(argv[2], argv[3]);
 	else if (strcmp(mode, "delay") == 0)

@@ -153,6 +153,18 @@ int parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ns)
 	return 0;
 }
 
+int parse_percent(const char *text, double *share)
+{
+	char *end;
+
+	text = skip_space(text);
+	if (!isdigit((unsigned char)text[*text == '.']))
+		return -EINVAL;
+	*share = strtod(text, &end) / 100;
+	text = skip_space(end);
+	return *text != '%' || *skip_space(text + 1) ? -EINVAL : 0;
+}
+
 int parse_size(const char *text, uint64_t *bytes)
 {
 	static const char prefixes[] = "kmgt";

@@ -31,6 +31,9 @@ int parse_duration(const char *text, uint64_t bare_unit_ns, uint64_t *ns);
 /* "500M", "1.5G" or "2GiB", all in powers of 1024; a bare number is bytes. */
 int parse_size(const char *text, uint64_t *bytes);
 
+/* "0.5%" is the share 0.005. The sign is needed: a bare 0.5 could mean either. */
+int parse_percent(const char *text, double *share);
+
 /* Finds the valid name nearest to a mistyped one. Start with { .typed = word }. */
 struct nearest {
 	const char *typed;

@@ -1,6 +1,7 @@
 #include "cmd/options.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "history/archive.h"
 
 typedef struct options option_owner;
@@ -37,6 +38,19 @@ static int take_cpus(const struct option_use *use)
 	return cpuset_parse(use->field, use->value) || !cpuset_count(use->field)
 		       ? option_refuse(use)
 		       : 0;
+}
+
+static int take_overhead(const struct option_use *use)
+{
+	char *copy = xstrdup(use->value);
+	bool is_none = !strcasecmp(text_trim(copy), "none");
+	double share = 0;
+
+	free(copy);
+	if (!is_none && (parse_percent(use->value, &share) || share < 0.001 / 100 || share > 1))
+		return option_refuse(use);
+	*(double *)use->field = share;
+	return 0;
 }
 
 static int take_runtime_dir(const struct option_use *use)
@@ -158,6 +172,11 @@ static const struct option_spec table[] = {
 	  .group = OPTIONS_READING },
 	{ "no-scale", 0, NULL, HELP_EVENTS, "Do not scale multiplexed counts",
 	  AS_SWITCH(no_scale, true), .flags = OPTION_REOPEN, .group = OPTIONS_READING },
+	{ "max-overhead", 0, "SHARE", HELP_EVENTS,
+	  "Sample hardware counters if reading them takes more of a CPU (serve: 1%; else none)",
+	  AS_TYPED(double, take_overhead, max_overhead),
+	  .takes = "0.001% to 100%, such as 1%, or none", .flags = OPTION_REOPEN,
+	  .group = OPTIONS_READING },
 	{ "sysfs", 0, "DIR", HELP_HOST, "Read the machine's description from DIR",
 	  AS_TEXT(paths.sysfs), NOTED_IN(other_machine), .flags = OPTION_REOPEN | OPTION_DIRECTORY,
 	  .group = OPTIONS_MACHINE },

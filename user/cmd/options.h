@@ -13,7 +13,7 @@ enum option_group {
 	OPTIONS_SHAPE = 1 << 5,	    /* --depth --sort --limit */
 	OPTIONS_PLACES = 1 << 6,    /* -A --per-core ... */
 	OPTIONS_CPUS = 1 << 7,	    /* -C */
-	OPTIONS_READING = 1 << 8,   /* --read-via --no-scale */
+	OPTIONS_READING = 1 << 8,   /* --read-via --no-scale --max-overhead */
 	OPTIONS_INTERVAL = 1 << 9,  /* -I --interval-count */
 	OPTIONS_DURATION = 1 << 10, /* --duration --timeout */
 	OPTIONS_OUTPUT = 1 << 11,   /* --format -o */
@@ -44,7 +44,8 @@ struct options {
 	bool has_cpus;
 	struct cpuset cpus;
 	bool force_helper, no_scale, quiet, verbose;
-	bool continuous; /* set by serve; see struct collector_setup */
+	double max_overhead; /* a share of a CPU; 0 for none */
+	bool continuous;     /* set by serve; see struct collector_setup */
 	uint64_t interval_ns, interval_count, duration_ns, delay_ns;
 	int format; /* an index into the syntax's formats */
 	bool has_format;

@@ -62,10 +62,10 @@ static int count_here(struct session *session, const struct options *options, st
 	session->tree = cgroup_tree_new(session->mount.root_id);
 	session->namer = namer_new(&options->paths);
 	ret = counting_open(
-		&(struct counting_setup){ &session->plan, &options->paths, &session->mount,
-					  &session->topology, session->tree,
-					  options->has_cpus ? &options->cpus : NULL,
-					  options->force_helper, options->splits_tasks },
+		&(struct counting_setup){
+			&session->plan, &options->paths, &session->mount, &session->topology,
+			session->tree, options->has_cpus ? &options->cpus : NULL,
+			options->force_helper, options->splits_tasks, options->max_overhead },
 		&session->source, err);
 	if (ret && controllers)
 		controllers->close(controllers);
@@ -85,9 +85,11 @@ static int read_history(struct session *session, const struct options *options, 
 	struct plan_target target = { .paths = &options->paths };
 	int ret;
 
-	if (options->no_scale || options->force_helper)
-		return error_usage(err, "--no-scale and --read-via cannot change how a collector "
-					"counts; give them to 'cgperf serve'");
+	if (options->no_scale || options->force_helper || options->max_overhead > 0)
+		return error_usage(
+			err,
+			"--max-overhead, --no-scale and --read-via cannot change how a collector "
+			"counts; give them to 'cgperf serve'");
 	ret = past_open(&session->past, options, &session->feed, err);
 	if (ret)
 		return ret;

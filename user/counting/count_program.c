@@ -75,12 +75,13 @@ static uint8_t what_it_counts(const struct counter *counter)
 }
 
 static uint32_t assign_words(struct count_program *program, const struct counter_set *set,
-			     enum word_kind kind)
+			     enum word_kind kind, bool is_hardware)
 {
 	uint32_t count = 0;
 
 	for (size_t i = 0; i < set->counters.len; i++) {
-		if (word_kind(set, i, program->path) != kind)
+		if (word_kind(set, i, program->path) != kind ||
+		    (set->counters.at[i].leader >= 0) != is_hardware)
 			continue;
 		program->word_of[i] = (int)program->layout.words;
 		program->layout.words += kind == WORD_TIMED ? 3 : 1;
@@ -131,6 +132,17 @@ size_t count_program_map_bytes(size_t words, size_t cpus, size_t cgroups)
 	return program.states.size + tables_bytes(&program.rows);
 }
 
+static void set_budget(struct count_layout *layout, double max_overhead)
+{
+	if (layout->timed && max_overhead > 0) {
+		layout->ns_per_cost = (uint32_t)((1 << BUDGET_FRACTION_BITS) / max_overhead);
+		layout->words += ROW_SAMPLE_WORDS;
+	} else {
+		layout->exact_direct = layout->direct;
+		layout->exact_plain = layout->plain;
+	}
+}
+
 static void lay_out(struct count_program *program, const struct count_program_setup *setup)
 {
 	const struct counter_set *set = setup->set;
@@ -139,10 +151,13 @@ static void lay_out(struct count_program *program, const struct count_program_se
 	program->word_of = xcalloc(set->counters.len, sizeof(int));
 	memset(program->word_of, -1, set->counters.len * sizeof(int));
 	program->clock_word = -1;
-	layout->direct = assign_words(program, set, WORD_DIRECT);
-	layout->plain = assign_words(program, set, WORD_PLAIN);
-	layout->timed = assign_words(program, set, WORD_TIMED);
-	layout->needs_clock = program->clock_word < 0 || setup->reasons;
+	layout->exact_direct = assign_words(program, set, WORD_DIRECT, false);
+	layout->direct = layout->exact_direct + assign_words(program, set, WORD_DIRECT, true);
+	layout->exact_plain = assign_words(program, set, WORD_PLAIN, false);
+	layout->plain = layout->exact_plain + assign_words(program, set, WORD_PLAIN, true);
+	layout->timed = assign_words(program, set, WORD_TIMED, true);
+	set_budget(layout, setup->max_overhead);
+	layout->needs_clock = program->clock_word < 0 || layout->ns_per_cost || setup->reasons;
 	layout->tasks = setup->tasks;
 	layout->helper_has_times = program->path.helper_has_times;
 	size_mappings(program, set->cpu_limit, setup->cgroups);
@@ -215,6 +230,7 @@ int count_program_load(struct count_program *program, const struct count_program
 	size_map(bpf->maps.states, program->states.stride, program->states.size);
 	size_map(bpf->maps.rows, program->rows.stride, tables_bytes(&program->rows));
 	bpf_map__set_max_entries(bpf->maps.events, program->layout.words * program->cpus + 1);
+	bpf_program__set_autoload(bpf->progs.cgperf_timer, program->layout.ns_per_cost);
 	bpf_program__set_autoload(bpf->progs.cgperf_locate, program->layout.direct);
 	prepare_reasons(program, setup);
 	ret = count_bpf__load(bpf);

@@ -37,8 +37,9 @@ struct count_program_setup {
 	int hierarchy;
 	size_t cgroups; /* how many exist, for the size of the tables */
 	struct read_path path;
-	reason_set reasons; /* measure these too */
-	bool tasks;	    /* make room to count tasks apart */
+	reason_set reasons;  /* measure these too */
+	bool tasks;	     /* make room to count tasks apart */
+	double max_overhead; /* as in struct counting_setup */
 	size_t online_cpus;
 	int cpus; /* to make room for: at least one more than the highest that is online */
 

@@ -55,6 +55,7 @@ static int start_cpu(struct counting *self, int cpu, struct error *err)
 	state->owner = OWNER_LOST;
 	state->task = state->task_key = state->suspect.task = 0;
 	state->walk = (struct queue_walk){ 0 };
+	state->sampler = (struct sampler){ 0 };
 	publish(&state->active, 1);
 	list = count_program_flush(&self->program, cpu, FLUSH_FIRST);
 	if (list < 0) {
@@ -153,6 +154,7 @@ static int load_and_bind(struct counting *self, struct count_program *program,
 		.path = path,
 		.reasons = self->reasons,
 		.tasks = self->setup.splits_tasks,
+		.max_overhead = self->setup.max_overhead,
 		.online_cpus = cpuset_count(&self->setup.topology->online),
 		.cpus = room,
 		.prepare = producers_prepare,
@@ -499,6 +501,16 @@ int counting_open(const struct counting_setup *setup, struct source **out, struc
 void counting_split_tasks(struct source *source, const struct task_scope *scope)
 {
 	task_split_set_scope(&((struct counting *)source)->tasks, scope);
+}
+
+uint64_t counting_reading_cost(const struct source *source, int cpu)
+{
+	const struct count_program *program = &((const struct counting *)source)->program;
+
+	/* The cost is a moving average, which takes a number of readings to settle. */
+	for (int i = 0; program->layout.ns_per_cost && i < 8 << COST_FRACTION_BITS; i++)
+		count_program_flush(program, cpu, FLUSH_ONLY);
+	return count_program_state(program, cpu)->sampler.usual_cost >> COST_FRACTION_BITS;
 }
 
 struct read_path counting_read_path(const struct source *source)

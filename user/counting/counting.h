@@ -5,6 +5,9 @@
 #include "counting/count_program.h"
 #include "tally/task_scope.h"
 
+/* The default of serve --max-overhead. */
+#define SERVE_MAX_OVERHEAD 0.01
+
 /* Everything here is borrowed and must outlive the source. */
 struct counting_setup {
 	struct plan *plan; /* columns whose counters the kernel refuses are marked unsupported */
@@ -14,13 +17,18 @@ struct counting_setup {
 	struct cgroup_tree *tree;  /* filled with the cgroups that exist */
 	const struct cpuset *cpus; /* NULL for all, those that come online later included */
 	bool force_helper;
-	bool splits_tasks; /* counting_split_tasks() may be called */
+	bool splits_tasks;   /* counting_split_tasks() may be called */
+	double max_overhead; /* the share of a CPU that reading hardware counters may take; 0 for
+				any */
 };
 
 int counting_open(const struct counting_setup *setup, struct source **out, struct error *err);
 
 /* From the next snapshot on, these tasks are counted apart. source is as below. */
 void counting_split_tasks(struct source *source, const struct task_scope *scope);
+
+/* What one reading of the hardware counters takes on a CPU, in ns; 0 without a budget for it. */
+uint64_t counting_reading_cost(const struct source *source, int cpu);
 
 /* source must have come from counting_open(). */
 struct read_path counting_read_path(const struct source *source);

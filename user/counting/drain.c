@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "counting/perf.h"
+#include "tally/estimate.h"
 
 _Static_assert(OWNER_IDLE == CGROUP_ID_IDLE && OWNER_LOST == CGROUP_ID_LOST, "ids pass unchanged");
 
@@ -12,6 +13,7 @@ void drain_init(struct drain *drain, const struct counter_set *set,
 	*drain = (struct drain){ .set = set, .program = program, .tasks = tasks };
 	drain->history = xcalloc(set->cpu_limit * set->counters.len, sizeof(*drain->history));
 	drain->untraced = xcalloc(set->cpu_limit, sizeof(*drain->untraced));
+	drain->own = xcalloc((size_t)set->cpu_limit * program->layout.words, sizeof(*drain->own));
 	drain->growth = xcalloc(set->counters.len, sizeof(*drain->growth));
 }
 
@@ -19,6 +21,7 @@ void drain_free(struct drain *drain)
 {
 	free(drain->history);
 	free(drain->untraced);
+	free(drain->own);
 	free(drain->growth);
 }
 
@@ -53,7 +56,52 @@ static uint32_t update_history(struct drain *drain, int cpu, size_t index)
 	return history->errors - before;
 }
 
-static struct reading reading_of(const struct drain *drain, const struct row_head *row,
+/* The group's clock and ours differ a little, which must not pass for multiplexing. */
+static uint64_t running_by_group_clock(const struct drain *drain, const struct row_head *row,
+				       int leader, uint64_t enabled)
+{
+	const struct reading *whole = &drain->growth[leader];
+
+	if (whole->running >= whole->enabled && whole->enabled)
+		return enabled;
+	return MIN(enabled, row->words[drain->program->word_of[leader] + 2]);
+}
+
+/* NULL if the row's words are whole. Those of a doubt are near enough as they are weighted. */
+static const struct row_sample *sample_of(const struct count_layout *layout,
+					  const struct row_head *row)
+{
+	const struct row_sample *sample;
+
+	if (!layout->ns_per_cost || owner_is_doubt(row->owner))
+		return NULL;
+	sample = (const struct row_sample *)&row->words[layout->words - ROW_SAMPLE_WORDS];
+	return sample->estimated ? sample : NULL;
+}
+
+static struct reading estimate(const struct drain *drain, int cpu, const struct row_head *row,
+			       size_t index)
+{
+	const struct count_program *program = drain->program;
+	const uint64_t *own = &drain->own[(size_t)cpu * program->layout.words];
+	int leader = drain->set->counters.at[index].leader;
+	int word = program->word_of[index], times = program->word_of[leader];
+	struct sampled_counter counter = {
+		sample_of(&program->layout, row),
+		row->ns,
+		{ row->words[word], row->words[times + 1], row->words[times + 2] },
+		own[times + 2] ? (double)own[word] / (double)own[times + 2] : 0,
+	};
+
+	if (!program->path.helper_has_times) {
+		counter.weighted.enabled = counter.sample->weighted_span_ns;
+		counter.weighted.running =
+			running_by_group_clock(drain, row, leader, counter.weighted.enabled);
+	}
+	return estimate_reading(&counter);
+}
+
+static struct reading reading_of(const struct drain *drain, int cpu, const struct row_head *row,
 				 size_t index)
 {
 	const struct counter *counter = &drain->set->counters.at[index];
@@ -61,7 +109,6 @@ static struct reading reading_of(const struct drain *drain, const struct row_hea
 	uint64_t ns =
 		drain->program->clock_word < 0 ? row->ns : row->words[drain->program->clock_word];
 	struct reading reading = { ns, ns, ns };
-	const struct reading *whole;
 
 	if (counter->stand_in == STAND_IN_SWITCHES)
 		reading.value = row->switches;
@@ -70,6 +117,8 @@ static struct reading reading_of(const struct drain *drain, const struct row_hea
 	reading.value = row->words[word_of[index]];
 	if (counter->leader < 0)
 		return reading;
+	if (sample_of(&drain->program->layout, row))
+		return estimate(drain, cpu, row, index);
 	if (drain->program->path.helper_has_times) {
 		reading.enabled = row->words[word_of[counter->leader] + 1];
 		reading.running = row->words[word_of[counter->leader] + 2];
@@ -78,10 +127,7 @@ static struct reading reading_of(const struct drain *drain, const struct row_hea
 			reading.enabled = ns;
 		return reading;
 	}
-	/* The group's clock and ours differ a little, which must not pass for multiplexing. */
-	whole = &drain->growth[counter->leader];
-	if (whole->running < whole->enabled || !whole->enabled)
-		reading.running = MIN(ns, row->words[word_of[counter->leader] + 2]);
+	reading.running = running_by_group_clock(drain, row, counter->leader, ns);
 	return reading;
 }
 
@@ -102,7 +148,7 @@ static void add_row(const struct drain *drain, int cpu, const struct row_head *r
 	for (size_t i = 0; i < drain->set->counters.len; i++)
 		if (drain->set->counters.at[i].group->kind != GROUP_UNCORE &&
 		    is_open(drain, cpu, i))
-			readings[i] = reading_of(drain, row, i);
+			readings[i] = reading_of(drain, cpu, row, i);
 }
 
 static void add_uncore(const struct drain *drain, int cpu, struct snapshot *snapshot)
@@ -146,12 +192,25 @@ static void take_row(struct drain *drain, int cpu, struct row_head *row, struct 
 	memset(row, 0, drain->program->rows.stride);
 }
 
+static void take_calibration(struct drain *drain, int cpu, struct row_head *row)
+{
+	size_t words = drain->program->layout.words;
+
+	for (size_t i = 0; i < words; i++)
+		drain->own[cpu * words + i] += row->words[i];
+	memset(row, 0, drain->program->rows.stride);
+}
+
 /* Each step along the list misses the cache, so past a point it is quicker to look at every row. */
 static void take_rows(struct drain *drain, int cpu, uint32_t list, struct snapshot *snapshot)
 {
 	size_t size = drain->program->rows.rows;
 	struct table_view table = table_view_open(&drain->program->rows, list);
 
+	if (drain->program->layout.ns_per_cost)
+		take_calibration(
+			drain, cpu,
+			table_view_row(&table, table.first_link + size - EXTRA_ROWS + READING_ROW));
 	for (size_t left = size / 128; list && left; left--) {
 		struct row_head *row = table_view_row(&table, list);
 

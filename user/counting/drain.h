@@ -12,7 +12,8 @@ struct drain {
 		uint32_t errors;      /* BPF's count at the last drain */
 	} * history;		      /* per CPU and counter */
 	uint64_t *untraced;	      /* per CPU: BPF's count at the last drain */
-	struct reading *growth;	      /* per counter, on the CPU being drained */
+	uint64_t *own;		/* per CPU and word: what readings themselves were seen to count */
+	struct reading *growth; /* per counter, on the CPU being drained */
 };
 
 void drain_init(struct drain *drain, const struct counter_set *set,

@@ -164,7 +164,22 @@ static void check_read_cost(struct checks *checks, const struct read_cost *cost,
 			      "%.0f switches a second, the default events cost up to %.3f%% of all "
 			      "CPUs",
 			      value, survey->switch_rate, 100 * share),
-		    "count few hardware events: each costs one read a switch, and top-down six");
+		    "give stat and top --max-overhead 1%, as serve has, and count few hardware "
+		    "events");
+}
+
+static void check_sampling(struct checks *checks, const struct survey *survey)
+{
+	char rate[32];
+
+	if (!survey->reading_ns)
+		return;
+	snprintf(rate, sizeof(rate), "%.0f", SERVE_MAX_OVERHEAD * 1e9 / (double)survey->reading_ns);
+	add(checks, "sampling", VERDICT_OK, rate,
+	    xasprintf("serve samples the default hardware events above %s switches of cgroup a "
+		      "second on a CPU",
+		      rate),
+	    NULL);
 }
 
 static void check_pmus(struct checks *checks, const struct survey *survey)
@@ -246,6 +261,7 @@ void checks_judge(struct checks *checks, const struct survey *survey)
 	check_privileges(checks, survey);
 	check_lockdown(checks, survey);
 	check_pmus(checks, survey);
+	check_sampling(checks, survey);
 	check_watchdog(checks, survey);
 	check_tickless_cpus(checks, survey);
 	check_read_path(checks, survey);

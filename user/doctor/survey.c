@@ -91,7 +91,8 @@ static void try_counting(struct survey *survey, const struct host_paths *paths,
 					.mount = &survey->mount,
 					.topology = topology,
 					.tree = cgroup_tree_new(survey->mount.root_id),
-					.cpus = &one };
+					.cpus = &one,
+					.max_overhead = SERVE_MAX_OVERHEAD };
 	struct source *source = NULL;
 	struct error err = { 0 };
 
@@ -102,6 +103,7 @@ static void try_counting(struct survey *survey, const struct host_paths *paths,
 		survey->counting_error = err;
 	} else {
 		survey->read_path = counting_read_path(source);
+		survey->reading_ns = counting_reading_cost(source, cpuset_next(&one, 0));
 		source->close(source);
 	}
 	cgroup_tree_free(setup.tree);

@@ -35,6 +35,7 @@ struct survey {
 	bool tried_counting; /* not if privilege, BTF or cgroups are missing */
 	struct error counting_error;
 	struct read_path read_path;
+	uint64_t reading_ns; /* of the default hardware events at one switch; 0 if there are none */
 };
 
 /* Fails only if sysfs cannot be read. Free the survey in either case. */

@@ -324,7 +324,7 @@ static void put_legend(const struct table *table)
 		fprintf(file, "and %zu more; --limit N sets how many rows are shown\n",
 			report->hidden);
 	if (coverage < 1)
-		fprintf(file, MARK_SCALED " multiplexed: counted as little as %.0f%% of the time\n",
+		fprintf(file, MARK_SCALED " scaled: counted as little as %.0f%% of the time\n",
 			floor(coverage * 100));
 	if (estimated)
 		fputs(MARK_SCALED " estimated: the cgroup's files cover another span of time\n",

@@ -1,4 +1,5 @@
 #include "serve/options.h"
+#include "counting/counting.h"
 
 #include "base/text.h"
 #include "event/reason_table.h"
@@ -105,6 +106,7 @@ static void set_defaults(struct serve_options *options, struct error *err)
 					   .max_series = DEFAULT_MAX_SERIES,
 					   .linger_ns = DEFAULT_LINGER_SECONDS * NS_PER_SEC,
 					   .window_ns = DEFAULT_WINDOW_SECONDS * NS_PER_SEC };
+	options->shared.max_overhead = SERVE_MAX_OVERHEAD;
 	listen_parse(&options->listen, DEFAULT_LISTEN, err);
 }
 

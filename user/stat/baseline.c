@@ -61,6 +61,7 @@ int baseline_print(const struct options *options, struct report *now, bool with_
 	struct options earlier = *options;
 	int ret;
 
+	earlier.max_overhead = 0;
 	earlier.no_scale = earlier.force_helper = false;
 	earlier.window =
 		(struct window){ now->start_wall_ns - shift_ns, now->end_wall_ns - shift_ns };

@@ -3,12 +3,8 @@
 
 #include "cgroup/task.h"
 #include "plan/plan.h"
+#include "tally/reading.h"
 #include "tally/tally.h"
-
-/* One counter over the time for which one owner had one CPU. Times are nanoseconds. */
-struct reading {
-	uint64_t value, enabled, running;
-};
 
 /*
  * Counts are added in the order of this many bits of their owners' ids. The cells of every tally

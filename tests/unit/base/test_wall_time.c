@@ -114,6 +114,16 @@ TEST(ranges_and_lengths_are_short)
 	assert_string_equal(time_length(7 * NS_PER_DAY).text, "7 days");
 }
 
+TEST(a_share_needs_its_sign)
+{
+	static const char *const bad[] = { "", "%", "0.5", "-1%", "1%x", "nan%" };
+	double share;
+
+	assert_true(parse_percent(" .5 %\r\n", &share) == 0 && share == 0.005);
+	for (size_t i = 0; i < ARRAY_SIZE(bad); i++)
+		assert_int_equal(parse_percent(bad[i], &share), -EINVAL);
+}
+
 TEST(sizes_count_in_powers_of_1024)
 {
 	static const char *const bad[] = { "", "G", "-1G", "1X", "1GG", "1iB", "nan" };
@@ -138,6 +148,7 @@ int main(void)
 		cmocka_unit_test(steps_follow_the_local_clock_through_its_changes),
 		cmocka_unit_test(bad_times_are_refused),
 		cmocka_unit_test(ranges_and_lengths_are_short),
+		cmocka_unit_test(a_share_needs_its_sign),
 		cmocka_unit_test(sizes_count_in_powers_of_1024),
 	};
 

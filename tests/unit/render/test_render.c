@@ -64,7 +64,7 @@ TEST(the_table_marks_what_is_not_exact)
 				  "  └─job  <0.001      -      -     1.00us       -             -\n"
 				  "[idle]        0      -      -          0       0             0\n"
 				  "[lost]        0      -      -          0       0             0\n"
-				  "~ multiplexed: counted as little as 49% of the time\n"
+				  "~ scaled: counted as little as 49% of the time\n"
 				  "- not counted\n");
 	free(text);
 }
