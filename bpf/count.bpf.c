@@ -7,6 +7,7 @@
  * The wake-up and migration hooks act for any CPU, and keep to what is remembered of their task.
  */
 #include "disks.bpf.h"
+#include "hook_time.bpf.h"
 #include "migration.bpf.h"
 #include "queue_walk.bpf.h"
 #include "reclaim.bpf.h"
@@ -16,8 +17,7 @@ char LICENSE[] SEC("license") = "Dual BSD/GPL";
 
 struct located_event located;
 
-SEC("tp_btf/sched_switch")
-int cgperf_switch(__u64 *args)
+HOOK("tp_btf/sched_switch", cgperf_switch)
 {
 	struct task_struct *prev = (void *)args[1], *next = (void *)args[2];
 	__u32 cpu = bpf_get_smp_processor_id(), tgid = next->tgid, ticks = TICKS_AT_SWITCH;
@@ -99,8 +99,7 @@ static __always_inline int flush_and_swap(const __u64 *args)
 }
 
 /* Run by user space on one CPU. After a swap it returns the list of the table that was left. */
-SEC("raw_tp")
-int cgperf_flush(__u64 *args)
+HOOK("raw_tp", cgperf_flush)
 {
 	struct interruption *irq = guard_of_tables(bpf_get_smp_processor_id());
 	int list;
@@ -114,8 +113,7 @@ int cgperf_flush(__u64 *args)
 }
 
 /* Only with a budget. A soft timer runs with interrupts on, where a flush could come between. */
-SEC("tp_btf/hrtimer_expire_entry")
-int cgperf_timer(__u64 *args)
+HOOK("tp_btf/hrtimer_expire_entry", cgperf_timer)
 {
 	struct hrtimer *timer = (void *)args[0];
 	__u32 cpu = bpf_get_smp_processor_id();
@@ -134,8 +132,7 @@ int cgperf_timer(__u64 *args)
  * A running task changes cgroup with no switch. BPF cannot interrupt another CPU; user space can.
  * It also flushes this CPU, if a flush or a switch could interrupt the hook.
  */
-SEC("tp_btf/cgroup_attach_task")
-int cgperf_moved(__u64 *args)
+HOOK("tp_btf/cgroup_attach_task", cgperf_moved)
 {
 	struct cgroup *to = (void *)args[0];
 	struct task_struct *task = (void *)args[2];
@@ -151,8 +148,7 @@ int cgperf_moved(__u64 *args)
 }
 
 /* The task's run queue is locked, unless the task is running and has woken itself. */
-SEC("tp_btf/sched_wakeup")
-int cgperf_wakeup(__u64 *args)
+HOOK("tp_btf/sched_wakeup", cgperf_wakeup)
 {
 	struct task_struct *task = (void *)args[0];
 	struct rq *rq;
@@ -165,8 +161,7 @@ int cgperf_wakeup(__u64 *args)
 	return 0;
 }
 
-SEC("tp_btf/sched_migrate_task")
-int cgperf_migrate(__u64 *args)
+HOOK("tp_btf/sched_migrate_task", cgperf_migrate)
 {
 	struct task_struct *task = (void *)args[0];
 

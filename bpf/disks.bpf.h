@@ -5,6 +5,7 @@
 #pragma once
 
 #include "holders.bpf.h"
+#include "hook_time.bpf.h"
 #include "interrupts.bpf.h"
 #include "io_limits.bpf.h"
 
@@ -143,8 +144,7 @@ static __always_inline struct bio *queued_bio(const volatile __u64 *args)
 }
 
 /* It comes after any I/O limit, and once for each layer, so the last disk noted is the lowest. */
-SEC("raw_tp")
-int cgperf_bio(__u64 *args)
+HOOK("raw_tp", cgperf_bio)
 {
 	struct cpu_state *state = active_state(bpf_get_smp_processor_id());
 	__u64 task = bpf_get_current_task(), owner, number;
@@ -165,8 +165,7 @@ int cgperf_bio(__u64 *args)
 }
 
 /* A bio that was split off another points to it. */
-SEC("raw_tp")
-int cgperf_request_done(__u64 *args)
+HOOK("raw_tp", cgperf_request_done)
 {
 	struct request *request = (struct request *)args[0];
 	__u32 cpu = bpf_get_smp_processor_id();
@@ -187,8 +186,7 @@ int cgperf_request_done(__u64 *args)
 }
 
 /* The task is about to sleep, unless it finds the pause too short. */
-SEC("raw_tp")
-int cgperf_dirty_pause(void *args __attribute__((unused)))
+HOOK("raw_tp", cgperf_dirty_pause)
 {
 	__u64 task = bpf_get_current_task();
 

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "hook_time.bpf.h"
 #include "notes.bpf.h"
 #include "tasks.bpf.h"
 #include "wait_rows.bpf.h"
@@ -130,8 +131,7 @@ static __always_inline void start_timing(struct interruption *irq)
 	irq->traffic = 0;
 }
 
-SEC("raw_tp")
-int cgperf_irq_entry(void *args __attribute__((unused)))
+HOOK("raw_tp", cgperf_irq_entry)
 {
 	struct interruption *irq = interruption_of(bpf_get_smp_processor_id());
 
@@ -142,8 +142,7 @@ int cgperf_irq_entry(void *args __attribute__((unused)))
 	return 0;
 }
 
-SEC("raw_tp")
-int cgperf_irq_exit(void *args __attribute__((unused)))
+HOOK("raw_tp", cgperf_irq_exit)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct interruption *irq = interruption_of(cpu);
@@ -169,8 +168,7 @@ static __always_inline bool is_ksoftirqd(const struct cpu_state *state)
 }
 
 /* Under PREEMPT_RT a softirq is a thread's work, and can be preempted. */
-SEC("raw_tp")
-int cgperf_softirq_entry(__u64 *args)
+HOOK("raw_tp", cgperf_softirq_entry)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct interruption *irq = interruption_of(cpu);
@@ -185,8 +183,7 @@ int cgperf_softirq_entry(__u64 *args)
 	return 0;
 }
 
-SEC("raw_tp")
-int cgperf_softirq_exit(void *args __attribute__((unused)))
+HOOK("raw_tp", cgperf_softirq_exit)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct interruption *irq = interruption_of(cpu);
@@ -200,8 +197,7 @@ int cgperf_softirq_exit(void *args __attribute__((unused)))
 }
 
 /* A packet enters loopback, veth or tun. One that another packet set off is that one's sender's. */
-SEC("raw_tp")
-int cgperf_packet_out(__u64 *args)
+HOOK("raw_tp", cgperf_packet_out)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct interruption *irq = interruption_of(cpu);
@@ -214,8 +210,7 @@ int cgperf_packet_out(__u64 *args)
 }
 
 /* A bridge receives a packet twice. After that, its address may be that of one from a NIC. */
-SEC("raw_tp")
-int cgperf_packet_in(__u64 *args)
+HOOK("raw_tp", cgperf_packet_in)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct interruption *irq = interruption_of(cpu);
@@ -243,14 +238,12 @@ static __always_inline int note_receiver(__u64 socket)
 	return 0;
 }
 
-SEC("raw_tp")
-int cgperf_delivery(__u64 *args)
+HOOK("raw_tp", cgperf_delivery)
 {
 	return note_receiver(args[0]);
 }
 
-SEC("raw_tp")
-int cgperf_overflow(__u64 *args)
+HOOK("raw_tp", cgperf_overflow)
 {
 	return note_receiver(args[1]);
 }

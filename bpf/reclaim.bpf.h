@@ -3,6 +3,7 @@
 #pragma once
 
 #include "holders.bpf.h"
+#include "hook_time.bpf.h"
 #include "interrupts.bpf.h"
 #include "memory.h"
 #include "steal.bpf.h"
@@ -103,8 +104,7 @@ static __always_inline __u64 stop_reclaim(struct reclaiming *own, __u32 cpu)
 	return since && (__s64)(now - since) > 0 ? now - since : 0;
 }
 
-SEC("raw_tp")
-int cgperf_reclaim_begin(void *args __attribute__((unused)))
+HOOK("raw_tp", cgperf_reclaim_begin)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct reclaiming *own = reclaiming_of(cpu);
@@ -124,8 +124,7 @@ int cgperf_reclaim_begin(void *args __attribute__((unused)))
 	return 0;
 }
 
-SEC("raw_tp")
-int cgperf_shortage(void *args __attribute__((unused)))
+HOOK("raw_tp", cgperf_shortage)
 {
 	shortage_ns = bpf_ktime_get_ns();
 	return 0;
@@ -149,8 +148,7 @@ static __always_inline void make_due(struct reclaiming *own, __u64 ns)
 	own->has_dues = own->lost_dues = true;
 }
 
-SEC("raw_tp")
-int cgperf_reclaim_end(void *args __attribute__((unused)))
+HOOK("raw_tp", cgperf_reclaim_end)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct reclaiming *own = reclaiming_of(cpu);
@@ -258,8 +256,7 @@ __noinline __u64 memory_key(__u64 address)
 		      : KEY_OF(REASON_MEMORY_HOST, 0);
 }
 
-SEC("raw_tp")
-int cgperf_signal(__u64 *args)
+HOOK("raw_tp", cgperf_signal)
 {
 	struct interruption *irq;
 
@@ -273,8 +270,7 @@ int cgperf_signal(__u64 *args)
  * A task that was dying anyway is marked too, but is sent no signal. The argument is the task, or
  * its id in older kernels. The killer has just reclaimed in vain, for the limit or for the host.
  */
-SEC("raw_tp")
-int cgperf_oom_victim(__u64 *args)
+HOOK("raw_tp", cgperf_oom_victim)
 {
 	__u64 key = recall(reclaim_note(bpf_get_current_task()));
 	__u32 cpu = bpf_get_smp_processor_id();

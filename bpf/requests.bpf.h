@@ -161,24 +161,26 @@ static __always_inline void note_send(struct sock___sleep *sk, bool is_after)
 		note_unix_send(as_number(sk), is_after);
 }
 
+/* Counting has included hook_time.bpf.h by now. A profile does not time its hooks. */
+#ifndef HOOK
+#define HOOK(section, name) SEC(section) int name(__u64 *args)
+#endif
+
 /* From Linux 6.3. */
-SEC("tp_btf/sock_send_length")
-int cgperf_sent(__u64 *args)
+HOOK("tp_btf/sock_send_length", cgperf_sent)
 {
 	if ((int)args[1] > 0)
 		note_send((void *)args[0], true);
 	return 0;
 }
 
-SEC("fentry/tcp_sendmsg")
-int cgperf_tcp_send(__u64 *args)
+HOOK("fentry/tcp_sendmsg", cgperf_tcp_send)
 {
 	note_tcp_send((void *)args[0], false);
 	return 0;
 }
 
-SEC("fentry/unix_stream_sendmsg")
-int cgperf_unix_send(__u64 *args)
+HOOK("fentry/unix_stream_sendmsg", cgperf_unix_send)
 {
 	note_unix_send(as_number(((struct socket___sleep *)args[0])->sk), false);
 	return 0;
@@ -211,8 +213,7 @@ __noinline int note_client_state(__u64 sk, __u32 state)
 	return 0;
 }
 
-SEC("tp_btf/inet_sock_set_state")
-int cgperf_tcp_state(__u64 *args)
+HOOK("tp_btf/inet_sock_set_state", cgperf_tcp_state)
 {
 	struct sock___sleep *sk = (void *)args[0];
 	__u32 state = args[2];

@@ -95,6 +95,13 @@ struct row_sample {
 
 enum { ROW_SAMPLE_WORDS = sizeof(struct row_sample) / sizeof(__u64) };
 
+/* See bpf/hook_time.bpf.h. */
+struct hook_time {
+	__s32 countdown; /* of runs, to the next that is timed */
+	__u32 hook;	 /* that is being timed, or 0 */
+	__u64 began, total_ns;
+};
+
 /* Tasks are told apart by address, since a thread that calls exec changes its id. */
 struct cpu_state {
 	__u64 owner;	/* of the time since last_ns */
@@ -115,6 +122,7 @@ struct cpu_state {
 	__u32 hotplugged;	       /* a hotplug step ran since user space cleared this */
 	__u64 untraced;		       /* how many switches the kernel did not trace */
 	__u64 stolen;		       /* by the hypervisor, as far as it has been charged */
+	struct hook_time hook_time;
 	struct suspect suspect;
 	struct evidence evidence;
 	struct queue_walk walk;

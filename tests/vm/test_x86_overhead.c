@@ -1,4 +1,5 @@
 /* --max-overhead on the modelled PMUs, with reads as slow as if a hypervisor trapped them. */
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -260,6 +261,49 @@ LIVE_TEST(a_rare_cgroup_gets_a_figure_and_a_calm_cpu_stays_exact)
 		assert_status(event_of(row_in(t, rows, "calm"), "cycles:u"), "ok");
 }
 
+static double exported(struct live *t, const char *name)
+{
+	return atof(strrchr(
+		run_ok(t, "wget -qO- http://127.0.0.1:9579/metrics | grep ^%s", name)->out, ' '));
+}
+
+static double seconds_by_kernel(struct live *t, pid_t pid)
+{
+	return atof(
+		run_ok(t,
+		       "awk '/^run_time_ns/ { n += $2 } END { print n / 1e9 }' /proc/%d/fdinfo/*",
+		       pid)
+			->out);
+}
+
+LIVE_TEST(serve_samples_by_default_and_knows_what_its_hooks_cost)
+{
+	struct run *serve, *query;
+	double ours, kernels;
+
+	run_ok(t, "ip link set lo up");
+	write_file(t, "1", "/proc/sys/kernel/bpf_stats_enabled");
+	serve = start(t, "cgperf serve --listen 127.0.0.1:9579 --socket /tmp/socket");
+	await_text(serve, &serve->err, "serving");
+	ours = -exported(t, "cgperf_hook_seconds_total");
+	kernels = -seconds_by_kernel(t, serve->pid);
+	take_turns(t, 50000, pair(t, 0, 0));
+	ours += exported(t, "cgperf_hook_seconds_total");
+	kernels += seconds_by_kernel(t, serve->pid);
+	write_file(t, "0", "/proc/sys/kernel/bpf_stats_enabled");
+	print_message("hooks took %.3f s, and %.3f s by the kernel\n", ours, kernels);
+	assert_within(ours, kernels, 0.15);
+	assert_true(exported(t, "cgperf_overhead_seconds_total") > ours);
+	query = run_ok(
+		t,
+		"cgperf stat --from /tmp/socket --last 1m -e cycles,cpu-clock --format json -o -");
+	assert_status(event_of(row_of(t, rows_of(query, query->out), MIX_COMPUTE), "cycles"),
+		      "scaled");
+	assert_status(event_of(row_of(t, query->rows, MIX_COMPUTE), "cpu-clock"), "ok");
+	kill(serve->pid, SIGTERM);
+	finish(serve, 0);
+}
+
 int main(void)
 {
 	const struct model_test tests[] = {
@@ -272,6 +316,7 @@ int main(void)
 		{ "spr",
 		  live_test(
 			  sampling_begins_at_the_rate_that_doctor_says_and_ends_within_a_second) },
+		{ "zen", live_test(serve_samples_by_default_and_knows_what_its_hooks_cost) },
 		{ "spr adl", live_test(a_rare_cgroup_gets_a_figure_and_a_calm_cpu_stays_exact) },
 	};
 

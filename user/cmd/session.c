@@ -61,12 +61,13 @@ static int count_here(struct session *session, const struct options *options, st
 	controllers = controllers_open(&session->plan.columns, &session->mount, &session->topology);
 	session->tree = cgroup_tree_new(session->mount.root_id);
 	session->namer = namer_new(&options->paths);
-	ret = counting_open(
-		&(struct counting_setup){
-			&session->plan, &options->paths, &session->mount, &session->topology,
-			session->tree, options->has_cpus ? &options->cpus : NULL,
-			options->force_helper, options->splits_tasks, options->max_overhead },
-		&session->source, err);
+	ret = counting_open(&(struct counting_setup){ &session->plan, &options->paths,
+						      &session->mount, &session->topology,
+						      session->tree,
+						      options->has_cpus ? &options->cpus : NULL,
+						      options->force_helper, options->splits_tasks,
+						      options->max_overhead, options->continuous },
+			    &session->source, err);
 	if (ret && controllers)
 		controllers->close(controllers);
 	if (ret)

@@ -148,6 +148,7 @@ static void check_snapshot(struct collector *self)
 		log_warn("a counter could not be read; the counts that lack it are marked partial");
 	self->health.read_errors += self->snapshot.read_errors;
 	self->health.unseen_switches += self->snapshot.unseen_switches;
+	self->health.hook_ns += self->snapshot.hook_ns;
 	self->health.snapshots++;
 }
 

@@ -22,6 +22,7 @@ struct collector_health {
 	uint64_t read_errors, unseen_switches;
 	uint64_t snapshots;
 	uint64_t busy_ns; /* spent on taking and adding them */
+	uint64_t hook_ns; /* as in a snapshot */
 };
 
 int collector_open(const struct collector_setup *setup, struct feed **out, struct error *err);

@@ -226,6 +226,7 @@ int count_program_load(struct count_program *program, const struct count_program
 		return libbpf_explain(err, -errno, "open the counting programs");
 	lay_out(program, setup);
 	bpf->rodata->hierarchy = setup->hierarchy;
+	bpf->rodata->times_hooks = setup->times_hooks;
 	bpf->rodata->layout = program->layout;
 	size_map(bpf->maps.states, program->states.stride, program->states.size);
 	size_map(bpf->maps.rows, program->rows.stride, tables_bytes(&program->rows));

@@ -40,6 +40,7 @@ struct count_program_setup {
 	reason_set reasons;  /* measure these too */
 	bool tasks;	     /* make room to count tasks apart */
 	double max_overhead; /* as in struct counting_setup */
+	bool times_hooks;
 	size_t online_cpus;
 	int cpus; /* to make room for: at least one more than the highest that is online */
 

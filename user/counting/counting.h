@@ -17,9 +17,11 @@ struct counting_setup {
 	struct cgroup_tree *tree;  /* filled with the cgroups that exist */
 	const struct cpuset *cpus; /* NULL for all, those that come online later included */
 	bool force_helper;
-	bool splits_tasks;   /* counting_split_tasks() may be called */
-	double max_overhead; /* the share of a CPU that reading hardware counters may take; 0 for
-				any */
+	bool splits_tasks; /* counting_split_tasks() may be called */
+
+	/* The share of a CPU that reading hardware counters may take; 0 for any. */
+	double max_overhead;
+	bool times_hooks; /* for each snapshot's hook_ns */
 };
 
 int counting_open(const struct counting_setup *setup, struct source **out, struct error *err);

@@ -13,6 +13,7 @@ void drain_init(struct drain *drain, const struct counter_set *set,
 	*drain = (struct drain){ .set = set, .program = program, .tasks = tasks };
 	drain->history = xcalloc(set->cpu_limit * set->counters.len, sizeof(*drain->history));
 	drain->untraced = xcalloc(set->cpu_limit, sizeof(*drain->untraced));
+	drain->hook_ns = xcalloc(set->cpu_limit, sizeof(*drain->hook_ns));
 	drain->own = xcalloc((size_t)set->cpu_limit * program->layout.words, sizeof(*drain->own));
 	drain->growth = xcalloc(set->counters.len, sizeof(*drain->growth));
 }
@@ -21,6 +22,7 @@ void drain_free(struct drain *drain)
 {
 	free(drain->history);
 	free(drain->untraced);
+	free(drain->hook_ns);
 	free(drain->own);
 	free(drain->growth);
 }
@@ -228,10 +230,14 @@ static void take_rows(struct drain *drain, int cpu, uint32_t list, struct snapsh
 
 void drain_cpu(struct drain *drain, int cpu, uint32_t list, struct snapshot *snapshot)
 {
-	uint64_t untraced = count_program_state(drain->program, cpu)->untraced;
+	const struct cpu_state *state = count_program_state(drain->program, cpu);
+	uint64_t untraced = state->untraced, hook_ns = state->hook_time.total_ns;
 
-	if (snapshot)
+	if (snapshot) {
 		snapshot->unseen_switches += untraced - drain->untraced[cpu];
+		snapshot->hook_ns += hook_ns - drain->hook_ns[cpu];
+	}
+	drain->hook_ns[cpu] = hook_ns;
 	drain->untraced[cpu] = untraced;
 	check_counters(drain, cpu, snapshot);
 	if (list)

@@ -12,6 +12,7 @@ struct drain {
 		uint32_t errors;      /* BPF's count at the last drain */
 	} * history;		      /* per CPU and counter */
 	uint64_t *untraced;	      /* per CPU: BPF's count at the last drain */
+	uint64_t *hook_ns;	      /* the same of its time in hooks */
 	uint64_t *own;		/* per CPU and word: what readings themselves were seen to count */
 	struct reading *growth; /* per counter, on the CPU being drained */
 };

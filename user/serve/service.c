@@ -60,6 +60,7 @@ static void add_collector_health(struct collector_health *sum, const struct feed
 	sum->unseen_switches += more->unseen_switches;
 	sum->snapshots += more->snapshots;
 	sum->busy_ns += more->busy_ns;
+	sum->hook_ns += more->hook_ns;
 }
 
 static void schedule(struct service *service, uint64_t tick_ns)

@@ -21,7 +21,7 @@ void snapshot_clear(struct snapshot *snapshot)
 	snapshot->wait_gaps.len = 0;
 	snapshot->wait_cpus = (struct column_cpus){ 0 };
 	snapshot->tasks_incomplete = false;
-	snapshot->read_errors = snapshot->unseen_switches = 0;
+	snapshot->read_errors = snapshot->unseen_switches = snapshot->hook_ns = 0;
 	memset(snapshot->cpus, 0, snapshot->counters * sizeof(*snapshot->cpus));
 }
 

@@ -47,6 +47,7 @@ struct snapshot {
 	struct column_cpus wait_cpus;
 	uint64_t end_ns;
 	uint64_t read_errors;
+	uint64_t hook_ns; /* that counting itself took on the counted CPUs, if that is timed */
 	uint64_t unseen_switches; /* that the kernel made without tracing them */
 	bool tasks_incomplete;	  /* some of a task's counts may have gone to its cgroup alone */
 };
