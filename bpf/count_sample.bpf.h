@@ -39,10 +39,15 @@ static __always_inline __u64 debt(__u64 paid_at, __u64 now)
 	return paid_at > now ? paid_at - now : 0;
 }
 
+static __always_inline __u64 usual_cost(const struct sampler *sampler)
+{
+	return sampler->usual_cost >> COST_FRACTION_BITS;
+}
+
 /* An owner earns a sample with so much time. It takes two readings, and a third is kept spare. */
 static __always_inline __u64 sample_period(const struct sampler *sampler)
 {
-	return 3 * time_to_pay(sampler->usual_cost >> COST_FRACTION_BITS) + 1;
+	return 3 * time_to_pay(usual_cost(sampler)) + 1;
 }
 
 static __always_inline struct row_sample *sample_of(struct row_head *row)
@@ -72,17 +77,22 @@ __noinline int read_hardware(__u32 cpu, __u64 owner, __u64 weight)
 }
 
 /* A virtual CPU may be stopped in mid-reading. Believing that would start sampling for nothing. */
-static __always_inline __u64 pay_for_reading(struct sampler *sampler, __u64 start)
+static __always_inline __u64 highest_credible_cost(const struct sampler *sampler)
 {
 	const __u64 slack_ns = 1000;
+
+	return 4 * usual_cost(sampler) + slack_ns;
+}
+
+/* Returns the time at which the reading has ended. */
+static __always_inline __u64 pay_for_reading(struct sampler *sampler, __u64 start)
+{
 	__u64 now = bpf_ktime_get_ns(), cost = now - start;
-	__u64 usual = sampler->usual_cost >> COST_FRACTION_BITS;
 
 	sampler->reading_ns += cost;
-	sampler->read_at = start;
-	if (cost > 4 * usual + slack_ns)
-		cost = 4 * usual + slack_ns;
-	sampler->usual_cost += cost - usual;
+	if (cost > highest_credible_cost(sampler))
+		cost = highest_credible_cost(sampler);
+	sampler->usual_cost += cost - usual_cost(sampler);
 	sampler->spent_until = now + debt(sampler->spent_until, now) + time_to_pay(cost);
 	return now;
 }
@@ -98,7 +108,7 @@ static __always_inline void end_slice(struct cpu_state *state, __u32 cpu, struct
 	sample->estimated += sampler->weight != 1;
 	sample->net_ns += net;
 	sample->weighted_net_ns += sampler->weight * net;
-	sample->weighted_span_ns += sampler->weight * (now - sampler->read_at);
+	sample->weighted_cost_ns += sampler->weight * usual_cost(sampler);
 	sampler->reading_ns = 0;
 	if (sampler->weight) {
 		sample->read_ns += now - sampler->since;
@@ -129,10 +139,12 @@ __noinline int begin_read_slice(__u32 cpu, __u64 weight)
 	if (!has_budget() || !state)
 		return 0;
 	if (!state->sampler.weight) {
-		__u64 start = bpf_ktime_get_ns();
+		__u64 start = bpf_ktime_get_ns(), end;
 
 		read_hardware(cpu, OWNER_READING, 0);
-		calibrate(cpu, pay_for_reading(&state->sampler, start));
+		end = pay_for_reading(&state->sampler, start);
+		if (end - start <= highest_credible_cost(&state->sampler))
+			calibrate(cpu, end);
 	}
 	state->sampler.weight = weight;
 	return 0;
@@ -164,8 +176,7 @@ static __always_inline void choose_whether_to_read(struct cpu_state *state, __u3
 
 	if (!has_budget())
 		return;
-	demand = debt(sampler->wanted_until, sampler->since) +
-		 time_to_pay(sampler->usual_cost >> COST_FRACTION_BITS);
+	demand = debt(sampler->wanted_until, sampler->since) + time_to_pay(usual_cost(sampler));
 	sampler->wanted_until =
 		sampler->since + (demand < MOST_DEMAND_NS ? demand : MOST_DEMAND_NS);
 	if (demand > CREDIT_NS)

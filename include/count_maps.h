@@ -77,7 +77,6 @@ struct sampler {
 	__u64 weight;	    /* of the slice under way; 0 if it is not read */
 	__u64 since;	    /* when it began */
 	__u64 reading_ns;   /* how much of it went on reading */
-	__u64 read_at;	    /* when the last reading began */
 	__u64 usual_cost;   /* of a reading, with COST_FRACTION_BITS */
 	__u64 spent_until;  /* the readings have used up the budget until then */
 	__u64 wanted_until; /* the same, had every slice been read */
@@ -90,7 +89,7 @@ struct row_sample {
 	__u64 net_ns;
 	__u64 read_ns; /* the length of those that were read */
 	__u64 weighted_net_ns;
-	__u64 weighted_span_ns; /* from the reading at a slice's start to that at its end */
+	__u64 weighted_cost_ns; /* the usual cost of a reading, for each */
 };
 
 enum { ROW_SAMPLE_WORDS = sizeof(struct row_sample) / sizeof(__u64) };

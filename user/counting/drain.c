@@ -59,14 +59,11 @@ static uint32_t update_history(struct drain *drain, int cpu, size_t index)
 }
 
 /* The group's clock and ours differ a little, which must not pass for multiplexing. */
-static uint64_t running_by_group_clock(const struct drain *drain, const struct row_head *row,
-				       int leader, uint64_t enabled)
+static bool was_multiplexed(const struct drain *drain, int leader)
 {
 	const struct reading *whole = &drain->growth[leader];
 
-	if (whole->running >= whole->enabled && whole->enabled)
-		return enabled;
-	return MIN(enabled, row->words[drain->program->word_of[leader] + 2]);
+	return whole->running < whole->enabled || !whole->enabled;
 }
 
 /* NULL if the row's words are whole. Those of a doubt are near enough as they are weighted. */
@@ -95,11 +92,11 @@ static struct reading estimate(const struct drain *drain, int cpu, const struct 
 		own[times + 2] ? (double)own[word] / (double)own[times + 2] : 0,
 	};
 
-	if (!program->path.helper_has_times) {
-		counter.weighted.enabled = counter.sample->weighted_span_ns;
-		counter.weighted.running =
-			running_by_group_clock(drain, row, leader, counter.weighted.enabled);
-	}
+	if (!program->path.helper_has_times)
+		counter.weighted.enabled =
+			was_multiplexed(drain, leader)
+				? counter.sample->weighted_net_ns + counter.sample->weighted_cost_ns
+				: counter.weighted.running;
 	return estimate_reading(&counter);
 }
 
@@ -129,7 +126,8 @@ static struct reading reading_of(const struct drain *drain, int cpu, const struc
 			reading.enabled = ns;
 		return reading;
 	}
-	reading.running = running_by_group_clock(drain, row, counter->leader, ns);
+	if (was_multiplexed(drain, counter->leader))
+		reading.running = MIN(ns, row->words[word_of[counter->leader] + 2]);
 	return reading;
 }
 
@@ -194,12 +192,14 @@ static void take_row(struct drain *drain, int cpu, struct row_head *row, struct 
 	memset(row, 0, drain->program->rows.stride);
 }
 
-static void take_calibration(struct drain *drain, int cpu, struct row_head *row)
+/* Older ones fade, so that a reading which was interrupted does no lasting harm. */
+static void take_calibration(struct drain *drain, int cpu, struct row_head *row, bool is_wanted)
 {
 	size_t words = drain->program->layout.words;
+	uint64_t *own = &drain->own[cpu * words];
 
-	for (size_t i = 0; i < words; i++)
-		drain->own[cpu * words + i] += row->words[i];
+	for (size_t i = 0; is_wanted && row->ns && i < words; i++)
+		own[i] += row->words[i] - own[i] / 4;
 	memset(row, 0, drain->program->rows.stride);
 }
 
@@ -212,7 +212,8 @@ static void take_rows(struct drain *drain, int cpu, uint32_t list, struct snapsh
 	if (drain->program->layout.ns_per_cost)
 		take_calibration(
 			drain, cpu,
-			table_view_row(&table, table.first_link + size - EXTRA_ROWS + READING_ROW));
+			table_view_row(&table, table.first_link + size - EXTRA_ROWS + READING_ROW),
+			snapshot);
 	for (size_t left = size / 128; list && left; left--) {
 		struct row_head *row = table_view_row(&table, list);
 

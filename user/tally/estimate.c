@@ -2,6 +2,13 @@
 
 #include <math.h>
 
+/* Any more than is usual was a virtual CPU standing still, as it may in the rest of a slice too. */
+static double time_of_reading(const struct sampled_counter *counter)
+{
+	return fmin((double)counter->weighted.enabled - (double)counter->sample->weighted_net_ns,
+		    2 * (double)counter->sample->weighted_cost_ns);
+}
+
 /*
  * Only the slices that were read have a reading in them, which may take longer than the slice's own
  * work. A counter stands still for that time if a hypervisor traps the read, and runs if not. So
@@ -11,14 +18,14 @@ struct reading estimate_reading(const struct sampled_counter *counter)
 {
 	const struct row_sample *sample = counter->sample;
 	const struct reading *weighted = &counter->weighted;
-	double reading_ns = (double)sample->weighted_span_ns - (double)sample->weighted_net_ns;
+	double reading_ns = time_of_reading(counter);
 	double share, rate, whole, running;
 
 	if (!weighted->running || !weighted->enabled || !sample->weighted_net_ns || counter->ns < 2)
 		return (struct reading){ .enabled = counter->ns };
 	share = fmin((double)weighted->running / (double)weighted->enabled, 1);
 	rate = ((double)weighted->value / share - counter->own_rate * reading_ns) /
-	       (double)sample->weighted_net_ns;
+	       ((double)weighted->enabled - reading_ns);
 	whole = fmax(rate, 0) * (double)sample->net_ns +
 		counter->own_rate * fmax((double)counter->ns - (double)sample->net_ns, 0);
 	/* An estimate is never exact, even if chance chose every slice. */
