@@ -93,7 +93,8 @@ def add_churn(results: Results, directory: Path, end: int) -> None:
         ("blame", 7 * DAY, "blame"),
         ("blame of the culprits", 7 * DAY, "blame", "--culprits"),
         ("by pod and socket, as JSON", 7 * DAY, "stat", "--group-by=pod", "--per-socket", "--format=json"),
-        ("six hours of every pod", 6 * HOUR, "blame", "--container=worker"),
+        ("two hours of every pod", 2 * HOUR, "blame", "--container=worker"),
+        ("four hours of every pod", 4 * HOUR, "stat", "--container=worker", "--format=json"),
         ("the week of every pod, which is refused", 7 * DAY, "stat", "--container=worker"),
     ]:
         results.add(f"  memory for {name}", peak_mib(directory, end, length, *words), "MiB", 256)

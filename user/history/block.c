@@ -60,7 +60,6 @@ static void put_waits(struct block_writer *writer, struct cell *const *cells, si
 	struct numbers causes = { 0 }, others = { 0 }, buckets = { 0 };
 
 	for (size_t i = 0; i < len; i++) {
-		waits_prefetch(&cells[MIN(i + 4, len - 1)]->waits);
 		vec_each(cause, &cells[i]->waits.causes) {
 			uint64_t *row = add_row(
 				REASON_BIT(cause->reason) & REASONS_CPU_WAIT ? &causes : &others,
@@ -144,7 +143,6 @@ void block_add_cells(struct block_writer *writer, const struct tally *tally,
 		struct cell *cell = cells->at[i];
 		bool last = i + 1 == cells->len;
 
-		prefetch(cells->at[MIN(i + PREFETCH_BATCH, cells->len - 1)], sizeof(*cell));
 		causes += cell->waits.causes.len;
 		cgroups += last || cells->at[i + 1]->key.cgroup != cell->key.cgroup;
 		if (!last && cgroups < most_cgroups && i + 1 - first < most && causes < PART_CAUSES)
@@ -284,7 +282,6 @@ static bool take_room(const struct block_target *target, size_t bytes)
 	return *target->room;
 }
 
-/* A report by place adds a total for each ancestor, though siblings share most of them. */
 static struct cell *cell_of(const struct block_target *target, struct cgroup *cgroup, int cpu)
 {
 	struct tally *tally = target->tally;
@@ -292,8 +289,7 @@ static struct cell *cell_of(const struct block_target *target, struct cgroup *cg
 	struct cell *cell = tally_cell(tally, cgroup, cpu);
 
 	if (tally->cells.len > before)
-		take_room(target, (sizeof(*cell) + tally->columns->len * sizeof(struct count)) *
-					  (2 + cgroup->depth / 4));
+		take_room(target, sizeof(*cell) + tally->width * sizeof(struct count));
 	return cell;
 }
 
@@ -320,16 +316,12 @@ static int find_cgroups(const struct table *table, struct block_target *target,
 			return -EBADMSG;
 		rows->cgroup[row] = row && ids[row] == ids[row - 1] ? rows->cgroup[row - 1]
 								    : cgroup_of(target, ids[row]);
-		if (rows->cgroup[row])
-			tally_prefetch_key(target->tally, rows->cgroup[row], rows->cpu[row]);
 	}
 	return 0;
 }
 
 static int add_cells(const struct table *table, struct block_target *target, struct row_cells *rows)
 {
-	size_t bytes = sizeof(struct cell) + target->tally->width * sizeof(struct count);
-
 	if (table->width < CELL_FIELDS || table->rows > PART_CELLS ||
 	    find_cgroups(table, target, rows))
 		return -EBADMSG;
@@ -340,8 +332,6 @@ static int add_cells(const struct table *table, struct block_target *target, str
 
 		rows->of_cpu[row] =
 			wanted ? cell_of(target, rows->cgroup[row], rows->cpu[row]) : NULL;
-		if (wanted && (!row || rows->of_cpu[row] != rows->of_cpu[row - 1]))
-			prefetch(rows->of_cpu[row], bytes);
 	}
 	for (size_t row = 0; row < rows->len; row++) {
 		struct cell *cell = rows->of_cpu[row];

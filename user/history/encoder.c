@@ -72,10 +72,6 @@ static void put_names(struct encoder *encoder, uint64_t now, const struct block_
 		const struct named *known;
 		struct named named;
 
-		if (cgroup->next) {
-			prefetch(cgroup->next->next, sizeof(*cgroup));
-			labels_prefetch(cgroup->next->labels);
-		}
 		namer_labels(encoder->feed->namer, cgroup, now);
 		named = named_now(cgroup);
 		while (next < before && encoder->named.at[next].serial < named.serial)

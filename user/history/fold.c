@@ -232,18 +232,18 @@ size_t fold_size(const struct tally *tally)
 	return bytes;
 }
 
-bool fold_removed(struct folder *folder, struct tally *tally, uint64_t before_ns)
+bool fold_removed(struct folder *folder, struct tally *tally, uint64_t before_ns, size_t above)
 {
 	struct fold fold = { folder, tally, .before_ns = before_ns };
 	bool folds;
 
 	list_subtrees(&fold);
-	if (fold.subtrees.len > FOLD_ABOVE) {
+	if (fold.subtrees.len > above) {
 		weigh_causes(&fold);
 		weigh(&fold);
 		spare_heaviest(&fold);
 	}
-	folds = fold.subtrees.len > FOLD_ABOVE && fold.by_top.len;
+	folds = fold.subtrees.len > above && fold.by_top.len;
 	/* From the end, since the last cell takes the place of one that is removed. */
 	for (size_t i = folds ? tally->cells.len : 0; i--;) {
 		struct cell *cell = tally->cells.at[i];

@@ -9,7 +9,7 @@
 
 #define STAND_IN_NAME "[short-lived]"
 
-/* Up to the first, nothing is folded. After that, the second stay. */
+/* Up to the first, nothing is folded while there is room. After that, the second stay. */
 enum { FOLD_ABOVE = 10000, FOLD_KEEPS = 2000 };
 
 struct stand_in;
@@ -24,8 +24,8 @@ struct folder {
 	struct stand_in *stand_ins;
 };
 
-/* Only subtrees that were removed before this time. Returns whether it folded any. */
-bool fold_removed(struct folder *folder, struct tally *tally, uint64_t before_ns);
+/* If more than `above` subtrees were removed before this time. Returns whether it folded any. */
+bool fold_removed(struct folder *folder, struct tally *tally, uint64_t before_ns, size_t above);
 
 /* In proportion to the memory that folding may save. */
 size_t fold_size(const struct tally *tally);

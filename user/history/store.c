@@ -12,9 +12,8 @@
 #include "base/log.h"
 #include "history/scan.h"
 
-#define ROOM_MAX ((size_t)2 << 30)
-
-enum { ROOM_BASE = 64 << 20, ROOM_PER_BYTE = 1000 };
+/* With the program itself, a query stays within 256 MiB. */
+enum { ROOM_MAX = 224 << 20, ROOM_BASE = 64 << 20, ROOM_PER_BYTE = 1000 };
 enum { READ_BYTES_MAX = 64 << 20, WARNINGS_MAX = 10 };
 
 static const char *const tier_names[TIERS] = { "intervals", "minutes", "hours" };
@@ -68,8 +67,8 @@ bool is_segment_file(const char *name)
 int store_refuse_size(const struct store *store, struct error *err)
 {
 	return error_set(err, -E2BIG,
-			 "%s needs more memory than a query may take; ask for less time, or sum "
-			 "over more CPUs",
+			 "%s needs more memory than a query may take; ask for less time, select "
+			 "fewer cgroups, or sum over more CPUs",
 			 store->path);
 }
 
@@ -346,7 +345,8 @@ int store_take_record(struct store *store, struct record record, const uint8_t *
 	record.offset = (off_t)segment->memory.len;
 	put_bytes(&segment->memory, bytes, record_size(&record));
 	segment->last_ns = MAX(segment->last_ns, record.span.last_ns);
-	return add_record(store, segment, &record, err);
+	return store_take_room(store, record_size(&record), err)
+		       ?: add_record(store, segment, &record, err);
 }
 
 static void segment_free(struct segment *segment)
@@ -368,7 +368,8 @@ void store_forget_memory(struct store *store, struct segment_id keep)
 				segments->at[kept++] = *segment;
 				continue;
 			}
-			store->room += 2 * sizeof(struct record) * (*segment)->records.len;
+			store->room += 2 * sizeof(struct record) * (*segment)->records.len +
+				       (*segment)->memory.len;
 			segment_free(*segment);
 		}
 		segments->len = kept;

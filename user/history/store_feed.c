@@ -16,6 +16,12 @@
 /* Between reads that are far apart we fetch this often, lest the history move on without us. */
 #define KEEP_UP_NS (2 * NS_PER_SEC)
 
+/* To follow the present takes what counting it would, and that has no such bound as a query. */
+#define LIVE_ROOM ((size_t)2 << 30)
+
+/* What a report makes of each cell: its totals, figures and causes, and its parent's. Measured. */
+enum { REPORT_COLUMN_BYTES = 180, REPORT_CAUSE_BYTES = 200 };
+
 /* The ids of one boot that a selection covers, in order. */
 struct wanted {
 	VEC(uint64_t) ids;
@@ -210,29 +216,53 @@ static int add_block(struct store_feed *self, struct query *query, const struct 
 	return ret ? store_refuse_size(self->store, query->err) : 0;
 }
 
+static void fold(struct store_feed *self, struct query *query, uint64_t before_ns, size_t above)
+{
+	size_t size = fold_size(query->tally);
+
+	if (self->needs.selection)
+		selection_update(self->needs.selection, self->cgroups.since_ns);
+	if (!fold_removed(&self->folder, query->tally, before_ns, above))
+		return;
+	if (!self->told_of_folding)
+		log_warn("over %zu cgroups came and went, so the lesser ones are summed as %s; to "
+			 "see each, select it or ask for less time",
+			 above, STAND_IN_NAME);
+	self->told_of_folding = true;
+	self->cgroups.kept = 0;
+	query->used =
+		(size_t)((double)query->used / (double)size * (double)fold_size(query->tally));
+}
+
 /* Before the names of the next block are read, so that those of the folded can be let go. */
 static void fold_if_due(struct store_feed *self, struct query *query, const struct piece *next)
 {
-	size_t removed = self->feed.tree->removed.len, size;
+	size_t removed = self->feed.tree->removed.len;
 
 	query->removed = MIN(query->removed, removed);
 	if (!self->folder.tree || removed <= FOLD_ABOVE || removed < query->removed + FOLD_KEEPS)
 		return;
-	size = fold_size(query->tally);
-	if (self->needs.selection)
-		selection_update(self->needs.selection, self->cgroups.since_ns);
-	if (fold_removed(&self->folder, query->tally,
-			 names_needed_from(next->segment, next->record))) {
-		if (!self->told_of_folding)
-			log_warn("over %d cgroups came and went, so the lesser ones are summed as "
-				 "%s; to see each, select it or ask for less time",
-				 FOLD_ABOVE, STAND_IN_NAME);
-		self->told_of_folding = true;
-		self->cgroups.kept = 0;
-		query->used = (size_t)((double)query->used / (double)size *
-				       (double)fold_size(query->tally));
-	}
+	fold(self, query, names_needed_from(next->segment, next->record), FOLD_ABOVE);
 	query->removed = removed;
+}
+
+static bool has_room_for_report(const struct store_feed *self, const struct query *query)
+{
+	size_t bytes = query->used;
+
+	cell_each(cell, query->tally)
+		bytes += query->tally->columns->len * REPORT_COLUMN_BYTES +
+			 cell->waits.causes.len * REPORT_CAUSE_BYTES;
+	return bytes < self->store->room;
+}
+
+static int leave_room_for_report(struct store_feed *self, struct query *query)
+{
+	if (has_room_for_report(self, query))
+		return 0;
+	if (self->folder.tree)
+		fold(self, query, query->tally->end_ns, FOLD_KEEPS);
+	return has_room_for_report(self, query) ? 0 : store_refuse_size(self->store, query->err);
 }
 
 static int add_pieces(struct store_feed *self, struct query *query, const struct pieces *pieces);
@@ -337,7 +367,7 @@ static int recall(struct feed *feed, uint64_t from_ns, uint64_t to_ns, struct ta
 	int ret = archive_reach(self->archive, query.window, self->is_live, err) ?: choose_pieces(self, &query, &pieces) ?: add_pieces(self, &query, &pieces);
 
 	vec_free(&pieces);
-	return ret;
+	return ret ?: leave_room_for_report(self, &query);
 }
 
 static int by_start(const void *left, const void *right)
@@ -473,6 +503,7 @@ static int start(struct store_feed *self, struct window window, struct error *er
 			return error_errno(err, "cannot set a timer");
 	}
 	keep_up_later(self);
+	self->store->room += self->is_live && archive_moves_on(self->archive) ? LIVE_ROOM : 0;
 	return self->is_live ? name_present(self, err) : 0;
 }
 

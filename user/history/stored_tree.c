@@ -2,8 +2,8 @@
 
 #include <sys/param.h>
 
-/* What a cgroup takes here and in a report, beyond its texts and its counts. */
-enum { CGROUP_BYTES = 1024 };
+/* What a cgroup takes here, beyond its texts. */
+enum { CGROUP_BYTES = 768 };
 
 /* Fewer removed cgroups than this are not worth a look. */
 enum { PRUNE_AT_LEAST = 1024 };
@@ -178,7 +178,7 @@ static size_t take_entry(struct stored_tree *tree, const struct name_entry *entr
 			mark_removed(tree, stored->cgroup, entry->removed_ns);
 		stored->missed &= !entry->removed_ns;
 		tree->changes++;
-		bytes = CGROUP_BYTES + strlen(stored->cgroup->path) + 16 * len;
+		bytes = CGROUP_BYTES + strlen(stored->cgroup->path) + 3 * len;
 		stored->bytes += bytes;
 	}
 	stored->boot = origin->boot;

@@ -1,7 +1,6 @@
 #include <math.h>
 #include <sys/param.h>
 
-#include "base/prefetch.h"
 #include "history/table_code.h"
 
 /* A field is compared with at most this many of the distinct ones before it. */
@@ -296,8 +295,6 @@ static size_t transpose(struct table_coder *coder, const struct table_rows *rows
 	for (size_t row = 0; row < len; row++) {
 		const uint64_t *numbers = rows->at[row];
 
-		if (width * sizeof(*numbers) > CACHE_LINE)
-			prefetch(rows->at[MIN(row + 4, len - 1)], width * sizeof(*numbers));
 		for (size_t i = 0; i + 1 < width; i += 2)
 			*(pair *)&any[i] |= *(const pair *)&numbers[i];
 		any[width - 1] |= numbers[width - 1];

@@ -77,7 +77,8 @@ static void label_series(const struct admission *admission, struct series *serie
 	if (series->named_id == cgroup->id && series->named_version == labels->version + 1)
 		return;
 	if (labels->settled || !series->named_id)
-		series_label_cgroup(series, labels, admission->totals->setup.schemas & SCHEMA_CADVISOR);
+		series_label_cgroup(series, labels,
+				    admission->totals->setup.schemas & SCHEMA_CADVISOR);
 	if (labels->settled) {
 		series->named_id = cgroup->id;
 		series->named_version = labels->version + 1;
@@ -344,13 +345,8 @@ void admission_run(struct totals *totals, struct report *report, const size_t *p
 		now,	.room = totals->setup.max_series / (totals_series_per_place(totals) ?: 1)
 	};
 
-	vec_each(row, &report->rows) {
-		const struct row *next = MIN(row + 1, report->rows.at + report->rows.len - 1);
-
-		prefetch(next->name, strlen(row->name));
-		prefetch(next->counts, report->tally->columns->len * sizeof(struct count));
+	vec_each(row, &report->rows)
 		offer(&admission, row);
-	}
 	expire(&admission);
 	close_excess(&admission);
 	vec_sort(&admission.newcomers, by_priority);

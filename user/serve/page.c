@@ -7,7 +7,7 @@
 
 enum { OUTPUT_STEP = 32 << 10 };
 
-/* ISA-L takes a tenth of zlib's time, which would be most of a scrape's. */
+/* ISA-L takes a quarter of zlib's time or less, for a smaller page and 0.3 MiB of memory. */
 struct packer {
 	struct prometheus_text gzip;
 	size_t plain_len;
