@@ -20,12 +20,13 @@ struct bound_columns {
 
 static struct bound_columns bind_columns(const struct columns *columns)
 {
+	const struct columns counted = { columns->at, .len = columns_width(columns) };
 	struct bound_columns bound;
 
 	for (int i = 0; i < AMOUNT_COUNT; i++)
-		bound.amounts[i] = columns_find(columns, amount_event(i)->name);
+		bound.amounts[i] = columns_find(&counted, amount_event(i)->name);
 	for (int i = 0; i < LEVEL_COUNT; i++)
-		bound.levels[i] = columns_find(columns, level_event(i)->name);
+		bound.levels[i] = columns_find(&counted, level_event(i)->name);
 	return bound;
 }
 
