@@ -1,7 +1,7 @@
 """What `cgperf serve` costs with 1,000 active containers, and what 100,000 leave behind.
 
 Takes "steady" or "churn" to run only that part. "steady" runs it with only the counters, with every
-default on, recording, and recording containers that have limits.
+default on, recording, and on containers that have limits.
 """
 
 import hashlib
@@ -120,6 +120,7 @@ def steady(results: Results) -> None:
             recording = measure(subtree, ROUNDS, THINNING_SECONDS, root, f"--data-dir={host_root}/history")
         with active_and_limited(subtree, containers, WAKE_MS):
             limited = measure(subtree, ROUNDS, THINNING_SECONDS, root, f"--data-dir={host_root}/limited")
+            in_memory = measure(subtree, 1, THINNING_SECONDS, root)
 
     results.add(f"only counters: CPU, scraped every {SCRAPE_SECONDS} s", min(least.cpu_percent), "%", 0.5)
     results.add("  scrape, plain", least.plain_ms, "ms", 50)
@@ -153,6 +154,8 @@ def steady(results: Results) -> None:
     results.add("  series", limited.series)
     results.add("  descriptors", limited.descriptors)
     results.add("  peak memory", limited.peak_mib, "MiB", 48)
+    results.add("  the same without --data-dir and with a full history, projected",
+                in_memory.peak_mib + in_memory.history_mib, "MiB", 48)
 
 
 def churn(results: Results) -> None:

@@ -1,31 +1,64 @@
 #include "history/sieve.h"
 
-/* What malloc and the map spend on each. */
-enum { OVERHEAD = 64, PRUNE_AT_LEAST = 1024 };
+#include <sys/param.h>
 
-static size_t length_of(const struct name_entry *entry)
+enum { PRUNE_AT_LEAST = 256 << 10 };
+
+static size_t size_of(size_t len)
 {
-	return entry->whole.end - entry->whole.at;
+	return roundup(sizeof(struct sieved) + len, _Alignof(struct sieved));
 }
 
-static size_t cost(const struct sieved *sieved)
+struct sieved *sieve_next(const struct sieve *sieve, struct sieved *sieved)
 {
-	return sizeof(*sieved) + length_of(&sieved->entry) + OVERHEAD;
+	size_t at = sieved ? (uint8_t *)sieved - sieve->all.at + size_of(sieved->len) : 0;
+
+	return at < sieve->all.len ? (struct sieved *)(sieve->all.at + at) : NULL;
 }
 
-static void drop(struct sieve *sieve, struct sieved *sieved)
+struct name_entry sieved_entry(const struct sieved *sieved)
 {
-	sieve->bytes -= sieved ? cost(sieved) : 0;
-	free(sieved);
+	const uint8_t *end = sieved->bytes + sieved->len;
+
+	return (struct name_entry){ sieved->id,
+				    sieved->parent_id,
+				    sieved->removed_ns,
+				    { sieved->bytes, end, false },
+				    { sieved->bytes + sieved->fields_at, end, false } };
 }
 
 void sieve_clear(struct sieve *sieve)
 {
-	for (size_t i = 0; i < sieve->by_id.cap; i++)
-		free(sieve->by_id.slots[i].item);
+	pointer_map_clear(&sieve->by_id);
+	sieve->all.len = sieve->kept = 0;
+	sieve->matched_late = false;
+}
+
+void sieve_free(struct sieve *sieve)
+{
 	pointer_map_free(&sieve->by_id);
+	vec_free(&sieve->all);
 	vec_free(&sieve->scratch);
-	*sieve = (struct sieve){ .selection = sieve->selection };
+}
+
+static void index_all(struct sieve *sieve)
+{
+	pointer_map_clear(&sieve->by_id);
+	sieve_each(sieved, sieve)
+		if (!sieved->replaced)
+			pointer_map_put(&sieve->by_id, sieved->id, sieved);
+}
+
+static struct sieved *append(struct sieve *sieve, size_t len)
+{
+	struct bytes *all = &sieve->all;
+
+	if (all->len + size_of(len) > all->cap) {
+		vec_reserve(all, all->len + size_of(len));
+		index_all(sieve);
+	}
+	all->len += size_of(len);
+	return (struct sieved *)(all->at + all->len - size_of(len));
 }
 
 static bool matches(struct sieve *sieve, const struct name_entry *entry)
@@ -36,34 +69,30 @@ static bool matches(struct sieve *sieve, const struct name_entry *entry)
 	return selection_may_choose(sieve->selection, entry->parent_id ? name : NULL, &labels);
 }
 
-static struct sieved *sieved_new(const struct name_entry *entry)
-{
-	size_t len = length_of(entry);
-	struct sieved *sieved = xreallocarray(NULL, 1, sizeof(*sieved) + len);
-	const uint8_t *at = memcpy(sieved->bytes, entry->whole.at, len);
-
-	sieved->entry = *entry;
-	sieved->entry.whole = (struct reader){ at, at + len, false };
-	sieved->entry.fields =
-		(struct reader){ at + (entry->fields.at - entry->whole.at), at + len, false };
-	return sieved;
-}
-
 void sieve_add(struct sieve *sieve, const struct name_entry *entry, uint64_t named_ns, bool chosen)
 {
 	struct sieved *before = pointer_map_find(&sieve->by_id, entry->id), *sieved;
+	size_t len = entry->whole.end - entry->whole.at;
 
 	if (before && name_entry_is_removal(entry)) {
-		before->entry.removed_ns = entry->removed_ns;
+		before->removed_ns = entry->removed_ns;
 		return;
 	}
-	sieved = sieved_new(entry);
-	sieved->named_ns = named_ns;
-	sieved->matches = chosen || (before && before->matches) || matches(sieve, entry);
-	sieve->matched_late |= before && !before->matches && sieved->matches;
-	sieve->bytes += cost(sieved);
+	chosen = chosen || (before && before->matches) || matches(sieve, entry);
+	if (before) {
+		before->replaced = true;
+		sieve->matched_late |= chosen && !before->matches;
+	}
+	sieved = append(sieve, len);
+	*sieved = (struct sieved){ entry->id,
+				   entry->parent_id,
+				   entry->removed_ns,
+				   named_ns,
+				   len,
+				   entry->fields.at - entry->whole.at,
+				   .matches = chosen };
+	memcpy(sieved->bytes, entry->whole.at, len);
 	pointer_map_put(&sieve->by_id, entry->id, sieved);
-	drop(sieve, before);
 }
 
 bool sieve_concerns(const struct sieve *sieve, uint64_t id)
@@ -71,29 +100,31 @@ bool sieve_concerns(const struct sieve *sieve, uint64_t id)
 	const struct sieved *sieved = sieve_find(sieve, id);
 
 	for (int depth = 0; sieved && !sieved->matches && depth < NAMES_DEPTH_MAX; depth++)
-		sieved = sieve_find(sieve, sieved->entry.parent_id);
+		sieved = sieve_find(sieve, sieved->parent_id);
 	return sieved && sieved->matches;
 }
 
 bool sieve_prune(struct sieve *sieve, uint64_t before_ns)
 {
-	struct pointer_map *map = &sieve->by_id;
-	VEC(struct sieved *) kept = { 0 };
+	struct bytes *all = &sieve->all;
+	size_t kept = 0;
 
-	if (map->len < 2 * sieve->kept + PRUNE_AT_LEAST)
+	if (all->len < 2 * sieve->kept + PRUNE_AT_LEAST)
 		return false;
-	for (size_t i = 0; i < map->cap; i++) {
-		struct sieved *sieved = map->slots[i].item;
+	for (size_t at = 0, size; at < all->len; at += size) {
+		const struct sieved *sieved = (const struct sieved *)(all->at + at);
 
-		if (sieved && sieved->entry.removed_ns && sieved->entry.removed_ns < before_ns)
-			drop(sieve, sieved);
-		else if (sieved)
-			vec_push(&kept, sieved);
+		size = size_of(sieved->len);
+		if (sieved->replaced || (sieved->removed_ns && sieved->removed_ns < before_ns))
+			continue;
+		if (kept < at)
+			memmove(all->at + kept, sieved, size);
+		kept += size;
 	}
-	pointer_map_clear(map);
-	vec_each(sieved, &kept)
-		pointer_map_put(map, (*sieved)->entry.id, *sieved);
-	sieve->kept = kept.len;
-	vec_free(&kept);
+	sieve->kept = kept;
+	if (kept == all->len)
+		return false;
+	all->len = kept;
+	index_all(sieve);
 	return true;
 }

@@ -7,29 +7,42 @@
 #include "history/names.h"
 #include "select/selection.h"
 
+/* The last entry of a cgroup that had fields, with its latest time of removal. */
 struct sieved {
-	struct name_entry entry; /* the last that had fields, with the latest time of removal */
-	uint64_t named_ns;
-	bool matches; /* the selection may choose this very cgroup */
+	uint64_t id, parent_id, removed_ns, named_ns;
+	uint32_t len, fields_at; /* of its bytes */
+	bool matches;		 /* the selection may choose this very cgroup */
+	bool replaced;
 	uint8_t bytes[];
 };
 
-/* Start with the selection, which is borrowed. */
+/* Start with the selection, which is borrowed. What it gives out is valid until it is changed. */
 struct sieve {
 	const struct selection *selection;
+	struct bytes all; /* one after the other, as they came */
 	struct pointer_map by_id;
-	size_t bytes, kept; /* that it takes; how many entries stayed at the last pruning */
-	bool matched_late;  /* an entry has matched after it may have had children */
+	size_t kept;	   /* bytes that stayed at the last pruning */
+	bool matched_late; /* an entry has matched after it may have had children */
 	struct bytes scratch;
 };
 
-#define sieve_each(each, sieve)                                                              \
-	for (size_t slot_ = 0; slot_ < (sieve)->by_id.cap; slot_++)                          \
-		for (const struct sieved *(each) = (sieve)->by_id.slots[slot_].item; (each); \
-		     (each) = NULL)
+#define sieve_each(each, sieve)                                        \
+	for (struct sieved * (each) = sieve_next(sieve, NULL); (each); \
+	     (each) = sieve_next(sieve, each))
 
-/* Empties it. It can be used again. */
+/* The first with NULL, and NULL after the last. It gives the replaced ones too. */
+struct sieved *sieve_next(const struct sieve *sieve, struct sieved *sieved);
+struct name_entry sieved_entry(const struct sieved *sieved);
+
+/* The memory that it takes, with that of the map. */
+static inline size_t sieve_bytes(const struct sieve *sieve)
+{
+	return 2 * sieve->all.len;
+}
+
+/* Empties it, and keeps its memory. */
 void sieve_clear(struct sieve *sieve);
+void sieve_free(struct sieve *sieve);
 
 /* `chosen` says that it matches, whatever the entry says. */
 void sieve_add(struct sieve *sieve, const struct name_entry *entry, uint64_t named_ns, bool chosen);

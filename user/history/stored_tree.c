@@ -28,7 +28,7 @@ void stored_tree_free(struct stored_tree *tree)
 	vec_each(stored, &tree->all)
 		free(*stored);
 	vec_free(&tree->all);
-	sieve_clear(&tree->sieve);
+	sieve_free(&tree->sieve);
 	compressor_free(&tree->compressor);
 }
 
@@ -193,13 +193,15 @@ static size_t take_entry(struct stored_tree *tree, const struct name_entry *entr
 static size_t revive(struct stored_tree *tree, uint64_t id, int depth)
 {
 	const struct sieved *sieved = sieve_find(&tree->sieve, id);
+	struct name_entry entry;
 	size_t bytes;
 
 	if (!sieved || depth > NAMES_DEPTH_MAX || find_id(tree, tree->sieved_boot, id))
 		return 0;
-	bytes = revive(tree, sieved->entry.parent_id, depth + 1);
+	entry = sieved_entry(sieved);
+	bytes = revive(tree, sieved->parent_id, depth + 1);
 	return bytes +
-	       take_entry(tree, &sieved->entry,
+	       take_entry(tree, &entry,
 			  &(struct origin){ tree->sieved, tree->sieved_boot, sieved->named_ns });
 }
 
@@ -240,8 +242,9 @@ static int revive_below_matches(struct stored_tree *tree, struct error *err)
 {
 	size_t bytes = 0;
 
-	sieve_each(sieved, &tree->sieve) if (sieve_concerns(&tree->sieve, sieved->entry.id))
-		bytes += revive(tree, sieved->entry.id, 0);
+	sieve_each(sieved, &tree->sieve)
+		if (sieve_concerns(&tree->sieve, sieved->id))
+			bytes += revive(tree, sieved->id, 0);
 	tree->sieve.matched_late = false;
 	return store_take_room(tree->store, bytes, err);
 }
@@ -249,7 +252,7 @@ static int revive_below_matches(struct stored_tree *tree, struct error *err)
 /* The sieve needs all of a segment. Paths are matched across a reboot only in the tree. */
 static void sift_anew(struct stored_tree *tree, struct segment *segment, uint64_t boot)
 {
-	tree->store->room += tree->sieve.bytes;
+	tree->store->room += sieve_bytes(&tree->sieve);
 	sieve_clear(&tree->sieve);
 	if (!tree->sieved)
 		tree->unsieved = UNSIEVED;
@@ -272,9 +275,9 @@ static int read_names(struct stored_tree *tree, struct segment *segment, struct 
 	while (!ret && names_next(&in, &entry)) {
 		size_t bytes;
 
-		tree->store->room += tree->sieve.bytes;
+		tree->store->room += sieve_bytes(&tree->sieve);
 		bytes = (tree->sieved ? sift_entry : take_entry)(tree, &entry, &origin);
-		ret = store_take_room(tree->store, bytes + tree->sieve.bytes, err);
+		ret = store_take_room(tree->store, bytes + sieve_bytes(&tree->sieve), err);
 	}
 	if (in.failed)
 		record_lose(tree->store, segment, record);
@@ -331,10 +334,10 @@ static void prune(struct stored_tree *tree, uint64_t before_ns)
 {
 	size_t kept = 0;
 
-	tree->store->room += tree->sieve.bytes;
+	tree->store->room += sieve_bytes(&tree->sieve);
 	if (sieve_prune(&tree->sieve, before_ns))
 		tree->pruned_ns = MAX(tree->pruned_ns, before_ns);
-	tree->store->room -= tree->sieve.bytes;
+	tree->store->room -= sieve_bytes(&tree->sieve);
 	if (tree->tree->removed.len < 2 * tree->kept + PRUNE_AT_LEAST)
 		return;
 	if (tree->selection)
