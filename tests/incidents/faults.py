@@ -1,6 +1,7 @@
 """Incidents that any service of any stack can be given. Each function returns one."""
 
 import contextlib
+import errno
 import signal
 import sys
 import time
@@ -134,7 +135,14 @@ def memory_limit(stack: Stack, service: str, cache_mib: float) -> Incident:
     @incident("a low memory limit", "memory-limit", service, service)
     def staged() -> Context:
         group = stack.lab.group(service)
-        group.limit_memory(group.anonymous_bytes() + int(cache_mib * MIB))
+        # The kernel's share shrinks as the cache goes, and cgroup v1 refuses what it cannot reclaim at once.
+        for times in 16, 4, 2, 1.5, 1.2, 1:
+            try:
+                group.limit_memory(group.anonymous_bytes() + int(times * cache_mib * MIB))
+            except OSError as error:
+                if error.errno != errno.EBUSY:
+                    raise
+            time.sleep(0.05)
         yield
         group.limit_memory(None)
 

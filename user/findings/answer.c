@@ -207,6 +207,8 @@ int answer_find(struct answer *answer, const struct question *question, struct e
 	scan_hours(&inquiry, &hours, answer);
 	vec_each(subject, &answer->subjects)
 		conclude(&inquiry, question, subject, answer->elapsed_ns);
+	if (!answer->is_chosen)
+		episodes_drop_offenders(answer);
 	vec_sort(&answer->subjects, by_worst);
 	usuals_free(&usuals);
 	vec_free(&services);

@@ -97,6 +97,12 @@ static bool is_on_trail(const struct finding *finding, const struct service *sub
 	return service == subject;
 }
 
+/* Near a full CPU, one second has one of these and the next another. */
+static bool is_much_work(const struct finding *finding)
+{
+	return finding->trouble >= TROUBLE_CPUSET && finding->trouble <= TROUBLE_MORE_CPU;
+}
+
 /* The stall at a limit before a kill, and the start after it, are parts of the kill. */
 static bool is_part_of(const struct finding *part, const struct finding *whole)
 {
@@ -108,6 +114,9 @@ static bool is_part_of(const struct finding *part, const struct finding *whole)
 		       part->trouble == TROUBLE_MEMORY_HOST ||
 		       (part->trouble != TROUBLE_OOM_KILL &&
 			overlap(part, whole) > 0.75 * length_of(part));
+	if (is_much_work(part) && is_much_work(whole))
+		return !whole->is_standing && part->lost_ns < whole->lost_ns &&
+		       length_of(part) <= length_of(whole);
 	return part->trouble == TROUBLE_REPLY && part->server == part->where &&
 	       whole->trouble != TROUBLE_REPLY && overlap(part, whole) > length_of(part) / 2 &&
 	       whole->lost_ns >= part->lost_ns / 4;
@@ -208,4 +217,43 @@ void episodes_settle(struct subject *subject, double window_ns)
 	sweep(subject);
 	vec_each(finding, &subject->findings)
 		finding->culprit = culprit_of(finding);
+}
+
+/* Where two wait behind each other, the offender is the one that takes more. */
+static bool is_offence(const struct finding *own, const struct finding *victims)
+{
+	bool is_disk = own->trouble == TROUBLE_DISK || own->trouble == TROUBLE_DISK_LIMIT;
+	const float *taken = own->of_where.amounts, *left = victims->of_where.amounts;
+
+	if (own->via_len || victims->culprit != own->where || victims->where == own->where ||
+	    overlap(own, victims) < length_of(own) / 2)
+		return false;
+	if (victims->trouble == TROUBLE_DISK && is_disk)
+		return own->culprit != victims->where ||
+		       (taken[AMOUNT_READ_BYTES] + taken[AMOUNT_WRITE_BYTES]) / own->elapsed_ns >
+			       (left[AMOUNT_READ_BYTES] + left[AMOUNT_WRITE_BYTES]) /
+				       victims->elapsed_ns;
+	return victims->trouble == TROUBLE_CPU_NEIGHBOUR && own->trouble <= TROUBLE_MORE_CPU &&
+	       taken[AMOUNT_CPU] / own->elapsed_ns > 2 * left[AMOUNT_CPU] / victims->elapsed_ns;
+}
+
+void episodes_drop_offenders(struct answer *answer)
+{
+	struct pointer_map subjects = { 0 };
+
+	vec_each(subject, &answer->subjects)
+		pointer_map_put(&subjects, (uintptr_t)subject->service, subject);
+	vec_each(victim, &answer->subjects) {
+		vec_each(finding, &victim->findings) {
+			struct subject *offender =
+				pointer_map_find(&subjects, (uintptr_t)finding->culprit);
+
+			for (size_t i = 0; offender && i < offender->findings.len; i++)
+				if (is_offence(&offender->findings.at[i], finding))
+					offender->findings.at[i].lost_ns = 0;
+		}
+	}
+	vec_each(subject, &answer->subjects)
+		sweep(subject);
+	pointer_map_free(&subjects);
 }

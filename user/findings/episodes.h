@@ -10,4 +10,8 @@ void episodes_extend(struct subject *subject, struct step_reader *reader, struct
 /* Drops what is too brief or follows from another, names the culprits, and puts the worst first. */
 void episodes_settle(struct subject *subject, double window_ns);
 
+/* Drops what a noisy neighbour suffers from its own noise, since that cure would harm its victims.
+ */
+void episodes_drop_offenders(struct answer *answer);
+
 void finding_free(struct finding *finding);

@@ -59,18 +59,39 @@ static void weigh_waits(const struct scene *scene, struct burden burdens[TROUBLE
 	lost[TROUBLE_OOM_KILL] *= KILL_NS;
 }
 
-/* What is evicted must be read again, and the kernel counts only some of that as a stall. */
-static void charge_rereading_to_memory(const struct burden burdens[TROUBLE_COUNT],
+/* A file that is read once needs some reclaim too, but comes in large pieces and makes no stalls.
+ */
+static bool is_rereading(const struct account *account, const struct burden *disk, double memory)
+{
+	enum { SMALL_READ_BYTES = 64 << 10 };
+	double stalls =
+		account_lost(account, REASON_RANGE(REASON_MEMORY_LIMIT, REASON_MEMORY_HOST));
+	double read = account->amounts[AMOUNT_READ_BYTES];
+
+	if (memory <= disk->from[0] / 100 || disk->behind_others > fmax(disk->from[0] / 2, memory))
+		return false;
+	return memory + stalls >= disk->from[0] / 5 ||
+	       (read > account->amounts[AMOUNT_WRITE_BYTES] &&
+		read < SMALL_READ_BYTES * account->amounts[AMOUNT_SWITCHES]);
+}
+
+/* What is evicted must be read again, which takes a disk and a CPU. Little of that is a stall. */
+static void charge_rereading_to_memory(const struct scene *scene, const struct burden *disk,
 				       double lost[TROUBLE_COUNT])
 {
 	enum trouble memory = lost[TROUBLE_MEMORY_LIMIT] >= lost[TROUBLE_MEMORY_HOST]
 				      ? TROUBLE_MEMORY_LIMIT
 				      : TROUBLE_MEMORY_HOST;
-	const struct burden *disk = &burdens[TROUBLE_DISK];
+	double work = account_work(scene->account, scene->service);
 
-	if (lost[memory] < 0.2 * lost[TROUBLE_DISK] || disk->behind_others > disk->from[0] / 2)
+	if (!is_rereading(scene->account, disk, lost[memory]))
 		return;
-	lost[memory] += lost[TROUBLE_DISK];
+	if (scene->norm.usual)
+		lost[memory] += lost[TROUBLE_DISK] +
+				fmin(fmax(work - usual_time(scene, TROUBLE_SATURATED), 0),
+				     2 * lost[memory]);
+	else
+		lost[memory] += disk->from[0];
 	lost[TROUBLE_DISK] = 0;
 }
 
@@ -88,8 +109,11 @@ static bool has_busy_thread(const struct scene *scene, const struct burden burde
 		return false;
 	if (cpu > 1.15 * elapsed)
 		return slice >= 10 * NS_PER_MS;
-	return slice >= NS_PER_MS ||
-	       (scene->norm.usual && cpu > 2 * norm_of_work(&scene->norm, account));
+	if (slice >= NS_PER_MS)
+		return true;
+	if (scene->norm.usual)
+		return cpu > 2 * norm_of_work(&scene->norm, account);
+	return burdens[TROUBLE_SATURATED].from[0] + burdens[TROUBLE_LOCK].from[0] > cpu / 4;
 }
 
 static bool lacks_cpus(const struct scene *scene, double queued)
@@ -126,6 +150,20 @@ static void weigh_work(const struct scene *scene, const struct burden burdens[TR
 		lost[TROUBLE_MORE_CPU] = extra;
 }
 
+/* While one thread is slowed on its CPU, the others queue behind it. */
+static void charge_queueing(const struct scene *scene, const struct burden burdens[TROUBLE_COUNT],
+			    double lost[TROUBLE_COUNT])
+{
+	static const enum trouble on_cpu[] = { TROUBLE_INTERRUPTS, TROUBLE_STEAL,
+					       TROUBLE_MORE_CPU };
+	double cpu = scene->account->amounts[AMOUNT_CPU];
+
+	if (!cpu || lost[TROUBLE_SATURATED] || lost[TROUBLE_CPUSET])
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(on_cpu); i++)
+		lost[on_cpu[i]] *= 1 + burdens[TROUBLE_SATURATED].from[0] / cpu;
+}
+
 static bool is_standing(const struct scene *scene, enum trouble trouble,
 			const struct burden burdens[TROUBLE_COUNT])
 {
@@ -145,8 +183,9 @@ void rules_apply(const struct scene *scene, struct leads *leads)
 
 	burdens_of(scene->account, scene->service, burdens);
 	weigh_waits(scene, burdens, lost);
-	charge_rereading_to_memory(burdens, lost);
+	charge_rereading_to_memory(scene, &burdens[TROUBLE_DISK], lost);
 	weigh_work(scene, burdens, lost);
+	charge_queueing(scene, burdens, lost);
 	for (int trouble = 0; trouble < TROUBLE_COUNT; trouble++)
 		if (lost[trouble] > 0)
 			vec_push(leads,

@@ -277,8 +277,10 @@ static bool is_its_nature(const struct inquiry *inquiry, const struct scene *sce
 		return false;
 	if (lead->trouble == TROUBLE_REPLY)
 		return !scene->norm.usual;
-	return lead->trouble == TROUBLE_SATURATED && !lead->via_len &&
-	       (!scene->norm.usual || lead->is_standing);
+	if (lead->via_len ||
+	    (lead->trouble != TROUBLE_SATURATED && lead->trouble != TROUBLE_MORE_CPU))
+		return false;
+	return !scene->norm.usual || !scene->norm.usual->is_steady || lead->is_standing;
 }
 
 /* One that goes along with a much worse one is its effect, and its cure may be the opposite. */

@@ -274,6 +274,7 @@ const struct usual *usual_of(struct usuals *usuals, struct service *service)
 		samples.len = 0;
 		gather(usuals, set, family, &samples);
 		drop_idle(&samples, &numbers);
+		family->usual->is_steady = 3 * samples.len >= 2 * usuals->samples[set].len;
 	}
 	if (samples.len >= FEWEST_SAMPLES)
 		learn(usuals, family->usual, &samples, &numbers);

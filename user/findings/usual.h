@@ -15,6 +15,7 @@ struct usual_server {
 
 struct usual {
 	bool is_known;
+	bool is_steady; /* it nearly always has work, as a server does and a job does not */
 	double work, switches;
 	double rates[TROUBLE_COUNT][WAIT_CLASSES];
 	struct usual_server *servers;

@@ -216,7 +216,7 @@ static void tell_more_cpu(const struct telling *telling)
 				.text);
 	else
 		fputs("much more than its usual", telling->text);
-	fputs(" CPU time for each wake-up: ", telling->text);
+	fputs(" CPU time for each wake-up. In all, ", telling->text);
 	put_usual_cpus(telling);
 	fprintf(telling->advice, "Look for a deploy of %s, or for heavier requests.", telling->who);
 }
@@ -282,6 +282,8 @@ static void tell_disk(const struct telling *telling)
 		return;
 	}
 	put_traffic(telling);
+	if (account_lost(telling->account, REASON_BIT(REASON_RECLAIM_LIMIT)) > telling->ns / 100)
+		fputs(" It is at a memory limit, which keeps its page cache small.", telling->text);
 	fprintf(telling->advice,
 		"No neighbour stands out: have %s do less I/O, or give it a faster disk.",
 		telling->who);
@@ -291,7 +293,7 @@ static void tell_disk_limit(const struct telling *telling)
 {
 	const char *joint = " of ";
 
-	fprintf(telling->text, "%s was held back %s by ", telling->who, this_long(telling).text);
+	fprintf(telling->text, "%s waited %s on ", telling->who, this_long(telling).text);
 	put_limit(telling, "I/O limit");
 	for (int level = LEVEL_READ_LIMIT; level <= LEVEL_WRITE_OPS_LIMIT; level++) {
 		double limit = telling->account->levels[level];
@@ -327,18 +329,25 @@ static void put_memory_limit(const struct telling *telling, bool may_be_high)
 		has_foreign_culprit(telling) ? telling->who : "it");
 }
 
+static struct phrase with_disk(const struct telling *telling)
+{
+	return how_long(telling->ns +
+				account_lost(telling->account, REASON_BIT(REASON_DISK_DEVICE)),
+			telling->finding->elapsed_ns);
+}
+
 static void tell_memory_limit(const struct telling *telling)
 {
-	fprintf(telling->text, "%s reclaimed or waited for memory %s, at ", telling->who,
-		this_long(telling).text);
+	fprintf(telling->text, "%s reclaimed memory or waited for pages %s, at ", telling->who,
+		with_disk(telling).text);
 	put_memory_limit(telling, true);
 	put_traffic(telling);
 }
 
 static void tell_memory_host(const struct telling *telling)
 {
-	fprintf(telling->text, "%s reclaimed or waited for memory %s, as the host ran short.",
-		telling->who, this_long(telling).text);
+	fprintf(telling->text, "%s reclaimed memory or waited for pages %s, as the host ran short.",
+		telling->who, with_disk(telling).text);
 	fprintf(telling->advice, "Free memory on the host, or protect %s with memory.low.",
 		telling->who);
 }

@@ -9,7 +9,7 @@ static int by_worst(const void *left, const void *right)
 
 	return a->is_standing - b->is_standing
 		       ?: (a->lost_ns < b->lost_ns) - (a->lost_ns > b->lost_ns)
-				  ?: (a->via_len < b->via_len) - (a->via_len > b->via_len);
+				  ?: (a->via_len > b->via_len) - (a->via_len < b->via_len);
 }
 
 static bool is_same_story(const struct story *a, const struct story *b)

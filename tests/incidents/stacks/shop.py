@@ -51,7 +51,7 @@ def text(size: int) -> bytes:
 class Shop(Stack):
     front = "web"
     services = ["db", "cache", "sessions", "app", "web"]
-    load = {"/page": 50, "/order": 15, "/image/{n}": 40, "/video/{n}": 15, "/download/{n}": 15}
+    load = {"/page": 50, "/order": 15, "/image/{n}": 40, "/video/{n}": 25, "/download/{n}": 15}
 
     def __init__(self, lab: Lab) -> None:
         super().__init__(lab)
@@ -74,7 +74,7 @@ class Shop(Stack):
         (work / "catalogue").write_bytes(text(400 << 10))
         (work / "orders.lock").touch()
         (work / "release").touch()
-        for folder, size, count in ("image", 48 << 10, 1), ("download", 16 << 10, 1), ("video", 1 << 20, 50):
+        for folder, size, count in ("image", 48 << 10, 1), ("download", 64 << 10, 1), ("video", 2 << 20, 50):
             (work / folder).mkdir()
             for number in range(count):
                 with (work / folder / str(number)).open("wb") as file:
@@ -133,18 +133,18 @@ class Shop(Stack):
             *(faults.cpu_limit(self, service) for service in ("web", "app", "db")),
             *(faults.cpu_neighbour(self, service) for service in ("web", "db")),
             faults.cpuset(self, "web", {"/catalogue": 40}),
-            faults.cpuset(self, "db", {"/report": 40}),
+            faults.cpuset(self, "db", {"/report": 120}),
             faults.overload(self, "web", {"/catalogue": 40 * len(self.lab.cpus)}),
-            faults.overload(self, "app", {"/render": 40}),
-            faults.overload(self, "cache", {"/rank": 100}),
+            faults.overload(self, "app", {"/render": 60}),
+            faults.overload(self, "cache", {"/rank": 300}),
             self.costly_setting(),
             self.release("slow-code", "more-cpu", "app"),
             *(faults.interrupts(self, service) for service in ("web", "app")),
-            *(faults.disk_neighbour(self, service) for service in ("db",)),
+            *(faults.disk_neighbour(self, service) for service in ("web", "db")),
             faults.disk_limit(self, "web", 10),
             faults.disk_limit(self, "db", 10),
-            faults.memory_limit(self, "web", 0.5),
-            faults.memory_limit(self, "db", 2),
+            faults.memory_limit(self, "web", 0.4),
+            faults.memory_limit(self, "db", 1.5),
             faults.file_lock(self, "app", self.lab.work / "orders.lock"),
             faults.frozen(self, "web"),
             faults.frozen(self, "db"),

@@ -38,7 +38,7 @@ def page(release: str) -> None:
     own = connections()
     own.sessions.get("session")
     own.cache.incr("views")
-    own.db.execute("select count(*) from items where id = any(%s)", ([random.randrange(400000) for _ in range(40)],))
+    own.db.execute("select count(*) from items where id = any(%s)", ([random.randrange(400000) for _ in range(120)],))
     if release == "slow-code":
         compute(0.008)
     elif release == "sleeps":

@@ -423,6 +423,21 @@ static void a_server_is_never_to_be_restrained_for_its_clients_sake(void **state
 	assert_string_equal(field(world, 0, "advice"), "Give app/app and db/db separate CPUs.");
 }
 
+static void a_noisy_neighbour_is_not_to_be_helped_unless_it_is_asked_about(void **state)
+{
+	struct world *world = *state;
+	struct act act = crowded_web;
+
+	act.of[BATCH] = (struct conduct){ 1, 300, LOSES({ REASON_CPU_RAN, BATCH, OVER_10MS, 7 }) };
+	play(world, &calm, 30);
+	play(world, &act, 10);
+	assert_int_equal(run(world, ""), 0);
+	assert_has(world->text, "Lower the CPU weight of batch/batch");
+	assert_null(strstr(world->text, "Widen"));
+	assert_int_equal(ask(world, "batch --since=2026-03-01T00:00:30Z"), 1);
+	assert_string_equal(field(world, 0, "reason"), "cpuset");
+}
+
 static void hostile_names_stay_text(void **state)
 {
 	struct world *world = *state;
@@ -465,6 +480,7 @@ int main(void)
 		IN_WORLD(a_server_that_a_saved_file_lacks_is_not_called_healthy),
 		IN_WORLD(a_server_that_is_killed_again_and_again_is_one_story),
 		IN_WORLD(a_server_is_never_to_be_restrained_for_its_clients_sake),
+		IN_WORLD(a_noisy_neighbour_is_not_to_be_helped_unless_it_is_asked_about),
 		IN_WORLD(hostile_names_stay_text),
 		IN_WORLD(a_name_that_matches_nothing_is_an_error),
 	};
