@@ -47,6 +47,7 @@ HOOK("tp_btf/sched_switch", cgperf_switch)
 		state->owner = owner ? owner : OWNER_LOST;
 		set_task_key(state, cpu, key);
 		choose_whether_to_read(state, cpu);
+		note_owner_of_thread(cpu, 0);
 	}
 	note_switch(state, cpu, prev, next, (__u8)args[0]);
 	if (is_suspect)
@@ -74,6 +75,7 @@ __noinline int flush_cpu(__u32 cpu, __u32 is_first)
 	state->tgid = BPF_CORE_READ(task, tgid);
 	state->owner = probe_owner_of(task);
 	state->task_key = probe_task_key(cpu, (__u64)task, state->owner);
+	note_owner_of_thread(cpu, 0);
 	note_flush(state, cpu, task, is_first);
 	return 0;
 }

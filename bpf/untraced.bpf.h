@@ -9,6 +9,7 @@
 #pragma once
 
 #include "count_read.bpf.h"
+#include "siblings.bpf.h"
 #include "waits.bpf.h"
 
 #define NO_BOUND (~0ULL)
@@ -192,6 +193,7 @@ __noinline int credit_both(__u32 cpu, __u32 is_leaving)
 static __always_inline void catch_up(const struct cpu_state *state, __u32 cpu, __u32 is_leaving)
 {
 	credit_both(cpu, is_leaving);
+	note_owner_of_thread(cpu, state->evidence.second_time.likely);
 	note_untraced_arrival(cpu, bpf_get_current_task(), state->evidence.second_time.likely,
 			      is_leaving);
 }

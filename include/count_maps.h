@@ -119,8 +119,9 @@ struct cpu_state {
 	__u32 used_waits, newest_wait; /* the same of its table of waits; see wait_maps.h */
 	__u32 left_waits;	       /* the list of the table of waits that the last swap left */
 	__u32 hotplugged;	       /* a hotplug step ran since user space cleared this */
-	__u64 untraced;		       /* how many switches the kernel did not trace */
-	__u64 stolen;		       /* by the hypervisor, as far as it has been charged */
+	__u32 sibling;	/* 1 + the other thread of its core, or 0; set by user space */
+	__u64 untraced; /* how many switches the kernel did not trace */
+	__u64 stolen;	/* by the hypervisor, as far as it has been charged */
 	struct hook_time hook_time;
 	struct suspect suspect;
 	struct evidence evidence;

@@ -23,9 +23,12 @@ enum { KEY_CGROUP_BITS = 53 };
 #define KEY_OF(reason, other) (KEY_REASON | (__u64)(reason) << KEY_CGROUP_BITS | (other))
 #define KEY_THROTTLED KEY_OF(REASON_CPU_LIMIT, 0)
 
+/* The victim was on the other thread of the core, and not on the CPU that has the row. */
+#define KEY_ON_SIBLING (1ULL << 60)
+
 static inline enum reason reason_of_key(__u64 key)
 {
-	return (enum reason)((key & ~KEY_TYPE_MASK) >> KEY_CGROUP_BITS);
+	return (enum reason)((key & ~(KEY_TYPE_MASK | KEY_ON_SIBLING)) >> KEY_CGROUP_BITS);
 }
 
 /* Octave 0 is up to 2^FIRST_OCTAVE_BITS ns, and each later one doubles. The last has no end. */

@@ -16,7 +16,8 @@ const volatile struct count_layout layout = {
 };
 
 const volatile __u32 wait_table_bits = FAKE_WAIT_BITS;
-const volatile reason_set wanted_reasons = REASONS_CPU_WAIT | REASONS_BLOCKED;
+const volatile reason_set wanted_reasons =
+	REASON_BIT(REASON_SIBLING) | REASONS_CPU_WAIT | REASONS_BLOCKED;
 const volatile __u64 most_kept_waiters = FAKE_WAITERS / 2;
 
 #pragma GCC diagnostic ignored "-Wmissing-prototypes"
@@ -78,6 +79,7 @@ static struct {
 	struct fake_group groups[MAX_GROUPS];
 	__u64 sleepers[2 * FAKE_WAITERS];
 	size_t pushed, popped;
+	struct core core;
 	unsigned short seed[3];
 	size_t task_count, group_count, taken_count;
 	__u64 now;
@@ -137,6 +139,8 @@ static void *bpf_map_lookup_elem(const void *map, const void *key)
 {
 	const __u32 *index = step((void *)key);
 
+	if (map == &cores)
+		return &kernel.core;
 	if (map == &wait_rows)
 		return &kernel.wait_rows[*index];
 	if (map == &waiters)
@@ -438,6 +442,17 @@ void fake_slow_readings(uint64_t ns, void (*pause)(void))
 {
 	kernel.clock_cost_ns = ns;
 	kernel.pause = pause;
+}
+
+void fake_share_core(void)
+{
+	for (int cpu = 0; cpu < FAKE_CPUS; cpu++)
+		((struct cpu_state *)kernel.cpus[cpu].state)->sibling = 1 + !cpu;
+}
+
+void fake_hold_core(int cpu)
+{
+	kernel.core.wanted[cpu] = 1;
 }
 
 void fake_split_threads(void)

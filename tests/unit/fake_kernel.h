@@ -52,6 +52,10 @@ void fake_interrupt(int reads, void (*act)(void));
 /* Each look at the clock takes so long. `pause` is called between the steps of a reading. */
 void fake_slow_readings(uint64_t ns, void (*pause)(void));
 
+/* The two CPUs are the threads of one core; and one of them never lets go of its lock. */
+void fake_share_core(void);
+void fake_hold_core(int cpu);
+
 /* Gives each thread rows of its own. */
 void fake_split_threads(void);
 uint64_t fake_tasks_refused(void);

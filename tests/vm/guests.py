@@ -73,6 +73,7 @@ LEVELS = ("live/test_levels",)
 DISKS = ("vm/test_disks",)
 PRIVILEGE = ("vm/test_privilege",)
 BUDGET = ("vm/test_budget",)
+SIBLINGS = ("vm/test_siblings",)
 PLACES = ("vm/test_places",)
 COUNTERS = ("vm/test_counters",)
 X86_PMU = ("vm/test_x86_counts", "vm/test_x86_commands", "vm/test_x86_overhead")
@@ -91,11 +92,12 @@ GUESTS = {guest.name: guest for guest in (
     Guest("x86-6.12-v1-io", LINUX_6_12, TWO_CPUS, "hybrid", DISKS, "psi=0"),
     Guest("arm64-6.1", LINUX_6_1, WITH_PMU, "v2", COUNTERS),
     Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS + PROFILE + WAIT_CLOCK),
-    Guest("x86-smt", LINUX_6_1, WITH_SMT, "v2", PLACES, needs_perf=True),
+    Guest("x86-smt", LINUX_6_1, WITH_SMT, "v2", PLACES + SIBLINGS, needs_perf=True),
     Guest("x86-dies", LINUX_6_12, WITH_DIES, "v2", PLACES, needs_perf=True),
     Guest("x86-hotplug", LINUX_6_1, FOUR_OF_128, "v2", ("vm/test_hotplug",),
           "isolcpus=3 nohz_full=3"),
-    *(Guest(f"pmu-{model.name}", LINUX_6_12, model.hardware, "v2", X86_PMU, model=model)
+    *(Guest(f"pmu-{model.name}", LINUX_6_12, model.hardware, "v2",
+            X86_PMU + (SIBLINGS if model.name == "skx" else ()), model=model, timeout=600)
       for model in MODELS),
 )}
 

@@ -14,6 +14,7 @@
 #include "counting/perf.h"
 #include "counting/producers.h"
 #include "counting/ring.h"
+#include "counting/siblings.h"
 #include "counting/sleepers.h"
 #include "counting/wait_table.h"
 #include "host/pmu.h"
@@ -56,6 +57,7 @@ static int start_cpu(struct counting *self, int cpu, struct error *err)
 	state->task = state->task_key = state->suspect.task = 0;
 	state->walk = (struct queue_walk){ 0 };
 	state->sampler = (struct sampler){ 0 };
+	siblings_pair(&self->program, self->setup.paths->sysfs, cpu);
 	publish(&state->active, 1);
 	list = count_program_flush(&self->program, cpu, FLUSH_FIRST);
 	if (list < 0) {
@@ -292,6 +294,7 @@ static int take(struct source *source, struct snapshot *snapshot, struct error *
 	snapshot->end_ns = now_ns();
 	if (cpuset_count(&returning))
 		ret = topology_refresh(topology, self->setup.paths->sysfs, err);
+	siblings_place(&self->program, &topology->online, &self->live, snapshot);
 	cpuset_and(&returning, &topology->online);
 	cpuset_each(cpu, &returning)
 		restart_cpu(self, cpu, snapshot);
@@ -440,7 +443,7 @@ static int load_with_reasons(struct counting *self, const struct cpuset *cpus, s
 	struct columns *columns = &self->setup.plan->columns;
 	int ret;
 
-	columns_give_up(columns, ~producers_reasons(REASONS_ALL), "nothing measures it here");
+	siblings_check(columns, self->setup.paths->sysfs, cpus);
 	self->reasons = producers_reasons(columns_reasons(columns));
 	ret = load_program(self, cpus, err);
 	if (!self->reasons || (ret ? !is_refusal(ret) : !meets_obstacle(&self->program)))

@@ -75,6 +75,13 @@ static void prepare_culprits(struct count_program *program, const struct count_p
 	bpf_map__set_max_entries(bpf->maps.disks, setup->reasons & device ? DISK_SLOTS : 1);
 }
 
+static void prepare_siblings(struct count_program *program, const struct count_program_setup *setup,
+			     bool wanted)
+{
+	(void)setup;
+	bpf_map__set_max_entries(program->bpf->maps.cores, wanted ? program->cpus : 1);
+}
+
 const struct producer *producers(void)
 {
 	static const struct producer all[] = {
@@ -87,6 +94,7 @@ const struct producer *producers(void)
 		{ .what = "steal", .reasons = REASON_BIT(REASON_STEAL) },
 		{ .what = "reclaim", .reasons = REASONS_RECLAIM },
 		{ .what = "OOM kills", .reasons = REASONS_OOM },
+		{ "shared cores", REASON_BIT(REASON_SIBLING), 0, prepare_siblings, NULL },
 		{ 0 },
 	};
 

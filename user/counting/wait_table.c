@@ -22,6 +22,7 @@ static void add_row(struct snapshot *snapshot, int cpu, const struct wait_row *r
 	} else if (type == KEY_REASON) {
 		reading->reason = reason_of_key(row->key);
 		reading->culprit = row->key & KEY_CGROUP_MASK;
+		reading->is_of_sibling = row->key & KEY_ON_SIBLING;
 	} else {
 		reading->reason = REASON_CPU_RAN;
 		reading->culprit = number;

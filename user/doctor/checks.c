@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "host/cpuid.h"
+
 const char *verdict_name(enum verdict verdict)
 {
 	static const char *const names[] = { "ok", "unknown", "warn", "fail" };
@@ -205,6 +207,15 @@ static void check_watchdog(struct checks *checks, const struct survey *survey)
 	    xstrdup(on ? "on; it keeps a cycle counter on each CPU" : "off"), NULL);
 }
 
+static void check_smt(struct checks *checks, const struct survey *survey)
+{
+	if (survey->has_smt && survey->is_virtual)
+		add(checks, "smt", VERDICT_UNKNOWN, "on", xstrdup("on, but " VIRTUAL_CORES), NULL);
+	else if (survey->has_smt)
+		add(checks, "smt", VERDICT_OK, "on",
+		    xstrdup("on; sibling-time names who shares a core"), NULL);
+}
+
 /* Only a CPU itself can read its counters, so to count one is to interrupt it. */
 static void check_tickless_cpus(struct checks *checks, const struct survey *survey)
 {
@@ -263,6 +274,7 @@ void checks_judge(struct checks *checks, const struct survey *survey)
 	check_pmus(checks, survey);
 	check_sampling(checks, survey);
 	check_watchdog(checks, survey);
+	check_smt(checks, survey);
 	check_tickless_cpus(checks, survey);
 	check_read_path(checks, survey);
 }

@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "counting/perf.h"
+#include "host/cpuid.h"
 #include "host/pmu.h"
 
 enum { MAX_PMU_COUNTERS = 64 };
@@ -125,7 +126,7 @@ int survey_take(struct survey *survey, const struct host_paths *paths, struct er
 	struct topology topology = { 0 };
 	struct error refusal;
 	bool privileged, has_btf, has_cgroups;
-	int ret;
+	int ret, smt = 0;
 
 	*survey = (struct survey){ .privileges = privileges_read(),
 				   .lockdown = lockdown_read(),
@@ -142,6 +143,9 @@ int survey_take(struct survey *survey, const struct host_paths *paths, struct er
 		      ?: survey_pmus(survey, paths, &topology.online, privileged, err);
 	survey->cpu = choose_cpu(&topology.online);
 	survey->cpus = cpuset_count(&topology.online);
+	file_read_int(&smt, "%s/devices/system/cpu/smt/active", paths->sysfs);
+	survey->has_smt = smt;
+	survey->is_virtual = cpuid_is_virtual();
 	find_tickless_cpus(survey, paths->sysfs, &topology.online);
 	if (ret == 0 && privileged && has_btf && has_cgroups)
 		try_counting(survey, paths, &topology);

@@ -29,6 +29,7 @@ struct survey {
 	int cpu;			 /* one that we may run on */
 	int cpus;			 /* how many are online */
 	struct cpuset tickless, ticking; /* those of them that are nohz_full, and the rest */
+	bool has_smt, is_virtual;
 	VEC(struct pmu_survey) pmus;
 	double switch_rate;  /* a second, on all CPUs; measured only if reads are slow */
 	int nmi_watchdog;    /* -1 if the kernel has none */

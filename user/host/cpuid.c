@@ -118,6 +118,17 @@ static void ask_processor(struct cpuid *id)
 #endif
 }
 
+bool cpuid_is_virtual(void)
+{
+	unsigned int ecx = 0;
+#ifdef __x86_64__
+	unsigned int eax, ebx, edx;
+
+	__get_cpuid(1, &eax, &ebx, &ecx, &edx);
+#endif
+	return ecx >> 31;
+}
+
 int cpuid_general_counters(void)
 {
 	unsigned int eax = 0;

@@ -21,6 +21,13 @@ int cpuid_parse(struct cpuid *id, const char *text, struct error *err);
 /* paths->cpuid if it is set, or else the MIDR of `cpu` in sysfs, or else what this x86 says. */
 int cpuid_read(struct cpuid *id, const struct host_paths *paths, int cpu, struct error *err);
 
+/* Whether this x86 processor says that it has a hypervisor. */
+bool cpuid_is_virtual(void);
+
+#define VIRTUAL_CORES                                                                          \
+	"in a virtual machine, CPUs that seem to share a core may not do so on the host, and " \
+	"others may"
+
 /* How many general counters this Intel processor says that it has; 0 if it does not say. */
 int cpuid_general_counters(void);
 

@@ -1,8 +1,10 @@
 /* cgperf blame: `stat` with the derived events, and renderers that show their causes. */
 #include "render/blame.h"
 #include "base/clock.h"
+#include "base/log.h"
 #include "cmd/commands.h"
 #include "event/reason_table.h"
+#include "host/cpuid.h"
 #include "stat/run.h"
 
 #define USUAL_DURATION_NS (5 * NS_PER_SEC)
@@ -88,6 +90,10 @@ static int run(struct options *options, struct error *err)
 	    !options_ask_about_past(options))
 		options->duration_ns = USUAL_DURATION_NS;
 	job.render = renderers[options->format];
+	/* Counting says this itself. */
+	if (options_ask_about_past(options) && !options->from && cpuid_is_virtual() &&
+	    shape_reasons(&options->shape) == REASON_BIT(REASON_SIBLING))
+		log_warn(VIRTUAL_CORES);
 	choose_events(&job, options);
 	choose_shape(&job, options);
 	return stat_run(&job, err);

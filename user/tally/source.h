@@ -26,6 +26,7 @@ struct wait_reading {
 	int cpu;
 	uint8_t reason, first_bucket;
 	bool is_lengths;
+	bool is_of_sibling; /* only until the source has put its CPU right */
 	uint64_t longest;
 	uint64_t sums[WAIT_CLASSES]; /* a cause's by_length, or the buckets' counts */
 };
