@@ -185,14 +185,25 @@ static void visit(struct scan *scan, const struct step_list *steps, size_t at,
 	vec_free(&services);
 }
 
+/* An event loop that nearly always waits for some reply shows nothing of its servers' troubles. */
+static bool is_blind(const struct scan *scan, const struct watch *watch, struct step *hour)
+{
+	const struct account *account =
+		step_account(scan->inquiry->reader, hour, watch->subject->service);
+
+	return account_lost(account, REASON_BIT(REASON_REPLY)) >= MOSTLY_WAITING * hour->elapsed_ns;
+}
+
 static void watch_hour(const struct scan *scan, struct watch *watch, struct step *hour)
 {
+	bool takes_all = scan->has_few && (scan->is_short || is_blind(scan, watch, hour));
+
 	watch->dependencies.len = 0;
 	trail_dependencies(scan->inquiry, hour, watch->subject->service, &watch->dependencies);
 	vec_each(dependency, &watch->dependencies) {
 		struct scene scene = scene_of(scan->inquiry, hour, dependency->service);
 
-		dependency->stands_out = (scan->has_few && scan->is_short) ||
+		dependency->stands_out = takes_all ||
 					 !step_can_split(scan->inquiry->reader, hour) ||
 					 stands_out(scan, &scene);
 	}

@@ -140,7 +140,7 @@ static double ask_server(struct trail *trail, const struct call *call, struct le
  */
 static double room_for_new_troubles(const struct call *call)
 {
-	if (call->usual >= 0.4 * call->client->step->elapsed_ns)
+	if (call->usual >= MOSTLY_WAITING * call->client->step->elapsed_ns)
 		return call->waited;
 	return fmax(call->waited - 1.5 * call->usual, call->excess);
 }

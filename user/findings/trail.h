@@ -3,6 +3,10 @@
 
 #include "findings/rules.h"
 
+/* A client that usually waits for replies for this share of the time has little room to wait more.
+ */
+#define MOSTLY_WAITING 0.4
+
 /* Pointers are borrowed. */
 struct inquiry {
 	struct step_reader *reader;

@@ -356,6 +356,23 @@ static void a_day_gives_its_episodes_worst_first_and_to_the_second(void **state)
 	assert_has(world->text, "These are the worst of 3 findings");
 }
 
+static void a_busy_event_loop_that_shows_nothing_still_leads_to_its_server(void **state)
+{
+	struct act act = { .of[WEB] = { 0.3, 9000,
+					LOSES({ REASON_REPLY, APP, UNDER_1MS, 0.68 }) } };
+	struct world *world = *state;
+
+	shop_play(&world->shop, &act, 40, 60);
+	play(world, &act, 20);
+	act.of[APP] = (struct conduct){ .cpus = 0.6, .switches = 600 };
+	play(world, &act, 25);
+	act.of[APP] = calm.of[APP];
+	play(world, &act, 15);
+	shop_play(&world->shop, &act, 40, 60);
+	assert_int_equal(ask(world, "web"), 1);
+	assert_finding(world, 0, "more-cpu", "00:40:20", "00:40:45");
+}
+
 static void a_cause_that_recurs_does_not_hide_a_lesser_one(void **state)
 {
 	struct world *world = *state;
@@ -476,6 +493,7 @@ int main(void)
 		IN_WORLD(a_limit_that_always_binds_is_not_excused_as_usual),
 		IN_WORLD(earlier_incidents_and_a_new_pod_do_not_spoil_what_is_usual),
 		IN_WORLD(a_day_gives_its_episodes_worst_first_and_to_the_second),
+		IN_WORLD(a_busy_event_loop_that_shows_nothing_still_leads_to_its_server),
 		IN_WORLD(a_cause_that_recurs_does_not_hide_a_lesser_one),
 		IN_WORLD(a_server_that_a_saved_file_lacks_is_not_called_healthy),
 		IN_WORLD(a_server_that_is_killed_again_and_again_is_one_story),
