@@ -19,9 +19,12 @@ struct signs {
 	double beyond[TROUBLE_COUNT][2], usual[TROUBLE_COUNT][2];
 };
 
+enum look { LOOKS_QUIET, LOOKS_THE_SAME, LOOKS_CHANGED };
+
 struct watch {
 	struct subject *subject;
 	struct dependencies dependencies;
+	size_t judged, troubled; /* among the intervals of the last minute that was taken apart */
 };
 
 struct watches {
@@ -109,23 +112,22 @@ static bool differ(const struct signs *signs, const struct signs *other, double 
 	return false;
 }
 
-/* A minute that is like both of its neighbours has no start or end in it. */
-static bool has_edge(const struct scan *scan, const struct step_list *minutes, size_t at,
-		     struct service *service)
+static enum look look_at_minute(const struct scan *scan, const struct step_list *minutes, size_t at,
+				struct service *service)
 {
 	struct scene scene = scene_of(scan->inquiry, minutes->at[at], service);
 	struct signs signs = signs_of(&scene), other = { 0 };
 
 	if (!differ(&signs, &other, 1))
-		return false;
+		return LOOKS_QUIET;
 	for (size_t i = at ? at - 1 : 1; i <= at + 1 && i < minutes->len; i += 2) {
 		scene = scene_of(scan->inquiry, minutes->at[i], service);
 		other = signs_of(&scene);
 		if (differ(&signs, &other,
 			   minutes->at[at]->elapsed_ns / minutes->at[i]->elapsed_ns))
-			return true;
+			return LOOKS_CHANGED;
 	}
-	return minutes->len == 1;
+	return minutes->len > 1 ? LOOKS_THE_SAME : LOOKS_CHANGED;
 }
 
 static bool is_watched(const struct scan *scan, const struct watch *watch, size_t dependency)
@@ -133,15 +135,28 @@ static bool is_watched(const struct scan *scan, const struct watch *watch, size_
 	return watch->dependencies.at[dependency].stands_out || (!dependency && scan->has_few);
 }
 
-static bool needs_parts(const struct scan *scan, const struct watch *watch,
-			const struct step_list *steps, size_t at)
+/* A minute that is like its neighbours is as even as the last one that was taken apart. */
+static bool needs_parts(const struct scan *scan, struct watch *watch, const struct step_list *steps,
+			size_t at)
 {
-	for (size_t i = 0; i < watch->dependencies.len; i++)
-		if (is_watched(scan, watch, i) &&
-		    (step_is_over_a_minute(steps->at[at]) || (scan->has_few && scan->is_short) ||
-		     has_edge(scan, steps, at, watch->dependencies.at[i].service)))
-			return true;
-	return false;
+	bool was_even =
+		watch->judged && (!watch->troubled || 10 * watch->troubled >= 9 * watch->judged);
+	bool takes_all = step_is_over_a_minute(steps->at[at]) || (scan->has_few && scan->is_short);
+	enum look look = LOOKS_QUIET;
+
+	for (size_t i = 0; look != LOOKS_CHANGED && i < watch->dependencies.len; i++) {
+		enum look one = LOOKS_QUIET;
+
+		if (is_watched(scan, watch, i))
+			one = takes_all ? LOOKS_CHANGED
+					: look_at_minute(scan, steps, at,
+							 watch->dependencies.at[i].service);
+		look = MAX(look, one);
+	}
+	if (look == LOOKS_THE_SAME && was_even)
+		return false;
+	watch->judged = watch->troubled = 0;
+	return look != LOOKS_QUIET;
 }
 
 static void judge(struct scan *scan, struct watch *watch, struct step *step)
@@ -154,6 +169,10 @@ static void judge(struct scan *scan, struct watch *watch, struct step *step)
 	trail_follow(scan->inquiry, step, &watch->dependencies, &scan->leads);
 	vec_each(lead, &scan->leads)
 		episodes_extend(subject, reader, step, lead);
+	if (step_can_split(reader, step))
+		return;
+	watch->judged++;
+	watch->troubled += scan->leads.len > 0;
 }
 
 static void visit(struct scan *scan, const struct step_list *steps, size_t at,

@@ -108,6 +108,19 @@ static bool can_follow(const struct trail *trail, const struct service *server)
 static void collect(struct trail *trail, const struct scene *scene, double reach,
 		    struct leads *leads);
 
+/* In a long step, many threads may have waited for the server through a short part of it. */
+static bool was_stuck_for_a_part(const struct scene *server, const struct leads *leads)
+{
+	double busy = account_busy(server->account);
+
+	vec_each(lead, leads)
+		if (server->step->elapsed_ns > 10 * NS_PER_SEC &&
+		    lead->trouble != TROUBLE_OOM_KILL &&
+		    lead->lost_ns >= fmax(least_that_matters(server->step), EXPLAINS * busy))
+			return true;
+	return false;
+}
+
 /*
  * Gives the server's leads, each with its share of the server's time for its lost time, and returns
  * their sum. A server that slept while its client waited was slow for a reason that is not seen.
@@ -122,6 +135,8 @@ static double ask_server(struct trail *trail, const struct call *call, struct le
 	trail->path[++trail->depth] = call->server;
 	collect(trail, &scene, call->reach / whole, leads);
 	trail->depth--;
+	if (was_stuck_for_a_part(&scene, leads))
+		whole = account_busy(scene.account);
 	vec_each(lead, leads) {
 		bool is_background =
 			lead->is_standing && lead->trouble == TROUBLE_SATURATED && !call->excess;

@@ -356,6 +356,24 @@ static void a_day_gives_its_episodes_worst_first_and_to_the_second(void **state)
 	assert_has(world->text, "These are the worst of 3 findings");
 }
 
+static void a_brief_stall_is_explained_from_the_sum_of_its_minute(void **state)
+{
+	static const struct act minute = {
+		.of = { [WEB] = { 0.03, 370,
+				  LOSES({ REASON_REPLY, APP, OVER_1MS, 0.17 },
+					{ REASON_REPLY, APP, OVER_10MS, 0.15 }) },
+			[APP] = { 0.09, 550, LOSES({ REASON_REPLY, DB, OVER_10MS, 1.2 }) },
+			[DB] = { 0.05, 190, LOSES({ REASON_CPU_LIMIT, DB, OVER_10MS, 0.14 }) } }
+	};
+	struct world *world = *state;
+
+	shop_play(&world->shop, &calm, 40, 60);
+	shop_play(&world->shop, &minute, 1, 60);
+	shop_play(&world->shop, &calm, 5, 60);
+	assert_int_equal(ask(world, "web"), 1);
+	assert_finding(world, 0, "cpu-limit", "00:40:00", "00:41:00");
+}
+
 static void a_busy_event_loop_that_shows_nothing_still_leads_to_its_server(void **state)
 {
 	struct act act = { .of[WEB] = { 0.3, 9000,
@@ -377,6 +395,7 @@ static void a_cause_that_recurs_does_not_hide_a_lesser_one(void **state)
 {
 	struct world *world = *state;
 
+	shop_play(&world->shop, &calm, 60, 60);
 	for (int i = 0; i < 12; i++) {
 		play(world, &calm, 20);
 		play(world, &throttled_db, 6);
@@ -384,8 +403,8 @@ static void a_cause_that_recurs_does_not_hide_a_lesser_one(void **state)
 	play(world, &calm, 20);
 	play(world, &crowded_web, 5);
 	assert_int_equal(run(world, "web"), 0);
-	assert_has(world->text, "It happened 10 more times, from 00:0");
-	assert_has(world->text, "00:05:32 to 00:05:37  web/web waited for a CPU");
+	assert_has(world->text, "It happened 10 more times, from 01:0");
+	assert_has(world->text, "01:05:32 to 01:05:37  web/web waited for a CPU");
 }
 
 static void a_server_that_a_saved_file_lacks_is_not_called_healthy(void **state)
@@ -493,6 +512,7 @@ int main(void)
 		IN_WORLD(a_limit_that_always_binds_is_not_excused_as_usual),
 		IN_WORLD(earlier_incidents_and_a_new_pod_do_not_spoil_what_is_usual),
 		IN_WORLD(a_day_gives_its_episodes_worst_first_and_to_the_second),
+		IN_WORLD(a_brief_stall_is_explained_from_the_sum_of_its_minute),
 		IN_WORLD(a_busy_event_loop_that_shows_nothing_still_leads_to_its_server),
 		IN_WORLD(a_cause_that_recurs_does_not_hide_a_lesser_one),
 		IN_WORLD(a_server_that_a_saved_file_lacks_is_not_called_healthy),
