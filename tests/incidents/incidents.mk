@@ -1,4 +1,4 @@
-# Real servers under load, with staged incidents. It takes 17 minutes, so CI does not run it.
+# Real servers under load, with staged incidents. It takes 18 minutes, so CI does not run it.
 
 .PHONY: test-incidents
 test-incidents: $(BUILD)/cgperf ## `why` against incidents staged on real servers; needs root and an idle machine

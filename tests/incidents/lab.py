@@ -23,7 +23,7 @@ def wait_for(what: str, condition: Callable[[], object], seconds: float = 20) ->
 
 def find_mounts() -> dict[str, Path]:
     """By controller for cgroup v1, and cgroup2's under the empty name."""
-    mounts = {}
+    mounts: dict[str, Path] = {}
     for line in Path("/proc/mounts").read_text().splitlines():
         _, path, kind, options = line.split()[:4]
         if kind == "cgroup2":

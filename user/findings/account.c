@@ -13,7 +13,7 @@ const struct account_event *level_event(enum level level)
 		[LEVEL_WRITE_LIMIT] = { "io-write-limit", "B" },
 		[LEVEL_READ_OPS_LIMIT] = { "io-read-ops-limit", "" },
 		[LEVEL_WRITE_OPS_LIMIT] = { "io-write-ops-limit", "" },
-		[LEVEL_MEMORY_PEAK] = { "memory-peak", "B" },
+		[LEVEL_WORKING_SET] = { "memory-working-set", "B" },
 	};
 
 	return &events[level];
@@ -48,10 +48,8 @@ void account_add(struct account *sum, const struct account *more)
 {
 	for (int i = 0; i < AMOUNT_COUNT; i++)
 		sum->amounts[i] += more->amounts[i];
-	for (int i = 0; i < LEVEL_LIMITS; i++)
+	for (int i = 0; i < LEVEL_COUNT; i++)
 		sum->levels[i] = more->levels[i] ?: sum->levels[i];
-	sum->levels[LEVEL_MEMORY_PEAK] =
-		fmaxf(sum->levels[LEVEL_MEMORY_PEAK], more->levels[LEVEL_MEMORY_PEAK]);
 	sum->is_left_out |= more->is_left_out;
 	sum->cgroup_id = more->cgroup_id ?: sum->cgroup_id;
 	vec_each(loss, &more->losses)

@@ -190,12 +190,9 @@ static void sweep(struct subject *subject)
 
 static void absorb(struct finding *whole, struct finding *part)
 {
-	float *peak = &whole->of_where.levels[LEVEL_MEMORY_PEAK];
-
 	whole->since_ns = MIN(whole->since_ns, part->since_ns);
 	whole->until_ns = MAX(whole->until_ns, part->until_ns);
 	whole->lost_ns += part->lost_ns;
-	*peak = fmaxf(*peak, part->of_where.levels[LEVEL_MEMORY_PEAK]);
 	part->lost_ns = 0;
 }
 

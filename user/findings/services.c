@@ -4,7 +4,9 @@
 
 static char *keep(struct services *services, const char *text)
 {
-	return text ? strcpy(arena_alloc(&services->owned, strlen(text) + 1, 1), text) : NULL;
+	return text ? memcpy(arena_alloc(&services->owned, strlen(text) + 1, 1), text,
+			     strlen(text) + 1)
+		    : NULL;
 }
 
 static const struct labels *labels_of(const struct service_map *map, struct cgroup *cgroup)

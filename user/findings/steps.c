@@ -30,6 +30,30 @@ static struct bound_columns bind_columns(const struct columns *columns)
 	return bound;
 }
 
+/* Some runtimes set a container's limits on a cgroup inside it. */
+static bool met_a_limit(const struct cell *cell)
+{
+	vec_each(cause, &cell->waits.causes)
+		if (reason_info(cause->reason)->party == PARTY_HOLDER)
+			return true;
+	return false;
+}
+
+/* Of several limits, the lowest binds. */
+static void take_levels(struct account *account, const struct cell *cell,
+			const struct columns *columns, const struct bound_columns *bound)
+{
+	for (int i = 0; i < LEVEL_COUNT; i++) {
+		int at = bound->levels[i];
+		float *level = &account->levels[i], value;
+
+		if (at < 0 || !cell->counts[at].enabled)
+			continue;
+		value = (float)((double)cell->counts[at].value * columns->at[at].scale);
+		*level = *level ? fminf(*level, value) : value;
+	}
+}
+
 static void take_counts(struct account *account, const struct cell *cell, bool is_top,
 			const struct columns *columns, const struct bound_columns *bound)
 {
@@ -40,16 +64,10 @@ static void take_counts(struct account *account, const struct cell *cell, bool i
 			account->amounts[i] += (float)cell->counts[at].value;
 	}
 	account->is_left_out |= cell->left_out;
-	if (!is_top || cell->key.cgroup->id < account->cgroup_id)
-		return;
-	account->cgroup_id = cell->key.cgroup->id;
-	for (int i = 0; i < LEVEL_COUNT; i++) {
-		int at = bound->levels[i];
-
-		if (at >= 0 && cell->counts[at].enabled)
-			account->levels[i] =
-				(float)((double)cell->counts[at].value * columns->at[at].scale);
-	}
+	if (is_top)
+		account->cgroup_id = MAX(account->cgroup_id, cell->key.cgroup->id);
+	if (is_top || met_a_limit(cell))
+		take_levels(account, cell, columns, bound);
 }
 
 static struct service *other_of(struct step_reader *reader, const struct step *step,

@@ -37,11 +37,13 @@ static int by_value(const void *left, const void *right)
 	return (a > b) - (a < b);
 }
 
-/* Empties the list, which must not be empty. */
+/* Empties the list. 0 if it was empty. */
 static double quantile(struct numbers *numbers, double fraction)
 {
 	size_t at = (size_t)(fraction * (double)(numbers->len - 1) + 0.5);
 
+	if (!numbers->len)
+		return 0;
 	vec_sort(numbers, by_value);
 	numbers->len = 0;
 	return numbers->at[at];
@@ -135,8 +137,6 @@ static void drop_idle(struct samples *samples, struct numbers *numbers)
 	double busy;
 	size_t kept = 0;
 
-	if (!samples->len)
-		return;
 	vec_each(sample, samples)
 		vec_push(numbers, sqrt(sample->work * sample->switches));
 	busy = quantile(numbers, 0.85);
@@ -165,6 +165,9 @@ static void learn_load(struct usual *usual, struct samples *samples, struct numb
 					  ? sample->work * usual->switches / sample->switches
 					  : sample->work);
 	usual->work = quantile(numbers, 0.35);
+	vec_each(sample, samples)
+		vec_push(numbers, sample->account->levels[LEVEL_WORKING_SET]);
+	usual->working_set = quantile(numbers, 0.5);
 	vec_each(sample, samples)
 		sample->scale = 1 / sample->elapsed_ns /
 				fmax(load_of(usual, sample->work, sample->switches), 0.1);

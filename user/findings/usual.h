@@ -17,6 +17,7 @@ struct usual {
 	bool is_known;
 	bool is_steady; /* it nearly always has work, as a server does and a job does not */
 	double work, switches;
+	double working_set; /* in bytes; 0 if it is not known */
 	double rates[TROUBLE_COUNT][WAIT_CLASSES];
 	struct usual_server *servers;
 	size_t servers_len;

@@ -3,9 +3,7 @@
 #include <math.h>
 #include <stdio.h>
 
-struct phrase {
-	char text[64];
-};
+#include "findings/phrases.h"
 
 struct telling {
 	FILE *text, *advice;
@@ -15,46 +13,6 @@ struct telling {
 	double ns;		       /* of the trouble, in that account */
 	struct norm norm;
 };
-
-static PRINTF_LIKE(1) struct phrase phrase(const char *format, ...)
-{
-	struct phrase made;
-	va_list args;
-
-	va_start(args, format);
-	vsnprintf(made.text, sizeof(made.text), format, args);
-	va_end(args);
-	return made;
-}
-
-/* Two digits, without an exponent or trailing zeros. */
-static struct phrase about(double value)
-{
-	return value >= 9.95 ? phrase("%.0f", value) : phrase("%.2g", fmax(value, 0.001));
-}
-
-static struct phrase in_cpus(double cpus)
-{
-	return phrase("%s %s", about(cpus).text, strcmp(about(cpus).text, "1") ? "CPUs" : "CPU");
-}
-
-static struct phrase in_bytes(double bytes)
-{
-	static const char *const units[] = { "KiB", "MiB", "GiB", "TiB" };
-	size_t unit = 0;
-
-	for (bytes /= 1024; bytes >= 1000 && unit + 1 < ARRAY_SIZE(units); unit++)
-		bytes /= 1024;
-	return phrase("%s %s", about(bytes).text, units[unit]);
-}
-
-static struct phrase how_long(double ns, double elapsed_ns)
-{
-	if (ns > 1.05 * elapsed_ns)
-		return phrase("with %s threads on average", about(ns / elapsed_ns).text);
-	return ns >= 0.995 * elapsed_ns ? phrase("all the time")
-					: phrase("%.0f%% of the time", 100 * ns / elapsed_ns);
-}
 
 static struct phrase this_long(const struct telling *telling)
 {
@@ -324,6 +282,10 @@ static void put_memory_limit(const struct telling *telling, bool may_be_high)
 	put_limit(telling, high ? "memory.high" : "memory limit");
 	if (limit)
 		fprintf(telling->text, " of %s", in_bytes(limit).text);
+	if (telling->norm.usual && telling->norm.usual->working_set &&
+	    !telling->finding->is_standing)
+		fprintf(telling->text, " (its usual working set is %s)",
+			in_bytes(telling->norm.usual->working_set).text);
 	fprintf(telling->advice, "Raise the %s of %s, or have %s use less memory.",
 		high ? "memory.high" : "memory limit", holder(telling),
 		has_foreign_culprit(telling) ? telling->who : "it");
