@@ -34,6 +34,7 @@ struct collector {
 	struct file_counts *files;
 	int timer;
 	uint64_t taken_ns; /* the end of the last snapshot */
+	size_t waits;	   /* how many readings of them it had */
 	bool warned_of_loss;
 };
 
@@ -165,10 +166,14 @@ static int take(struct collector *self, struct tally *tally, struct error *err)
 	int ret;
 
 	snapshot_clear(&self->snapshot);
+	vec_reserve(&self->snapshot.waits, self->waits + self->waits / 4);
 	ret = self->setup.source->take(self->setup.source, &self->snapshot, err);
 	if (ret)
 		return ret;
 	add_snapshot(self, tally);
+	/* They are its largest part, and whatever comes next can use the memory. */
+	self->waits = self->snapshot.waits.len;
+	vec_free(&self->snapshot.waits);
 	tally->wall_offset_ns = wall_offset_ns();
 	check_snapshot(self);
 	if (self->files)

@@ -16,7 +16,6 @@ void encoder_restart(struct encoder *encoder)
 void encoder_free(struct encoder *encoder)
 {
 	vec_free(&encoder->named);
-	block_writer_free(&encoder->writer);
 }
 
 void encoder_describe(const struct encoder *encoder, const struct block_span *span,
@@ -101,6 +100,7 @@ void encoder_add(struct encoder *encoder, const struct tally *tally, struct batc
 	struct block_span span = { .elapsed_ns = tally->elapsed_ns };
 	bool new_stretch = !continues_stretch(encoder, tally->wall_offset_ns), new_segment;
 	uint64_t revisions = namer_revisions(encoder->feed->namer);
+	struct block_writer writer = { 0 };
 	size_t uncharged;
 
 	if (new_stretch) {
@@ -125,7 +125,8 @@ void encoder_add(struct encoder *encoder, const struct tally *tally, struct batc
 	if (revisions != namer_revisions(encoder->feed->namer))
 		put_names(encoder, tally->end_ns, &span, batch);
 	uncharged = new_segment ? batch->bytes.len : 0;
-	block_put(&encoder->writer, tally, &span, batch);
+	block_put(&writer, tally, &span, batch);
+	block_writer_free(&writer);
 	encoder->segment.bytes += batch->bytes.len - uncharged;
 	batch_seal(batch, TIER_INTERVALS, encoder->id.stretch, encoder->id.number);
 }

@@ -26,7 +26,6 @@ struct encoder {
 	struct cpuset known;
 	struct segment_fill segment;
 	VEC(struct named) named; /* by serial */
-	struct block_writer writer;
 };
 
 /* Fills an empty batch with one interval, a tally by PLACE_CPU, and seals it. Its block is last. */

@@ -151,7 +151,7 @@ static void mark_missed(struct stored_tree *tree, struct stored_cgroup *stored, 
 static bool is_unchanged(struct stored_tree *tree, const struct stored_id *id,
 			 const struct name_entry *entry, uint32_t crc, const struct origin *origin)
 {
-	return id && id->crc == crc && !is_over(id->stored, origin) &&
+	return id->crc == crc && !is_over(id->stored, origin) &&
 	       id->stored->cgroup->parent == find_known(tree, origin->boot, entry->parent_id);
 }
 
@@ -164,7 +164,7 @@ static size_t take_entry(struct stored_tree *tree, const struct name_entry *entr
 	uint32_t crc = checksum(entry->whole.at, len);
 	struct stored_cgroup *stored = id ? id->stored : NULL;
 
-	if (!is_unchanged(tree, id, entry, crc, origin)) {
+	if (!id || !is_unchanged(tree, id, entry, crc, origin)) {
 		stored = place(tree, entry, stored, origin);
 		if (!stored)
 			return 0;

@@ -277,6 +277,7 @@ static void put_tokens(const struct packer *packer, struct bytes *out)
 		words[at - 1] = htole16(state);
 		at -= is_high;
 		state >>= 16 * is_high;
+		/* NOLINTNEXTLINE(clang-analyzer-core.DivideZero): every token has a slot */
 		state = state / range.count * SLOTS + state % range.count + range.first;
 	}
 	words[--at] = htole16(state);

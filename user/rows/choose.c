@@ -36,7 +36,8 @@ static void add_row(struct chooser *chooser, struct cell_key key, const struct g
 								 : 0;
 	row->active = total && (total->awake || request->shape.with_sleepers);
 	row->counts = total ? (struct count *)total->counts : new_counts(chooser);
-	row->self = total ? total->self : row->counts;
+	if (!request->without_self)
+		row->self = total ? total->self : row->counts;
 	if (group) {
 		row->name = row->labels.value[request->shape.group_by] ?: group->title;
 		row->labels.title = group->title;

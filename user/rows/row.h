@@ -145,7 +145,8 @@ struct report_request {
 	unsigned int runs; /* the tally is the sum of this many, and rows give their mean; 0 is 1 */
 	struct cgroup *only;	     /* if not NULL, make only the row that has this anchor */
 	struct steady_order *steady; /* see steady.h; NULL for the exact order */
-	bool lazy; /* leave report_fill() to the caller, for the rows that it shows */
+	bool without_self; /* no figure needs to say what is the row's own, less its descendants */
+	bool lazy;	   /* leave report_fill() to the caller, for the rows that it shows */
 };
 
 /* Valid while the tally is unchanged and the feed is left alone. */

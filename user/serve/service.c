@@ -16,8 +16,8 @@
 #define TRIM_EVERY_NS (15 * NS_PER_SEC)
 #define HEALTH_SLACK_NS (10 * NS_PER_SEC)
 
-/* Blocks this large, such as pages, go back to the system as soon as they are freed. */
-enum { OWN_MAPPING_BYTES = 1 << 20 };
+/* Blocks this large go back to the system as soon as they are freed. */
+enum { OWN_MAPPING_BYTES = 4 << 20 };
 
 /* Each interval needs the last one's memory again, and to fault it back in is costly. */
 enum { KEPT_FREE_BYTES = 4 << 20 };

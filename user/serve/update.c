@@ -74,6 +74,7 @@ void totals_configure(struct totals *totals, const struct totals_setup *setup, u
 	totals->setup = *setup;
 	totals->setup.rows.lazy = totals->setup.rows.shape.flat =
 		totals->setup.rows.shape.with_idle = totals->setup.rows.shape.with_sleepers = true;
+	totals->setup.rows.without_self = true;
 	totals->pending =
 		tally_new(setup->rows.feed->columns, setup->places, setup->rows.feed->topology);
 	totals->pending->without_lengths = true;
