@@ -39,7 +39,7 @@ LIVE_TEST(sleepers_keep_their_memory_even_once_they_are_gone)
 	since = wall_seconds();
 	until = since + 0.5;
 	row = row_in(t, ask_between(t, since, until, "-e memory-usage -G $TREE/%s", large), large);
-	assert_near(ok_value(row, "memory-usage"), 100 * MIB + SLACK / 2, SLACK / 2);
+	assert_near(ok_value(row, "memory-usage"), 100 * MIB + SLACK / 2.0, SLACK / 2.0);
 	assert_near(ok_value(row, "memory-usage"), kernels_usage(t, large), MIB);
 
 	usleep(300000);
@@ -63,7 +63,7 @@ LIVE_TEST(a_spike_between_two_readings_is_the_peak)
 	stat = stat_start(t, "-e memory-usage,memory-peak -G $TREE/app");
 	store_in(t, "app", "hold 50 free");
 	row = row_in(t, stat_stop(stat), "app");
-	assert_near(ok_value(row, "memory-peak"), 50 * MIB + SLACK / 2, SLACK / 2);
+	assert_near(ok_value(row, "memory-peak"), 50 * MIB + SLACK / 2.0, SLACK / 2.0);
 	assert_true(ok_value(row, "memory-usage") < SLACK);
 }
 
@@ -79,17 +79,18 @@ LIVE_TEST(a_quota_that_changes_within_the_window_is_used_in_full)
 	json_t *row;
 
 	make_controlled(t, "app");
-	set_quota(t, "app", quota_us(0.2), 100000);
+	/* Both are low enough for a spinner that has to share its CPU. */
+	set_quota(t, "app", quota_us(0.1), 100000);
 	start_in(t, "app", "cgload on %d spin - 100000", last_cpu());
 	stat = stat_start(t, "-M cpu_limit_used -e cpu-allowance,cpu-clock -G $TREE/app");
 	usleep(1200000);
-	set_quota(t, "app", quota_us(0.8), 100000);
+	set_quota(t, "app", quota_us(0.4), 100000);
 	usleep(1200000);
 	row = row_in(t, stat_stop(stat), "app");
 	/* Each end of the window, and the change, can fall anywhere in a period. */
 	assert_near(ok_value(row, "cpu_limit_used"), 100, 20);
-	assert_near(ok_value(row, "cpu-allowance"), 1e4 * quota_us(0.5) * number_at(row, "seconds"),
-		    1e4 * quota_us(0.5) * 0.5);
+	assert_near(ok_value(row, "cpu-allowance"),
+		    1e4 * quota_us(0.25) * number_at(row, "seconds"), 1e4 * quota_us(0.25) * 0.5);
 }
 
 /* When each thing happened, in wall seconds. */
@@ -202,8 +203,8 @@ LIVE_TEST(in_a_crowd_each_thing_is_in_the_interval_in_which_it_happened)
 	assert_true(times.job_throttled_ns > NS_PER_SEC);
 	assert_near(value_of(row_in(t, rows, "jobs"), "throttled-time"), times.job_throttled_ns,
 		    200 * NS_PER_MS);
-	assert_near(ok_value(row_in(t, rows, "spike"), "memory-peak"), 40 * MIB + SLACK / 2,
-		    SLACK / 2);
+	assert_near(ok_value(row_in(t, rows, "spike"), "memory-peak"), 40 * MIB + SLACK / 2.0,
+		    SLACK / 2.0);
 }
 
 LIVE_TEST(a_job_that_lives_between_two_readings_has_its_throttling_and_its_peak)
@@ -226,8 +227,8 @@ LIVE_TEST(a_job_that_lives_between_two_readings_has_its_throttling_and_its_peak)
 	assert_true(throttled > 100 * NS_PER_MS);
 	assert_near(value_of(row_in(t, rows, ""), "throttled-time"), throttled, 200 * NS_PER_MS);
 	assert_true(value_of(row_in(t, rows, "job"), "throttled-time") >= throttled);
-	assert_near(ok_value(row_in(t, rows, "job"), "memory-peak"), 30 * MIB + SLACK / 2,
-		    SLACK / 2);
+	assert_near(ok_value(row_in(t, rows, "job"), "memory-peak"), 30 * MIB + SLACK / 2.0,
+		    SLACK / 2.0);
 }
 
 int main(void)

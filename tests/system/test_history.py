@@ -200,16 +200,14 @@ def test_a_new_collector_continues_a_directory_of_format_1(tmp_path):
 
 def test_the_limits_in_use_of_an_older_recording_survive_a_collector_with_newer_events(tmp_path):
     history = shutil.copytree(SAMPLE.parent / "directory", tmp_path / "history")
-
-    def used(*window):
-        asked = ["--container=db", "-M", "cpu_limit_used,memory_limit_used", "--since=2026-03-01 02:00"]
-        return rows(ask(history, *asked, *window))[0]["metrics"]
-
-    before = used()
-    assert before["cpu_limit_used"]["value"] > 0 and before["memory_limit_used"]["value"] > 0
     with serve(tmp_path, "-I", "100", f"--data-dir={history}"):
         wait_until_held(history)
-    assert used("--until=2026-03-01 04:00") == before
+    row = rows(ask(history, "--container=db", "-e", "cpu-clock,cpu-limit,memory-usage,memory-limit",
+                   "-M", "cpu_limit_used,memory_limit_used", "--since=2026-03-01 02:00", "--until=2026-03-01 04:00"))[0]
+    count = {name: event["value"] for name, event in row["events"].items()}
+    cpus = count["cpu-clock"] / 1e9 / row["seconds"]
+    assert row["metrics"]["cpu_limit_used"]["value"] == pytest.approx(100 * cpus / count["cpu-limit"])
+    assert row["metrics"]["memory_limit_used"]["value"] == pytest.approx(100 * count["memory-usage"] / count["memory-limit"])
 
 
 def test_two_directories_that_were_copied_into_one_are_refused(tmp_path):

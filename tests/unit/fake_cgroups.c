@@ -179,7 +179,8 @@ void fake_rmdir(struct fake_cgroups *fake, struct fake_cgroup *cgroup)
 	for (struct fake_cgroup *above = cgroup->parent; fake->v1 && above; above = above->parent)
 		for (int disk = 0; disk < FAKE_DISKS; disk++)
 			above->written[disk] -= cgroup->written[disk];
-	fake_write(fake, cgroup->parent);
+	if (cgroup->parent)
+		fake_write(fake, cgroup->parent);
 }
 
 /* The old file is kept under another name, or the new one could get its inode. */

@@ -134,9 +134,12 @@ LIVE_TEST(throttling_is_what_the_cpu_controller_says)
 	figures = keep(t, file_read("%s/cpu.stat", limited));
 	assert_true(value_of(row, "throttled-periods") > 0);
 	assert_int_equal(value_of(row, "throttled-periods"), figure_after(figures, "nr_throttled"));
-	assert_int_equal(value_of(row, "throttled-time"),
-			 cgroups_are("v2") ? 1000 * figure_after(figures, "throttled_usec")
-					   : figure_after(figures, "throttled_time"));
+	if (cgroups_are("v2")) /* its file has whole microseconds */
+		assert_int_equal((int64_t)value_of(row, "throttled-time") / 1000,
+				 figure_after(figures, "throttled_usec"));
+	else
+		assert_int_equal(value_of(row, "throttled-time"),
+				 figure_after(figures, "throttled_time"));
 }
 
 int main(void)

@@ -14,10 +14,15 @@ static bool is_settling(const struct io_counts *io, const struct file_states *st
 }
 
 /* The root of v2 has the disks' own statistics, which say nothing about when a cgroup's grew. */
+static bool is_below_top(const struct file_state *state)
+{
+	return state->parent && state->parent->parent;
+}
+
 static bool may_have_grown(const struct io_counts *io, const struct file_states *states,
 			   const struct file_state *state)
 {
-	return state->cgroup->depth <= 1 || state->parent->io.changed || is_settling(io, states);
+	return !is_below_top(state) || state->parent->io.changed || is_settling(io, states);
 }
 
 static bool needs_reading(const struct io_counts *io, const struct file_states *states,
@@ -25,7 +30,7 @@ static bool needs_reading(const struct io_counts *io, const struct file_states *
 {
 	if (state->io.has)
 		return may_have_grown(io, states, state);
-	if (state->cgroup->depth > 1 && !state->parent->io.has)
+	if (is_below_top(state) && !state->parent->io.has)
 		return false;
 	if (state->newborn || !state->parent)
 		return true;

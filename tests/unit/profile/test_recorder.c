@@ -1,4 +1,5 @@
 /* Scripted records of processes, with this very program as the file that they map. */
+#include <errno.h>
 #include <fcntl.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
@@ -122,7 +123,7 @@ TEST(a_child_that_is_gone_is_named_through_its_parent)
 	recorder_finish(&bench.recorder);
 	assert_string_equal(child->symbol, "profile_seal");
 	assert_string_equal(own->symbol, "recorder_add");
-	assert_string_equal(own->dso, "test_profile_recorder");
+	assert_string_equal(own->dso, program_invocation_short_name);
 	end(&bench);
 }
 
