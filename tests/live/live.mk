@@ -8,9 +8,11 @@ LIVE_WORKLOADS := $(addprefix $(BUILD)/tests/workloads/,cgask cglock cgload cgmo
 # Those whose outcome depends on the kernel, and that need nothing but busybox.
 LIVE_GUEST_TESTS := $(filter $(addprefix %/test_,blame blame_limits blocked replies wait_clock totals cgroups events levels moves tasks throttling),$(LIVE_TESTS))
 
+LIVE_CHOSEN := $(if $(LIVE),$(LIVE:%=$(BUILD)/tests/live/test_%),$(LIVE_TESTS))
+
 .PHONY: test-live
-test-live: $(LIVE_TESTS) $(LIVE_WORKLOADS) $(BUILD)/cgperf ## count on this kernel; needs root
-	@CGPERF_BUILD=$(abspath $(BUILD)) scripts/run-cmocka $(LIVE_TESTS)
+test-live: $(LIVE_CHOSEN) $(LIVE_WORKLOADS) $(BUILD)/cgperf ## count on this kernel, as root; LIVE="blame moves" picks some
+	@CGPERF_BUILD=$(abspath $(BUILD)) scripts/run-cmocka $(LIVE_CHOSEN)
 
 $(LIVE_WORKLOADS): tests/workloads/spawn.h tests/workloads/own_clock.h
 
