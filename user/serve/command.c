@@ -115,6 +115,7 @@ static int prepare(struct configuration *configuration, struct counters *counter
 			    .places = options->shared.places,
 			    .schemas = options->schemas,
 			    .default_events = options->shared.plan.with_defaults,
+			    .lean = options->lean,
 			    .max_series = options->max_series,
 			    .linger_ns = options->linger_ns,
 			    .window_ns = options->window_ns },

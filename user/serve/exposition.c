@@ -239,7 +239,8 @@ static void write_place(const struct family_writer *out, const struct series *se
 static void write_series(const struct family_writer *out, const struct series *series)
 {
 	/* A removed cgroup holds nothing, and its successor's memory must not be summed with it. */
-	if (series->gone_ns && out->family->content == LEVELS)
+	if ((series->gone_ns && out->family->content == LEVELS) ||
+	    !totals_export(out->totals, series))
 		return;
 	/* It had gone before a reload asked for these. */
 	if (out->cadvisor && !series->cadvisor_labels)

@@ -11,7 +11,7 @@
 struct serve_options {
 	struct options shared;
 	const char *config, *cadvisor_config;
-	bool check, no_cgroup_files, no_waits;
+	bool check, no_cgroup_files, no_waits, lean;
 	uint64_t reload; /* the pid of another collector, or 0 */
 
 	struct listen_address listen;

@@ -1,5 +1,7 @@
 #include "serve/series.h"
 
+#include "serve/lean.h"
+
 struct series *series_new(const char *name, uint64_t serial)
 {
 	struct series *series = xcalloc(1, sizeof(*series));
@@ -165,6 +167,7 @@ void series_label_cgroup(struct series *series, const struct labels *labels, boo
 	add_label(&piece, "cgroup", series->name);
 	for (int label = 0; label < LABEL_COUNT; label++)
 		add_label(&piece, label_name(label), labels->value[label]);
+	series->lean_hides = lean_hides_cgroup(labels);
 	take_labels(series, piece, cadvisor ? spell_cadvisor(series->name, labels) : NULL);
 	if (cadvisor)
 		return;

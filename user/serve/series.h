@@ -26,7 +26,8 @@ struct series {
 	uint64_t serial;		/* no other series has had it */
 	uint64_t edition;		/* how often its labels have changed */
 	uint64_t cadvisor_edition;
-	bool counted;		    /* it has more than levels and zeros */
+	bool counted; /* it has more than levels and zeros */
+	bool lean_hides;
 	uint64_t id;		    /* a cgroup that has or had this name */
 	uint64_t named_id;	    /* the last cgroup whose settled labels it took, or 0 */
 	unsigned int named_version; /* one more than their version; 0 to take them again */

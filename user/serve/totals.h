@@ -18,6 +18,7 @@ struct totals_setup {
 
 	/* Without the default events, waits are exported only if one of theirs is named. */
 	bool default_events;
+	bool lean;
 };
 
 struct totals_place {
@@ -65,6 +66,11 @@ struct totals {
 static inline bool column_is_gauge(const struct column *column)
 {
 	return column->merge == MERGE_LEVEL || column->merge == MERGE_MAX;
+}
+
+static inline bool totals_export(const struct totals *totals, const struct series *series)
+{
+	return !(totals->setup.lean && series->lean_hides);
 }
 
 /* Frees every series and place, and keeps the setup. */

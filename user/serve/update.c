@@ -2,6 +2,7 @@
 
 #include "rows/report.h"
 #include "serve/admission.h"
+#include "serve/lean.h"
 #include "tally/wait_counts.h"
 
 /* As many as take the memory of a cell's counts. */
@@ -35,6 +36,8 @@ static void describe_columns(struct totals *totals)
 				  columns_find(columns, column->name) == (int)i;
 		/* Waits have families of their own, and are events too only if they were named. */
 		state->exported &= !(column->reasons && column->optional);
+		if (totals->setup.lean && totals->setup.default_events)
+			state->exported &= lean_keeps_column(column);
 		state->clock = state->exported && column->role == ROLE_CLOCK && !has_clock;
 		has_clock |= state->clock;
 	}
@@ -167,6 +170,14 @@ static void learn_columns(struct totals *totals, const struct tally *tally)
 				!column_includes_descendants(&tally->columns->at[i]);
 }
 
+static void trim_waits(struct totals *totals, double seconds)
+{
+	series_each(series, totals)
+		vec_each(waits, &series->waits)
+			if (*waits)
+				lean_trim(*waits, seconds);
+}
+
 void totals_update(struct totals *totals, uint64_t now)
 {
 	struct report report;
@@ -183,6 +194,8 @@ void totals_update(struct totals *totals, uint64_t now)
 		series_age_waits(series, report.seconds);
 	series_age_waits(totals->fixed[TOTALS_FOLDED], report.seconds);
 	admission_run(totals, &report, places, now);
+	if (totals->setup.lean)
+		trim_waits(totals, report.seconds);
 	advance_window(totals);
 	free(places);
 	report_free(&report);

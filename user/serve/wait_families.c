@@ -57,6 +57,7 @@ struct wait_writer {
 	struct strings places;
 	char *causes[REASON_COUNT], *own_cause; /* their labels */
 	size_t room, omitted;			/* of the series that few cgroups have */
+	bool lean;
 };
 
 static void write_causes(const struct wait_writer *out, struct prometheus_labels labels,
@@ -64,9 +65,10 @@ static void write_causes(const struct wait_writer *out, struct prometheus_labels
 {
 	reason_each(reason, REASONS_CPU_WAIT) {
 		labels.piece[2] = out->causes[reason];
-		prometheus_seconds(out->writer, &labels, ns->by_reason[reason]);
+		if (ns->by_reason[reason] || !out->lean)
+			prometheus_seconds(out->writer, &labels, ns->by_reason[reason]);
 		labels.piece[2] = out->own_cause;
-		if (reason == REASON_CPU_RAN)
+		if (reason == REASON_CPU_RAN && (ns->own || !out->lean))
 			prometheus_seconds(out->writer, &labels, ns->own);
 	}
 }
@@ -134,14 +136,15 @@ static void write_family(struct wait_writer *out, const struct totals *totals,
 	out->writer->family = &family->family;
 	if (family->series == CGROUPS)
 		series_each(series, totals)
-			write_series(out, family->content, series);
+			if (totals_export(totals, series))
+				write_series(out, family->content, series);
 	write_series(out, family->content, totals->fixed[family->series]);
 }
 
 void wait_families_write(struct prometheus_writer *writer, const struct totals *totals)
 {
 	size_t limit = totals->setup.max_series;
-	struct wait_writer out = { writer,
+	struct wait_writer out = { writer, .lean = totals->setup.lean,
 				   .room = limit - MIN(limit, totals_series_count(totals)) };
 	reason_set reasons = totals_reasons(totals);
 

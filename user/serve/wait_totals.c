@@ -49,6 +49,21 @@ void wait_totals_free(struct wait_totals *totals)
 {
 	for (int i = 0; i < 2 * EXPORTED_CULPRITS; i++)
 		free_slot(&totals->culprits[i % 2][i / 2]);
+	free(totals->lean);
+}
+
+void wait_totals_forget(struct wait_totals *totals, enum reason reason)
+{
+	struct exported_culprit **slots = totals->culprits[is_of_cpu(reason)];
+
+	totals->others[reason] = 0;
+	if (is_of_cpu(reason))
+		totals->cpu.by_reason[reason] = totals->long_cpu.by_reason[reason] = 0;
+	if (reason == REASON_CPU_RAN)
+		totals->cpu.own = totals->long_cpu.own = 0;
+	for (int i = 0; i < EXPORTED_CULPRITS; i++)
+		if (slots[i] && slots[i]->reason == reason)
+			free_slot(&slots[i]);
 }
 
 static double part_kept(double seconds)

@@ -28,6 +28,8 @@ struct wait_totals {
 
 	/* Of the other reasons, and then of the CPU. NULL while a slot is free. */
 	struct exported_culprit *culprits[2][EXPORTED_CULPRITS];
+
+	struct lean_reason *lean; /* by reason; NULL until lean_trim() needs it */
 };
 
 /* The labels of a reason. The caller frees them. */
@@ -38,4 +40,7 @@ void wait_totals_add(struct wait_totals *totals, const struct row_waits *waits, 
 
 /* Lets that many seconds pass, before their waits are added. Frees the slots of the harmless. */
 void wait_totals_age(struct wait_totals *totals, double seconds);
+
+/* Sets a reason's totals to 0, and frees its culprits' slots. */
+void wait_totals_forget(struct wait_totals *totals, enum reason reason);
 void wait_totals_free(struct wait_totals *totals);
