@@ -42,7 +42,8 @@ def guest(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFacto
     package = max(BUILD.glob("cgperf_*.deb"), key=lambda path: path.stat().st_mtime)
     with guests.booted(tmp_path_factory.mktemp("guest")) as running:
         running.put({"cgperf.deb": package, "busybox": make_busybox_root(tmp_path_factory.mktemp("busybox")),
-                     "deploy": ROOT / "deploy", "start-kubernetes": HERE / "start-kubernetes"})
+                     "deploy": ROOT / "deploy", "start-kubernetes": HERE / "start-kubernetes",
+                     "cluster.yaml": HERE / "cluster.yaml"})
         running.run("id ann || useradd --create-home --uid 1000 ann")
         yield running
 

@@ -1,7 +1,7 @@
 # Tests that take too long for CI: real runtimes in a guest, and the README on a newer Debian.
 
 .PHONY: test-runtimes test-debian13
-test-runtimes: ## the package, the image and the DaemonSet under real runtimes, in a guest; needs root
+test-runtimes: ## the package, the image and the chart under real runtimes, in a guest; needs root
 	@scripts/install-packages build runtimes
 	@$(SUBMAKE) deb $(BUILD)/tests/workloads/hotspots
 	CGPERF_BUILD=$(abspath $(BUILD)) CGPERF_OLD_RELEASE=$(RELEASE) PYTHONPATH=tests/system \
