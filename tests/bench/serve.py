@@ -30,14 +30,14 @@ GZIP_US_PER_SERIES = 5
 ONLY_COUNTERS = ["--no-cgroup-files", "--no-waits"]
 
 
-def name_containers(host_root: Path) -> list[str]:
-    """Four to a pod, with the long paths and the names that they have under Kubernetes."""
+def name_containers(host_root: Path, count: int = CONTAINERS, per_pod: int = 4) -> list[str]:
+    """With the long paths and the names that they have under Kubernetes."""
     (host_root / "var/log/containers").mkdir(parents=True)
     leaves = []
-    for i in range(CONTAINERS):
+    for i in range(count):
         container = hashlib.sha256(str(i).encode()).hexdigest()
-        uid = str(uuid.uuid5(uuid.NAMESPACE_OID, str(i // 4)))
-        pod, namespace, name = f"checkout-7d9f8b6c5d-{i // 4:05}", f"team-{i // 100}", f"app{i % 4}"
+        uid = str(uuid.uuid5(uuid.NAMESPACE_OID, str(i // per_pod)))
+        pod, namespace, name = f"checkout-7d9f8b6c5d-{i // per_pod:05}", f"team-{i // 100}", f"app{i % per_pod}"
         (host_root / f"var/log/pods/{namespace}_{pod}_{uid}/{name}").mkdir(parents=True)
         (host_root / f"var/log/containers/{pod}_{namespace}_{name}-{container}.log").touch()
         pod_slice = f"kubepods-burstable-pod{uid.replace('-', '_')}.slice"
