@@ -82,8 +82,26 @@ def test_prometheus_scrapes_it_and_every_query_runs(tmp_path, subtree):
                 # Nothing here is multiplexed, so that one query has to run but finds nothing.
                 wait_for(lambda: query(expression) or "coverage" in expression, expression)
             rules = yaml.safe_load((DEPLOY / "prometheus/rules.yml").read_text())
-            for rule in rules["groups"][0]["rules"]:
+            for rule in (rule for group in rules["groups"] for rule in group["rules"] if "record" in rule):
                 wait_for(lambda: query(rule["record"]), rule["record"])
+            assert query('workload_cause:cgperf_caused_seconds:rate5m{workload="db.service",cause="neighbour"}')
+
+
+def test_lean_series_are_few_until_a_pod_loses_time(tmp_path, subtree):
+    worker = make_pod(subtree, tmp_path)
+    cpu = min(os.sched_getaffinity(0))
+    with serve(tmp_path, f"--host-root={tmp_path}", "--lean") as collector:
+        run(WORKLOADS / "cgwait", "20", f"in={worker},cpu={cpu},fifo=1,work=100,every=2000")
+        quiet = [sample for sample in collector.scrape().samples if sample.labels.get("pod") == "cart"]
+        assert {sample.labels["kind"] for sample in quiet} == {"pod", "container"} and len(quiet) <= 12
+        with prometheus(tmp_path, collector) as server:
+            with server.paused():
+                tasks = f"in={worker},cpu={cpu}", f"in={subtree.make('db.service')},cpu={cpu}"
+                waited = int(run(WORKLOADS / "cgwait", "800", *tasks).split()[0]) / 1e9
+            series = 'cgperf_cpu_wait_seconds_total{kind="pod",workload="cart"}'
+            (seen,) = wait_for(lambda: server.query(f"sum({series} - min_over_time({series}[5m])) > 0"), "the loss")
+            assert float(seen["value"][1]) == pytest.approx(waited, rel=0.03)
+            wait_for(lambda: server.query('workload_cause:cgperf_lost_seconds:rate5m{workload="cart"}'), "the rule")
 
 
 def test_promtool_accepts_the_metrics(tmp_path, subtree, tools):

@@ -28,7 +28,7 @@ def owner(kind, selector):
 
 def row(name, *seconds, space="shop", text="it waited", command="cgperf blame db --since 03:10:05"):
     findings = [{"since": "2026-03-01T03:10:05.000Z", "until": "2026-03-01T03:12:40Z", "reason": "cpu-limit",
-                 "lost": int(each * 1e9), "text": text, "next": command} for each in seconds]
+                 "lost": int(each * 1e9), "text": text, "advice": text, "next": command} for each in seconds]
     return json.dumps({"cgroup": "/x", "labels": {"namespace": space, "pod": name}, "findings": findings}) + "\n"
 
 
@@ -151,6 +151,12 @@ def test_a_deleted_pod_is_asked_about_with_node_and_saved_here(cluster):
     cluster.nodes["a"] = {"out": "half", "status": 1}
     assert cluster.ask("save --node a -o web.cgperf").returncode == 1
     assert (saved.read_bytes(), set(cluster.directory.iterdir())) == before
+
+
+def test_whys_own_json_is_merged(cluster):
+    cluster.add("a", recording=str(RECORDING))
+    result = cluster.ask("why -n shop")
+    assert result.returncode == 0 and "1 of 1 nodes answered" in result.stdout and "a did not measure blocked-reply" in result.stdout
 
 
 def test_a_page_is_chosen_by_its_name(cluster):
