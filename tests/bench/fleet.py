@@ -1,8 +1,8 @@
 """What 200 nodes of 100 containers cost a Prometheus, and how soon the pod answers on a saturated node.
 
 Takes "default", "lean" or "saturated" to run only that part. Every target is sent the current page
-of one real collector. Time runs SPEED times as fast, and the rules' ranges shrink to match, so they
-read as many samples as at one scrape in 15 s.
+of one real collector. Time runs $FLEET_SPEED times as fast, and the rules' ranges shrink to match, so
+they read as many samples as at one scrape in 15 s. $FLEET_NODES changes the number of targets.
 """
 
 import gzip
@@ -27,8 +27,8 @@ from harness import CGPERF, MIB, ROOT, Process, Results, Subtree, remove_cgroups
 from scraping import Collector, serve
 from serve import WAKE_MS, name_containers
 
-NODES, CONTAINERS = 200, 100
-SPEED = 4
+NODES, CONTAINERS = int(os.environ.get("FLEET_NODES", 200)), 100
+SPEED = int(os.environ.get("FLEET_SPEED", 2))
 SCRAPE_SECONDS, RULE_SECONDS, RANGE_SECONDS = 15 / SPEED, 60 / SPEED, 300 / SPEED
 LEAN_SERIES = 12
 
