@@ -122,10 +122,12 @@ HOOK("tp_btf/hrtimer_expire_entry", cgperf_timer)
 	struct cpu_state *state = active_state(cpu);
 	struct interruption *irq = guard_of_tables(cpu);
 
-	if (!state || state->sampler.weight == 1 || BPF_CORE_READ_BITFIELD_PROBED(timer, is_soft) ||
-	    !irq || !take_table(irq))
+	if (!state || !(is_slice_too_long(&state->sampler) || is_sample_due(state)) ||
+	    state->task != bpf_get_current_task() ||
+	    BPF_CORE_READ_BITFIELD_PROBED(timer, is_soft) || !irq || !take_table(irq))
 		return 0;
-	cut_long_slice(state, cpu);
+	cut_slice(state, cpu);
+	note_owner_of_thread(cpu, 0);
 	give_table_back(irq);
 	return 0;
 }

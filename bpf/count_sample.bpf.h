@@ -190,22 +190,21 @@ static __always_inline void choose_whether_to_read(struct cpu_state *state, __u3
 }
 
 /*
- * At a timer's interrupt. A long slice among an owner's many short ones would mostly be missed, and
- * now and then count a hundredfold, so what is left of it is always read.
+ * A long slice among an owner's many short ones would mostly be missed, and now and then count a
+ * hundredfold. So a timer's interrupt cuts it, and what is left of it is always read.
  */
-static __always_inline void cut_long_slice(struct cpu_state *state, __u32 cpu)
+static __always_inline bool is_slice_too_long(const struct sampler *sampler)
 {
-	struct row_head *row;
-	__u64 now;
+	return sampler->weight != 1 &&
+	       bpf_ktime_get_ns() - sampler->since >= 2 * sample_period(sampler);
+}
 
-	if (state->task != bpf_get_current_task())
-		return;
-	now = bpf_ktime_get_ns();
-	if (now - state->sampler.since < 2 * sample_period(&state->sampler))
-		return;
-	row = find_row(state, cpu, row_owner(state));
+static __always_inline void cut_slice(struct cpu_state *state, __u32 cpu)
+{
+	struct row_head *row = find_row(state, cpu, row_owner(state));
+
 	if (!row)
 		return;
-	end_slice(state, cpu, row, now);
+	end_slice(state, cpu, row, bpf_ktime_get_ns());
 	begin_read_slice(cpu, 1);
 }

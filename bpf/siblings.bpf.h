@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "slowdown.bpf.h"
 #include "tasks.bpf.h"
 
 /* The other thread holds the lock for a few loads and stores, unless it is a virtual CPU. */
@@ -20,7 +21,8 @@ struct core {
 	struct core_thread {
 		__u64 owner, victim;
 	} threads[2];
-	__u64 padding[9]; /* to a pair of cache lines */
+	struct exposure exposures[2];
+	__u64 padding[3]; /* to a pair of cache lines */
 };
 
 /* By the lower CPU of each. User space sets its size. */
@@ -73,6 +75,18 @@ static __always_inline __u64 key_of_neighbour(__u64 owner)
 	return KEY_OF(REASON_SIBLING, owner == OWNER_LOST ? 0 : owner);
 }
 
+/* With the lock. Hands this thread its exposure since it last ended a stretch. */
+static __always_inline void take_exposure(struct cpu_state *state, struct core *core, int self,
+					  __u64 ns)
+{
+	for (int i = 0; i < 2; i++)
+		if (is_at_work(core->threads[!i].owner))
+			expose(&core->exposures[i], core->threads[i].owner, core->threads[!i].owner,
+			       ns);
+	state->sample.exposure = core->exposures[self];
+	core->exposures[self] = (struct exposure){ 0 };
+}
+
 static __always_inline void end_stretch(struct cpu_state *state, __u32 cpu, struct core *core,
 					int self, __u64 now)
 {
@@ -80,6 +94,10 @@ static __always_inline void end_stretch(struct cpu_state *state, __u32 cpu, stru
 	struct core_thread own = core->threads[self], other = core->threads[!self];
 	__u64 since = core->since, ns = now > since ? now - since : 0;
 
+	if (layout.estimates_slowdown && is_locked)
+		take_exposure(state, core, self, ns);
+	else if (layout.estimates_slowdown)
+		state->sample.since = 0;
 	core->threads[self] = (struct core_thread){ state->owner, victim_of(state) };
 	if (is_locked)
 		core->since = since + ns;
@@ -93,21 +111,28 @@ static __always_inline void end_stretch(struct cpu_state *state, __u32 cpu, stru
 	add_share(cpu, other.victim, key_of_neighbour(own.owner) | KEY_ON_SIBLING, ns, 0);
 }
 
-/* The CPU has had its present owner since `ago` ns before the counters were last credited. */
+/* The CPU has had its present owner since `ago` ns before its counters were last read. */
 __noinline int share_core(__u32 cpu, __u64 ago)
 {
 	struct cpu_state *state = wants(REASON_BIT(REASON_SIBLING)) ? active_state(cpu) : 0;
 	struct core *core;
 	__u32 lower;
+	__u64 now;
 
 	if (!state || !state->sibling)
 		return 0;
 	lower = smaller(cpu, state->sibling - 1);
 	core = bpf_map_lookup_elem(&cores, &lower);
+	now = has_budget() ? state->sampler.since : state->last_ns;
 	if (core && cpu == lower)
-		end_stretch(state, cpu, core, 0, state->last_ns - smaller(ago, state->last_ns));
+		end_stretch(state, cpu, core, 0, now - smaller(ago, now));
 	else if (core)
-		end_stretch(state, cpu, core, 1, state->last_ns - smaller(ago, state->last_ns));
+		end_stretch(state, cpu, core, 1, now - smaller(ago, now));
+	if (!layout.estimates_slowdown)
+		return 0;
+	if (ago)
+		state->sample.since = 0;
+	next_sample(state, cpu);
 	return 0;
 }
 

@@ -101,6 +101,28 @@ struct hook_time {
 	__u64 began, total_ns;
 };
 
+/* How long the core's other thread was at work during a sample; see bpf/slowdown.bpf.h. */
+struct exposure {
+	__u64 neighbour; /* the other cgroup that it mostly ran, or 0 */
+	__u64 neighbour_ns, others_ns;
+};
+
+/* The sample of instructions that is under way. */
+struct open_sample {
+	__u64 since; /* 0 if there is none */
+	__u64 owner, row_owner;
+	__u64 instructions, running;
+	struct exposure exposure; /* once it has ended */
+};
+
+/* The last one of a row, which comes before its struct row_sample. */
+struct past_sample {
+	__u64 end, length; /* 0 if there is none, or it is part of a pair */
+	__u64 neighbour, share, rate;
+};
+
+enum { PAST_SAMPLE_WORDS = sizeof(struct past_sample) / sizeof(__u64) };
+
 /* Tasks are told apart by address, since a thread that calls exec changes its id. */
 struct cpu_state {
 	__u64 owner;	/* of the time since last_ns */
@@ -127,6 +149,7 @@ struct cpu_state {
 	struct evidence evidence;
 	struct queue_walk walk;
 	struct sampler sampler;
+	struct open_sample sample;
 	struct word_state words[];
 };
 
@@ -147,6 +170,8 @@ struct count_layout {
 	__u32 direct, plain, timed;	 /* how many counters of each kind */
 	__u32 exact_direct, exact_plain; /* how many of them are read whatever the budget */
 	__u32 ns_per_cost; /* the inverse of the budget, with BUDGET_FRACTION_BITS; 0 for none */
+	__u32 estimates_slowdown;		 /* which takes a budget, if only of 100% */
+	__u32 instructions, instructions_leader; /* for that: their words */
 	__u32 words;
 	__u32 table_bits;  /* a table is 2^table_bits rows found by hashing, and EXTRA_ROWS */
 	__u32 needs_clock; /* 0 if a word has the time already */

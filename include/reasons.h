@@ -29,7 +29,8 @@ enum reason {
 	REASON_RECLAIM_HOST,
 	REASON_OOM_LIMIT, /* the limit's holder. These two count kills, and not time */
 	REASON_OOM_HOST,
-	REASON_SIBLING, /* who ran on the core's other thread */
+	REASON_SIBLING,	      /* who ran on the core's other thread */
+	REASON_SIBLING_PAIRS, /* the same. It is no share, and its sums are an enum pair_sum's */
 	REASON_COUNT
 };
 
@@ -43,4 +44,17 @@ typedef __u64 reason_set;
 #define REASONS_MEMORY REASON_RANGE(REASON_MEMORY_LIMIT, REASON_MEMORY_HOST)
 #define REASONS_RECLAIM REASON_RANGE(REASON_RECLAIM_LIMIT, REASON_RECLAIM_HOST)
 #define REASONS_OOM REASON_RANGE(REASON_OOM_LIMIT, REASON_OOM_HOST)
-#define REASONS_ALL (REASONS_CPU_WAIT | REASON_RANGE(REASON_REPLY, REASON_COUNT - 1))
+#define REASONS_ALL (REASONS_CPU_WAIT | REASON_RANGE(REASON_REPLY, REASON_SIBLING))
+
+/*
+ * A pair of samples gives a victim's instructions in 2^PAIR_RATE_BITS ns, alone on its core and
+ * beside one neighbour. The last sum is of the squares of the difference.
+ */
+enum pair_sum { PAIR_COUNT, PAIR_ALONE, PAIR_BESIDE, PAIR_SQUARES };
+enum { PAIR_RATE_BITS = 10 };
+
+/* Pairs go wherever sibling-time goes. */
+static inline reason_set reason_wanted_with(enum reason reason)
+{
+	return REASON_BIT(reason == REASON_SIBLING_PAIRS ? REASON_SIBLING : reason);
+}

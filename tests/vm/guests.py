@@ -74,6 +74,7 @@ DISKS = ("vm/test_disks",)
 PRIVILEGE = ("vm/test_privilege",)
 BUDGET = ("vm/test_budget",)
 SIBLINGS = ("vm/test_siblings",)
+SLOWDOWN = ("vm/test_x86_slowdown",)
 PLACES = ("vm/test_places",)
 COUNTERS = ("vm/test_counters",)
 X86_PMU = ("vm/test_x86_counts", "vm/test_x86_commands", "vm/test_x86_overhead")
@@ -97,7 +98,8 @@ GUESTS = {guest.name: guest for guest in (
     Guest("x86-hotplug", LINUX_6_1, FOUR_OF_128, "v2", ("vm/test_hotplug",),
           "isolcpus=3 nohz_full=3"),
     *(Guest(f"pmu-{model.name}", LINUX_6_12, model.hardware, "v2",
-            X86_PMU + (SIBLINGS if model.name == "skx" else ()), model=model, timeout=600)
+            X86_PMU + (SLOWDOWN + SIBLINGS if model.name == "skx" else ()),
+            model=model, timeout=600)
       for model in MODELS),
 )}
 

@@ -5,6 +5,9 @@
  *   cgpmu pingpong CGROUP_A CGROUP_B   two tasks on CPU 0; prints rdpmc and wrmsr per switch
  *   cgpmu turns N CGROUP MIX US...     for each triple a task on CPU 0, with N turns of US in user
  *                                      mode, in order; prints accesses, switches and seconds
+ *   cgpmu beside MS CGROUP MIX NAP...  the first spins on CPU 0 for MS, and the others work on CPU
+ * 1, with naps of about NAP ms that are shorter in every other phase; a MIX of 0 changes with the
+ * phases cgpmu slow PERCENT MIX             slows a thread down beside a sibling that runs MIX
  *   cgpmu delay NS                     makes each of those instructions take so long
  *   cgpmu break 0|1                    breaks the reads of one counter
  *
@@ -140,6 +143,40 @@ static void turns(long count, char **triples)
 	       after.wrmsr - before.wrmsr, count * tasks, seconds() - start);
 }
 
+static void work_and_nap(double end, int mix, long nap_ms)
+{
+	const double phase = 0.4, burst = 0.015;
+
+	srandom(getpid());
+	for (double now; (now = seconds()) < end;) {
+		int is_odd = (long)(now / phase) % 2;
+		double until = now + burst * (0.5 + (double)random() / RAND_MAX);
+
+		call_model(LEAF_SET_MIX, mix ?: is_odd ? MIX_MEMORY : MIX_COMPUTE);
+		while (seconds() < until)
+			work(100);
+		if (nap_ms)
+			usleep((is_odd ? 500 : 1000) * (nap_ms / 2 + random() % nap_ms));
+	}
+	call_model(LEAF_SET_MIX, MIX_OTHER);
+}
+
+static void beside(double ms, char **triples)
+{
+	double end = seconds() + ms / 1e3;
+	int tasks = 0;
+
+	for (; triples[0]; triples += 3, tasks++) {
+		pin_to(tasks > 0);
+		if (!fork_into(triples[0])) {
+			work_and_nap(end, atoi(triples[1]), atol(triples[2]));
+			_exit(0);
+		}
+	}
+	while (tasks--)
+		reap(-1);
+}
+
 static void bounce(int out, int in, int trips)
 {
 	char byte = 0;
@@ -195,6 +232,10 @@ int main(int argc, char **argv)
 		spin(atof(argv[2]), argv + 3);
 	else if (strcmp(mode, "turns") == 0 && argc % 3 == 0)
 		turns(atol(argv[2]), argv + 3);
+	else if (strcmp(mode, "beside") == 0 && argc % 3 == 0)
+		beside(atof(argv[2]), argv + 3);
+	else if (strcmp(mode, "slow") == 0 && argc == 4)
+		call_model(LEAF_SET_SLOWDOWN, atoi(argv[2]) + 256 * atoi(argv[3]));
 	else if (strcmp(mode, "pingpong") == 0 && argc == 4)
 		pingpong(argv[2], argv[3]);
 	else if (strcmp(mode, "delay") == 0)

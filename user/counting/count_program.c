@@ -132,6 +132,20 @@ size_t count_program_map_bytes(size_t words, size_t cpus, size_t cgroups)
 	return program.states.size + tables_bytes(&program.rows);
 }
 
+static void choose_slowdown(struct count_program *program, const struct count_program_setup *setup)
+{
+	struct count_layout *layout = &program->layout;
+	int counter = setup->instructions;
+
+	if (!(setup->reasons & REASON_BIT(REASON_SIBLING)) || counter < 0 ||
+	    program->word_of[counter] < 0)
+		return;
+	layout->estimates_slowdown = 1;
+	layout->instructions = program->word_of[counter];
+	layout->instructions_leader = program->word_of[setup->set->counters.at[counter].leader];
+	layout->words += PAST_SAMPLE_WORDS;
+}
+
 static void set_budget(struct count_layout *layout, double max_overhead)
 {
 	if (layout->timed && max_overhead > 0) {
@@ -156,7 +170,9 @@ static void lay_out(struct count_program *program, const struct count_program_se
 	layout->exact_plain = assign_words(program, set, WORD_PLAIN, false);
 	layout->plain = layout->exact_plain + assign_words(program, set, WORD_PLAIN, true);
 	layout->timed = assign_words(program, set, WORD_TIMED, true);
-	set_budget(layout, setup->max_overhead);
+	choose_slowdown(program, setup);
+	set_budget(layout,
+		   setup->max_overhead > 0 ? setup->max_overhead : layout->estimates_slowdown);
 	layout->needs_clock = program->clock_word < 0 || layout->ns_per_cost || setup->reasons;
 	layout->tasks = setup->tasks;
 	layout->helper_has_times = program->path.helper_has_times;

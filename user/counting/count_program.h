@@ -41,6 +41,7 @@ struct count_program_setup {
 	bool tasks;	     /* make room to count tasks apart */
 	double max_overhead; /* as in struct counting_setup */
 	bool times_hooks;
+	int instructions; /* the counter by which to estimate what siblings cost, or -1 */
 	size_t online_cpus;
 	int cpus; /* to make room for: at least one more than the highest that is online */
 

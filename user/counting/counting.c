@@ -57,6 +57,7 @@ static int start_cpu(struct counting *self, int cpu, struct error *err)
 	state->task = state->task_key = state->suspect.task = 0;
 	state->walk = (struct queue_walk){ 0 };
 	state->sampler = (struct sampler){ 0 };
+	state->sample.since = 0;
 	siblings_pair(&self->program, self->setup.paths->sysfs, cpu);
 	publish(&state->active, 1);
 	list = count_program_flush(&self->program, cpu, FLUSH_FIRST);
@@ -158,6 +159,7 @@ static int load_and_bind(struct counting *self, struct count_program *program,
 		.tasks = self->setup.splits_tasks,
 		.max_overhead = self->setup.max_overhead,
 		.times_hooks = self->setup.times_hooks,
+		.instructions = siblings_instructions(&self->set, &self->setup.plan->columns),
 		.online_cpus = cpuset_count(&self->setup.topology->online),
 		.cpus = room,
 		.prepare = producers_prepare,

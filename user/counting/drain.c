@@ -79,14 +79,14 @@ static const struct row_sample *sample_of(const struct count_layout *layout,
 }
 
 static struct reading estimate(const struct drain *drain, int cpu, const struct row_head *row,
-			       size_t index)
+			       const struct row_sample *sample, size_t index)
 {
 	const struct count_program *program = drain->program;
 	const uint64_t *own = &drain->own[(size_t)cpu * program->layout.words];
 	int leader = drain->set->counters.at[index].leader;
 	int word = program->word_of[index], times = program->word_of[leader];
 	struct sampled_counter counter = {
-		sample_of(&program->layout, row),
+		sample,
 		row->ns,
 		{ row->words[word], row->words[times + 1], row->words[times + 2] },
 		own[times + 2] ? (double)own[word] / (double)own[times + 2] : 0,
@@ -95,7 +95,7 @@ static struct reading estimate(const struct drain *drain, int cpu, const struct 
 	if (!program->path.helper_has_times)
 		counter.weighted.enabled =
 			was_multiplexed(drain, leader)
-				? counter.sample->weighted_net_ns + counter.sample->weighted_cost_ns
+				? sample->weighted_net_ns + sample->weighted_cost_ns
 				: counter.weighted.running;
 	return estimate_reading(&counter);
 }
@@ -107,6 +107,7 @@ static struct reading reading_of(const struct drain *drain, int cpu, const struc
 	const int *word_of = drain->program->word_of;
 	uint64_t ns =
 		drain->program->clock_word < 0 ? row->ns : row->words[drain->program->clock_word];
+	const struct row_sample *sample = sample_of(&drain->program->layout, row);
 	struct reading reading = { ns, ns, ns };
 
 	if (counter->stand_in == STAND_IN_SWITCHES)
@@ -116,8 +117,8 @@ static struct reading reading_of(const struct drain *drain, int cpu, const struc
 	reading.value = row->words[word_of[index]];
 	if (counter->leader < 0)
 		return reading;
-	if (sample_of(&drain->program->layout, row))
-		return estimate(drain, cpu, row, index);
+	if (sample)
+		return estimate(drain, cpu, row, sample, index);
 	if (drain->program->path.helper_has_times) {
 		reading.enabled = row->words[word_of[counter->leader] + 1];
 		reading.running = row->words[word_of[counter->leader] + 2];

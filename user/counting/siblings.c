@@ -17,7 +17,14 @@ static struct cpuset others_on_core(const char *sysfs, int cpu)
 	return threads;
 }
 
-static const char *obstacle(const char *sysfs, const struct cpuset *cpus)
+int siblings_other_thread(const char *sysfs, int cpu)
+{
+	struct cpuset others = others_on_core(sysfs, cpu);
+
+	return cpuset_next(&others, 0);
+}
+
+const char *siblings_obstacle(const char *sysfs, const struct cpuset *cpus)
 {
 	const char *reason = "this host has no SMT";
 
@@ -36,7 +43,8 @@ static const char *obstacle(const char *sysfs, const struct cpuset *cpus)
 
 void siblings_check(struct columns *columns, const char *sysfs, const struct cpuset *cpus)
 {
-	const char *reason = columns_reasons(columns) & SIBLING ? obstacle(sysfs, cpus) : NULL;
+	const char *reason =
+		columns_reasons(columns) & SIBLING ? siblings_obstacle(sysfs, cpus) : NULL;
 
 	if (reason)
 		columns_give_up(columns, SIBLING, reason);
@@ -46,15 +54,19 @@ void siblings_check(struct columns *columns, const char *sysfs, const struct cpu
 			log_warn_once(VIRTUAL_CORES);
 }
 
+int siblings_instructions(const struct counter_set *set, const struct columns *columns)
+{
+	vec_each(counter, &set->counters)
+		if (counter->leader >= 0 &&
+		    columns->at[counter->planned->column].role == ROLE_INSTRUCTIONS)
+			return (int)(counter - set->counters.at);
+	return -1;
+}
+
 void siblings_pair(const struct count_program *program, const char *sysfs, int cpu)
 {
-	struct cpuset others;
-	int other;
+	int other = program->reasons & SIBLING ? siblings_other_thread(sysfs, cpu) : -1;
 
-	if (!(program->reasons & SIBLING))
-		return;
-	others = others_on_core(sysfs, cpu);
-	other = cpuset_next(&others, 0);
 	if (other < 0 || other >= program->cpus)
 		return;
 	count_program_state(program, cpu)->sibling = other + 1;

@@ -26,7 +26,7 @@ static double value_of(const struct side_by_side *both, enum side side, int task
 	return (double)count->value * both->plans[side].columns.at[column].scale;
 }
 
-static void judge(struct comparisons *all, struct comparison *comparison)
+void comparisons_judge(struct comparisons *all, struct comparison *comparison)
 {
 	double difference = fabs(comparison->values[SIDE_CGPERF] - comparison->values[SIDE_KERNEL]);
 
@@ -53,7 +53,7 @@ void compare_column(struct comparisons *all, const struct comparison *like,
 	}
 	result.allowed = tolerance * result.values[SIDE_KERNEL] + STRAY_EVENTS +
 			 (double)both->counts[SIDE_CGPERF][task][columns[SIDE_CGPERF]].doubt;
-	judge(all, &result);
+	comparisons_judge(all, &result);
 	/* A hypervisor that filters an event lets it run and count nothing. */
 	if (result.values[SIDE_KERNEL] == 0 && result.verdict == VERDICT_OK)
 		all->at[all->len - 1].verdict = VERDICT_UNKNOWN;
@@ -106,7 +106,7 @@ void compare_topdown(struct comparisons *all, const struct comparison *like,
 		result.allowed = TOPDOWN_POINTS;
 		for (int side = 0; side < SIDES; side++)
 			evaluate(&result, both, side, task, metric);
-		judge(all, &result);
+		comparisons_judge(all, &result);
 	}
 }
 

@@ -29,5 +29,8 @@ void compare_column(struct comparisons *all, const struct comparison *like,
 void compare_topdown(struct comparisons *all, const struct comparison *like,
 		     const struct side_by_side *both, int task);
 
+/* Gives it its verdict, and takes it over. */
+void comparisons_judge(struct comparisons *all, struct comparison *comparison);
+
 size_t comparisons_count(const struct comparisons *all, enum verdict verdict);
 void comparisons_free(struct comparisons *all);

@@ -5,6 +5,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -13,7 +14,7 @@
 #include "base/clock.h"
 #include "base/cpuset.h"
 
-enum { TURNS = 200, STEPS = 2000 };
+enum { TURNS = 200, STEPS = 2000, TURNS_BETWEEN_NAPS = 12 };
 
 /* They differ in every figure, so that a count charged to the wrong one shows. */
 static const struct job {
@@ -180,23 +181,62 @@ static int place_tasks(struct test_tasks *tasks, const char *mount, struct error
 	return ret;
 }
 
-int test_tasks_start(struct test_tasks *tasks, const struct cgroup_mount *mount, int cpu,
-		     struct error *err)
+static void init_tasks(struct test_tasks *tasks)
 {
-	struct cpuset only = { 0 };
-	int ret;
-
 	*tasks = (struct test_tasks){ .control = -1 };
 	for (int i = 0; i < TEST_TASKS; i++)
 		tasks->at[i] = (struct test_task){ jobs[i].name, .perf_cgroup = -1 };
-	ret = fork_tasks(tasks, err) ?: place_tasks(tasks, mount->path, err);
+}
+
+static int settle_tasks(struct test_tasks *tasks, const struct cgroup_mount *mount,
+			const int cpus[TEST_TASKS], struct error *err)
+{
+	int ret = place_tasks(tasks, mount->path, err);
+
 	if (!ret && mount->mode == CGROUP_HYBRID && mount->v1_paths[CONTROLLER_PERF_EVENT])
 		ret = place_tasks(tasks, mount->v1_paths[CONTROLLER_PERF_EVENT], err);
-	cpuset_add(&only, cpu);
-	for (int i = 0; !ret && i < TEST_TASKS; i++)
+	for (int i = 0; !ret && i < TEST_TASKS; i++) {
+		struct cpuset only = { 0 };
+
+		cpuset_add(&only, cpus[i]);
 		if (cpuset_set_affinity(tasks->at[i].pid, &only))
-			ret = error_errno(err, "cannot run a workload on CPU %d", cpu);
+			ret = error_errno(err, "cannot run a workload on CPU %d", cpus[i]);
+	}
 	return ret;
+}
+
+int test_tasks_start(struct test_tasks *tasks, const struct cgroup_mount *mount, int cpu,
+		     struct error *err)
+{
+	init_tasks(tasks);
+	return fork_tasks(tasks, err) ?: settle_tasks(tasks, mount, (int[]){ cpu, cpu }, err);
+}
+
+/* Both add, since two such threads compete for the same ports. */
+static _Noreturn void spin(const volatile bool *naps)
+{
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	for (;;) {
+		for (int turn = 0; turn < TURNS_BETWEEN_NAPS; turn++)
+			take_turn(&jobs[0], false);
+		if (naps && *naps)
+			usleep(TURNS_BETWEEN_NAPS * jobs[0].turn_ns / 1000);
+	}
+}
+
+int test_tasks_start_spinning(struct test_tasks *tasks, const struct cgroup_mount *mount,
+			      const int cpus[TEST_TASKS], const volatile bool *naps,
+			      struct error *err)
+{
+	init_tasks(tasks);
+	for (int i = 0; i < TEST_TASKS; i++) {
+		tasks->at[i].pid = fork();
+		if (tasks->at[i].pid < 0)
+			return error_errno(err, "cannot start a workload");
+		if (!tasks->at[i].pid)
+			spin(i ? naps : NULL);
+	}
+	return settle_tasks(tasks, mount, cpus, err);
 }
 
 int test_tasks_run(const struct test_tasks *tasks, bool with_faults, struct error *err)

@@ -25,6 +25,14 @@ struct test_tasks {
 int test_tasks_start(struct test_tasks *tasks, const struct cgroup_mount *mount, int cpu,
 		     struct error *err);
 
+/*
+ * The same for two tasks that spin at once, each on its own CPU. The second sleeps about half of
+ * the time while *naps is set, which must be in shared memory.
+ */
+int test_tasks_start_spinning(struct test_tasks *tasks, const struct cgroup_mount *mount,
+			      const int cpus[TEST_TASKS], const volatile bool *naps,
+			      struct error *err);
+
 /* Has them work for about half a second of CPU time, and waits until they sleep again. */
 int test_tasks_run(const struct test_tasks *tasks, bool with_faults, struct error *err);
 

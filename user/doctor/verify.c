@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "counting/perf.h"
+#include "doctor/shared_core.h"
 #include "host/cpuid.h"
 
 enum test { TEST_SOFTWARE, TEST_HARDWARE, TEST_MULTIPLEXED, TEST_TOPDOWN };
@@ -153,7 +154,10 @@ static int run_on_each_pmu(struct verifier *verifier, const struct survey *surve
 			vec_push(&verifier->result->skipped,
 				 xasprintf("%s: none of its CPUs is online", pmu->name));
 		else if (!ret)
-			ret = run_tests(verifier, pmu->cpu, TEST_HARDWARE, TEST_TOPDOWN, err);
+			ret = run_tests(verifier, pmu->cpu, TEST_HARDWARE, TEST_TOPDOWN, err)
+				      ?: verify_shared_core(&verifier->result->comparisons,
+							    &verifier->result->skipped,
+							    &verifier->setup, err);
 	}
 	return ret;
 }

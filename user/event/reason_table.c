@@ -68,6 +68,7 @@ static const struct reason_info reasons[REASON_COUNT + 1] = {
 	[REASON_SIBLING] = { "sibling-time", "sibling", "sibling", PARTY_CULPRIT, .overlaps = true,
 		.title = { "shared core", "beside itself", "beside %s" },
 		.phrase = { "beside a neighbour", "beside its own tasks", "beside %s" } },
+	[REASON_SIBLING_PAIRS] = { .party = PARTY_CULPRIT, .overlaps = true },
 	[REASON_COUNT] = { .title[WHOSE_ANOTHER] = "%s", .phrase[WHOSE_ANOTHER] = "behind %s" },
 };
 /* clang-format on */

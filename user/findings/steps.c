@@ -93,6 +93,8 @@ static void take_shares(struct step_reader *reader, const struct step *step,
 	vec_each(cause, &cell->waits.causes) {
 		struct loss loss = { .reason = cause->reason };
 
+		if (cause->reason == REASON_SIBLING_PAIRS)
+			continue;
 		for (int i = 0; i < WAIT_CLASSES; i++)
 			loss.by_length[i] = (float)cause->by_length[i];
 		loss.other = other_of(reader, step, service, &loss, cause->cgroup);

@@ -478,7 +478,7 @@ static bool get_cause(const struct table *table, size_t row, const struct block_
 	uint64_t reason = kind == SEVERAL_RAN ? REASON_CPU_RAN : kind % SEVERAL;
 
 	if (kind >= 2 * (uint64_t)SEVERAL ||
-	    !(REASON_BIT(reason) & REASONS_ALL & ~target->unwanted))
+	    !(reason_wanted_with(reason) & REASONS_ALL & ~target->unwanted))
 		return false;
 	*cause = (struct cause){ .reason = reason, .several = kind != reason };
 	if (target->without_names)

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/clock.h"
+#include "counting/siblings.h"
 #include "event/names.h"
 #include "plan/inventory.h"
 
@@ -63,6 +64,7 @@ static char *try_event(const struct plan_target *target, const struct event *eve
 
 static void examine_event(const struct search *search, struct listed *item, bool try)
 {
+	const struct plan_target *target = search->request->target;
 	struct event *event = &item->event;
 	struct error why;
 
@@ -70,8 +72,12 @@ static void examine_event(const struct search *search, struct listed *item, bool
 		item->unsupported = xstrdup(why.text);
 	else if (event->unsupported)
 		item->unsupported = xstrdup(event->unsupported);
+	else if (event->derived &&
+		 derived_event_reasons(event->derived) == REASON_BIT(REASON_SIBLING))
+		item->unsupported = copy_or_null(
+			siblings_obstacle(target->paths->sysfs, &target->topology->online));
 	else if (try)
-		item->unsupported = try_event(search->request->target, event);
+		item->unsupported = try_event(target, event);
 	item->unit = xstrdup(event->unit ? event->unit : "");
 }
 

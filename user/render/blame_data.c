@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "render/blame.h"
+#include "render/blame_slowdown.h"
 #include "render/csv.h"
 #include "render/json.h"
 #include "rows/cause_tasks.h"
@@ -60,6 +61,7 @@ static json_t *cause_json(struct report *report, const struct row *row,
 	json_put(object, "cgroup", json_text(cause->name));
 	json_put(object, "labels", cause->labels ? json_labels(cause->labels) : json_object());
 	put_wait(object, cause->by_length);
+	slowdown_put_json(object, report, cause);
 	put_tasks(object, shown_tasks(report, row, cause));
 	return object;
 }
@@ -129,6 +131,7 @@ static void write_line(FILE *file, const struct report *report, const struct row
 	fprintf(file, ",%s", time_rfc3339(report->end_wall_ns).text);
 	if (report->request.shape.tasks.level)
 		csv_put_task(file, task ? &task->task : NULL);
+	slowdown_put_csv(file, report, task ? NULL : cause);
 	fputc('\n', file);
 }
 
@@ -152,8 +155,8 @@ void render_blame_csv(const struct output *output, struct report *report,
 		fprintf(output->file,
 			"time,cgroup,container,place,status,wait,waits,p50,p99,max,kind,%s_cgroup,"
 			"%s_container,%s_wait,under_1ms,under_10ms,under_100ms,longer,timestamp%"
-			"s\n",
-			other, other, other, csv_task_titles(report));
+			"s%s\n",
+			other, other, other, csv_task_titles(report), slowdown_csv_titles(report));
 	vec_each(row, &report->rows) {
 		struct row_waits waits = shown_waits(report, row, style);
 

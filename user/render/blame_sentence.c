@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/escape.h"
 #include "render/blame.h"
+#include "render/blame_slowdown.h"
 #include "render/twins.h"
 
 /* Below this share of the time, and with no long wait, a cgroup is said to be fine. */
@@ -139,6 +140,7 @@ static void put_victim(FILE *file, const struct report *report, const struct row
 		blame_percent(waits->wait, ns).text);
 	fputs((double)waits->wait > ns ? ", summed over its tasks" : "", file);
 	put_causes(file, waits, ns);
+	slowdown_put_sentence(file, report, waits);
 }
 
 static void put_culprit(FILE *file, const struct report *report, const struct row_waits *waits)

@@ -1,6 +1,7 @@
 /* blame's table for people: a sentence, then each victim with its causes below it. */
 #include "base/clock.h"
 #include "render/blame.h"
+#include "render/blame_slowdown.h"
 #include "render/figure.h"
 #include "render/grid.h"
 #include "render/twins.h"
@@ -32,6 +33,7 @@ static void add_columns(struct grid *grid, const struct report *report)
 	grid_column(grid, .title = "OF TIME", .drop = 1);
 	grid_column(grid, .title = "SHARE");
 	grid_column(grid, .title = ">10ms");
+	slowdown_add_columns(grid, report);
 	if (!blame_has_lengths(report))
 		return;
 	grid_column(grid, .title = "WAITS", .drop = 2);
@@ -86,6 +88,7 @@ static void add_causes(struct table *table, const struct row *row, const struct 
 		char *text = blame_cause_text(table->report, cause);
 
 		add_part(&table->grid, "  ", text, cause->by_length, waits->wait);
+		slowdown_add_cells(&table->grid, table->report, cause);
 		add_tasks(table, row, cause, waits->wait);
 		free(text);
 	}

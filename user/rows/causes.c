@@ -126,6 +126,12 @@ static int by_wait(const void *left, const void *right)
 	return COMPARE(b->wait, a->wait) ?: rank(a) - rank(b) ?: strcmp(a->name ?: "", b->name ?: "");
 }
 
+static void join(struct row_cause *sum, const struct row_cause *more)
+{
+	wait_add(sum->by_length, more->by_length);
+	slowdown_add(&sum->slowdown, &more->slowdown);
+}
+
 /* Near the root most causes have no name, so those are summed directly and only the rest sorted. */
 static void gather_causes(struct report *report, const struct row *row, reason_set reasons,
 			  struct row_waits *waits)
@@ -143,11 +149,13 @@ static void gather_causes(struct report *report, const struct row *row, reason_s
 			if (!(reasons & REASON_BIT(cause->reason)))
 				continue;
 			related = relate(report, row, cause);
+			if (cause->reason == REASON_SIBLING)
+				related.slowdown =
+					slowdown_of_cause(&row->waiting[i]->waits, cause);
 			if (related.whose == WHOSE_SELF && report->request.shape.culprits)
 				continue;
 			if (!related.identity && unnamed[rank(&related)]) {
-				wait_add(all.at[unnamed[rank(&related)] - 1].by_length,
-					 cause->by_length);
+				join(&all.at[unnamed[rank(&related)] - 1], &related);
 				continue;
 			}
 			vec_push(&all, related);
@@ -159,7 +167,7 @@ static void gather_causes(struct report *report, const struct row *row, reason_s
 	waits->causes = report_alloc(report, all.len + 1, sizeof(*waits->causes));
 	vec_each(each, &all) {
 		if (each + 1 < all.at + all.len && by_identity(each, each + 1) == 0) {
-			wait_add(each[1].by_length, each->by_length);
+			join(each + 1, each);
 			continue;
 		}
 		each->wait = wait_sum(each->by_length, 0);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "rows/row.h"
+#include "tally/slowdown.h"
 
 /* Strings are borrowed and untrusted. Times are nanoseconds. */
 struct row_cause {
@@ -11,8 +12,9 @@ struct row_cause {
 	const char *title;	     /* what people call that, or else the cause; never NULL */
 	const struct labels *labels; /* NULL if the name is */
 	uint64_t wait, by_length[WAIT_CLASSES];
-	struct cgroup *cgroup; /* the other one, or a member of its group; may be NULL */
-	const void *identity;  /* that cgroup or group */
+	struct cgroup *cgroup;	  /* the other one, or a member of its group; may be NULL */
+	const void *identity;	  /* that cgroup or group */
+	struct slowdown slowdown; /* of a neighbour on its core */
 };
 
 struct row_waits {

@@ -17,8 +17,9 @@ struct tally *tally_of_culprits(const struct tally *tally, reason_set reasons)
 	tally_merge_span(turned, tally);
 	cell_each(cell, tally)
 		vec_each(cause, &cell->waits.causes)
-			if (reasons & REASON_BIT(cause->reason) && cause_has_culprit(cause) &&
-			    !cause->several && cause->cgroup != cell->key.cgroup)
+			if (reasons & reason_wanted_with(cause->reason) &&
+			    cause_has_culprit(cause) && !cause->several &&
+			    cause->cgroup != cell->key.cgroup)
 				add_victim(turned, cell_cpu(tally, cell), cell->key.cgroup, *cause);
 	return turned;
 }

@@ -71,6 +71,8 @@ static void choose_events(const struct stat_job *job, struct options *options)
 		if (!(derived_event_reasons(event) & ~reasons) &&
 		    (!event->part_of || !options->shape.topic))
 			strings_add(&options->plan.events, event->name);
+	if (reasons == REASON_BIT(REASON_SIBLING))
+		strings_add(&options->plan.optional_events, "instructions");
 	/* To tell when the trouble is of another kind. */
 	if (job->render == render_blame_table && !options->baseline && !options->shape.culprits &&
 	    !job->style.one_command)

@@ -131,8 +131,8 @@ static void slice(__u64 owner, __u64 ns, __u64 rate)
 		cpu_0.now += part;
 		cpu_0.count += part * rate;
 		ns -= part;
-		if (cpu_0.now % TICK_NS == 0 && the_state()->sampler.weight != 1)
-			cut_long_slice(the_state(), 0);
+		if (cpu_0.now % TICK_NS == 0 && is_slice_too_long(&the_state()->sampler))
+			cut_slice(the_state(), 0);
 	}
 }
 

@@ -295,6 +295,48 @@ WORLD_TEST(only_the_leading_culprits_are_exported_and_only_while_they_do_harm)
 	expect(w, 1, "culprit_name='/b'} 8.42");
 }
 
+/* 400 ms beside it. Half of the pairs show a drop that is `spread` higher, and half one lower. */
+static void shared_core(struct world *w, const char *neighbour, uint64_t pairs, uint64_t drop,
+			uint64_t spread)
+{
+	enum { ALONE = 4 << PAIR_RATE_BITS };
+	struct cell *cell = tally_cell(w->tally, at(w, "/web"), 0);
+	const struct cause causes[] = {
+		{ at(w, neighbour), REASON_SIBLING, .by_length = { 400 * NS_PER_MS } },
+		{ at(w, neighbour), REASON_SIBLING_PAIRS,
+		  .by_length = { pairs, pairs * ALONE, pairs * (ALONE - drop),
+				 pairs * (drop * drop + spread * spread) } },
+	};
+
+	cell->active = true;
+	for (size_t i = 0; i < ARRAY_SIZE(causes); i++)
+		waits_add_cause(&cell->waits, cell->key.cgroup, &causes[i]);
+}
+
+static void print_shared_core(struct world *w, stat_renderer *render)
+{
+	w->columns[0].reasons = REASON_BIT(REASON_SIBLING);
+	while (topic_reasons(topic_at(w->request.shape.topic)) != REASON_BIT(REASON_SIBLING))
+		w->request.shape.topic++;
+	shared_core(w, "/sure", 101, 1024, 400);
+	shared_core(w, "/unsure", 26, 2048, 6000);
+	shared_core(w, "/few", 19, 3072, 0);
+	print(w, render);
+}
+
+WORLD_TEST(a_slowdown_has_an_interval_and_only_a_sure_one_is_named)
+{
+	print_shared_core(w, render_blame_table);
+	expect(w, 1, "It ran about 25% slower beside /sure.");
+	expect(w, 1, " 22 to 28% ");
+	expect(w, 1, " -12 to 112% ");
+	print_shared_core(w, render_blame_json);
+	expect(w, 1, "'slowdown': null, 'lost_instructions': null");
+	print_shared_core(w, render_blame_csv);
+	expect(w, 1, ",0.2500,0.0205,400000000,32812500\n");
+	expect(w, 1, ",,,,\n");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -303,6 +345,7 @@ int main(void)
 		world_test(waits_that_cannot_be_measured_are_not_shown_as_zero),
 		world_test(waits_are_exported_by_cause_as_each_row_sees_them),
 		world_test(a_first_stall_starts_from_zeros_and_one_long_wait_names_its_culprit),
+		world_test(a_slowdown_has_an_interval_and_only_a_sure_one_is_named),
 		world_test(only_the_leading_culprits_are_exported_and_only_while_they_do_harm),
 	};
 

@@ -10,6 +10,8 @@ enum {
 	LEAF_SET_DELAY,
 	/* While ecx is 1, reads of the first counter of instructions give half of its growth. */
 	LEAF_BREAK_READS,
+	/* Beside a sibling that runs the mix ecx / 256, a thread retires ecx % 256 percent less. */
+	LEAF_SET_SLOWDOWN,
 };
 
 #define CYCLES_PER_NS 2.0

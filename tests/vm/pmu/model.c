@@ -145,6 +145,17 @@ static void set_mix(int cpu, enum mix mix)
 	abort();
 }
 
+static void set_slowdown(double slowdown, enum mix by)
+{
+	for (int cpu = 0; cpu < MAX_CPUS; cpu++) {
+		struct thread *thread = &before_change(cpu)->pmu.thread;
+
+		thread->slowdown = slowdown;
+		thread->slowed_by = by;
+		after_change(cpu);
+	}
+}
+
 static void set_state(int cpu, enum pmu_state state, uint64_t value)
 {
 	struct cpu *self = before_change(cpu);
@@ -157,6 +168,10 @@ static void set_state(int cpu, enum pmu_state state, uint64_t value)
 	} else {
 		self->pmu.thread.halted = value;
 	}
+	if (state == PMU_PRIVILEGE)
+		self->pmu.thread.has_task |= value != 0;
+	else if (state == PMU_ADDRESS_SPACE || value)
+		self->pmu.thread.has_task = false;
 	after_change(cpu);
 }
 
@@ -204,6 +219,8 @@ static void cpuid(int cpu, uint32_t leaf, uint32_t subleaf, uint32_t answer[4])
 		machine.delay_ns = subleaf;
 	} else if (leaf == LEAF_BREAK_READS) {
 		machine.reads_broken = subleaf;
+	} else if (leaf == LEAF_SET_SLOWDOWN) {
+		set_slowdown(subleaf % 256 / 100.0, subleaf / 256 % MIXES);
 	} else if (machine.name == ZEN) {
 		describe_amd(leaf, answer);
 	} else {

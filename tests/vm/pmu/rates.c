@@ -100,6 +100,15 @@ static bool is_cycles(enum core core, unsigned code, unsigned umask)
 	return (code == 0x3c && !umask) || (!code && umask == 0x03);
 }
 
+/* A thread that is woken stands still until its turn, in the last task's address space. */
+static double ipc_of(const struct thread *thread)
+{
+	const struct thread *other = thread->sibling;
+	bool is_slowed = other && other->has_task && other->mix == thread->slowed_by;
+
+	return mixes[thread->mix].ipc * (is_slowed ? 1 - thread->slowdown : 1);
+}
+
 static double own_rate(const struct thread *thread, unsigned code, unsigned umask)
 {
 	double rate = topdown_rate(thread, code, umask);
@@ -110,7 +119,7 @@ static double own_rate(const struct thread *thread, unsigned code, unsigned umas
 		return rate;
 	if (is_cycles(thread->core, code, umask))
 		return 1;
-	return code == 0xc0 ? mixes[thread->mix].ipc : ordinary_rate(code, umask, thread->mix);
+	return code == 0xc0 ? ipc_of(thread) : ordinary_rate(code, umask, thread->mix);
 }
 
 double event_rate(const struct thread *thread, uint64_t select)

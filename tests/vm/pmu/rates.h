@@ -12,6 +12,9 @@ struct thread {
 	enum core core;
 	enum mix mix;
 	bool halted;
+	bool has_task; /* it has been in user mode since it last halted or changed address space */
+	double slowdown;
+	enum mix slowed_by;
 	const struct thread *sibling; /* NULL without SMT */
 };
 
