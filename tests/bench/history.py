@@ -76,7 +76,7 @@ def peak_mib(directory: Path, end: int, length: int, *words: str) -> float:
         _, status, usage = os.wait4(query.pid, 0)
     if status and not ("--container=worker" in words and "more memory than a query may take" in said):
         sys.exit(f"{command} failed: {said}")
-    return usage.ru_maxrss / 1024
+    return int(usage.ru_maxrss) / 1024
 
 
 def add_churn(results: Results, directory: Path, end: int) -> None:
@@ -88,16 +88,16 @@ def add_churn(results: Results, directory: Path, end: int) -> None:
     results.add("  blame", query_ms(directory, end, DAY, "blame", one), "ms", 200)
     results.add("  its memory", peak_mib(directory, end, DAY, "blame", one), "MiB", 100)
     results.add("  by the minute", query_ms(directory, end, DAY, "stat", one, "-I", "1m"), "ms")
-    for name, length, *words in [
+    for name, length, words in [
         ("the host's week", 7 * DAY, "stat"),
         ("blame", 7 * DAY, "blame"),
-        ("blame of the culprits", 7 * DAY, "blame", "--culprits"),
-        ("by pod and socket, as JSON", 7 * DAY, "stat", "--group-by=pod", "--per-socket", "--format=json"),
-        ("two hours of every pod", 2 * HOUR, "blame", "--container=worker"),
-        ("four hours of every pod", 4 * HOUR, "stat", "--container=worker", "--format=json"),
-        ("the week of every pod, which is refused", 7 * DAY, "stat", "--container=worker"),
+        ("blame of the culprits", 7 * DAY, "blame --culprits"),
+        ("by pod and socket, as JSON", 7 * DAY, "stat --group-by=pod --per-socket --format=json"),
+        ("two hours of every pod", 2 * HOUR, "blame --container=worker"),
+        ("four hours of every pod", 4 * HOUR, "stat --container=worker --format=json"),
+        ("the week of every pod, which is refused", 7 * DAY, "stat --container=worker"),
     ]:
-        results.add(f"  memory for {name}", peak_mib(directory, end, length, *words), "MiB", 256)
+        results.add(f"  memory for {name}", peak_mib(directory, end, length, *words.split()), "MiB", 256)
 
 
 def record_week(directory: Path, pods_a_second: int) -> dict[str, int]:
