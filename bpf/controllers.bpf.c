@@ -251,8 +251,10 @@ static __always_inline __u64 controller_in(struct cgroup *cgroup, __u32 controll
 		return css_of(cgroup, io_cgrp_id);
 	case READ_CPUSET:
 		return css_of(cgroup, cpuset_cgrp_id);
+	case READ_FREEZER:
+		return css_of(cgroup, freezer_cgrp_id);
 	default:
-		return is_on_v1(cgroup) ? css_of(cgroup, freezer_cgrp_id) : (__u64)&cgroup->self;
+		return (__u64)&cgroup->self;
 	}
 }
 

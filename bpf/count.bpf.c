@@ -9,6 +9,7 @@
 #include "disks.bpf.h"
 #include "hook_time.bpf.h"
 #include "migration.bpf.h"
+#include "packets.bpf.h"
 #include "queue_walk.bpf.h"
 #include "reclaim.bpf.h"
 #include "untraced.bpf.h"

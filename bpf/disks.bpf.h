@@ -8,6 +8,7 @@
 #include "hook_time.bpf.h"
 #include "interrupts.bpf.h"
 #include "io_limits.bpf.h"
+#include "notes.bpf.h"
 
 enum { DISK_USER_BITS = 5, DISK_USERS = 1 << DISK_USER_BITS, USER_PROBES = 4 };
 
@@ -18,7 +19,7 @@ enum { REQUEST_WEIGHT = 4 << 10, HALF_LIFE_BITS = 26, SHARE_BITS = 16 };
  */
 enum { LATELY_NS = 50000, SAMPLED_WEIGHT = 256 << 10 };
 
-/* The note on a task, or on a cgroup's id, has the number of its latest disk, and these. */
+/* A TASK_DISK note has the number of its latest disk, and these. */
 #define TASK_HAS_READ (1ULL << 32) /* since it last waited */
 #define TASK_HAS_WRITTEN (1ULL << 33)
 #define TASK_PAUSES (1ULL << 34) /* for dirty pages */
@@ -155,11 +156,11 @@ HOOK("raw_tp", cgperf_bio)
 		return 0;
 	owner = owner_of_bio(device, (struct task_struct *)task, running_owner(state));
 	number = number_of_disk(device);
-	remember((__u64)bio, owner);
-	remember(task,
+	remember(BIO_OWNER, (__u64)bio, owner);
+	remember(TASK_DISK, task,
 		 number | (BPF_CORE_READ(bio, bi_opf) & 1 ? TASK_HAS_WRITTEN : TASK_HAS_READ));
 	if (owner)
-		remember(owner, number);
+		remember(CGROUP_DISK, owner, number);
 	add_request(number, owner, BPF_CORE_READ(bio, bi_iter.bi_size));
 	return 0;
 }
@@ -170,15 +171,15 @@ HOOK("raw_tp", cgperf_request_done)
 	struct request *request = (struct request *)args[0];
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct interruption *irq = interruption_of(cpu);
-	struct bio *bio = BPF_CORE_READ(request, bio);
+	struct bio *bio = BPF_CORE_READ(request, bio), *whole;
 	struct blkcg_gq *device;
 	__u64 owner;
 
 	if (!bio || !bios_have_cgroups() || !(device = BPF_CORE_READ(bio, bi_blkg)))
 		return 0;
-	owner = recall((__u64)BPF_CORE_READ(bio, bi_private))
-			?: recall((__u64)bio)
-				   ?: cgroup_of_controller((void *)BPF_CORE_READ(device, blkcg));
+	whole = BPF_CORE_READ(bio, bi_private);
+	owner = recall(BIO_OWNER, (__u64)(BPF_CORE_READ(whole, bi_blkg) == device ? whole : bio))
+			?: cgroup_of_controller((void *)BPF_CORE_READ(device, blkcg));
 	if (irq)
 		note_traffic(irq, cpu, owner);
 	add_request(number_of_disk(device), owner, (__u32)args[2]);
@@ -190,7 +191,7 @@ HOOK("raw_tp", cgperf_dirty_pause)
 {
 	__u64 task = bpf_get_current_task();
 
-	remember(task, recall(task) | TASK_PAUSES);
+	remember(TASK_DISK, task, recall(TASK_DISK, task) | TASK_PAUSES);
 	return 0;
 }
 
@@ -266,15 +267,16 @@ static __always_inline bool is_killable(struct task_struct *task)
 __noinline __u64 disk_key(__u64 address)
 {
 	struct task_struct *task = (struct task_struct *)address;
-	__u64 note = recall(address), holder;
+	__u64 note = recall(TASK_DISK, address), holder;
 
-	remember(address, (__u32)note);
+	remember(TASK_DISK, address, (__u32)note);
 	if (note & TASK_PAUSES && is_killable(task))
 		return KEY_OF(REASON_DISK_DIRTY, 0);
 	holder = holder_of_io(task, note);
 	if (holder)
 		return KEY_OF(REASON_DISK_LIMIT, id_of_holder(holder, address));
-	return KEY_OF(REASON_DISK_DEVICE, (__u32)note ?: (__u32)recall(probe_cgroup_of(task)));
+	return KEY_OF(REASON_DISK_DEVICE,
+		      (__u32)note ?: (__u32)recall(CGROUP_DISK, probe_cgroup_of(task)));
 }
 
 /* 0 unless the user was at work on that disk after `since`. */

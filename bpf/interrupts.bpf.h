@@ -1,29 +1,36 @@
-/*
- * Times hard and soft interrupts, for the cgroup that had the CPU, and names whose traffic they
- * served: the sender of a local packet, the receiver of any other, or the owner of a disk request.
- */
+/* Times interrupts for the cgroup that had the CPU, by whose traffic they served. */
 #pragma once
 
 #include "hook_time.bpf.h"
-#include "notes.bpf.h"
 #include "tasks.bpf.h"
 #include "wait_rows.bpf.h"
 
-enum { ROOT_CGROUP_ID = 1, NET_RX_VECTOR = 3, PF_KSWAPD = 0x20000, PF_KTHREAD = 0x200000 };
+/* Only softirqs that are shorter than this are sampled. */
+enum { SHORT_DELIVERY_NS = 20000 };
+
+enum { NO_VECTOR = 32, PF_KSWAPD = 0x20000, PF_KTHREAD = 0x200000 };
 
 struct interruption {
 	__u64 since;   /* the start of the time that is not yet charged; 0 if none is timed */
 	__u64 traffic; /* whose that time is, or 0 */
-	__u64 sender;  /* of the packet that is being received, or 0 if it is from another host */
-	__u64 packet;
-	__u64 owed_ns, owed_victim; /* time that found the table taken */
+	__u64 ended;   /* when time was last charged */
 	__u64 total_ns;
-	__u64 killed; /* the task to which the kernel last sent SIGKILL from this CPU */
-	__u32 hard_depth;
-	__u32 softirq;	 /* 1 + the vector that is running, or 0 */
-	__u32 is_hard;	 /* `since` is a hard interrupt's; one within a softirq is a part of that */
-	__u32 has_table; /* see take_table() */
-	__u64 padding[6]; /* to a pair of cache lines */
+	__u64 owed_ns, owed_victim; /* time that found the table taken */
+	__u8 has_table;		    /* see take_table() */
+	__u8 hard_depth;
+	__u8 is_hard; /* `since` is a hard interrupt's; one within a softirq is a part of that */
+
+	/* For softirqs.bpf.h. */
+	__u8 softirq;	  /* 1 + the vector that is running, or 0 */
+	__u8 next_vector; /* the lowest that can follow from the last hard interrupt */
+	__u8 is_foreign;
+	__u8 to_skip, skipped;
+	__u64 last_delivery;
+	__u64 window_start, window_ns;
+
+	__u64 packet, sender; /* that is being received; the sender is 0 for another host */
+	__u64 killed;	      /* the task to which the kernel last sent SIGKILL from this CPU */
+	__u64 padding[3];     /* to a pair of cache lines */
 };
 
 /* User space sets its size. */
@@ -84,8 +91,8 @@ static __always_inline bool is_cgroup_id(__u64 owner)
 	return owner && owner <= KEY_CGROUP_MASK;
 }
 
-/* Charges the time so far. */
-__noinline int charge_interrupt(__u32 cpu)
+/* Charges the time so far, and as much again for each of some others that were not timed. */
+__noinline int charge_interrupt(__u32 cpu, __u64 others)
 {
 	struct interruption *irq = interruption_of(cpu);
 	struct cpu_state *state = active_state(cpu);
@@ -97,7 +104,8 @@ __noinline int charge_interrupt(__u32 cpu)
 	has_table = take_table(irq);
 	now = bpf_ktime_get_ns();
 	ns = now - irq->since;
-	irq->since = now;
+	ns += others * smaller(ns, SHORT_DELIVERY_NS);
+	irq->since = irq->ended = now;
 	irq->total_ns += ns;
 	if (!has_table) {
 		irq->owed_ns += ns;
@@ -108,7 +116,8 @@ __noinline int charge_interrupt(__u32 cpu)
 		add_share(cpu, irq->owed_victim, KEY_OF(REASON_IRQ, 0), irq->owed_ns, 0);
 		irq->owed_ns = 0;
 	}
-	add_share(cpu, running_victim(state), KEY_OF(REASON_IRQ, irq->traffic), ns, ns);
+	add_share(cpu, running_victim(state), KEY_OF(REASON_IRQ, irq->traffic), ns,
+		  others ? 0 : ns);
 	give_table_back(irq);
 	return 0;
 }
@@ -120,7 +129,7 @@ static __always_inline void note_traffic(struct interruption *irq, __u32 cpu, __
 	if (!irq->since || irq->traffic == owner || !is_cgroup_id(owner) || irq->has_table)
 		return;
 	if (irq->traffic)
-		charge_interrupt(cpu);
+		charge_interrupt(cpu, 0);
 	irq->traffic = owner;
 }
 
@@ -148,102 +157,8 @@ HOOK("raw_tp", cgperf_irq_exit)
 	struct interruption *irq = interruption_of(cpu);
 
 	if (irq && irq->hard_depth && !--irq->hard_depth && irq->is_hard) {
-		charge_interrupt(cpu);
-		irq->since = irq->is_hard = 0;
+		charge_interrupt(cpu, 0);
+		irq->since = irq->is_hard = irq->next_vector = 0;
 	}
 	return 0;
-}
-
-/* Its time is its own, and others wait for it as for any task. */
-static __always_inline bool is_ksoftirqd(const struct cpu_state *state)
-{
-	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	__u64 name = 0, wanted;
-
-	if (state->owner != ROOT_CGROUP_ID && state->task == (__u64)task)
-		return false;
-	__builtin_memcpy(&wanted, "ksoftirq", sizeof(wanted));
-	bpf_probe_read_kernel(&name, sizeof(name), &task->comm);
-	return name == wanted && BPF_CORE_READ(task, flags) & PF_KTHREAD;
-}
-
-/* Under PREEMPT_RT a softirq is a thread's work, and can be preempted. */
-HOOK("raw_tp", cgperf_softirq_entry)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct interruption *irq = interruption_of(cpu);
-	struct cpu_state *state = active_state(cpu);
-
-	if (!irq || !state || !locks_disable_interrupts())
-		return 0;
-	irq->softirq = 1 + (__u32)args[0];
-	irq->sender = irq->packet = 0;
-	if (!is_ksoftirqd(state))
-		start_timing(irq);
-	return 0;
-}
-
-HOOK("raw_tp", cgperf_softirq_exit)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct interruption *irq = interruption_of(cpu);
-
-	if (!irq)
-		return 0;
-	if (irq->since)
-		charge_interrupt(cpu);
-	irq->since = irq->softirq = 0;
-	return 0;
-}
-
-/* A packet enters loopback, veth or tun. One that another packet set off is that one's sender's. */
-HOOK("raw_tp", cgperf_packet_out)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct interruption *irq = interruption_of(cpu);
-	struct cpu_state *state = active_state(cpu);
-
-	if (irq && state)
-		remember(args[0],
-			 irq->softirq || irq->hard_depth ? irq->sender : running_owner(state));
-	return 0;
-}
-
-/* A bridge receives a packet twice. After that, its address may be that of one from a NIC. */
-HOOK("raw_tp", cgperf_packet_in)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct interruption *irq = interruption_of(cpu);
-	__u64 sender;
-
-	if (!irq || irq->softirq != 1 + NET_RX_VECTOR)
-		return 0;
-	sender = recall(args[0]);
-	if (sender)
-		remember(args[0], 0);
-	if (sender || irq->packet != args[0])
-		irq->sender = sender;
-	irq->packet = args[0];
-	note_traffic(irq, cpu, sender);
-	return 0;
-}
-
-static __always_inline int note_receiver(__u64 socket)
-{
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct interruption *irq = interruption_of(cpu);
-
-	if (irq && irq->since && irq->packet && !irq->sender)
-		note_traffic(irq, cpu, cgroup_of_socket(socket));
-	return 0;
-}
-
-HOOK("raw_tp", cgperf_delivery)
-{
-	return note_receiver(args[0]);
-}
-
-HOOK("raw_tp", cgperf_overflow)
-{
-	return note_receiver(args[1]);
 }

@@ -7,6 +7,9 @@
 
 #include "wait_rows.bpf.h"
 
+/* An address can come to be another kind of object's. For a cgroup, its id stands in. */
+enum note_kind { PACKET_SENDER, BIO_OWNER, TASK_DISK, LIMIT_RECLAIMED, CGROUP_DISK, TASK_RECLAIM };
+
 /* The two words are written apart, and `check` shows whether they belong together. */
 struct note {
 	__u64 check, value;
@@ -27,8 +30,9 @@ static __always_inline struct note *note_on(__u64 address)
 }
 
 /* It writes only a change, since other CPUs may be reading the same line. */
-static __always_inline void remember(__u64 address, __u64 value)
+static __always_inline void remember(enum note_kind kind, __u64 object, __u64 value)
 {
+	__u64 address = object * 8 + kind;
 	struct note *note = note_on(address);
 
 	if (note && (note->value != value || note->check != (address ^ value)))
@@ -36,8 +40,9 @@ static __always_inline void remember(__u64 address, __u64 value)
 }
 
 /* 0 if there is none. */
-static __always_inline __u64 recall(__u64 address)
+static __always_inline __u64 recall(enum note_kind kind, __u64 object)
 {
+	__u64 address = object * 8 + kind;
 	const volatile struct note *note = note_on(address);
 	__u64 value = note ? note->value : 0;
 

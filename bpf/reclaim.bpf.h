@@ -6,6 +6,7 @@
 #include "hook_time.bpf.h"
 #include "interrupts.bpf.h"
 #include "memory.h"
+#include "notes.bpf.h"
 #include "steal.bpf.h"
 
 enum { RECLAIM_DUES = 4, OOM_SIGNAL = 9, SENT_BY_KERNEL = 1 };
@@ -41,12 +42,6 @@ __u64 shortage_ns;
 static __always_inline struct reclaiming *reclaiming_of(__u32 cpu)
 {
 	return wants(REASONS_RECLAIM) ? bpf_map_lookup_elem(&reclaimings, &cpu) : 0;
-}
-
-/* What the task last reclaimed for is noted beside the note on the task itself. */
-static __always_inline __u64 reclaim_note(__u64 task)
-{
-	return task + 1;
 }
 
 static __always_inline bool has_memory_controller(void)
@@ -104,23 +99,28 @@ static __always_inline __u64 stop_reclaim(struct reclaiming *own, __u32 cpu)
 	return since && (__s64)(now - since) > 0 ? now - since : 0;
 }
 
-HOOK("raw_tp", cgperf_reclaim_begin)
+static __always_inline void note_reclaim(__u64 task, __u64 key)
 {
-	__u32 cpu = bpf_get_smp_processor_id();
-	struct reclaiming *own = reclaiming_of(cpu);
-	__u64 task = bpf_get_current_task(), key = reclaim_key(task), target;
 	struct scan_control *scan = scan_of((struct task_struct *)task);
+	__u64 target = (__u64)BPF_CORE_READ(scan, target_mem_cgroup);
 
-	if (own)
-		start_reclaim(own, cpu, key);
-	if (!key)
-		return 0;
-	remember(reclaim_note(task), key);
-	target = (__u64)BPF_CORE_READ(scan, target_mem_cgroup);
+	remember(TASK_RECLAIM, task, key);
 	if (target)
-		remember(target, bpf_ktime_get_ns());
+		remember(LIMIT_RECLAIMED, target, bpf_ktime_get_ns());
 	else
 		shortage_ns = bpf_ktime_get_ns();
+}
+
+HOOK("raw_tp", cgperf_reclaim_begin)
+{
+	__u64 task = bpf_get_current_task(), key = reclaim_key(task);
+	__u32 cpu = bpf_get_smp_processor_id();
+	struct reclaiming *own = reclaiming_of(cpu);
+
+	if (key)
+		note_reclaim(task, key);
+	if (own)
+		start_reclaim(own, cpu, key);
 	return 0;
 }
 
@@ -216,7 +216,7 @@ __noinline __u64 last_reclaim(__u64 address)
 		return ~0ULL;
 	if (smaller(high ?: ~0ULL, BPF_CORE_READ(controller, memory.max)) >= UNLIMITED_PAGES)
 		return 0;
-	return recall(address) ?: 1;
+	return recall(LIMIT_RECLAIMED, address) ?: 1;
 }
 
 /*
@@ -272,7 +272,7 @@ HOOK("raw_tp", cgperf_signal)
  */
 HOOK("raw_tp", cgperf_oom_victim)
 {
-	__u64 key = recall(reclaim_note(bpf_get_current_task()));
+	__u64 key = recall(TASK_RECLAIM, bpf_get_current_task());
 	__u32 cpu = bpf_get_smp_processor_id();
 	struct interruption *irq = interruption_of(cpu);
 	struct task_struct *victim = irq ? (struct task_struct *)irq->killed : 0;

@@ -10,10 +10,10 @@ enum {
 	REMOVAL_PATH_BYTES = 1024,
 };
 
-/* The first two have totals. The rest have only settings. */
+/* The first two have totals. The rest have only settings; a hybrid host has both freezers. */
 enum { READ_CPU, READ_MEMORY, READ_CONTROLLERS };
-enum { READ_IO = READ_CONTROLLERS, READ_CPUSET, READ_FREEZER };
-enum { SETTING_CONTROLLERS = 3, IO_LIMITS = 4 };
+enum { READ_IO = READ_CONTROLLERS, READ_CPUSET, READ_FREEZER, READ_V2_FREEZE };
+enum { SETTING_CONTROLLERS = 4, IO_LIMITS = 4 };
 
 enum reading_flags {
 	READING_FOUND = 1 << 0,	    /* the cgroup exists, and has the controller */

@@ -182,7 +182,7 @@ struct count_layout {
 
 /* Why user space is woken. */
 struct wakeup {
-	enum { WAKE_TABLE_FILLING, WAKE_TASK_MOVED, WAKE_HOTPLUG } reason;
+	enum { WAKE_TABLE_FILLING, WAKE_TASK_MOVED, WAKE_HOTPLUG, WAKE_PACKETS } reason;
 	__u32 tgid; /* of the moved task */
 };
 

@@ -3,7 +3,7 @@
 LIVE_TESTS := $(patsubst %.c,$(BUILD)/%,$(wildcard tests/live/test_*.c))
 LIVE_SUPPORT := $(patsubst %.c,$(BUILD)/obj/%.o,\
 	$(filter-out tests/live/test_%,$(wildcard tests/live/*.c)) $(wildcard user/base/*.c))
-LIVE_WORKLOADS := $(addprefix $(BUILD)/tests/workloads/,cgask cglock cgload cgmove cgnap cgstore cgtasks cgwait)
+LIVE_WORKLOADS := $(addprefix $(BUILD)/tests/workloads/,cgask cglock cgload cgmove cgnap cgstore cgtaken cgtasks cgwait)
 
 # Those whose outcome depends on the kernel, and that need nothing but busybox.
 LIVE_GUEST_TESTS := $(filter $(addprefix %/test_,blame blame_limits blocked replies wait_clock totals cgroups events levels moves tasks throttling),$(LIVE_TESTS))

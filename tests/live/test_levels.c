@@ -231,9 +231,44 @@ LIVE_TEST(a_job_that_lives_between_two_readings_has_its_throttling_and_its_peak)
 		    SLACK / 2.0);
 }
 
+/* Returns the directory that has the cgroup's cpuset. */
+static const char *make_cpuset(struct live *t, const char *name)
+{
+	const char *v1 = "/sys/fs/cgroup/cpuset", *dir = text(t, "%s%s", v1, t->tree);
+
+	make_cgroup(t, "%s", name);
+	if (access(v1, F_OK)) {
+		if (getenv("GUEST_CGROUPS"))
+			run_ok(t, "sh -c 'echo +cpuset >%s/cgroup.subtree_control'", t->mount);
+		return t->dir;
+	}
+	run_ok(t, "sh -c 'mkdir %s && cat %s/cpuset.cpus >%s/cpuset.cpus'", dir, v1, dir);
+	return dir;
+}
+
+LIVE_TEST(a_cpuset_and_a_freeze_show_below_their_cgroup_while_they_last)
+{
+	const char *dir = make_cpuset(t, "app");
+	struct run *stat = stat_start(t, "-e cpuset-cpus,frozen -G $TREE/app");
+	json_t *rows[2];
+
+	run_ok(t, "sh -c 'echo %d >%s/cpuset.cpus; echo 1 >$DIR/cgroup.freeze'", last_cpu(), dir);
+	rows[0] = stat_stop(stat);
+	stat = stat_start(t, "-e cpuset-cpus,frozen -G $TREE/app");
+	run_ok(t, "sh -c 'echo 0 >$DIR/cgroup.freeze; %s'",
+	       dir == t->dir ? "echo >$DIR/cpuset.cpus" : text(t, "rmdir %s", dir));
+	rows[1] = stat_stop(stat);
+	assert_int_equal(value_of(row_in(t, rows[0], "app"), "cpuset-cpus"), 1);
+	assert_int_equal(value_of(row_in(t, rows[0], "app"), "frozen"), 1);
+	assert_string_equal(row_text(event_of(row_in(t, rows[1], "app"), "cpuset-cpus"), "status"),
+			    "not-counted");
+	assert_int_equal(value_of(row_in(t, rows[1], "app"), "frozen"), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		controlled_test(a_cpuset_and_a_freeze_show_below_their_cgroup_while_they_last),
 		controlled_test(sleepers_keep_their_memory_even_once_they_are_gone),
 		controlled_test(a_spike_between_two_readings_is_the_peak),
 		controlled_test(a_quota_that_changes_within_the_window_is_used_in_full),

@@ -64,14 +64,14 @@ static void bind(struct controller_reader *reader, const char *directory,
 		 struct controller_reading *reading)
 {
 	const struct fake_cgroups *fake = (struct fake_cgroups *)reader;
-	const char *path = directory + strlen(controller_mount(fake));
+	const char *path = directory + strlen(controller_mount(fake)); /* v2's is as long */
 
 	reading->address = reading->id = 0;
 	for (size_t i = 0; i < fake->len; i++) {
 		const struct cgroup *cgroup = fake->at[i].cgroup;
 
 		if (cgroup->removed_ns || strcmp(cgroup->path, path) != 0 ||
-		    (fake->v1 && fake->at[i].bare))
+		    (fake->v1 && fake->at[i].bare && reading->controller != READ_V2_FREEZE))
 			continue;
 		reading->address = i + 1;
 		reading->id = cgroup->id;

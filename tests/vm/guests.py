@@ -19,6 +19,12 @@ FOUR_OF_128 = f"{X86} -smp 4,maxcpus=128"
 # An instruction takes 2 ns and two cycles. With a second CPU, counts would leak between them.
 WITH_PMU = "-M virt -cpu cortex-a57,pmu=on -smp 1 -icount shift=1,sleep=off"
 
+# Each serves one request after another.
+SLOW_DISKS = " ".join(f"-drive driver=null-co,size=1G,if=virtio,throttling.bps-total={rate}"
+                      for rate in (20_000_000, 4_000_000))
+X86_WITH_DISKS = f"{X86} -smp 1 {SLOW_DISKS}"
+ARM_WITH_DISKS = f"-M virt -cpu cortex-a57 -smp 1 {SLOW_DISKS}"
+
 
 def modelled(cpu: str, smp: str) -> str:
     """An instruction takes 8 ns of virtual time, so the host's load changes no result."""
@@ -71,6 +77,7 @@ TASKS = ("live/test_tasks",)
 THROTTLING = ("live/test_throttling",)
 LEVELS = ("live/test_levels",)
 DISKS = ("vm/test_disks",)
+CULPRITS = ("vm/test_culprits",)
 PRIVILEGE = ("vm/test_privilege",)
 BUDGET = ("vm/test_budget",)
 SIBLINGS = ("vm/test_siblings",)
@@ -91,6 +98,7 @@ GUESTS = {guest.name: guest for guest in (
     Guest("x86-5.10-files", LINUX_5_10, TWO_CPUS, "v2", LEVELS + DISKS),
     Guest("x86-6.12-files", LINUX_6_12, TWO_CPUS, "v2", LEVELS + DISKS),
     Guest("x86-6.12-v1-io", LINUX_6_12, TWO_CPUS, "hybrid", DISKS, "psi=0"),
+    Guest("x86-6.12-culprits", LINUX_6_12, X86_WITH_DISKS, "v2", CULPRITS),
     Guest("arm64-6.1", LINUX_6_1, WITH_PMU, "v2", COUNTERS),
     Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS + PROFILE + WAIT_CLOCK),
     Guest("x86-smt", LINUX_6_1, WITH_SMT, "v2", PLACES + SIBLINGS, needs_perf=True),
@@ -121,4 +129,7 @@ LOST_TIME_GUESTS = {guest.name: guest for guest in (
     Guest("x86-6.1-blocked", LINUX_6_1, TWO_CPUS, "v2", BLOCKED),
     Guest("x86-6.12-blocked", LINUX_6_12, f"{TWO_CPUS} -m 6G", "v2", BLOCKED + SLEEPERS, timeout=1800),
     Guest("arm64-6.12-blocked", LINUX_6_12_122, "-M virt -cpu cortex-a57 -smp 2", "v2", BLOCKED),
+    Guest("x86-5.10-culprits", LINUX_5_10, X86_WITH_DISKS, "v2", CULPRITS),
+    Guest("x86-6.1-culprits", LINUX_6_1, X86_WITH_DISKS, "v2", CULPRITS),
+    Guest("arm64-6.12-culprits", LINUX_6_12_122, ARM_WITH_DISKS, "v2", CULPRITS),
 )}

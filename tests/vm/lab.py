@@ -11,7 +11,8 @@ from pathlib import Path
 
 import debian
 import machine
-from guests import BENCH_GUESTS, DISKS, GUESTS, KERNELS, LOST_TIME_GUESTS, SLOW_GUESTS, Guest
+from guests import (BENCH_GUESTS, CULPRITS, DISKS, GUESTS, KERNELS, LOST_TIME_GUESTS, SLOW_GUESTS,
+                    Guest)
 
 
 def programs(build: Path, pattern: str) -> list[Path]:
@@ -27,16 +28,25 @@ def catalog_files(folder: str) -> dict[str, Path]:
     return {f"catalog/{path.relative_to(root)}": path for path in paths}
 
 
+def module_names(guest: Guest) -> tuple[str, ...]:
+    """Debian builds more of virtio into newer kernels."""
+    if CULPRITS[0] not in guest.tests:
+        return ("brd", "dm-mod") if DISKS[0] in guest.tests else ()
+    series = debian.version_of(guest.kernel)[:2]
+    bus = ("virtio", "virtio_ring", "virtio_pci") if series < (6, 12) else ()
+    parts = ("virtio_pci_modern_dev", "virtio_pci_legacy_dev") if series == (6, 1) else ()
+    return ("brd", "virtio_blk", *bus, *parts)
+
+
 def guest_files(guest: Guest, build: Path, tests: list[Path]) -> dict[str, Path]:
     """The guest's /build mirrors the build directory."""
     built = [Path("cgperf"), *programs(build, "workloads/cg*"),
              *programs(build, "workloads/hotspots"), *tests]
     files = {f"build/{path}": build / path for path in built}
     files["bin/run-cmocka"] = debian.ROOT / "scripts/run-cmocka"
-    if DISKS[0] in guest.tests:
+    if names := module_names(guest):
         image = debian.kernel(guest.kernel, guest.arch, KERNELS)
-        files |= {f"lib/{path.name}": path
-                  for path in debian.modules(image, guest.arch, ("brd", "dm-mod"))}
+        files |= {f"lib/{path.name}": path for path in debian.modules(image, guest.arch, names)}
     if guest.needs_perf:
         files["bin/perf"] = Path("/usr/bin/perf")
     if guest.model:

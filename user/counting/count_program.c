@@ -6,6 +6,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "counting/libbpf_setup.h"
 #include "counting/perf.h"
@@ -27,6 +28,8 @@ enum {
 	CACHE_LINE_PAIR = 128,
 	SW_CGROUP_SWITCHES = 11, /* missing from the headers of Linux 5.10 */
 };
+
+#define NAME_PACKETS_FOR_NS (10 * NS_PER_SEC)
 
 enum word_kind { WORD_NONE, WORD_DIRECT, WORD_PLAIN, WORD_TIMED };
 
@@ -257,7 +260,8 @@ int count_program_load(struct count_program *program, const struct count_program
 		return libbpf_explain(err, ret, "load the counting programs");
 	program->rows.fd = bpf_map__fd(bpf->maps.rows);
 	program->waits.fd = bpf_map__fd(bpf->maps.wait_rows);
-	return hooks_attach(bpf->obj, setup->reasons, &program->hooks, err)
+	return hooks_attach(bpf->obj, LASTING_HOOKS, setup->reasons, &program->hooks[LASTING_HOOKS],
+			    err)
 		       ?: map_into_memory(&program->states, bpf->maps.states, err);
 }
 
@@ -276,7 +280,8 @@ void count_program_free(struct count_program *program)
 {
 	if (program->states.memory)
 		munmap(program->states.memory, program->states.size);
-	hooks_detach(&program->hooks);
+	for (int set = 0; set < HOOK_SETS; set++)
+		hooks_detach(&program->hooks[set]);
 	count_bpf__destroy(program->bpf);
 	free(program->word_of);
 	*program = (struct count_program){ 0 };
@@ -292,6 +297,21 @@ int count_program_helper_has_times(struct error *err)
 	if (ret && ret != -EINVAL && ret != -EACCES)
 		return libbpf_explain(err, ret, "load a BPF program");
 	return !ret;
+}
+
+int count_program_follow_packets(struct count_program *program, uint64_t now, struct error *err)
+{
+	struct count_bpf *bpf = program->bpf;
+	uint64_t last = __atomic_load_n(&bpf->bss->notable_packets_ns, __ATOMIC_SEQ_CST);
+	bool wanted = last && now < last + NAME_PACKETS_FOR_NS;
+
+	if (wanted == bpf->bss->names_packets)
+		return 0;
+	bpf->bss->names_packets = wanted;
+	hooks_detach(&program->hooks[PACKET_HOOKS]);
+	return wanted ? hooks_attach(bpf->obj, PACKET_HOOKS, program->reasons,
+				     &program->hooks[PACKET_HOOKS], err)
+		      : 0;
 }
 
 int count_program_wakeup_map(const struct count_program *program)

@@ -18,7 +18,7 @@ struct count_bpf;
 
 struct count_program {
 	struct count_bpf *bpf;
-	struct hook_links hooks;
+	struct hook_links hooks[HOOK_SETS];
 	struct read_path path;
 	struct count_layout layout;
 	int *word_of;	/* per counter: its first word, or -1 if BPF does not read it */
@@ -71,6 +71,10 @@ int count_program_run(const struct bpf_program *code, int cpu, uint64_t argument
 
 /* Runs the flush program on cpu. Returns what it does, or a -errno: -ENXIO if cpu is offline. */
 int count_program_flush(const struct count_program *program, int cpu, uint64_t how);
+
+/* Attaches the hooks that name packets if those have lately interrupted anyone, or detaches them.
+ */
+int count_program_follow_packets(struct count_program *program, uint64_t now, struct error *err);
 
 int count_program_wakeup_map(const struct count_program *program);
 

@@ -279,6 +279,15 @@ static void adopt_unknown_owners(struct counting *self, struct snapshot *snapsho
 			drain_note_gap(&self->drain, cpu, snapshot);
 }
 
+/* Without those hooks the time is still right. */
+static void follow_packets(struct counting *self)
+{
+	struct error err;
+
+	if (count_program_follow_packets(&self->program, now_ns(), &err))
+		log_warn("interrupts are not blamed on whose packets they were: %s", err.text);
+}
+
 static int take(struct source *source, struct snapshot *snapshot, struct error *err)
 {
 	struct counting *self = (struct counting *)source;
@@ -289,6 +298,7 @@ static int take(struct source *source, struct snapshot *snapshot, struct error *
 	if (ret)
 		return ret;
 	self->take_due = false;
+	follow_packets(self);
 	sleepers_charge(&self->program, &self->live, &self->next_search_ns);
 	for (int cpu = 0; cpu < topology->cpu_limit; cpu++)
 		if (is_wanted(self, cpu) && take_cpu(self, cpu, snapshot))
@@ -313,6 +323,8 @@ static int on_wakeup(void *context, void *data, size_t size)
 	struct counting *self = context;
 	const struct wakeup *wakeup = data;
 
+	if (size >= sizeof(*wakeup) && wakeup->reason == WAKE_PACKETS)
+		return 0;
 	if (size < sizeof(*wakeup) || wakeup->reason != WAKE_TASK_MOVED) {
 		self->take_due = true;
 		return 0;
@@ -342,6 +354,7 @@ static int service(struct source *source, struct error *err)
 		self->take_due = true;
 	}
 	self->wakeups_missed = missed;
+	follow_packets(self);
 	ret = cgroup_watch_update(self->watch, err);
 	return ret ? ret : self->take_due;
 }

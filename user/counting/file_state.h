@@ -81,7 +81,8 @@ struct settings_state {
 		uint64_t address, id; /* as in a reading */
 		uint32_t attempt;     /* the last that was made to find them; 0 for none */
 	} bound[SETTING_CONTROLLERS];
-	uint64_t own[SETTINGS], level[SETTINGS]; /* without its ancestors' limits, and with them */
+	uint64_t own[SETTINGS + 1]; /* without its ancestors'; the last is `frozen` again, on v2 */
+	uint64_t level[SETTINGS];
 };
 
 /* The totals that only files have. */

@@ -26,7 +26,7 @@ struct hook {
 	}
 
 /* An end is attached before its beginning, so that nothing is left begun. */
-static const struct hook hooks[] = {
+static const struct hook lasting_hooks[] = {
 	{ "cgperf_irq_exit", "irq_handler_exit", IRQ, NEEDED },
 	{ "cgperf_irq_entry", "irq_handler_entry", IRQ, NEEDED },
 	X86_VECTOR("local_timer"),
@@ -35,11 +35,6 @@ static const struct hook hooks[] = {
 	X86_VECTOR("irq_work"),
 	{ "cgperf_softirq_exit", "softirq_exit", IRQ, NEEDED },
 	{ "cgperf_softirq_entry", "softirq_entry", IRQ, NEEDED },
-	{ "cgperf_packet_in", "netif_receive_skb", IRQ, IF_PRESENT },
-	{ "cgperf_packet_out", "netif_rx", IRQ, IF_PRESENT },
-	{ "cgperf_delivery", "sk_data_ready", IRQ, IF_PRESENT },
-	{ "cgperf_delivery", "tcp_probe", IRQ, OR_ELSE },
-	{ "cgperf_overflow", "udp_fail_queue_rcv_skb", IRQ, IF_PRESENT },
 	{ "cgperf_request_done", "block_rq_complete", IRQ | DEVICE, IF_PRESENT },
 	{ "cgperf_bio", "block_bio_queue", IRQ | DEVICE, IF_PRESENT },
 	{ "cgperf_dirty_pause", "balance_dirty_pages", REASON_BIT(REASON_DISK_DIRTY), NEEDED },
@@ -52,24 +47,35 @@ static const struct hook hooks[] = {
 	{ "cgperf_shortage", "mm_vmscan_kswapd_wake", REASONS_MEMORY, NEEDED },
 	{ "cgperf_oom_victim", "mark_victim", REASONS_OOM, NEEDED },
 	{ "cgperf_signal", "signal_generate", REASONS_OOM, NEEDED },
+	{ 0 },
 };
 
-#define hook_each(hook) \
-	for (const struct hook *(hook) = hooks; (hook) < hooks + ARRAY_SIZE(hooks); (hook)++)
+static const struct hook packet_hooks[] = {
+	{ "cgperf_packet_in", "netif_receive_skb", IRQ, IF_PRESENT },
+	{ "cgperf_packet_out", "netif_rx", IRQ, IF_PRESENT },
+	{ "cgperf_delivery", "sk_data_ready", IRQ, IF_PRESENT },
+	{ "cgperf_delivery", "tcp_probe", IRQ, OR_ELSE },
+	{ "cgperf_overflow", "udp_fail_queue_rcv_skb", IRQ, IF_PRESENT },
+	{ 0 },
+};
+
+static const struct hook *const sets[HOOK_SETS] = { lasting_hooks, packet_hooks };
 
 void hooks_choose(struct bpf_object *object, reason_set reasons)
 {
-	hook_each(hook) bpf_program__set_autoload(
-		bpf_object__find_program_by_name(object, hook->program), hook->reasons & reasons);
+	for (int set = 0; set < HOOK_SETS; set++)
+		for (const struct hook *hook = sets[set]; hook->program; hook++)
+			bpf_program__set_autoload(
+				bpf_object__find_program_by_name(object, hook->program),
+				hook->reasons & reasons);
 }
 
-int hooks_attach(struct bpf_object *object, reason_set reasons, struct hook_links *links,
-		 struct error *err)
+int hooks_attach(struct bpf_object *object, enum hook_set set, reason_set reasons,
+		 struct hook_links *links, struct error *err)
 {
 	struct bpf_link *link = NULL;
 
-	hook_each(hook)
-	{
+	for (const struct hook *hook = sets[set]; hook->program; hook++) {
 		if (!(hook->reasons & reasons) || (hook->need == OR_ELSE && link))
 			continue;
 		link = bpf_program__attach_raw_tracepoint(

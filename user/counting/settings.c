@@ -7,6 +7,7 @@ enum { CGROUPS_PER_SAMPLE = 256, LONGEST_TURN = 10 };
 
 static const unsigned int stats_of[SETTING_CONTROLLERS] = { IO_LIMIT_STATS,
 							    STAT_BIT(CGROUP_CPUSET_CPUS),
+							    STAT_BIT(CGROUP_FROZEN),
 							    STAT_BIT(CGROUP_FROZEN) };
 
 struct batch {
@@ -19,7 +20,19 @@ struct batch {
 
 static bool is_v1(const struct file_states *states, int controller)
 {
-	return states->mount->v1_paths[controller];
+	return controller != READ_V2_FREEZE && states->mount->v1_paths[controller];
+}
+
+/* The kernel traces the freezing of cgroups of v2, so those need no turns. */
+static bool is_due(const struct settings *settings, const struct file_states *states,
+		   int controller)
+{
+	if (!(states->wanted & stats_of[controller - READ_IO]))
+		return false;
+	if (controller == READ_V2_FREEZE)
+		return states->mount->mode != CGROUP_V1 &&
+		       (!settings->samples || states->news.froze);
+	return controller != READ_FREEZER || is_v1(states, controller);
 }
 
 static void set_own(struct settings_state *own, int controller, const __u64 *values)
@@ -27,9 +40,10 @@ static void set_own(struct settings_state *own, int controller, const __u64 *val
 	own->has &= ~(1U << controller);
 	own->has |= (values != NULL) << controller;
 	stat_each(stat, stats_of[controller - READ_IO])
-		own->own[stat - FIRST_SETTING] = values ? *values++ : 0;
+		own->own[stat - FIRST_SETTING + (controller == READ_V2_FREEZE)] =
+			values ? *values++ : 0;
 	own->is_set = false;
-	for (int i = 0; i < SETTINGS; i++)
+	for (int i = 0; i <= SETTINGS; i++)
 		own->is_set |= own->own[i] != 0;
 }
 
@@ -84,7 +98,8 @@ static void bind(const struct batch *batch, struct file_state *state, int contro
 	if (!v1)
 		*binding = bound_on_v2(batch->states, state);
 	if (!binding->address) {
-		directory = controller_directory(batch->states, state, controller);
+		directory = v1 ? controller_directory(batch->states, state, controller)
+			       : xasprintf("%s%s", batch->states->mount->path, state->cgroup->path);
 		reader->bind(reader, directory, &found);
 		free(directory);
 		binding->address = v1 || found.id == state->cgroup->id ? found.address : 0;
@@ -97,8 +112,7 @@ static void bind(const struct batch *batch, struct file_state *state, int contro
 static void visit(struct batch *batch, struct file_state *state, int controller)
 {
 	struct binding *binding = &state->settings.bound[controller - READ_IO];
-	bool is_everywhere = controller == READ_FREEZER && !is_v1(batch->states, controller);
-	const struct file_state *parent = is_everywhere ? NULL : state->parent;
+	const struct file_state *parent = controller == READ_V2_FREEZE ? NULL : state->parent;
 	bool may_have;
 
 	if (batch->len == READING_BATCH || (parent && parent->settings.is_queued))
@@ -117,7 +131,6 @@ static void visit(struct batch *batch, struct file_state *state, int controller)
 								     .controller = controller };
 }
 
-/* The kernel traces the freezing of cgroups of v2, so those need no turns. */
 void settings_read(struct settings *settings, const struct file_states *states)
 {
 	size_t len = states->all.len, turn = MIN(1 + len / CGROUPS_PER_SAMPLE, LONGEST_TURN);
@@ -125,11 +138,9 @@ void settings_read(struct settings *settings, const struct file_states *states)
 
 	settings->v1_births += states->news.first_new_serial != 0;
 	for (int controller = READ_IO; controller < READ_IO + SETTING_CONTROLLERS; controller++) {
-		bool is_traced = controller == READ_FREEZER && !is_v1(states, controller);
-		size_t newborn = is_traced ? 0 : states->first_newborn;
+		size_t newborn = controller == READ_V2_FREEZE ? 0 : states->first_newborn;
 
-		if (!(states->wanted & stats_of[controller - READ_IO]) ||
-		    (is_traced && settings->samples && !states->news.froze))
+		if (!is_due(settings, states, controller))
 			continue;
 		for (size_t i = settings->samples % turn; i < newborn; i += turn)
 			visit(&batch, states->all.at[i], controller);
@@ -158,7 +169,8 @@ void settings_sample(const struct file_states *states, struct file_state *state)
 	settings->has_level = false;
 	state->figures.known &= ~SETTING_STATS;
 	stat_each(stat, states->wanted & SETTING_STATS) {
-		uint64_t own = settings->own[stat - FIRST_SETTING];
+		uint64_t own = settings->own[stat - FIRST_SETTING] |
+			       (stat == CGROUP_FROZEN && settings->own[SETTINGS]);
 		uint64_t above = inherited(states, state, stat);
 		uint64_t level = state->cgroup->removed_ns ? 0 : MIN(own ?: above, above ?: own);
 

@@ -115,6 +115,7 @@ static int ask(struct run *run, struct error *err)
 		run->question.history = session->feed;
 	if (options_ask_about_past(run->options))
 		return check_window(run, err);
+	log_debug("counting");
 	ret = measure(run, err);
 	if (!ret && !session->feed->recall)
 		open_default_history(run);

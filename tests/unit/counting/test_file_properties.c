@@ -179,8 +179,9 @@ static void change_settings(struct world *w, struct fake_cgroup *cgroup)
 	cgroup->memory.high = MIB * (uint64_t)below(w, 3);
 	for (int i = 0; i < IO_LIMITS; i++)
 		cgroup->settings[0][i] = below(w, 2) ? 0 : 1 + below(w, 1000);
-	cgroup->settings[READ_FREEZER - READ_IO][0] = !below(w, 3);
-	w->fake->news.froze = !w->fake->v1;
+	cgroup->settings[READ_FREEZER - READ_IO][0] = w->fake->v1 && !below(w, 4);
+	cgroup->settings[READ_V2_FREEZE - READ_IO][0] = !below(w, 4);
+	w->fake->news.froze = true;
 }
 
 /* A reset before the collector has met the cgroup would leave no trace. */
@@ -218,7 +219,8 @@ static double lowest_setting(const struct world *w, struct fake_cgroup *cgroup, 
 	{
 		uint64_t own = stat == CGROUP_MEMORY_HIGH ? each->memory.high
 			       : stat == CGROUP_FROZEN
-				       ? each->settings[READ_FREEZER - READ_IO][0]
+				       ? each->settings[READ_FREEZER - READ_IO][0] |
+						 each->settings[READ_V2_FREEZE - READ_IO][0]
 				       : each->settings[0][stat - CGROUP_IO_READ_LIMIT];
 
 		least = own ? fmin(least, (double)own) : least;
