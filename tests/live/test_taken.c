@@ -30,6 +30,10 @@ LIVE_TEST(a_neighbours_packets_are_the_work_that_a_spinner_lost)
 	double interrupts, lost, stolen;
 	json_t *rows;
 
+	/* cgperf needs a moment on a CPU before it names packets, and is about to be starved. */
+	reported(start_job(t, "sender", "flood %d %d 200 %d", first_cpu(), last_cpu(),
+			   LARGEST_BATCH),
+		 "steps");
 	outweigh_the_rest_of_the_machine(t);
 	start_job(t, "bystander", "spin %d 60000", first_cpu());
 	spinner = start_job(t, "victim", "spin %d %d", last_cpu(), SCENE_MS + 300);

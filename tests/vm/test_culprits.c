@@ -17,14 +17,9 @@ enum { SCENE_MS = 1500, FOR_EVER_MS = 600000 };
 
 LIVE_TEST(the_guest_gets_its_disks)
 {
-	static const char *const modules[] = {
-		"virtio",     "virtio_ring", "virtio_pci_modern_dev", "virtio_pci_legacy_dev",
-		"virtio_pci", "virtio_blk"
-	};
-
-	for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
-		if (!access(text(t, "/lib/%s.ko", modules[i]), F_OK))
-			run_ok(t, "insmod /lib/%s.ko", modules[i]);
+	/* Which needs which differs between kernels. */
+	run_ok(t, "sh -c 'for round in 1 2 3 4; do for file in /lib/virtio*.ko; do insmod $file; "
+		  "done; done; true'");
 	run_ok(t, "insmod /lib/brd.ko rd_nr=1 rd_size=%d", 4 << 20);
 	if (!access("/proc/sys/kernel/task_delayacct", F_OK))
 		write_file(t, "1", "/proc/sys/kernel/task_delayacct");

@@ -3,6 +3,7 @@
 #include <sys/param.h>
 
 #include "counting/requests.h"
+#include "host/steal.h"
 #include "sleep_keys.h"
 #include "wait_maps.h"
 
@@ -75,6 +76,12 @@ static void prepare_culprits(struct count_program *program, const struct count_p
 	bpf_map__set_max_entries(bpf->maps.disks, setup->reasons & device ? DISK_SLOTS : 1);
 }
 
+static const char *obstacle_to_steal(const struct count_program *program)
+{
+	(void)program;
+	return steal_unsupported(hypervisor_read(), "/proc");
+}
+
 static void prepare_siblings(struct count_program *program, const struct count_program_setup *setup,
 			     bool wanted)
 {
@@ -91,7 +98,9 @@ const struct producer *producers(void)
 		{ "waits for replies", REASONS_REPLY, REASONS_CPU_WAIT, prepare_replies,
 		  obstacle_to_replies },
 		{ .what = "interrupts", .reasons = REASON_BIT(REASON_IRQ) },
-		{ .what = "steal", .reasons = REASON_BIT(REASON_STEAL) },
+		{ .what = "steal",
+		  .reasons = REASON_BIT(REASON_STEAL),
+		  .obstacle = obstacle_to_steal },
 		{ .what = "reclaim", .reasons = REASONS_RECLAIM },
 		{ .what = "OOM kills", .reasons = REASONS_OOM },
 		{ "shared cores", REASON_BIT(REASON_SIBLING), 0, prepare_siblings, NULL },

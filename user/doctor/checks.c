@@ -73,6 +73,15 @@ static void check_cgroups(struct checks *checks, const struct survey *survey)
 }
 
 /* A reason gives its cure after a semicolon. */
+static void check_figure(struct checks *checks, const char *name, const char *reason)
+{
+	const char *end = reason ? strchr(reason, ';') : NULL;
+
+	if (end)
+		add(checks, name, VERDICT_WARN, "none",
+		    xasprintf("not supported: %.*s", (int)(end - reason), reason), end + 2);
+}
+
 static void check_figures(struct checks *checks, const struct survey *survey)
 {
 	static const struct {
@@ -82,14 +91,9 @@ static void check_figures(struct checks *checks, const struct survey *survey)
 		      { "memory", CGROUP_MEMORY_USAGE },   { "io", CGROUP_IO_READ_BYTES },
 		      { "cpusets", CGROUP_CPUSET_CPUS },   { "freezing", CGROUP_FROZEN } };
 
-	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
-		const char *reason = survey->unsupported[kinds[i].stat];
-		const char *end = reason ? strchr(reason, ';') : NULL;
-
-		if (end)
-			add(checks, kinds[i].name, VERDICT_WARN, "none",
-			    xasprintf("not supported: %.*s", (int)(end - reason), reason), end + 2);
-	}
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		check_figure(checks, kinds[i].name, survey->unsupported[kinds[i].stat]);
+	check_figure(checks, "steal", survey->no_steal);
 }
 
 static void check_privileges(struct checks *checks, const struct survey *survey)

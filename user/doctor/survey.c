@@ -6,6 +6,7 @@
 #include "counting/perf.h"
 #include "host/cpuid.h"
 #include "host/pmu.h"
+#include "host/steal.h"
 
 enum { MAX_PMU_COUNTERS = 64 };
 
@@ -132,6 +133,7 @@ int survey_take(struct survey *survey, const struct host_paths *paths, struct er
 				   .lockdown = lockdown_read(),
 				   .nmi_watchdog = -1 };
 	uname(&survey->system);
+	survey->no_steal = steal_unsupported(hypervisor_read(), paths->procfs);
 	file_read_int(&survey->nmi_watchdog, "%s/sys/kernel/nmi_watchdog", paths->procfs);
 	privileged = privileges_judge(&survey->privileges, &refusal) == 0;
 	has_btf = btf_check(&survey->btf_error) == 0;

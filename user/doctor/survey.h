@@ -24,6 +24,7 @@ struct survey {
 	struct cgroup_mount mount;
 	struct error mount_error;
 	const char *unsupported[CGROUP_STAT_COUNT]; /* as cgroup_stat_unsupported() has it */
+	const char *no_steal;			    /* likewise */
 	struct privileges privileges;
 	enum lockdown lockdown;
 	int cpu;			 /* one that we may run on */

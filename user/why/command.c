@@ -68,6 +68,7 @@ static int measure(struct run *run, struct error *err)
 	run->question.tally = run->tally = tally_new(feed->columns, PLACE_ALL, feed->topology);
 	ret = ret ?: feed->read(feed, FEED_NO_WAIT, run->tally, err);
 	tally_clear(run->tally);
+	log_debug("counting");
 	if (!ret)
 		ret = MIN(wait_until(&waiter, run->tally, now_ns() + duration_ns, err), 0);
 	if (waiter.signals >= 0)
@@ -115,7 +116,6 @@ static int ask(struct run *run, struct error *err)
 		run->question.history = session->feed;
 	if (options_ask_about_past(run->options))
 		return check_window(run, err);
-	log_debug("counting");
 	ret = measure(run, err);
 	if (!ret && !session->feed->recall)
 		open_default_history(run);

@@ -179,9 +179,24 @@ TEST(paths_past_the_limit_are_shortened_and_stay_distinct)
 	cgroup_tree_free(tree);
 }
 
+TEST(no_steal_is_believed_only_of_a_hypervisor_that_reports_it)
+{
+	const struct hypervisor none = { "" }, kvm = { "KVMKVMKVM" }, vmware = { "VMwareVMware" };
+	char *procfs = scratch_make();
+
+	scratch_write(procfs, "cpu  1 2 3 4 5 6 7 0 9 9\ncpu0 1\n", "stat");
+	assert_null(steal_unsupported(none, procfs));
+	assert_null(steal_unsupported(kvm, procfs));
+	assert_non_null(steal_unsupported(vmware, procfs));
+	scratch_write(procfs, "cpu  0 0 0 0 0 0 0 8 0 0\n", "stat");
+	assert_null(steal_unsupported(vmware, procfs));
+	scratch_remove(procfs);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(no_steal_is_believed_only_of_a_hypervisor_that_reports_it),
 		cmocka_unit_test(sparse_cpus_are_located_when_they_come_online),
 		cmocka_unit_test(v2_is_preferred_and_v1_needs_perf_event),
 		cmocka_unit_test(a_scan_finds_what_is_new_and_what_is_gone),
