@@ -27,24 +27,18 @@ static __always_inline bool is_on_v1(struct cgroup *cgroup)
 /* One of IO_LIMITS, or all ones for none. */
 static __always_inline __u64 io_limit(__u64 address, __u64 which)
 {
-	struct throtl_grp___before_6_10 *old = (void *)address;
 	struct throtl_grp *limits = (void *)address;
-	__u64 index = which % 2, bytes, operations;
+	__u64 index = which % 2;
 	__u32 limit;
 
 	if (!address || !has_io_limits())
 		return READING_UNKNOWN;
-	if (bpf_core_field_exists(old->bps[0][1])) {
-		bytes = (__u64)&old->bps;
-		operations = (__u64)&old->iops;
+	/* Before Linux 6.10 each direction has a low limit, and then the real one. */
+	if (bpf_core_field_size(limits->bps) > 2 * sizeof(__u64))
 		index = 2 * index + 1;
-	} else {
-		bytes = (__u64)&limits->bps;
-		operations = (__u64)&limits->iops;
-	}
 	if (which < 2)
-		return word_at(bytes + index * sizeof(__u64));
-	limit = word_at(operations + index * sizeof(__u32));
+		return word_at((__u64)&limits->bps + index * sizeof(__u64));
+	limit = word_at((__u64)&limits->iops + index * sizeof(__u32));
 	return limit == ~0U ? READING_UNKNOWN : limit;
 }
 

@@ -50,12 +50,6 @@ struct throtl_grp {
 	unsigned int iops[2];
 };
 
-/* Each direction has a low limit, and then the real one. */
-struct throtl_grp___before_6_10 {
-	__u64 bps[2][2];
-	unsigned int iops[2][2];
-};
-
 struct bvec_iter {
 	unsigned int bi_size;
 };

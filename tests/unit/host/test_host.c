@@ -7,6 +7,7 @@
 
 #include "cgroup/mount.h"
 #include "cgroup/tree.h"
+#include "host/steal.h"
 #include "tally/places.h"
 #include "unit/scratch.h"
 #include "unit/unit.h"
