@@ -98,7 +98,7 @@ GUESTS = {guest.name: guest for guest in (
     Guest("x86-5.10-files", LINUX_5_10, TWO_CPUS, "v2", LEVELS + DISKS),
     Guest("x86-6.12-files", LINUX_6_12, TWO_CPUS, "v2", LEVELS + DISKS),
     Guest("x86-6.12-v1-io", LINUX_6_12, TWO_CPUS, "hybrid", DISKS, "psi=0"),
-    Guest("x86-6.12-culprits", LINUX_6_12, X86_WITH_DISKS, "v2", CULPRITS),
+    Guest("x86-6.1-disks", LINUX_6_1, X86_WITH_DISKS, "v2", CULPRITS, "GUEST_FEW_TESTS=1"),
     Guest("arm64-6.1", LINUX_6_1, WITH_PMU, "v2", COUNTERS),
     Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS + PROFILE + WAIT_CLOCK),
     Guest("x86-smt", LINUX_6_1, WITH_SMT, "v2", PLACES + SIBLINGS, needs_perf=True),
@@ -131,5 +131,6 @@ LOST_TIME_GUESTS = {guest.name: guest for guest in (
     Guest("arm64-6.12-blocked", LINUX_6_12_122, "-M virt -cpu cortex-a57 -smp 2", "v2", BLOCKED),
     Guest("x86-5.10-culprits", LINUX_5_10, X86_WITH_DISKS, "v2", CULPRITS),
     Guest("x86-6.1-culprits", LINUX_6_1, X86_WITH_DISKS, "v2", CULPRITS),
+    Guest("x86-6.12-culprits", LINUX_6_12, X86_WITH_DISKS, "v2", CULPRITS),
     Guest("arm64-6.12-culprits", LINUX_6_12_122, ARM_WITH_DISKS, "v2", CULPRITS),
 )}

@@ -233,6 +233,7 @@ LIVE_TEST(pages_that_a_limit_evicted_are_its_holders)
 	rows = stat_stop(blame);
 	memory = lost_to(t, rows, "pod/app", "memory-limit", "pod");
 	assert_waited_for_io(memory + lost_to(t, rows, "pod/app", "device", NULL), victim);
+	print_message("%.0f ns for memory; %s", memory, strchr(victim->out, '{'));
 	assert_true(memory > 0.2 * time_blocked(victim));
 	/* That one also has the wait for a CPU after each page. */
 	assert_true(memory < reported(victim, "thrashing_delay") * (1 + DELAY_ACCOUNTING_MARGIN));
@@ -313,14 +314,17 @@ int main(void)
 		controlled_test(the_guest_gets_its_disks),
 		controlled_test(history_has_each_change_of_a_sleepers_limits),
 		controlled_test(only_the_neighbour_that_is_named_slows_a_reader),
-		controlled_test(writeback_is_its_writers_and_holds_the_writer_back),
+		controlled_test(pauses_over_memory_high_are_its_holders),
 		controlled_test(time_under_an_io_limit_is_its_holders),
 		controlled_test(a_disks_interrupts_are_its_readers_on_a_spinner_and_on_an_idle_cpu),
 		controlled_test(reclaim_is_at_a_limit_or_for_the_host),
-		controlled_test(pauses_over_memory_high_are_its_holders),
+		controlled_test(writeback_is_its_writers_and_holds_the_writer_back),
 		controlled_test(pages_that_a_limit_evicted_are_its_holders),
 		controlled_test(a_kill_for_the_host_is_no_limits),
 	};
 
-	return guest_main(tests);
+	/* Starting cgperf takes an emulator seconds, so every run has only the first few. */
+	const struct CMUnitTest few[] = { tests[0], tests[1], tests[2], tests[3], tests[4] };
+
+	return getenv("GUEST_FEW_TESTS") ? guest_main(few) : guest_main(tests);
 }

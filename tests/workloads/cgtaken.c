@@ -6,7 +6,7 @@
  *                           CPU TO. With -1 the sender receives them, and reads each
  *   import CPU TO MS        the same into a tun device, whose packets arrive as a NIC's do
  *   direct FILE KIB MS      reads past the page cache, so much at a time
- *   cached FILE MIB MS      reads its first MIB again and again, a page at a time
+ *   cached FILE MIB MS      reads random pages of its first MIB
  *   dirty FILE MIB MS       writes its first MIB again and again, to the page cache
  *   hold MIB MS             touches more and more memory, up to MIB
  *
@@ -191,7 +191,7 @@ static void read_cached(struct work *work, char **args)
 	pin_to(sched_getcpu());
 	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
 	for (begin(work, args[2]); goes_on(work);)
-		if (pread(fd, block, PAGE, work->steps % pages * PAGE) != PAGE)
+		if (pread(fd, block, PAGE, random() % pages * PAGE) != PAGE)
 			err(1, "%s", args[0]);
 }
 
