@@ -127,7 +127,7 @@ LIVE_TEST(reclaim_is_blamed_on_the_holder_of_the_limit)
 	set_memory_limit(t, "pod/app", 64);
 	blame = watch_losses(t);
 	start_job(t, "bystander", "spin %d 60000", first_cpu());
-	reader = start_job(t, "pod/app", "cached %s 65536 %d", sparse_file(t, 65536), SCENE_MS / 2);
+	reader = start_job(t, "pod/app", "cached %s 256 %d", sparse_file(t, 256), SCENE_MS / 2);
 	reported(reader, "steps");
 	rows = stat_stop(blame);
 	reclaim = lost_to(t, rows, "pod/app", "reclaim-limit", NULL);

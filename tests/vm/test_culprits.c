@@ -20,7 +20,7 @@ LIVE_TEST(the_guest_gets_its_disks)
 	/* Which needs which differs between kernels. */
 	run_ok(t, "sh -c 'for round in 1 2 3 4; do for file in /lib/virtio*.ko; do insmod $file; "
 		  "done; done; true'");
-	run_ok(t, "insmod /lib/brd.ko rd_nr=1 rd_size=%d", 4 << 20);
+	run_ok(t, "insmod /lib/brd.ko rd_nr=1 rd_size=%d", 256 * 1024);
 	if (!access("/proc/sys/kernel/task_delayacct", F_OK))
 		write_file(t, "1", "/proc/sys/kernel/task_delayacct");
 	/* The newer LRU seldom marks an evicted page as one of the working set. */
@@ -113,6 +113,7 @@ LIVE_TEST(writeback_is_its_writers_and_holds_the_writer_back)
 LIVE_TEST(time_under_an_io_limit_is_its_holders)
 {
 	struct run *blame, *victim;
+	double held;
 	json_t *rows;
 
 	limit_io(t, "pod", "/dev/vda", "riops=20");
@@ -121,7 +122,10 @@ LIVE_TEST(time_under_an_io_limit_is_its_holders)
 	start_job(t, "bystander", "direct /dev/vda 4 %d", FOR_EVER_MS);
 	victim = read_small_blocks(t, "pod/app", SCENE_MS);
 	rows = stat_stop(blame);
-	assert_waited_for_io(lost_to(t, rows, "pod/app", "io-limit", "pod"), victim);
+	held = lost_to(t, rows, "pod/app", "io-limit", "pod");
+	/* The reads that the limit lets through still wait for the disk. */
+	assert_waited_for_io(held + lost_to(t, rows, "pod/app", "device", NULL), victim);
+	assert_true(held > 0.9 * time_blocked(victim));
 	assert_true(lost_to(t, rows, "bystander", "io-limit", NULL) == 0);
 
 	limit_io(t, "pod/app", "/dev/vda", "riops=max");
@@ -163,7 +167,7 @@ static struct run *read_through_cache(struct live *t, const char *name)
 	struct run *job;
 
 	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 });
-	job = start_job(t, name, "cached /dev/ram0 4096 %d", SCENE_MS);
+	job = start_job(t, name, "cached /dev/ram0 256 %d", SCENE_MS);
 	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
 	reported(job, "steps");
 	return job;
