@@ -227,7 +227,7 @@ LIVE_TEST(pages_that_a_limit_evicted_are_its_holders)
 
 	make_controlled(t, "pod/app");
 	blame = watch_losses(t);
-	victim = start_job(t, "pod/app", "cached /dev/vdb 1 %d", 2 * SCENE_MS);
+	victim = start_job(t, "pod/app", "random /dev/vdb 1 %d", 2 * SCENE_MS);
 	usleep(600000);
 	write_file(
 		t,

@@ -6,7 +6,8 @@
  *                           CPU TO. With -1 the sender receives them, and reads each
  *   import CPU TO MS        the same into a tun device, whose packets arrive as a NIC's do
  *   direct FILE KIB MS      reads past the page cache, so much at a time
- *   cached FILE MIB MS      reads random pages of its first MIB
+ *   cached FILE MIB MS      reads its first MIB again and again, a page at a time
+ *   random FILE MIB MS      the same in random order
  *   dirty FILE MIB MS       writes its first MIB again and again, to the page cache
  *   hold MIB MS             touches more and more memory, up to MIB
  *
@@ -182,7 +183,7 @@ static void read_directly(struct work *work, char **args)
 			err(1, "%s", args[0]);
 }
 
-static void read_cached(struct work *work, char **args)
+static void read_pages(struct work *work, char **args, int at_random)
 {
 	int fd = open_file(args[0], O_RDONLY);
 	off_t pages = atol(args[1]) * (MIB / PAGE);
@@ -191,8 +192,19 @@ static void read_cached(struct work *work, char **args)
 	pin_to(sched_getcpu());
 	posix_fadvise(fd, 0, 0, POSIX_FADV_RANDOM);
 	for (begin(work, args[2]); goes_on(work);)
-		if (pread(fd, block, PAGE, random() % pages * PAGE) != PAGE)
+		if (pread(fd, block, PAGE, (at_random ? random() : work->steps) % pages * PAGE) !=
+		    PAGE)
 			err(1, "%s", args[0]);
+}
+
+static void read_cached(struct work *work, char **args)
+{
+	read_pages(work, args, 0);
+}
+
+static void read_at_random(struct work *work, char **args)
+{
+	read_pages(work, args, 1);
 }
 
 static void write_cached(struct work *work, char **args)
@@ -292,7 +304,7 @@ int main(int argc, char **argv)
 	} jobs[] = { { "spin", 2, spin },	   { "flood", 4, flood },
 		     { "import", 3, import },	   { "direct", 3, read_directly },
 		     { "cached", 3, read_cached }, { "dirty", 3, write_cached },
-		     { "hold", 2, hold } };
+		     { "hold", 2, hold },	   { "random", 3, read_at_random } };
 	struct work work = { 0 };
 
 	for (size_t i = 0; i < sizeof(jobs) / sizeof(*jobs); i++) {
