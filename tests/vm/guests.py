@@ -98,7 +98,6 @@ GUESTS = {guest.name: guest for guest in (
     Guest("x86-5.10-files", LINUX_5_10, TWO_CPUS, "v2", LEVELS + DISKS),
     Guest("x86-6.12-files", LINUX_6_12, TWO_CPUS, "v2", LEVELS + DISKS),
     Guest("x86-6.12-v1-io", LINUX_6_12, TWO_CPUS, "hybrid", DISKS, "psi=0"),
-    Guest("x86-6.1-disks", LINUX_6_1, X86_WITH_DISKS, "v2", CULPRITS, "GUEST_FEW_TESTS=1"),
     Guest("arm64-6.1", LINUX_6_1, WITH_PMU, "v2", COUNTERS),
     Guest("arm64-6.12.122", LINUX_6_12_122, WITH_PMU, "v2", COUNTERS + PROFILE + WAIT_CLOCK),
     Guest("x86-smt", LINUX_6_1, WITH_SMT, "v2", PLACES + SIBLINGS, needs_perf=True),

@@ -326,8 +326,5 @@ int main(void)
 		controlled_test(a_kill_for_the_host_is_no_limits),
 	};
 
-	/* Starting cgperf takes an emulator seconds, so every run has only the first few. */
-	const struct CMUnitTest few[] = { tests[0], tests[1], tests[2], tests[3], tests[4] };
-
-	return getenv("GUEST_FEW_TESTS") ? guest_main(few) : guest_main(tests);
+	return guest_main(tests);
 }
