@@ -1,7 +1,7 @@
 """The speed that a flood of small packets and 4 KiB direct reads lose while `cgperf serve` runs.
 
-Runs with and without it take turns. Each speed is that of the fastest tenth of many short runs,
-since whatever else happens on the machine can only slow one down.
+Runs with and without it take turns. Each speed is that of the fastest twentieth of many short
+runs, less their waits for a CPU, since whatever else happens on the machine can only slow one down.
 """
 
 import argparse
@@ -18,7 +18,7 @@ from pathlib import Path
 from harness import BUILD, CGPERF, MIB, Process, Results, Subtree, wait_for
 
 CGTAKEN = BUILD / "tests/workloads/cgtaken"
-RUN_MS, RUNS_A_ROUND = 20, 8
+RUN_MS, RUNS_A_ROUND = 10, 12
 
 
 @contextmanager
@@ -33,7 +33,7 @@ def serving(folder: Path) -> Iterator[None]:
         yield
         wait_for(lambda: not subprocess.run(ask, capture_output=True, check=False).returncode,
                  "the collector's first interval")
-        rows = map(json.loads, subprocess.check_output(ask).splitlines())
+        rows = map(json.loads, subprocess.check_output(ask, stderr=subprocess.DEVNULL).splitlines())
         events = next(row for row in rows if row["cgroup"] == "/")["events"]
         if not (events["irq-time"]["value"] and events["blocked-disk"]["value"]):
             sys.exit(f"the collector missed the traffic: {events}\n{serve.errors()}")
@@ -43,7 +43,7 @@ def step_ns(cgroup: Path, job: list[str]) -> float:
     script = f'echo 0 >"{cgroup}/cgroup.procs" && exec "$@"'
     output = subprocess.check_output(["sh", "-c", script, "sh", CGTAKEN, *job], text=True)
     report = json.loads(output.splitlines()[-1])
-    return float(report["wall"] / max(report["steps"], 1))
+    return float((report["wall"] - report["waited"]) / max(report["steps"], 1))
 
 
 def main() -> int:
@@ -65,7 +65,7 @@ def main() -> int:
                     times[what, is_watched].append(step_ns(cgroup, job))
     results = Results()
     for what in jobs:
-        alone, watched = (sorted(times[what, each])[rounds * RUNS_A_ROUND // 10]
+        alone, watched = (sorted(times[what, each])[rounds * RUNS_A_ROUND // 20]
                           for each in (False, True))
         results.add(f"{what}, with no tool", alone, "ns")
         results.add("  added by serve", watched - alone, "ns")
