@@ -22,6 +22,7 @@ struct connection {
 	__u32 copied;	   /* TCP: how far the client had read when it sent */
 	__u32 reading;	   /* the number of the last reading before it sent */
 	bool is_unix;
+	bool is_filed;	/* in a slot that will not be taken over; see replies.bpf.h */
 	bool is_chatty; /* it has been seen not to wait for an answer */
 };
 

@@ -44,6 +44,15 @@ static __always_inline __u64 holder_of_pi_mutex(__u64 task)
 	return (__u64)BPF_CORE_READ((struct rt_mutex___sleep *)lock, owner) & ~1ULL;
 }
 
+/* What glibc's mutexes are waited on with. A robust one has its owner's id and this bit. */
+enum { CONTENDED = 2 };
+#define ROBUST_AND_CONTENDED (1U << 31)
+
+static __always_inline bool says_contended(__u32 value)
+{
+	return value == CONTENDED || value & ROBUST_AND_CONTENDED;
+}
+
 /*
  * A futex is as often an idle pool as a lock. It is taken for one of glibc's mutexes only if the
  * value waited on says "contended", and the owner's place after it names another thread of the
@@ -51,15 +60,14 @@ static __always_inline __u64 holder_of_pi_mutex(__u64 task)
  */
 static __always_inline __u64 holder_of_mutex(__u64 task, const __u64 *regs)
 {
-	enum { OPERATION = 0x7f, WAIT = 0, WAIT_BITSET = 9, CONTENDED = 2, OWNER_AT = 8 };
-	const __u32 robust_and_contended = 1U << 31;
+	enum { OPERATION = 0x7f, WAIT = 0, WAIT_BITSET = 9, OWNER_AT = 8 };
 	__u32 value = probe_word(regs + CALL_THIRD), operation;
 	struct {
 		__u32 owner, users;
 	} mutex;
 	__u64 holder;
 
-	if (value != CONTENDED && !(value & robust_and_contended))
+	if (!says_contended(value))
 		return 0;
 	operation = probe_word(regs + CALL_SECOND) & OPERATION;
 	if ((operation != WAIT && operation != WAIT_BITSET) ||
@@ -69,7 +77,8 @@ static __always_inline __u64 holder_of_mutex(__u64 task, const __u64 *regs)
 		return 0;
 	holder = find_task(task, mutex.owner, false);
 	if (value != CONTENDED)
-		return value == (mutex.owner | robust_and_contended) ? holder : 0;
+		return value == (mutex.owner | ROBUST_AND_CONTENDED) ? holder : 0;
+	/* There the word may be a condition variable's or a counter. */
 	if (mutex.users != 1 && operation != WAIT)
 		return 0;
 	return holder != task && BPF_CORE_READ((struct task_struct *)holder, tgid) ==

@@ -32,18 +32,21 @@ __noinline int add_asker(__u64 asker, __u64 sk)
 	return (int)bpf_map_update_elem(&askers, &asker, &requests, BPF_NOEXIST);
 }
 
-/* Half of the slots are never taken over, so that a request that is stuck stays known. */
+/*
+ * Half of the slots are never taken over, so that a request that is stuck stays known. Returns
+ * whether the socket has one of those.
+ */
 __noinline int remember_request(__u64 asker, __u64 sk)
 {
 	struct requests *requests = bpf_map_lookup_elem(&askers, &asker);
 	__u64 slot = REQUEST_SLOTS;
 
 	if (!requests)
-		return add_asker(asker, sk);
+		return !add_asker(asker, sk);
 #pragma unroll
 	for (int i = 0; i < REQUEST_SLOTS; i++)
 		if (requests->sockets[i] == sk)
-			return 0;
+			return i < REQUEST_SLOTS / 2;
 #pragma unroll
 	for (int i = REQUEST_SLOTS - 1; i >= 0; i--)
 		if (!requests->sockets[i])
@@ -52,7 +55,7 @@ __noinline int remember_request(__u64 asker, __u64 sk)
 		slot = REQUEST_SLOTS / 2 + bpf_get_prandom_u32() % (REQUEST_SLOTS / 2);
 	opaque(slot);
 	requests->sockets[slot % REQUEST_SLOTS] = sk;
-	return 0;
+	return slot < REQUEST_SLOTS / 2;
 }
 
 static __always_inline struct list_head *wait_queue_of(__u64 sk)
@@ -144,6 +147,8 @@ __noinline __u64 socket_in_slot(__u64 asker, __u64 slot, __u64 start)
 		return connection->answered && connection->answered < start ? 0 : sk;
 	if (sk)
 		requests->sockets[slot] = 0;
+	if (connection)
+		connection->is_filed = false;
 	return 0;
 }
 

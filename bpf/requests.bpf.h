@@ -19,6 +19,12 @@ __u32 seeks_servers;
 
 static __always_inline void note_asked_for(__u64 task);
 
+static __always_inline __u64 running_cgroup(void)
+{
+	return hierarchy ? probe_cgroup_of((void *)bpf_get_current_task())
+			 : bpf_get_current_cgroup_id();
+}
+
 static __always_inline __u64 first_in_queue(struct list_head *head)
 {
 	struct list_head *node = head ? BPF_CORE_READ(head, next) : 0;
@@ -48,16 +54,16 @@ static __always_inline void file_request(struct connection *connection, __u64 sk
 	struct task_struct *task = (struct task_struct *)connection->asker;
 	__u64 node = first_in_queue(wait_queue_of(sk));
 
-	remember_request(node ? (__u64)BPF_CORE_READ(task, files) : (__u64)task, sk);
-	if (node && connection->reading != reading_number) {
-		connection->reading = reading_number;
+	connection->is_filed =
+		remember_request(node ? (__u64)BPF_CORE_READ(task, files) : (__u64)task, sk);
+	if (node && connection->reading != reading_number)
 		note_asked_for(sleeper_in(node));
-	}
+	connection->reading = reading_number;
 }
 
 static __always_inline void open_request(struct connection *connection, __u64 sk, bool is_waiting)
 {
-	__u64 now = bpf_ktime_get_ns();
+	__u64 now = bpf_ktime_get_ns(), task = bpf_get_current_task();
 
 	if (!is_waiting)
 		connection->asked = now;
@@ -65,7 +71,10 @@ static __always_inline void open_request(struct connection *connection, __u64 sk
 		connection->is_chatty = true;
 	connection->sent = now;
 	connection->answered = 0;
-	connection->asker = bpf_get_current_task();
+	if (connection->is_filed && connection->asker == task &&
+	    connection->reading == reading_number)
+		return;
+	connection->asker = task;
 	file_request(connection, sk);
 }
 
@@ -106,14 +115,14 @@ __noinline int note_tcp_request(__u64 sk, __u32 is_after)
 }
 
 /* After a send, the client may have read the answer and asked again. */
-static __always_inline void note_unix_answer(__u64 client, __u64 server, bool is_after)
+static __always_inline void note_unix_answer(__u64 client, __u64 server, __u64 cgroup,
+					     bool is_after)
 {
 	struct connection *connection = find_connection(client);
 
 	if (!connection || !connection->is_unix)
 		return;
-	if (!connection->server || connection->reading != reading_number)
-		connection->server = probe_cgroup_of((void *)bpf_get_current_task());
+	connection->server = cgroup;
 	if (!connection->answered &&
 	    (!is_after || has_unread_input(client) || !has_unread_input(server)))
 		connection->answered = bpf_ktime_get_ns();
@@ -126,7 +135,7 @@ __noinline int note_unix_send(__u64 sk, __u32 is_after)
 	struct connection *connection;
 
 	if (excess > 0)
-		note_unix_answer(peer, sk, is_after);
+		note_unix_answer(peer, sk, running_cgroup(), is_after);
 	if (excess >= 0 || BPF_CORE_READ(as_sock(sk), sk_shutdown) & NO_MORE_INPUT)
 		return 0;
 	connection = need_connection(sk, true);
@@ -150,7 +159,7 @@ static __always_inline void note_tcp_send(struct sock___sleep *sk, bool is_after
 	}
 	segments = BPF_CORE_READ(as_tcp(sk), data_segs_out);
 	if (segments < FIRST_SEGMENTS || segments % NOW_AND_THEN == 0)
-		note_server(as_number(sk), probe_cgroup_of((void *)bpf_get_current_task()));
+		note_server(as_number(sk), running_cgroup());
 }
 
 static __always_inline void note_send(struct sock___sleep *sk, bool is_after)
@@ -201,6 +210,7 @@ __noinline int note_client_state(__u64 sk, __u32 state)
 	if (!connection->answered)
 		connection->answered = bpf_ktime_get_ns();
 	if (state == TCP_UP) {
+		connection->is_filed = false; /* others may wait on it from now on */
 		connection->identity = tcp_identity(sk, true);
 		connection->copied = BPF_CORE_READ(as_tcp(sk), rcv_nxt);
 		expect_server(connection->identity);
@@ -258,7 +268,8 @@ __noinline int enlist_client(__u64 sk, __u64 files, __u32 is_unix)
 		return 0;
 	connection->asked = connection->sent = 1;
 	connection->copied = is_unix ? 0 : BPF_CORE_READ(as_tcp(sk), copied_seq);
-	return remember_request(files, sk);
+	remember_request(files, sk);
+	return 0;
 }
 
 /* A server that has stopped leaves connections that no descriptor leads to. */

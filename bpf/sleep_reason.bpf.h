@@ -105,6 +105,9 @@ static __always_inline __u64 reason_for_sleep(struct task_struct *task)
 	if (flags->flags & FLAG_KERNEL_THREAD)
 		return SLEEP_IDLE;
 	call = call_of(task);
+	if (call == CALL_FUTEX && !flag_of(flags, pi_blocked_on, load_field) &&
+	    !says_contended(third_argument(task)))
+		return SLEEP_IDLE;
 	return call >= CALL_FUTEX && call <= CALL_FCNTL ? probe_sleep(as_number(task))
 							: key_of_call(call);
 }

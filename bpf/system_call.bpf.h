@@ -111,6 +111,16 @@ static __always_inline enum call call_of(struct task_struct *task)
 	return call_of_number((__u32)NUMBER(regs->orig_ax, regs->syscallno));
 }
 
+static __always_inline __u64 third_argument(struct task_struct *task)
+{
+	struct pt_regs___sleep *regs;
+
+	if (!has_regs_helper())
+		return probe_word(probe_regs((__u64)task) + CALL_THIRD);
+	regs = (void *)bpf_task_pt_regs(task);
+	return NUMBER(regs->dx, regs->regs[2]);
+}
+
 /* The file of the call's first argument, or NULL. */
 static __always_inline struct file___sleep *file_of_call(__u64 task, const __u64 *regs)
 {

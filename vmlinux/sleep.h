@@ -7,8 +7,9 @@
 
 /* libbpf ignores what follows three underscores. */
 struct pt_regs___sleep {
-	unsigned long orig_ax; /* x86 */
-	int syscallno;	       /* arm64 */
+	unsigned long orig_ax, dx; /* x86 */
+	int syscallno;		   /* arm64 */
+	__u64 regs[3];
 };
 
 struct xa_node___sleep {
