@@ -161,8 +161,10 @@ HOOK("tp_btf/sched_wakeup", cgperf_wakeup)
 	if (!measures_waits())
 		return 0;
 	rq = task->se.cfs_rq->rq;
-	if (rq->curr != task)
-		begin_wait(task, rq, task->sched_info.last_queued == rq->clock);
+	if (rq->curr == task)
+		return 0;
+	begin_wait(task, rq, task->sched_info.last_queued == rq->clock);
+	note_wakeup(task, rq);
 	return 0;
 }
 

@@ -145,6 +145,52 @@ __noinline int charge_sleep(__u32 cpu, __u64 victim, __u64 task, __u64 woken, __
 	return 0;
 }
 
+/* Turns a sleep on files into one that is idle, or blocked for as long as it awaited a reply. */
+__noinline int settle_sleep(__u64 task)
+{
+	struct waiter *waiter = measures_sleeps() ? find_waiter(task) : 0;
+	struct awaited span;
+	__u64 now;
+
+	if (!waiter || waiter->sleep.key != SLEEP_ON_FILES ||
+	    waiter->sleep.turn != turn_of((struct task_struct *)task, BPF_CORE_READ))
+		return 0;
+	now = bpf_ktime_get_ns();
+	span = (struct awaited){ SLEEP_ON_FILES, waiter->sleep.charged, now };
+	if (waiter->sleep.began + SHORT_SLEEP_NS > now)
+		return 0;
+	if (!find_loss(task, &span)) {
+		waiter->sleep.key = SLEEP_IDLE;
+		return 0;
+	}
+	if (span.start > waiter->sleep.charged)
+		waiter->sleep.began = span.start;
+	waiter->sleep.charged = now - (span.end - span.start);
+	waiter->sleep.key = span.key;
+	return 0;
+}
+
+/* Its arrival may not be traced, and by the time that is noticed it has left its system call. */
+static __always_inline void note_wakeup(struct task_struct *task, const struct rq *rq)
+{
+	if (wants(REASONS_REPLY) && rq->clock - task->sched_info.last_arrival > 2 * SHORT_SLEEP_NS)
+		settle_sleep(as_number(task));
+}
+
+/* Like end_sleep(), with no stack to spare for finding who used a disk. */
+static __always_inline void end_untraced_sleep(__u32 cpu, struct sleep *sleep, __u64 victim,
+					       __u64 turn, __u64 woken)
+{
+	bool is_disk = reason_of_key(sleep->key) == REASON_DISK_DEVICE;
+
+	if (sleep->turn != turn)
+		return;
+	sleep->turn = 0;
+	if (is_blocked_key(sleep->key) && woken > sleep->charged)
+		add_sleep(cpu, victim, is_disk ? sleep->key & ~KEY_CGROUP_MASK : sleep->key,
+			  woken - sleep->charged, woken - sleep->began);
+}
+
 /* The task has the CPU again, in this turn. */
 static __always_inline void end_sleep(__u32 cpu, struct sleep *sleep, const struct wait *wait,
 				      __u64 turn, __u64 woken)

@@ -259,9 +259,10 @@ static __always_inline void note_flush(struct cpu_state *state, __u32 cpu, struc
 }
 
 /* Ends the wait of a task that has the CPU already. The kernel has added it to run_delay. */
-static __always_inline void end_untraced_wait(__u32 cpu, struct waiter *waiter, struct wait *wait,
-					      __u32 is_leaving)
+static __always_inline void end_untraced_wait(__u32 cpu, struct waiter *waiter,
+					      struct timeline *line, __u32 is_leaving)
 {
+	struct wait *wait = &line->wait;
 	struct task_struct *task = (struct task_struct *)wait->task;
 	struct sighting seen = sight(task, BPF_CORE_READ);
 	__u64 delay = seen.delay, grown;
@@ -276,6 +277,9 @@ static __always_inline void end_untraced_wait(__u32 cpu, struct waiter *waiter, 
 	seen.delay -= grown;
 	recall_wait(wait, waiter, &seen);
 	close_turn(waiter, wait, seen.turn, delay);
+	if (measures_sleeps())
+		end_untraced_sleep(cpu, &waiter->sleep, wait->victim, seen.turn,
+				   start_of(wait) - line->offset);
 	leave_wait(cpu, waiter, wait->task);
 }
 
@@ -300,7 +304,7 @@ __noinline int note_untraced_arrival(__u32 cpu, __u64 address, __u64 ran, __u32 
 	wait->now = BPF_CORE_READ(task, sched_info.last_arrival);
 	waiter = need_waiter(address);
 	if (waiter)
-		end_untraced_wait(cpu, waiter, wait, is_leaving);
+		end_untraced_wait(cpu, waiter, line, is_leaving);
 	else
 		note_missed_waits(cpu);
 	if (wait->queued && wait->queued <= wait->now) {

@@ -51,8 +51,8 @@ LIVE_TEST(each_way_to_wait_on_a_unix_socket_names_the_server)
 LIVE_TEST(a_connection_that_is_made_later_names_its_server)
 {
 	struct run *server = serve_in(t, "server", "", LOOPBACK, 100000);
+	struct run *client = client_in(t, "client", "", address_of(t, server), "fresh 4 0");
 	struct run *blame = blame_start(t, "--for reply");
-	struct run *client = client_in(t, "client", "", address_of(t, server), "read 6 0");
 	int64_t slept;
 	json_t *rows;
 

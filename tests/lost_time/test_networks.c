@@ -87,15 +87,19 @@ LIVE_TEST(a_frozen_server_is_named_over_veth_for_a_connection_that_it_never_acce
 	struct run *server = serve_in(t, "server", "unshare -n", "0.0.0.0:0", 0), *blame;
 	struct run *client = client_in(t, "client", beside(t, link_to(t, server)),
 				       far_address(t, server), "fresh 1 0");
+	int64_t awake;
 	json_t *rows;
 
 	set_frozen(t, "server", true);
 	release(client);
 	await_text(client, &client->out, "asked");
-	blame = blame_start(t, "--for reply");
-	usleep(300000);
+	blame = blame_start(t, "--for all");
+	usleep(500000);
 	rows = stat_stop(blame);
-	assert_blocked(t, rows, "client", "reply", "server", span_of(row_in(t, rows, "client")));
+	/* It wakes up often, and then waits for a CPU. */
+	awake = number(row_in(t, rows, "client"), "wait") - all_blocked_time(t, rows, "client");
+	assert_blocked(t, rows, "client", "reply", "server",
+		       span_of(row_in(t, rows, "client")) - awake);
 	set_frozen(t, "server", false);
 }
 
