@@ -59,8 +59,12 @@ static __always_inline struct waiter *need_sleeper(__u64 task)
 	return waiter;
 }
 
+/* If the last sleep was not looked at, this one stands for both, as far back as its request. */
 static __always_inline void open_sleep(struct sleep *sleep, __u64 key, __u64 turn, __u64 now)
 {
+	if (sleep->is_unsettled && key == SLEEP_ON_FILES)
+		now -= sleep->charged;
+	sleep->is_unsettled = false;
 	sleep->key = key;
 	sleep->began = sleep->charged = now;
 	in_order();
@@ -189,6 +193,8 @@ static __always_inline void end_untraced_sleep(__u32 cpu, struct sleep *sleep, _
 	if (is_blocked_key(sleep->key) && woken > sleep->charged)
 		add_sleep(cpu, victim, is_disk ? sleep->key & ~KEY_CGROUP_MASK : sleep->key,
 			  woken - sleep->charged, woken - sleep->began);
+	sleep->is_unsettled = sleep->key == SLEEP_ON_FILES && woken > sleep->charged;
+	sleep->charged = woken - sleep->charged;
 }
 
 /* The task has the CPU again, in this turn. */

@@ -27,6 +27,7 @@ struct sleep {
 	__u32 unsampled; /* ns of short sleeps */
 	__u16 reading;	 /* the low bits of the number of the last that saw it */
 	bool is_listed;
+	bool is_unsettled; /* it ended unseen, and `charged` is how much of it is left */
 };
 
 /* Times are on the clock of the task's run queue. */

@@ -120,6 +120,22 @@ TEST(a_wait_for_a_reply_is_charged_though_the_return_is_not_traced)
 	assert_int_equal(take(REPLY), 5 * MS);
 }
 
+TEST(a_tick_of_an_event_loop_is_charged_though_its_wake_up_is_not_traced_either)
+{
+	struct task_struct *task;
+
+	fake_boot();
+	task = put_to_sleep((struct fake_sleep){ .key = SLEEP_ON_FILES, .reply = REPLY });
+	fake_switch(fake_task(1, OTHER), 0);
+	fake_hide_wakeups();
+	fake_run(5 * MS, 0, 0);
+	fake_switch(task, UNTRACED);
+	fake_run(MS, 0, 0);
+	fake_switch(NULL, 0);
+	fake_run(2 * MS, 0, 0);
+	assert_int_equal(take(REPLY), 7 * MS);
+}
+
 /* One sleep in three is for a reply, and is twice as long as each of the others. */
 TEST(short_sleeps_are_sampled_in_proportion_to_their_length)
 {
@@ -187,6 +203,8 @@ int main(void)
 		cmocka_unit_test(a_reading_looks_at_an_idle_thread_once),
 		cmocka_unit_test(a_task_that_was_preempted_on_its_way_to_sleep_is_not_blocked),
 		cmocka_unit_test(a_wait_for_a_reply_is_charged_though_the_return_is_not_traced),
+		cmocka_unit_test(
+			a_tick_of_an_event_loop_is_charged_though_its_wake_up_is_not_traced_either),
 		cmocka_unit_test(short_sleeps_are_sampled_in_proportion_to_their_length),
 		cmocka_unit_test(a_thread_that_is_frozen_in_its_sleep_is_charged_until_it_thaws),
 		cmocka_unit_test(a_thread_that_was_blocked_before_the_start_is_charged),
