@@ -2,7 +2,7 @@
 
 Usage: compare_encodings.py CGPERF KERNEL-TREE
 
-Every difference must be of a kind that docs/events.md explains.
+Every difference must be of a kind that docs/dev/testing.md explains.
 """
 
 import json
@@ -129,7 +129,7 @@ def compare(model: Model, cgperf: str, kernel: str, documented: set[str]) -> boo
 
 def main() -> int:
     cgperf, kernel = sys.argv[1:]
-    manual = (ROOT / "docs/events.md").read_text().partition("## Agreement with libpfm4")[2]
+    manual = (ROOT / "docs/dev/testing.md").read_text().partition("## Agreement with libpfm4")[2]
     documented = {"same", *re.findall(r"^\| `([a-z-]+)` \|", manual, re.MULTILINE)}
     return 0 if all([compare(model, cgperf, kernel, documented) for model in MODELS]) else 1
 

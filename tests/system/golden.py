@@ -1,4 +1,4 @@
-"""The files in tests/golden, which pin what users rely on. docs/contributing.md has the rules.
+"""The files in tests/golden, which pin what users rely on. docs/dev/contributing.md has the rules.
 
 A file has a section for each case. A line of facts is "SUBJECT: FACT FACT ...".
 """
