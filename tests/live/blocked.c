@@ -107,7 +107,7 @@ void assert_each_interval(struct live *t, const char *name, const char *event, i
 	struct run *run = run_ok(t,
 				 "cgperf stat --format json -I %d --interval-count %d -e %s "
 				 "-G $TREE/%s --depth 0",
-				 slowdown() > 1 ? 600 : 250, INTERVALS, event, name);
+				 slowdown() > 1 ? 1400 : 250, INTERVALS, event, name);
 	json_t *rows = rows_of(run, run->out), *row;
 	double lost = 0, passed = 0;
 	size_t i;

@@ -70,7 +70,7 @@ LIVE_TEST(the_v1_freezer_stops_threads)
 	set_v1_state(t, dir, "FROZEN");
 	usleep(100000);
 	blame = blame_start(t, "--for all");
-	usleep(700000);
+	usleep(slowdown() > 1 ? 4000000 : 700000);
 	rows = stat_stop(blame);
 	set_v1_state(t, dir, "THAWED");
 	kill(pool->pid, SIGKILL);
