@@ -6,12 +6,12 @@ stopped in any one of them, so the figure is the median of each reading's longes
 
 import os
 import re
-import statistics
 import subprocess
 import sys
 import tempfile
 from collections import defaultdict
 from contextlib import ExitStack
+from statistics import median
 
 from harness import CGPERF, Results, Subtree, counting
 
@@ -49,7 +49,8 @@ def crowd(tree: Subtree, cpu: int, stack: ExitStack) -> int:
 def main() -> int:
     own, *_, crowded = sorted(os.sched_getaffinity(0))
     os.sched_setaffinity(0, {own})
-    readings, results = defaultdict(list), Results()
+    readings: dict[int, list[float]] = defaultdict(list)
+    results = Results()
     with ExitStack() as stack, Subtree() as tree:
         go = crowd(tree, crowded, stack)
         with counting([CGPERF, "stat", "-e", "cpu-clock,cpu-wait", "-I", f"{INTERVAL}s", "-o", os.devnull]):
@@ -58,8 +59,8 @@ def main() -> int:
             tree.end_tasks()
     for start, length in calls:
         readings[int(start / INTERVAL)].append(length * 1e6)
-    results.add("all calls of a reading", statistics.median(map(sum, readings.values())), "us")
-    results.add("its longest call", statistics.median(map(max, readings.values())), "us", at_most=200)
+    results.add("all calls of a reading", median(sum(each) for each in readings.values()), "us")
+    results.add("its longest call", median(max(each) for each in readings.values()), "us", at_most=200)
     return results.report()
 
 
