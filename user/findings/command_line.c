@@ -88,6 +88,19 @@ static void put_profile(FILE *line, const struct finding *finding)
 	fputs(" --duration 10s", line);
 }
 
+/* The minute before a kill shows whether memory leaked or jumped. */
+static void put_memory_use(FILE *line, const struct finding *finding,
+			   const struct question *question)
+{
+	struct finding longer = { .since_ns = finding->since_ns - NS_PER_MINUTE,
+				  .until_ns = finding->until_ns };
+
+	fputs("cgperf stat", line);
+	put_service(line, finding->where, true);
+	fputs(" -e memory-working-set,memory-limit,oom-kills -I 5s", line);
+	put_window(line, &longer, question);
+}
+
 char *command_line_for(const struct finding *finding, const struct question *question)
 {
 	const char *topic = trouble_info(finding->trouble)->blame_for;
@@ -97,7 +110,10 @@ char *command_line_for(const struct finding *finding, const struct question *que
 
 	if (!line)
 		out_of_memory();
-	if (!topic || (finding->trouble == TROUBLE_REPLY && finding->server == finding->where)) {
+	if (finding->trouble == TROUBLE_OOM_KILL) {
+		put_memory_use(line, finding, question);
+	} else if (!topic ||
+		   (finding->trouble == TROUBLE_REPLY && finding->server == finding->where)) {
 		put_profile(line, finding);
 	} else {
 		fputs("cgperf blame", line);

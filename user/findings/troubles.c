@@ -18,7 +18,7 @@ const struct trouble_info *trouble_info(enum trouble trouble)
 		[TROUBLE_DISK_LIMIT] = { "disk-limit", 0, 0, "disk" },
 		[TROUBLE_MEMORY_LIMIT] = { "memory-limit", 0, 0, "memory" },
 		[TROUBLE_MEMORY_HOST] = { "memory-host", 0, 0, "memory" },
-		[TROUBLE_OOM_KILL] = { "oom-kill", 0, 0, "memory" },
+		[TROUBLE_OOM_KILL] = { "oom-kill", 0, 0, NULL },
 		[TROUBLE_LOCK] = { "lock", INFINITY, 0.05, "lock" },
 		[TROUBLE_STOPPED] = { "stopped", 0, 0, "all" },
 		[TROUBLE_KERNEL] = { "kernel", INFINITY, 0.15, NULL },
