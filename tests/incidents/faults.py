@@ -4,6 +4,7 @@ import contextlib
 import errno
 import signal
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -110,12 +111,15 @@ def interrupts(stack: Stack, service: str) -> Incident:
     return staged
 
 
-def disk_neighbour(stack: Stack, service: str) -> Incident:
+def disk_neighbour(stack: Stack, service: str, *others: str) -> Incident:
+    """The others use the same disk."""
+
     @incident("a backup on its disk", "disk", service, "batch")
     def staged() -> Context:
         with running(stack.lab.group("batch"), nuisance("write", stack.lab.work / "backup")):
             yield
 
+    staged.also = others
     return staged
 
 
@@ -127,6 +131,23 @@ def disk_limit(stack: Stack, service: str, operations: int) -> Incident:
         stack.lab.group(service).limit_io(None)
 
     return staged
+
+
+@contextlib.contextmanager
+def following(group: Group, cache_mib: float) -> Context:
+    """A backlog takes memory too. The limit follows that, so that the incident does not end in a kill."""
+    done = threading.Event()
+
+    def follow() -> None:
+        while not done.wait(0.02):
+            with contextlib.suppress(OSError):
+                group.limit_memory(group.anonymous_bytes() + int(cache_mib * MIB))
+
+    thread = threading.Thread(target=follow, daemon=True)
+    thread.start()
+    yield
+    done.set()
+    thread.join()
 
 
 def memory_limit(stack: Stack, service: str, cache_mib: float) -> Incident:
@@ -143,14 +164,16 @@ def memory_limit(stack: Stack, service: str, cache_mib: float) -> Incident:
                 if error.errno != errno.EBUSY:
                     raise
             time.sleep(0.05)
-        yield
+        with following(group, cache_mib):
+            yield
         group.limit_memory(None)
 
     return staged
 
 
 def oom_kill(stack: Stack, service: str) -> Incident:
-    """A process in it leaks, and the killer prefers the server. It comes back in a new cgroup."""
+    """A process in it leaks, and the killer prefers the server. As under systemd, the rest of it is
+    then stopped, and it comes back in a new cgroup."""
 
     @incident("a leak", "oom-kill", service, service)
     def staged() -> Context:
@@ -158,7 +181,8 @@ def oom_kill(stack: Stack, service: str) -> Incident:
         for pid in group.pids():
             Path(f"/proc/{pid}/oom_score_adj").write_text("1000")
         group.limit_memory(group.anonymous_bytes() + 64 * MIB)
-        group.spawn(nuisance("leak", group.anonymous_bytes() + 128 * MIB))
+        group.spawn(nuisance("leak", group.anonymous_bytes() + 128 * MIB)).wait()
+        group.kill()
         yield
         group.remove()
         group.make()

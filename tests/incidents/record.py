@@ -47,7 +47,7 @@ def stage_all(stack: Stack, only: str, seconds: float, pause: float) -> list[dic
             end = time.time()
         where, culprit = (name and stack.lab.group(name).path for name in (incident.where, incident.culprit))
         staged.append({"name": incident.name, "reason": incident.reason, "where": where, "culprit": culprit,
-                       "start": start, "end": end})
+                       "also": [stack.lab.group(name).path for name in incident.also], "start": start, "end": end})
     time.sleep(2)
     return staged
 

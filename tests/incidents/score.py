@@ -30,7 +30,7 @@ def ask(front: str, source: Path, *options: str) -> list[Json]:
 def ask_without_history(front: str, out: Path, start: float, end: float) -> list[Json]:
     """A file of five seconds has nothing to compare with, as a host without a collector has not."""
     saved = out / "alone.cgperf"
-    subprocess.run([CGPERF, "save", f"--from={out / 'history'}", *window(max(start, end - 5), end), "-o", saved],
+    subprocess.run([CGPERF, "save", f"--from={out / 'history'}", *window(start - 1, min(end, start + 4)), "-o", saved],
                    check=True, stderr=subprocess.DEVNULL)
     return ask(front, saved)
 
@@ -48,7 +48,8 @@ def slowdown(out: Path, usual: list[float], start: float, end: float) -> float:
 
 def is_right(finding: Json, incident: Json) -> bool:
     culprit = incident["culprit"] or finding["culprit"]
-    return bool([finding[key] for key in ("reason", "where", "culprit")] == [incident["reason"], incident["where"], culprit])
+    places = [incident["where"], *incident.get("also", [])]
+    return finding["where"] in places and [finding["reason"], finding["culprit"]] == [incident["reason"], culprit]
 
 
 def is_opposite(finding: Json, incident: Json) -> bool:
@@ -77,7 +78,7 @@ def score(out: Path) -> list[str]:
     print(f"{'INCIDENT':36} {'LATENCY':>8}  {'FIRST FINDING':30} {'START':>6}  WITHOUT HISTORY")
     for incident in incidents:
         name, start, end = incident["name"], incident["start"], incident["end"]
-        found, alone = ask(front, history, *window(start, end)), ask_without_history(front, out, start, end)
+        found, alone = ask(front, history, *window(start - 1, end)), ask_without_history(front, out, start, end)
         factor = slowdown(out, run["healthy"], start, end)
         off = min((since(each) - start for each in listed if found and is_right(each, found[0])), key=abs, default=float("inf"))
         good, good_alone = (bool(each) and is_right(each[0], incident) for each in (found, alone))

@@ -26,6 +26,7 @@ class Incident:
     where: str
     stage: Callable[[], AbstractContextManager[object]]
     culprit: str | None = None  # checked only if it is given
+    also: tuple[str, ...] = ()  # services that it hits in the same way, and so are right too
 
 
 class Stack(ABC):

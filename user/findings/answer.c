@@ -168,9 +168,27 @@ static void take_span(struct answer *answer, const struct step_list *hours)
 	}
 }
 
-static void list_unmeasured(struct answer *answer, const struct columns *columns,
+static bool has_siblings(const struct topology *topology)
+{
+	cpuset_each(one, &topology->known) {
+		cpuset_each(other, &topology->known) {
+			const struct cpu_location *a = &topology->cpus[one],
+						  *b = &topology->cpus[other];
+
+			if (one < other && a->core == b->core && a->die == b->die &&
+			    a->socket == b->socket && a->cluster == b->cluster)
+				return true;
+		}
+	}
+	return false;
+}
+
+static void list_unmeasured(struct answer *answer, const struct feed *feed,
 			    const struct step_list *hours)
 {
+	const struct columns *columns = feed->columns;
+	reason_set possible =
+		has_siblings(feed->topology) ? REASONS_ALL : ~REASON_BIT(REASON_SIBLING);
 	reason_set uncounted = 0;
 
 	vec_each(hour, hours)
@@ -178,8 +196,9 @@ static void list_unmeasured(struct answer *answer, const struct columns *columns
 	for (const struct derived_event *event = derived_events(); event->name; event++) {
 		int at = columns_find(columns, event->name);
 
-		if (is_drawn_on(event) && (at < 0 || columns->at[at].unsupported ||
-					   uncounted & derived_event_reasons(event)))
+		if (is_drawn_on(event) && derived_event_reasons(event) & possible &&
+		    (at < 0 || columns->at[at].unsupported ||
+		     uncounted & derived_event_reasons(event)))
 			strings_add(&answer->unmeasured, event->name);
 	}
 }
@@ -197,7 +216,7 @@ int answer_find(struct answer *answer, const struct question *question, struct e
 	answer->has_history = question->history;
 	read_hours(answer, question, &hours);
 	take_span(answer, &hours);
-	list_unmeasured(answer, question->feed->columns, &hours);
+	list_unmeasured(answer, question->feed, &hours);
 	if (question->selection)
 		meet_sleepers(answer, question->selection);
 	choose_subjects(answer, &hours, &services);

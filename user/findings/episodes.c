@@ -7,7 +7,7 @@
 #define LONGEST_PAUSE_NS (30.0 * NS_PER_SEC)
 
 /* A unit that is killed again and again is one story. */
-#define PAUSE_BETWEEN_KILLS_NS (6.0 * NS_PER_MINUTE)
+#define PAUSE_BETWEEN_KILLS_NS NS_PER_MINUTE
 
 /* The backlog of an episode, or the start after a kill, takes about this long. */
 #define AFTERMATH_NS (5 * NS_PER_SEC)
@@ -28,8 +28,6 @@ static bool goes_on(const struct finding *finding, const struct step *step, cons
 	if (finding->trouble != lead->trouble || finding->where != lead->where ||
 	    finding->server != lead->server)
 		return false;
-	if (lead->trouble == TROUBLE_OOM_KILL)
-		return pause <= PAUSE_BETWEEN_KILLS_NS;
 	return pause <= fmax(PAUSE_NS, fmin(finding->elapsed_ns / 8, LONGEST_PAUSE_NS));
 }
 
@@ -196,6 +194,37 @@ static void absorb(struct finding *whole, struct finding *part)
 	part->lost_ns = 0;
 }
 
+static bool are_repeated_kills(const struct finding *a, const struct finding *b)
+{
+	return a->trouble == TROUBLE_OOM_KILL && b->trouble == TROUBLE_OOM_KILL &&
+	       a->where == b->where && a->lost_ns && b->lost_ns &&
+	       b->since_ns <= a->until_ns + PAUSE_BETWEEN_KILLS_NS;
+}
+
+static int by_start(const void *left, const void *right)
+{
+	const struct finding *a = left, *b = right;
+
+	return (a->since_ns > b->since_ns) - (a->since_ns < b->since_ns);
+}
+
+/* This comes last, lest what happened between two kills be taken for a part of them. */
+static void join_kills(struct subject *subject)
+{
+	vec_sort(&subject->findings, by_start);
+	vec_each(first, &subject->findings) {
+		vec_each(later, &subject->findings) {
+			if (later <= first || !are_repeated_kills(first, later))
+				continue;
+			first->elapsed_ns += later->elapsed_ns;
+			account_add(&first->of_subject, &later->of_subject);
+			account_add(&first->of_where, &later->of_where);
+			absorb(first, later);
+		}
+	}
+	sweep(subject);
+}
+
 void episodes_settle(struct subject *subject, double window_ns)
 {
 	vec_each(finding, &subject->findings)
@@ -211,7 +240,7 @@ void episodes_settle(struct subject *subject, double window_ns)
 		vec_each(minor, &subject->findings)
 			if (minor > major && is_overshadowed(minor, major, subject->service))
 				minor->lost_ns = 0;
-	sweep(subject);
+	join_kills(subject);
 	vec_each(finding, &subject->findings)
 		finding->culprit = culprit_of(finding);
 }

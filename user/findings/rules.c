@@ -59,6 +59,17 @@ static void weigh_waits(const struct scene *scene, struct burden burdens[TROUBLE
 	lost[TROUBLE_OOM_KILL] *= KILL_NS;
 }
 
+/* Under an I/O limit, a page that was evicted long ago is slow to come back because of the limit.
+ */
+static void charge_refaults_to_io_limit(const struct account *account, double lost[TROUBLE_COUNT])
+{
+	if (lost[TROUBLE_DISK_LIMIT] < lost[TROUBLE_MEMORY_HOST] / 4 ||
+	    account_lost(account, REASON_BIT(REASON_RECLAIM_HOST)))
+		return;
+	lost[TROUBLE_DISK_LIMIT] += lost[TROUBLE_MEMORY_HOST];
+	lost[TROUBLE_MEMORY_HOST] = 0;
+}
+
 /* A file that is read once needs some reclaim too, but comes in large pieces and makes no stalls.
  */
 static bool is_rereading(const struct account *account, const struct burden *disk, double memory)
@@ -183,6 +194,7 @@ void rules_apply(const struct scene *scene, struct leads *leads)
 
 	burdens_of(scene->account, scene->service, burdens);
 	weigh_waits(scene, burdens, lost);
+	charge_refaults_to_io_limit(scene->account, lost);
 	charge_rereading_to_memory(scene, &burdens[TROUBLE_DISK], lost);
 	weigh_work(scene, burdens, lost);
 	charge_queueing(scene, burdens, lost);

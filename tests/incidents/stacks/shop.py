@@ -140,7 +140,7 @@ class Shop(Stack):
             self.costly_setting(),
             self.release("slow-code", "more-cpu", "app"),
             *(faults.interrupts(self, service) for service in ("web", "app")),
-            *(faults.disk_neighbour(self, service) for service in ("web", "db")),
+            faults.disk_neighbour(self, "db", "web"),
             faults.disk_limit(self, "web", 10),
             faults.disk_limit(self, "db", 10),
             faults.memory_limit(self, "web", 0.4),

@@ -445,6 +445,22 @@ static void a_server_that_is_killed_again_and_again_is_one_story(void **state)
 	assert_ptr_equal(strchr(world->text, '\n'), strrchr(world->text, '\n'));
 }
 
+static void what_happens_between_two_kills_is_its_own_finding(void **state)
+{
+	const struct act killed = { .of[WEB] = { 0.1, 200, LOSES({ REASON_OOM_HOST, 0, 0, 1 }) } };
+	struct world *world = *state;
+
+	play(world, &calm, 30);
+	play(world, &killed, 1);
+	play(world, &calm, 15);
+	play(world, &crowded_web, 10);
+	play(world, &calm, 15);
+	play(world, &killed, 1);
+	assert_int_equal(ask(world, "web"), 2);
+	assert_finding(world, 0, "cpu-neighbour", "00:00:46", "00:00:56");
+	assert_finding(world, 1, "oom-kill", "00:00:30", "00:01:12");
+}
+
 static void a_server_is_never_to_be_restrained_for_its_clients_sake(void **state)
 {
 	struct world *world = *state;
@@ -517,6 +533,7 @@ int main(void)
 		IN_WORLD(a_cause_that_recurs_does_not_hide_a_lesser_one),
 		IN_WORLD(a_server_that_a_saved_file_lacks_is_not_called_healthy),
 		IN_WORLD(a_server_that_is_killed_again_and_again_is_one_story),
+		IN_WORLD(what_happens_between_two_kills_is_its_own_finding),
 		IN_WORLD(a_server_is_never_to_be_restrained_for_its_clients_sake),
 		IN_WORLD(a_noisy_neighbour_is_not_to_be_helped_unless_it_is_asked_about),
 		IN_WORLD(hostile_names_stay_text),
