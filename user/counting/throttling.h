@@ -1,7 +1,7 @@
 /*
  * How long a cgroup's tasks were throttled, whichever cgroup's limit it was. The kernel has the
  * time for the cgroup's own limit, and from Linux 6.6 its *local* time, which adds the ancestors'
- * limits. The children have the rest. docs/accuracy.md has the rules.
+ * limits. The children have the rest. docs/dev/methods.md has the rules.
  */
 #pragma once
 
