@@ -2,8 +2,10 @@
  * Who is behind a wait for a disk or for memory, and the limits themselves. The guest has one CPU,
  * and two disks that serve one request after another at a fixed rate.
  */
+#include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 #include <unistd.h>
@@ -167,23 +169,26 @@ static struct run *read_through_cache(struct live *t, const char *name)
 	struct run *job;
 
 	sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ 1 });
-	job = start_job(t, name, "cached /dev/ram0 256 %d", SCENE_MS);
+	job = start_job(t, name, "cached /dev/ram0 256 %d", 2 * SCENE_MS);
 	sched_setscheduler(0, SCHED_OTHER, &(struct sched_param){ 0 });
 	reported(job, "steps");
 	return job;
 }
 
-/* Leaves only so much for the taking. */
-static void make_host_short(struct live *t, long kib)
+/* Takes all but 30 MiB of the guest's memory, until the descriptor is closed. */
+static int make_host_short(struct live *t)
 {
-	const char *free_kib = strstr(keep(t, file_read("/proc/meminfo")), "MemFree:") + 8;
+	const char *key = "MemAvailable:", *line = strstr(keep(t, file_read("/proc/meminfo")), key);
+	int fd = memfd_create("ballast", MFD_CLOEXEC);
 
-	write_file(t, text(t, "%ld", atol(free_kib) - kib), "/proc/sys/vm/min_free_kbytes");
+	assert_int_equal(fallocate(fd, 0, 0, atol(line + strlen(key)) * 1024 - 30 * MIB), 0);
+	return fd;
 }
 
 LIVE_TEST(reclaim_is_at_a_limit_or_for_the_host)
 {
 	struct run *blame, *limited, *unlimited;
+	int ballast;
 	json_t *rows;
 
 	write_file(t, "-1", "/proc/sys/kernel/sched_rt_runtime_us");
@@ -191,9 +196,9 @@ LIVE_TEST(reclaim_is_at_a_limit_or_for_the_host)
 	set_memory_limit(t, "pod", 4);
 	blame = watch_losses(t);
 	limited = read_through_cache(t, "pod/app");
-	make_host_short(t, 20000);
+	ballast = make_host_short(t);
 	unlimited = read_through_cache(t, "free");
-	write_file(t, "4000", "/proc/sys/vm/min_free_kbytes");
+	close(ballast);
 	rows = stat_stop(blame);
 	assert_reclaimed(t, rows, "pod/app", lost_to(t, rows, "pod/app", "reclaim-limit", "pod"),
 			 limited);
@@ -248,16 +253,17 @@ LIVE_TEST(pages_that_a_limit_evicted_are_its_holders)
 LIVE_TEST(a_kill_for_the_host_is_no_limits)
 {
 	struct run *why;
+	int ballast;
 
 	make_controlled(t, "app");
 	set_memory_limit(t, "app", 2000);
 	why = watch_for_kills(t, "app");
-	make_host_short(t, 30000);
+	ballast = make_host_short(t);
 	finish(start_in(t, "app",
 			"sh -c 'echo 1000 >/proc/self/oom_score_adj; exec cgtaken hold 4096 %d'",
 			FOR_EVER_MS),
 	       128 + SIGKILL);
-	write_file(t, "4000", "/proc/sys/vm/min_free_kbytes");
+	close(ballast);
 	assert_string_equal(holder_of_kill(t, stat_stop(why), "app"), "");
 }
 
