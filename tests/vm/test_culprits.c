@@ -187,11 +187,16 @@ static int make_host_short(struct live *t)
 
 LIVE_TEST(reclaim_is_at_a_limit_or_for_the_host)
 {
+	const char *fair_share = "/sys/kernel/debug/sched/fair_server/cpu0/runtime";
 	struct run *blame, *limited, *unlimited;
 	int ballast;
 	json_t *rows;
 
 	write_file(t, "-1", "/proc/sys/kernel/sched_rt_runtime_us");
+	/* From Linux 6.12 ordinary tasks have a share of their own, beside real-time ones. */
+	run_ok(t, "mount -t debugfs debugfs /sys/kernel/debug");
+	if (!access(fair_share, F_OK))
+		write_file(t, "0", "%s", fair_share);
 	make_controlled(t, "pod/app");
 	set_memory_limit(t, "pod", 4);
 	blame = watch_losses(t);
