@@ -50,10 +50,11 @@ Q := $(if $(V),,@)
 
 all: $(BUILD)/cgperf ## build build/cgperf
 
-run: ## install missing packages, build, and show the busiest cgroups
+run: ## install missing packages, build, show the busiest cgroups, and say what holds any back
 	@scripts/install-packages build
 	@$(SUBMAKE) all
 	$(BUILD)/cgperf stat --duration 3s --limit 20
+	$(BUILD)/cgperf why --duration 3s
 
 $(BUILD)/cgperf: $(MAIN) $(LIBRARY)
 	$(call say,LINK,$@)
