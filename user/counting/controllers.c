@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "counting/libbpf_setup.h"
 #include "counting/ring.h"
 
 #include "controllers.skel.h"
@@ -118,7 +119,7 @@ static void close_reader(struct controller_reader *reader)
 
 static bool start(struct controllers *self)
 {
-	self->bpf = controllers_bpf__open();
+	self->bpf = controllers_bpf__open_opts(libbpf_open_options());
 	if (!self->bpf)
 		return false;
 	self->bpf->rodata->page_bytes = sysconf(_SC_PAGESIZE);

@@ -226,7 +226,7 @@ static struct count_bpf *open_object(bool cast)
 
 	if (!ret && !cast)
 		bpf->skeleton->data = (void *)count_no_cast_bpf__elf_bytes(&bpf->skeleton->data_sz);
-	ret = ret ?: bpf_object__open_skeleton(bpf->skeleton, NULL);
+	ret = ret ?: bpf_object__open_skeleton(bpf->skeleton, libbpf_open_options());
 	if (!ret)
 		return bpf;
 	count_bpf__destroy(bpf);

@@ -86,6 +86,19 @@ static bool memlock_limits_maps(struct rlimit *limit)
 				       NULL) == 0;
 }
 
+/*
+ * libbpf looks among the modules for a type that the kernel lacks. That takes CAP_SYS_ADMIN, and it
+ * gives up without, unless it is told where the types are.
+ */
+const struct bpf_object_open_opts *libbpf_open_options(void)
+{
+	static const struct bpf_object_open_opts kernel_only = { .sz = sizeof(kernel_only),
+								 .btf_custom_path = KERNEL_BTF };
+	__u32 id;
+
+	return bpf_btf_get_next_id(0, &id) == -EPERM ? &kernel_only : NULL;
+}
+
 int libbpf_explain(struct error *err, int code, const char *step)
 {
 	struct rlimit limit;

@@ -14,6 +14,11 @@ int btf_check(struct error *err);
 /* Checks privilege and BTF, and sends libbpf's messages, verifier logs included, to -v. */
 int libbpf_prepare(struct error *err);
 
+struct bpf_object_open_opts;
+
+/* For opening a skeleton that names types which some kernels lack. May be NULL. */
+const struct bpf_object_open_opts *libbpf_open_options(void);
+
 /* Explains why `step`, such as "load the counting programs", failed with code. Returns code. */
 int libbpf_explain(struct error *err, int code, const char *step);
 

@@ -82,7 +82,7 @@ static int load(struct sampler *sampler, struct error *err)
 {
 	bool by_rules = sampler->request.unwinder == PROFILE_BY_RULES;
 	struct sample_reader *reader = &sampler->reader;
-	struct profile_bpf *bpf = profile_bpf__open();
+	struct profile_bpf *bpf = profile_bpf__open_opts(libbpf_open_options());
 	int ret;
 
 	if (!bpf)
