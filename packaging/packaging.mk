@@ -112,7 +112,8 @@ deb: ## build a Debian package, build/cgperf_VERSION_ARCH.deb
 	@rm -rf $(DEB_WORK) && mkdir -p $(DEB_WORK) && cp -r packaging/debian $(DEB_WORK)
 	@$(SUBMAKE) install DESTDIR=$(abspath $(DEB_WORK))/staged PREFIX=/usr \
 		ZSHDIR=/usr/share/zsh/vendor-completions
-	$(Q)cp LICENSE $(DEB_WORK)/debian/copyright
+	$(Q)(cat LICENSE && printf '\ncgperf contains dygraphs.\n\n' && cat $(DYGRAPHS_LICENSE)) \
+		>$(DEB_WORK)/debian/copyright
 	$(Q)sed -i -e 's/@VERSION@/$(VERSION)/' -e 's|@MAINTAINER@|$(DEB_MAINTAINER)|' \
 		-e "s/@DATE@/$$(date -R $${SOURCE_DATE_EPOCH:+-ud @$$SOURCE_DATE_EPOCH})/" \
 		$(DEB_WORK)/debian/changelog $(DEB_WORK)/debian/control

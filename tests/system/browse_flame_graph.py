@@ -1,27 +1,14 @@
 """The flame graph in Chromium. `make test-browser` runs this, and leaves screenshots in build/."""
 
-import shutil
-
 import pytest
+from browsing import browser  # noqa: F401
 from profiling import CLOCK, WITH_POINTERS, run, with_symbol
 from selenium import webdriver
-from selenium.webdriver.chrome.service import Service
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 from support import BUILD
 
 HOSTILE = "<script>window.hacked++</script>]]>"
-
-
-@pytest.fixture
-def browser():
-    options = webdriver.ChromeOptions()
-    # Chromium will not sandbox itself as root. It is given one local file, and no name resolves.
-    for option in ("--headless", "--no-sandbox", "--host-resolver-rules=MAP * ~NOTFOUND"):
-        options.add_argument(option)
-    options.add_argument("--window-size=1200,600")
-    with webdriver.Chrome(service=Service(shutil.which("chromedriver")), options=options) as driver:
-        yield driver
 
 
 def widest(browser, name):

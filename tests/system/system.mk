@@ -21,11 +21,17 @@ $(HOTSPOTS): $(BUILD)/tests/workloads/hotspots-%: tests/workloads/hotspots.c
 
 test-system: $(HOTSPOTS)
 
+SHOP_INCIDENTS := $(BUILD)/tests/system/shop_incidents
+
+$(SHOP_INCIDENTS): $(addprefix $(BUILD)/obj/tests/,system/shop_incidents.o unit/shop.o unit/recording.o unit/script.o) $(LIBRARY)
+	$(call say,LINK,$@)
+	$(Q)$(LINK) $(LDLIBS)
+
 .PHONY: test-browser
-test-browser: $(BUILD)/cgperf $(HOTSPOTS) ## click through a flame graph in Chromium; needs root
+test-browser: $(BUILD)/cgperf $(HOTSPOTS) $(SHOP_INCIDENTS) ## click through a flame graph and why's page in Chromium; needs root
 	@scripts/install-packages browser
 	CGPERF_BUILD=$(abspath $(BUILD)) /usr/bin/python3 -m pytest -q -p no:cacheprovider \
-		tests/system/browse_flame_graph.py
+		tests/system/browse_flame_graph.py tests/system/browse_why.py
 
 .PHONY: test-release
 test-release: $(BUILD)/tests/workloads/cgload ## install from a fresh clone, remove it, and count; needs root

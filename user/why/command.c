@@ -14,13 +14,18 @@
 
 #define USUAL_DURATION_NS (5 * NS_PER_SEC)
 
-static const char *const format_names[] = { "table", "json", NULL };
+static const char *const format_names[] = { "table", "json", "html", NULL };
 
 /* In the order of their names. */
 static const struct format {
 	why_renderer *render;
 	const char *suffix; /* of an -o that implies it, or NULL */
-} formats[] = { { render_why_table, NULL }, { render_why_json, NULL } };
+	int (*open)(struct output *output, const char *path, FILE *standard, struct error *err);
+} formats[] = {
+	{ render_why_table, NULL, output_open },
+	{ render_why_json, NULL, output_open },
+	{ render_why_page, ".html", output_open_private },
+};
 
 typedef struct options option_owner;
 
@@ -39,7 +44,8 @@ static const struct syntax syntax = {
 	.examples = {
 		{ "Why the container web is slow now", "cgperf why web" },
 		{ "What went wrong on this host since yesterday", "cgperf why --last 24h" },
-		{ "The incidents in a saved file", "cgperf why web --from incident.cgperf" },
+		{ "The incidents in a saved file, as a page for the ticket",
+		  "cgperf why web --from incident.cgperf -o incident.html" },
 	},
 	.takes_containers = true,
 	.groups = OPTIONS_HOST | OPTIONS_SELECT | OPTIONS_DURATION | OPTIONS_OUTPUT | OPTIONS_FROM,
@@ -171,7 +177,7 @@ static int run_why(struct options *options, struct error *err)
 	strings_add(&options->plan.events, amount_event(AMOUNT_CPU)->name);
 	answer_events(&options->plan.optional_events);
 	ret = ret ?: session_open(&run.session, options, true, err);
-	ret = ret ?: output_open(&output, options->output, stdout, err);
+	ret = ret ?: choose_format(options)->open(&output, options->output, stdout, err);
 	ret = ret ?: ask(&run, err) ?: respond(&run, &output, err);
 	closed = output_close(&output, ret ? &later : err);
 	tally_free(run.tally);

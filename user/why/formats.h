@@ -11,4 +11,4 @@ struct why_style {
 typedef void why_renderer(const struct output *output, const struct answer *answer,
 			  const struct why_style *style);
 
-why_renderer render_why_table, render_why_json;
+why_renderer render_why_table, render_why_json, render_why_page;

@@ -6,6 +6,7 @@
 #include "render/grid.h"
 #include "render/number.h"
 #include "why/formats.h"
+#include "why/losses.h"
 #include "why/stories.h"
 
 enum { USUAL_FINDINGS = 10, USUAL_WIDTH = 100, MOST_NAMES = 3, MOST_LOSSES = 6 };
@@ -116,13 +117,6 @@ static void print_story(const struct output *output, const struct answer *answer
 	free(span);
 }
 
-static int by_total(const void *left, const void *right)
-{
-	double a = loss_total(left), b = loss_total(right);
-
-	return (a < b) - (a > b);
-}
-
 static void add_time(struct grid *grid, double ns, double elapsed_ns)
 {
 	grid_cell(grid, STYLE_PLAIN, number_human(ns, "ns").text);
@@ -131,20 +125,11 @@ static void add_time(struct grid *grid, double ns, double elapsed_ns)
 
 static void add_loss(struct grid *grid, const struct service *service, const struct loss *loss)
 {
-	const struct reason_info *info = reason_info(loss->reason);
-	enum whose whose = loss->other == service ? WHOSE_SELF : WHOSE_ANOTHER;
-	char *phrase;
+	char *phrase = loss_phrase(loss, service);
 
-	if (!loss->other || !info->phrase[whose])
-		whose = WHOSE_NOBODY;
-	phrase = xasprintf(info->phrase[whose], loss->other ? loss->other->title : "");
 	grid_row(grid);
-	if (REASON_BIT(loss->reason) & REASONS_ON_CPU)
-		grid_format(grid, STYLE_PLAIN, "    of that, %s", phrase);
-	else if (loss->reason == REASON_CPU_RAN || loss->reason == REASON_CPU_UNKNOWN)
-		grid_format(grid, STYLE_PLAIN, "  waiting for a CPU %s", phrase);
-	else
-		grid_format(grid, STYLE_PLAIN, "  waiting %s", phrase);
+	grid_format(grid, STYLE_PLAIN, "  %s%s",
+		    REASON_BIT(loss->reason) & REASONS_ON_CPU ? "  of that, " : "", phrase);
 	free(phrase);
 }
 
@@ -153,11 +138,9 @@ static double add_losses(struct grid *grid, const struct service *service,
 			 const struct account *account, reason_set reasons, double elapsed_ns)
 {
 	double least = account_busy(account) / 100, rest = 0;
-	struct account sorted = { 0 };
+	struct account sorted = losses_sorted(account);
 	size_t shown = 0;
 
-	account_add(&sorted, account);
-	vec_sort(&sorted.losses, by_total);
 	vec_each(loss, &sorted.losses) {
 		if (!(REASON_BIT(loss->reason) & reasons))
 			continue;

@@ -1,5 +1,6 @@
 /* `cgperf why`, from its command line to its output, on scripted incidents. */
 #include <math.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "cmd/commands.h"
@@ -503,6 +504,21 @@ static void hostile_names_stay_text(void **state)
 	assert_has(field(world, 0, "next"), "--pod '$(reboot)' --container $'a\\x27b\\x1b");
 }
 
+static void the_page_is_private_and_no_name_can_end_its_data(void **state)
+{
+	struct world *world = *state;
+	struct stat status;
+
+	shop_start(&world->shop, DB, NULL, "</script><img>\033");
+	play(world, &throttled_db, 5);
+	assert_int_equal(run(world, "web --format=html"), 0);
+	assert_has(world->text, "CPU limit of db/\\u003c/script>\\u003cimg>\\\\x1b");
+	assert_null(strstr(world->text, "<img>"));
+	assert_null(strstr(world->text, "batch/batch"));
+	assert_int_equal(stat(world->out, &status), 0);
+	assert_int_equal(status.st_mode & 0777, 0600);
+}
+
 static void a_name_that_matches_nothing_is_an_error(void **state)
 {
 	struct world *world = *state;
@@ -537,6 +553,7 @@ int main(void)
 		IN_WORLD(a_server_is_never_to_be_restrained_for_its_clients_sake),
 		IN_WORLD(a_noisy_neighbour_is_not_to_be_helped_unless_it_is_asked_about),
 		IN_WORLD(hostile_names_stay_text),
+		IN_WORLD(the_page_is_private_and_no_name_can_end_its_data),
 		IN_WORLD(a_name_that_matches_nothing_is_an_error),
 	};
 
