@@ -17,7 +17,7 @@ PREFIXED_SOURCES := $(shell grep -l CGPERF_PREFIX $(SOURCES))
 MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.1.scd))
 EXAMPLES := $(wildcard deploy/grafana/* deploy/kubernetes/* deploy/prometheus/* \
 	deploy/chart/*.yaml deploy/chart/*/*)
-MANUAL := $(wildcard README.md CHANGELOG.md docs/*.md docs/dev/*.md)
+MANUAL := $(wildcard README.md CHANGELOG.md docs/*.md docs/*.png docs/dev/*.md)
 CONFIGURATION = $(DESTDIR)$(SYSCONFDIR)/cgperf/serve.conf
 
 # Each word is MODE:FILE:DESTINATION.
