@@ -86,7 +86,7 @@ def test_the_collector_exports_it_and_an_ordinary_user_sees_it_in_top(limited, t
             screen = Screen(tmp_path, [*NOBODY, binary, "top", f"--from={shared}/socket"], (160, 24))
             try:
                 screen.wait(lambda lines: cell(lines, "cart/web", "THROT%") > 5, "throttling")
-                screen.wait(lambda lines: cell(lines, "cart/web", "CPUWAIT%") > 50, "pressure")
+                screen.wait(lambda lines: cell(lines, "cart/web", "CPUPRESS%") > 50, "pressure")
             finally:
                 screen.close()
 

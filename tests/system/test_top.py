@@ -101,7 +101,7 @@ def test_the_hog_is_on_top_and_keys_sort_filter_and_quit(top, subtree, load, siz
 
 @pytest.mark.parametrize("size", SIZES)
 def test_a_new_cgroup_is_in_the_next_refresh_with_its_faults(top, subtree, size):
-    screen = top("-G", subtree.path(), size=size, interval=1000)
+    screen = top("-G", subtree.path(), "-e", "page-faults", size=size, interval=1000)
     screen.wait(lambda lines: len(names(lines)) == 1, "the first refresh")
     # While it is stopped no interval can end, so the first refresh after this must have it all.
     screen.signal(signal.SIGSTOP)
@@ -119,7 +119,7 @@ def test_a_new_cgroup_is_in_the_next_refresh_with_its_faults(top, subtree, size)
 def test_resizing_changes_the_columns_and_survives_any_size(top, subtree, load):
     load("tick", "20", subtree.make("app"))
     screen = top("-G", subtree.path())
-    assert "MIGR/s" not in screen.wait_for_text("FAULT/s")[2]
+    assert "MIGR/s" not in screen.wait_for_text("CAUSE")[2]
     screen.resize(200, 50)
     lines = screen.wait(lambda lines: "MIGR/s" in lines[2] and "q quit" in lines[-1], "more columns")
     assert len(lines) == 50

@@ -84,7 +84,7 @@ def test_top_names_the_main_cause_and_its_pane_has_the_shares(scene, subtree, tm
         screen = Screen(tmp_path, command)
         try:
             lines = screen.wait(lambda lines: re.match(r"api .* \d\d+\.\d  reindex ", lines[3]), "the cause")
-            assert lines[2].index("WAIT%  CAUSE") + len("WAIT%  ") == lines[3].index("reindex")
+            assert lines[2].index("LOST%  CAUSE") + len("LOST%  ") == lines[3].index("reindex")
             screen.press("Enter")
             pane = r"^causes +reindex \d+%.*\nwaits +p99 .* max .* over 10ms reindex \d+%"
             screen.wait(lambda lines: re.search(pane, "\n".join(lines), re.M), "the causes")

@@ -34,6 +34,13 @@ const struct row_waits *row_waits(struct report *report, struct row *row);
 /* The same for any reasons, without lengths, and worked out at each call. */
 struct row_waits *row_waits_for(struct report *report, const struct row *row, reason_set reasons);
 
+/* The sum in a column that is derived from reasons. It is cheap, and needs no report_fill(). */
+static inline uint64_t row_derived_count(const struct report *report, const struct row *row,
+					 const struct column *column)
+{
+	return row->counts[column - report->request.plan->columns.at].value;
+}
+
 /* Partial if only some of them have a value. */
 enum status row_reasons_status(const struct report *report, const struct row *row,
 			       reason_set reasons);

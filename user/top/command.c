@@ -12,15 +12,15 @@
 #include "cmd/session.h"
 #include "cmd/signals.h"
 #include "counting/counting.h"
-#include "rows/row_key.h"
+#include "top/ask.h"
 #include "top/batch.h"
+#include "top/causes.h"
 #include "top/draw.h"
 #include "top/handover.h"
 #include "top/job.h"
 #include "top/keys.h"
 #include "top/terminal.h"
 
-#define PROFILE_DURATION "3s"
 #define RECONNECT_NS (500 * NS_PER_MS)
 #define FIRST_READ_NS (250 * NS_PER_MS)
 
@@ -37,7 +37,7 @@ struct top {
 	struct utsname host;
 	struct view view;
 	struct terminal *terminal;
-	struct job profile;
+	struct job job;
 	int signals;
 	uint64_t next_read_ns, reads;
 	bool redraw, done;
@@ -61,8 +61,8 @@ static const struct option_spec own_options[] = {
 static const struct syntax syntax = {
 	.name = "top",
 	.arguments = "[NAME...]",
-	.summary = "Show which containers and services are busy, throttled or waiting, as it happens.",
-	.notes = "Press ? for the keys and q to quit. A NAME is a container, a systemd unit, or a cgroup's path that begins with /. WAIT% is the time waiting for a CPU, summed over tasks; CPUWAIT% is the time in which any task waited. LIMIT% and THROT% count a parent's CPU limit too. Events and metrics that you name are shown beside the default ones.",
+	.summary = "Show which containers and services are busy or held back, and by what, as it happens.",
+	.notes = "Press ? for the keys and q to quit. A NAME is a container, a systemd unit, or a cgroup's path that begins with /. LOST% is the time for which tasks were held back, summed over tasks, and CAUSE is its main reason; y explains the selected row. LIMIT% and THROT% count a parent's CPU limit too. Events and metrics that you name are shown beside the default ones.",
 	.common = "tree group-by sort namespace interval since batch iterations",
 	.examples = {
 		{ "Everything that runs, busiest first", "cgperf top" },
@@ -76,49 +76,22 @@ static const struct syntax syntax = {
 	.own = own_options,
 };
 
-static void add_option(struct strings *arguments, const char *name, const char *value)
+static void start_job(struct top *top, struct ask ask)
 {
-	if (value)
-		vec_push(arguments, xasprintf("--%s=%s", name, value));
-}
-
-static void start_profile(struct top *top)
-{
-	struct view *view = &top->view;
-	struct strings paths = { 0 }, arguments = { 0 };
-	struct cgroup *anchor = view_anchor(view);
-	char *name = view_row_name(view, view_line(view)->row);
-	char *title = xasprintf("Profile of %s", name);
 	struct error err = { 0 };
 
-	if (anchor)
-		row_paths(&view->request, anchor, &paths);
-	strings_add(&arguments, "cgperf");
-	strings_add(&arguments, "profile");
-	add_option(&arguments, "duration", PROFILE_DURATION);
-	add_option(&arguments, "host-root", top->options.paths.root);
-	add_option(&arguments, "cgroup-mount", top->options.paths.cgroup_mount);
-	for (const char *const *folder = top->options.paths.runtime_dirs; *folder; folder++)
-		add_option(&arguments, "runtime-dir", *folder);
-	vec_each(path, &paths)
-		add_option(&arguments, "cgroup", *path);
-	if (top->connection->session.feed->is_closed)
-		view_notice(view, "a saved file cannot be profiled");
-	else if (!paths.len)
-		view_notice(view, "this row has no cgroup left to profile");
-	else if (job_start(&top->profile, &arguments, &err))
-		view_notice(view, err.text);
+	if (ask.refusal)
+		view_notice(&top->view, ask.refusal);
+	else if (job_start(&top->job, &ask.arguments, &err))
+		view_notice(&top->view, err.text);
 	else
-		pager_open(&view->pager, title, "Sampling for " PROFILE_DURATION "...", NULL);
-	strings_free(&arguments);
-	strings_free(&paths);
-	free(title);
-	free(name);
+		pager_open(&top->view.pager, ask.title, ask.waiting, NULL);
+	ask_free(&ask);
 }
 
-static void take_profile(struct top *top)
+static void take_answer(struct top *top)
 {
-	char *text = job_read(&top->profile);
+	char *text = job_read(&top->job);
 
 	if (!text)
 		return;
@@ -144,8 +117,11 @@ static void take_signals(struct top *top)
 static int read_feed(struct top *top, struct error *err)
 {
 	struct view *view = &top->view;
+	uint64_t known_ns = view->timeline.latest->end_ns;
 	int ret = timeline_read(&view->timeline, err);
 
+	if (view->timeline.latest->end_ns != known_ns)
+		tell_of_kills(view);
 	top->next_read_ns += view->timeline.interval_ns;
 	if (top->next_read_ns < now_ns())
 		top->next_read_ns = now_ns() + view->timeline.interval_ns;
@@ -340,9 +316,11 @@ static void take_keys(struct top *top)
 		enum action action = keys_press(&top->view, input);
 
 		if (!top->view.pager.title)
-			job_cancel(&top->profile);
+			job_cancel(&top->job);
 		if (action == ACTION_PROFILE)
-			start_profile(top);
+			start_job(top, ask_profile(&top->view, &top->options));
+		if (action == ACTION_WHY)
+			start_job(top, ask_why(&top->view, &top->options));
 		if (action == ACTION_SPLIT)
 			split_tasks(top);
 		top->done = action == ACTION_QUIT;
@@ -371,13 +349,13 @@ static int use_feed(struct top *top, bool readable, struct error *err)
 
 static int wait_and_act(struct top *top, struct error *err)
 {
-	enum { KEYS, SIGNALS, FEED, PROFILE };
+	enum { KEYS, SIGNALS, FEED, JOB };
 	struct pollfd fds[] = {
 		[KEYS] = { STDIN_FILENO, POLLIN, 0 },
 		[SIGNALS] = { top->signals, POLLIN, 0 },
 		[FEED] = { top->view.disconnected ? -1 : top->connection->session.feed->fd, POLLIN,
 			   0 },
-		[PROFILE] = { top->profile.pid ? top->profile.fd : -1, POLLIN, 0 },
+		[JOB] = { top->job.pid ? top->job.fd : -1, POLLIN, 0 },
 	};
 	uint64_t now = now_ns();
 	struct timespec wait = timespec_of(MAX(top->next_read_ns, now) - now);
@@ -386,8 +364,8 @@ static int wait_and_act(struct top *top, struct error *err)
 		return error_errno(err, "cannot wait for input");
 	if (fds[SIGNALS].revents)
 		take_signals(top);
-	if (fds[PROFILE].revents)
-		take_profile(top);
+	if (fds[JOB].revents)
+		take_answer(top);
 	if (fds[KEYS].revents & (POLLHUP | POLLERR | POLLNVAL))
 		top->done = true;
 	else if (fds[KEYS].revents)
@@ -406,7 +384,7 @@ static int run_view(struct top *top, struct error *err)
 			show(top);
 		ret = wait_and_act(top, err);
 	}
-	job_cancel(&top->profile);
+	job_cancel(&top->job);
 	terminal_close(top->terminal);
 	return ret;
 }

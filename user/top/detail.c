@@ -10,7 +10,7 @@
 /* The fixed rows are the rule, the path, the labels, the axis and the cores. */
 enum {
 	FIXED_ROWS = 5,
-	WAIT_ROWS = 2,
+	LOSS_ROWS = 3,
 	SPARKS_MOST = 8,
 	TITLE_WIDTH = 10,
 	MAX_WIDTH = 13,
@@ -64,7 +64,7 @@ static int choose_sparks(const struct view *view, int most, const struct field *
 
 static int fixed_rows(const struct view *view)
 {
-	return FIXED_ROWS + has_topdown(view) + (causes_field(view) ? WAIT_ROWS : 0);
+	return FIXED_ROWS + has_topdown(view) + (causes_field(view) ? LOSS_ROWS : 0);
 }
 
 int detail_rows(const struct view *view, int most)
@@ -290,6 +290,8 @@ void draw_detail(struct view *view, struct canvas *canvas, int y, int rows)
 		draw_spark(view, sparks[i], &range, &pen);
 	draw_axis(view, &range, &pen);
 	if (causes_field(view)) {
+		new_row(&pen, "lost to", TITLE_WIDTH);
+		draw_reasons(view, row, &pen);
 		new_row(&pen, "causes", TITLE_WIDTH);
 		draw_causes(view, row, &pen);
 		new_row(&pen, "waits", TITLE_WIDTH);

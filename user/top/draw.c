@@ -169,6 +169,7 @@ static void draw_footer(const struct view *view, struct pen *pen)
 	};
 	const struct hint page[] = { { "Arrows", "scroll" }, { "q", "back" } };
 	const struct hint table[] = {
+		{ "y", "why" },
 		{ sideways, "sort" },
 		{ "/", "filter" },
 		{ view->request.feed->recall ? "[ ]" : NULL, "history" },

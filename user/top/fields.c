@@ -1,5 +1,6 @@
 #include "top/fields.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdio.h>
 #include <sys/param.h>
@@ -21,25 +22,27 @@ static const struct known {
 	double alert;
 } known[] = {
 	{ NULL, "CPU%", "time on a CPU; 100 is one CPU", 0, 0 },
+	{ LOST_TIME, "LOST%", "time held back, summed over tasks; CAUSE is the main reason",
+	  RANK_LOST, 20 },
 	{ "cpu_limit_used", "LIMIT%", "CPU use against the lowest quota of it and its ancestors",
 	  13, 90 },
 	{ "ipc", "IPC", "instructions per cycle", 10, 0 },
 	{ "cache_mpki", "MPKI", "cache misses per thousand instructions", 16, 0 },
 	{ "branch_mpki", "BRMPKI", "mispredicted branches per thousand instructions", 23, 0 },
 	{ "throttled-time", "THROT%", "time held back by a CPU limit; 100 is one CPU", 11, 5 },
-	{ "cpu-wait", "WAIT%",
-	  "time runnable and not running, summed over tasks; CAUSE is why, mostly", 11, 20 },
-	{ "cpu-pressure", "CPUWAIT%", "time in which some task waited for a CPU", 12, 20 },
+	{ "cpu-wait", "WAIT%", "the part of lost time that tasks spent waiting for a CPU", 11, 20 },
+	{ "cpu-pressure", "CPUPRESS%", "time in which some task waited for a CPU", 12, 20 },
 	{ "memory-usage", "MEM", "memory in use, page cache included", 14, 0 },
 	{ "memory_limit_used", "MEM%",
 	  "the same less inactive cache, against its lowest memory limit", 15, 95 },
-	{ "memory-pressure", "MEMWAIT%", "time in which some task waited for memory", 21, 5 },
+	{ "memory-pressure", "MEMPRESS%", "time in which some task waited for memory", 21, 5 },
 	{ "io-read-bytes", "READ/s", "bytes read from block devices", 19, 0 },
 	{ "io-write-bytes", "WRITE/s", "bytes written to block devices", 20, 0 },
-	{ "io-pressure", "IOWAIT%", "time in which some task waited for I/O", 22, 20 },
+	{ "io-pressure", "IOPRESS%", "time in which some task waited for I/O", 22, 20 },
 	{ "page-faults", "FAULT/s", "page faults", 17, 0 },
 	{ "context-switches", "CSW/s", "context switches", 18, 0 },
 	{ "cpu-migrations", "MIGR/s", "moves of a task to another CPU", 24, 0 },
+	{ "oom-kills", "OOM/s", "processes killed for lack of memory", 25, DBL_MIN },
 };
 
 void fields_add_optional(struct plan_request *request)
@@ -48,7 +51,9 @@ void fields_add_optional(struct plan_request *request)
 					       "cpu_limit_used", "memory_limit_used" };
 
 	request->with_defaults = true;
+	strings_add(&request->optional_events, LOST_TIME);
 	strings_add(&request->optional_events, "cpu-wait");
+	strings_add(&request->optional_events, "oom-kills");
 	stat_each(stat, STAT_BIT(CGROUP_THROTTLED_TIME) | PRESSURE_STATS |
 				STAT_BIT(CGROUP_MEMORY_USAGE) | IO_STATS)
 		strings_add(&request->optional_events, cgroup_stat_info(stat)->name);

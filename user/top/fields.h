@@ -4,6 +4,9 @@
 #include "render/number.h"
 #include "rows/report.h"
 
+/* Lost time gets room after the clock and what the user named, and before all else. */
+enum { RANK_LOST = 2 };
+
 struct field {
 	size_t figure;	     /* the index into a row's figures */
 	const char *name;    /* of the event or metric; borrowed from the plan */

@@ -21,6 +21,7 @@ static const char key_help[] =
 	"Enter          show or hide the details of the selected row\n"
 	"o              open the selected row: its processes, and then their threads\n"
 	"Backspace      back from threads or processes; so does Esc\n"
+	"y              why: what holds the selected row back, and what to do\n"
 	"p              profile the selected row\n"
 	"Space          pause or resume\n"
 	"[ ] { } ( )    with --from: back and forward by a step, a minute or an hour\n"
@@ -52,7 +53,7 @@ static void write_help(const struct view *view, FILE *file)
 	fputs(key_help, file);
 	vec_each(field, &view->fields) {
 		if (field_is_useful(field, PLACE_ALL))
-			fprintf(file, "%-9s %s: %s\n", field->title, field->name,
+			fprintf(file, "%-10s %s: %s\n", field->title, field->name,
 				field->meaning ? field->meaning : "");
 	}
 }
@@ -308,6 +309,8 @@ static enum action press_in_table(struct view *view, int input)
 		return ACTION_QUIT;
 	case 'p':
 		return view_line(view) ? ACTION_PROFILE : ACTION_NONE;
+	case 'y':
+		return view_line(view) ? ACTION_WHY : ACTION_NONE;
 	case '/':
 		view->editing = true;
 		break;

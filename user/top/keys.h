@@ -25,6 +25,7 @@ enum action {
 	ACTION_NONE,
 	ACTION_QUIT,
 	ACTION_PROFILE,
+	ACTION_WHY,
 	ACTION_SPLIT, /* a row was opened or closed, so the source needs opened_scope() */
 };
 

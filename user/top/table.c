@@ -6,9 +6,10 @@
 #include "render/figure.h"
 #include "render/tree_lines.h"
 #include "top/causes.h"
+#include "top/names.h"
 
 enum { NAME_LEAST = 26, NAME_MOST = 60, NAMESPACE_WIDTH = 18, IMAGE_LEAST = 20 };
-enum { CAUSE_LEAST = 12, CAUSE_MOST = 30 };
+enum { CAUSE_LEAST = 12, CAUSE_MOST = 30, PINNED_MOST = 4 };
 
 /* It is fitted before it has rows, so columns stay put, and only rows in sight are spelled. */
 struct table {
@@ -16,6 +17,7 @@ struct table {
 	struct grid grid;
 	const struct field *before_cause;
 	size_t cause, namespace, image; /* columns, or 0 */
+	bool pinning;			/* the lines of the page have been added */
 };
 
 static bool any_line_has(const struct view *view, enum label label)
@@ -43,9 +45,10 @@ static void add_field_column(struct table *table, const struct field *field, con
 {
 	const struct view *view = table->view;
 	bool sorted = field == view->sort;
-	int place = 1 + field->rank * (int)view->fields.len + (int)(field - view->fields.at);
+	int rank = field == table->before_cause ? MIN(field->rank, RANK_LOST) : field->rank;
+	int place = 1 + rank * (int)view->fields.len + (int)(field - view->fields.at);
 	int drop = sorted ? 0 : 2 * place;
-	size_t cause = MIN(MAX(table->grid.room / 7, CAUSE_LEAST), CAUSE_MOST);
+	size_t cause = MIN(MAX(table->grid.room * 3 / 10, CAUSE_LEAST), CAUSE_MOST);
 	char *title = xasprintf("%s%s", sorted ? arrow : "", field->title);
 
 	grid_column(&table->grid, .title = title,
@@ -105,20 +108,27 @@ static struct table lay_out(struct view *view, const struct canvas *canvas,
 	return table;
 }
 
+/* A line that is pinned is out of its place in the tree, so it has no branches. */
 static void add_name(struct table *table, const struct line *line, enum style style, bool utf8)
 {
 	const struct row *row = line->row;
 	enum style faint = style == STYLE_CURSOR ? style : STYLE_FAINT;
-	char *name = view_row_name(table->view, row);
+	const char *gone = !row->task && row->cgroup && row->cgroup->removed_ns ? " (gone)" : "";
 	struct grid *grid = &table->grid;
+	size_t width = grid->columns.at[0].width, first = grid->pieces.len, taken;
+	char *name = view_row_name(table->view, row), *brief;
 
-	tree_add_lines(grid, faint, (struct tree_position){ row->level, line->trunks },
-		       (int)grid->columns.at[0].width / 4, utf8);
+	if (!table->pinning)
+		tree_add_lines(grid, faint, (struct tree_position){ row->level, line->trunks },
+			       (int)width / 4, utf8);
 	if (line->folded)
 		grid_prefix(grid, style == STYLE_CURSOR ? style : STYLE_ACCENT, "+");
-	grid_cell(grid, style, name);
-	if (!row->task && row->cgroup && row->cgroup->removed_ns)
-		grid_suffix(grid, faint, " (gone)");
+	taken = strlen(gone) + (grid->pieces.len > first ? grid->cell_width : 0);
+	brief = name_shorten(name, width - MIN(width, taken));
+	grid_cell(grid, style, brief);
+	if (*gone)
+		grid_suffix(grid, faint, gone);
+	free(brief);
 	free(name);
 }
 
@@ -168,7 +178,8 @@ static void add_line(struct table *table, const struct line *line, bool utf8)
 		if (has_column(view, field) && !skip_dropped(table))
 			add_figure(table, row, field, chosen);
 		if (field == table->before_cause)
-			add_main_cause(view, line->row, grid, chosen);
+			add_main_cause(view, line->row, grid, grid->columns.at[table->cause].width,
+				       chosen);
 	}
 	if (table->namespace)
 		grid_cell(grid, faint, row->labels.value[LABEL_NAMESPACE] ?: "");
@@ -179,6 +190,7 @@ static void add_line(struct table *table, const struct line *line, bool utf8)
 struct painter {
 	struct pen pen;
 	int titles_y, cursor_y;
+	int rule_y; /* above the pinned lines; no row of the grid goes there */
 };
 
 /* The bars of the titles and of the cursor reach the right edge. */
@@ -195,7 +207,7 @@ static void paint(void *context, enum style style, size_t blanks, const char *te
 		pen_fill(pen, style == STYLE_SORTED ? style : bar, " ", x);
 	pen->x = x;
 	if (*text == '\n')
-		*pen = (struct pen){ pen->canvas, pen->y + 1, 0 };
+		*pen = (struct pen){ pen->canvas, pen->y + 1 + (pen->y + 1 == painter->rule_y), 0 };
 	else if (*text)
 		pen_text(pen, style, text);
 }
@@ -211,13 +223,66 @@ static const char *why_empty(const struct view *view)
 	return view->request.selection ? "Nothing fits the selection yet." : "Nothing ran.";
 }
 
+/* Lines that lose much time stay in sight when the page does not have them, the worst first. */
+struct pinned {
+	struct pin {
+		const struct line *line;
+		double lost;
+	} at[PINNED_MOST + 1];
+	size_t len;
+};
+
+static struct pinned choose_pinned(const struct view *view, size_t page, size_t most)
+{
+	const struct field *field = causes_field(view);
+	struct pinned pinned = { 0 };
+
+	for (size_t i = 0; field && i < view->lines.len; i++) {
+		const struct line *line = &view->lines.at[i];
+		struct pin pin = { line, lost_percent(view, field, line->row) };
+		size_t at = pinned.len;
+
+		if ((i >= view->scroll && i < view->scroll + page) || pin.lost < field->alert ||
+		    (line->row->has_children && !line->folded))
+			continue;
+		for (; at && pinned.at[at - 1].lost < pin.lost; at--)
+			pinned.at[at] = pinned.at[at - 1];
+		pinned.at[at] = pin;
+		pinned.len = MIN(pinned.len + 1, most);
+	}
+	return pinned;
+}
+
+/* Scrolls to the cursor. The page gives up rows for what is pinned, and may so lose more such. */
+static struct pinned scroll_and_pin(struct view *view, size_t rows)
+{
+	size_t most = MIN(PINNED_MOST, rows / 4), page = rows;
+	struct pinned pinned;
+
+	for (;;) {
+		view_scroll(view, (int)page);
+		pinned = choose_pinned(view, page, most);
+		if (!pinned.len || page + pinned.len < rows)
+			return pinned;
+		page = rows - pinned.len - 1;
+	}
+}
+
+static void draw_rule(struct pen *pen)
+{
+	const char *rule = pen->canvas->glyphs->rule;
+
+	pen_format(pen, STYLE_FAINT, "%s losing time, not on this page ", rule);
+	pen_fill(pen, STYLE_FAINT, rule, pen->canvas->width);
+}
+
 void draw_table(struct view *view, struct canvas *canvas, int y, int rows)
 {
-	size_t page = MAX(rows - 1, 1), count = view->lines.len;
-	struct painter painter = { { canvas, y, 0 }, y, -1 };
+	struct pinned pinned = scroll_and_pin(view, MAX(rows - 1, 1));
+	size_t page = view->rows, count = view->lines.len;
+	struct painter painter = { { canvas, y, 0 }, y, -1, pinned.len ? y + 1 + (int)page : -1 };
 	struct table table;
 
-	view_scroll(view, (int)page);
 	table = lay_out(view, canvas, causes_field(view));
 	/* The room of a cause that does not fit may hold narrower fields. */
 	if (table.before_cause && !is_shown(&table, table.cause)) {
@@ -229,6 +294,13 @@ void draw_table(struct view *view, struct canvas *canvas, int y, int rows)
 		if (&view->lines.at[i] == view_line(view))
 			painter.cursor_y = y + (int)table.grid.rows.len;
 	}
+	table.pinning = true;
+	for (size_t i = 0; i < pinned.len; i++) {
+		report_fill(&view->report, pinned.at[i].line->row);
+		add_line(&table, pinned.at[i].line, canvas->glyphs->utf8);
+	}
+	if (pinned.len)
+		draw_rule(&(struct pen){ canvas, painter.rule_y, 0 });
 	grid_paint(&table.grid, paint, &painter);
 	grid_free(&table.grid);
 	if (!count)

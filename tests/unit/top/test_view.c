@@ -3,19 +3,27 @@
 
 #include "base/clock.h"
 #include "rows/row_key.h"
+#include "top/causes.h"
 #include "top/draw.h"
 #include "top/keys.h"
 #include "unit/unit.h"
 
 enum { CPUS = 4, WIDTH = 110, HEIGHT = 30, FIRST_ROW = 3 };
-enum { CLOCK, FAULTS, THROTTLED, COLUMNS };
-enum { ROOT = 1, PODS, POD, API, INNER, SIDECAR, BATCH, LATE };
+enum { CLOCK, FAULTS, THROTTLED, COUNTED, LOST = COUNTED, KILLS, COLUMNS };
+enum { ROOT = 1, PODS, POD, API, INNER, SIDECAR, BATCH, LATE, DATABASE };
 
 /* In every second from `from` up to `to`. */
 struct work {
 	uint64_t id;
 	int cpu, from, to;
 	uint64_t ms, faults, throttled_ms;
+};
+
+/* In every second. The amount is milliseconds, or kills. */
+struct loss {
+	uint64_t id;
+	enum reason reason;
+	uint64_t other, amount;
 };
 
 struct world {
@@ -25,18 +33,32 @@ struct world {
 	struct plan plan;
 	struct plan_request asked;
 	VEC(struct work) script;
-	int oldest, now; /* seconds */
-	uint64_t doubt;	 /* about the faults of each piece of work */
+	const struct loss *losses; /* ends with a zeroed one; may be NULL */
+	int oldest, now;	   /* seconds */
+	uint64_t doubt;		   /* about the faults of each piece of work */
 	struct view view;
 	char text[HEIGHT][WIDTH + 1];
 	enum style styles[HEIGHT][WIDTH];
 };
 
+static void add_loss(struct world *world, const struct loss *loss, struct tally *tally)
+{
+	struct cgroup *victim = cgroup_tree_find(world->feed.tree, loss->id);
+	uint64_t amount = loss->amount * (reason_info(loss->reason)->is_count ? 1 : NS_PER_MS);
+
+	waits_add_cause(&tally_cell(tally, victim, 0)->waits, victim,
+			&(struct cause){ cgroup_tree_find(world->feed.tree, loss->other),
+					 loss->reason, .by_length = { amount } });
+	tally_cell(tally, victim, 0)->active = true;
+}
+
 static void add_second(struct world *world, int second, struct tally *tally)
 {
 	tally_add_span(tally, second * NS_PER_SEC, (second + 1) * NS_PER_SEC);
-	for (int i = 0; i < COLUMNS; i++)
+	for (size_t i = 0; i < world->columns.len; i++)
 		tally->cpus[i].counted = world->topology.online;
+	for (const struct loss *loss = world->losses; loss && loss->id; loss++)
+		add_loss(world, loss, tally);
 	vec_each(work, &world->script) {
 		uint64_t ns = work->ms * NS_PER_MS;
 		struct count *counts;
@@ -112,6 +134,8 @@ static void make_machine(struct world *world)
 		{ "cpu-clock", "ns", .role = ROLE_CLOCK },
 		{ "page-faults", "", .role = ROLE_OTHER },
 		{ "throttled-time", "ns", .kind = COLUMN_CGROUP_FILE, .merge = MERGE_SUBTREE },
+		{ LOST_TIME, "ns", .role = ROLE_OTHER },
+		{ "oom-kills", "", .role = ROLE_OTHER },
 	};
 
 	world->topology.cpu_limit = CPUS;
@@ -122,13 +146,16 @@ static void make_machine(struct world *world)
 		cpuset_add(&world->topology.online, cpu);
 	}
 	world->topology.known = world->topology.online;
-	for (int i = 0; i < COLUMNS; i++) {
+	for (int i = 0; i < (world->losses ? COLUMNS : COUNTED); i++) {
 		struct column *column = vec_add(&world->columns);
 
 		*column = columns[i];
 		column->name = xstrdup(column->name);
 		column->unit = xstrdup(column->unit);
 		column->scale = column->listed = 1;
+		for (const struct derived_event *event = derived_events(); event->name; event++)
+			if (strcmp(event->name, column->name) == 0)
+				column_derive(column, event);
 	}
 	world->feed =
 		(struct feed){ &world->columns, &world->topology,	   cgroup_tree_new(ROOT),
@@ -140,6 +167,7 @@ static void make_machine(struct world *world)
 	add_cgroup(world, SIDECAR, POD, "sidecar", "container", "sidecar");
 	add_cgroup(world, BATCH, ROOT, "batch", "cgroup", NULL);
 	add_cgroup(world, LATE, ROOT, "late", "cgroup", NULL);
+	add_cgroup(world, DATABASE, PODS, "postgresql.service", "cgroup", NULL);
 }
 
 static void tick(struct world *world, int seconds)
@@ -150,7 +178,7 @@ static void tick(struct world *world, int seconds)
 }
 
 /* It is second 1000, and the view has seen one interval. definitions ends in NULL, or is NULL. */
-static struct world *start(const char *const *definitions)
+static struct world *start_with(const char *const *definitions, const struct loss *losses)
 {
 	static const struct work usual[] = {
 		{ INNER, 2, 0, 2000, 500, 10, 0 },  { API, 3, 0, 2000, 100, 0, 250 },
@@ -162,6 +190,7 @@ static struct world *start(const char *const *definitions)
 	struct plan_target target = { .paths = &HOST_PATHS_DEFAULT, .topology = &world->topology };
 	struct error err = { 0 };
 
+	world->losses = losses;
 	make_machine(world);
 	for (; definitions && *definitions; definitions++)
 		strings_add(&world->asked.definitions, *definitions);
@@ -182,6 +211,11 @@ static struct world *start(const char *const *definitions)
 					.host = "host" });
 	tick(world, 1);
 	return world;
+}
+
+static struct world *start(const char *const *definitions)
+{
+	return start_with(definitions, NULL);
 }
 
 static void finish(struct world *world)
@@ -552,9 +586,63 @@ TEST(rows_with_close_figures_keep_their_order)
 	}
 }
 
+static const struct loss incident[] = {
+	{ API, REASON_REPLY, DATABASE, 1500 },
+	{ API, REASON_CPU_RAN, BATCH, 300 },
+	{ API, REASON_CPU_LIMIT, API, 200 },
+	{ DATABASE, REASON_FROZEN, DATABASE, 1000 },
+	{ BATCH, REASON_CPU_RAN, API, 10 },
+	{ SIDECAR, REASON_OOM_LIMIT, SIDECAR, 1 },
+	{ 0 },
+};
+
+TEST(eighty_columns_have_lost_time_and_a_cause_of_any_kind)
+{
+	struct world *world = start_with(NULL, incident);
+
+	draw_sized(world, 80, 24);
+	expect(world, "NAME vCPU% LOST% CAUSE THROT%");
+	expect(world, "web/api 60.0 200.0 reply from ../postgresql 25.0");
+	expect(world, "/batch 30.0 1.0 0.0");
+	expect(world, "web/sidecar 5.0 0.0 OOM kill at own limit");
+	expect(world, "/pods/postgresql.service 0.0 100.0 frozen");
+	keys_press(&world->view, INPUT_ENTER);
+	draw_sized(world, 80, 24);
+	expect(world, "lost to blocked-reply 75% cpu-wait 25%");
+	expect(world, "causes reply from /pods/postgresql.service 75% /batch 15%");
+	assert_int_equal(keys_press(&world->view, 'y'), ACTION_WHY);
+	tell_of_kills(&world->view);
+	assert_int_equal(world->view.messages.len, 1);
+	assert_non_null(strstr(world->view.notice, "OOM kill in /pods/pod/sidecar"));
+	finish(world);
+}
+
+TEST(a_frozen_row_stays_in_sight_below_a_page_of_busier_ones)
+{
+	struct world *world = start_with(NULL, incident);
+
+	for (uint64_t id = 100; id < 140; id++) {
+		cgroup_tree_add(world->feed.tree, id, BATCH, "job");
+		vec_push(&world->script, (struct work){ id, 0, 0, 2000, 10, 0, 0 });
+	}
+	tick(world, 1);
+	draw_sized(world, 80, 24);
+	assert_int_equal(find_row(world, "- losing time, not on this page -"), 21);
+	assert_int_equal(find_row(world, "0.0 100.0 frozen"), 22);
+	keys_press(&world->view, INPUT_END);
+	draw_sized(world, 80, 24);
+	assert_int_equal(world->styles[find_row(world, "frozen")][0], STYLE_CURSOR);
+	assert_int_equal(find_row(world, "web/api 60.0 200.0"), 22);
+	for (int height = 1; height <= HEIGHT; height++)
+		draw_sized(world, 3 * height, height);
+	finish(world);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(eighty_columns_have_lost_time_and_a_cause_of_any_kind),
+		cmocka_unit_test(a_frozen_row_stays_in_sight_below_a_page_of_busier_ones),
 		cmocka_unit_test(rows_with_close_figures_keep_their_order),
 		cmocka_unit_test(the_list_counts_everything_once_and_a_container_as_a_whole),
 		cmocka_unit_test(the_selection_follows_its_cgroup_even_when_that_goes_idle),
