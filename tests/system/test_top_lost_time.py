@@ -21,6 +21,7 @@ def ask_why(screen, subtree):
     screen.press("y")
     lines = screen.wait(lambda lines: "holds back" in lines[0] and not lines[1].endswith("..."), "the answer")
     assert subtree.path("db") in lines[0] and "frozen" in " ".join(lines[1:]), lines
+    return " ".join(" ".join(lines).split())
 
 
 def test_a_frozen_cgroup_stays_and_y_says_why(top, subtree, load):
@@ -41,4 +42,4 @@ def test_y_asks_about_the_time_that_is_shown(top, subtree, load, tmp_path):
         screen.press("Space")
         screen.wait_for_text("PAUSED")
         (subtree.directory / "db/cgroup.freeze").write_text("0")
-        ask_why(screen, subtree)
+        assert "a mere slowdown may be missed." in ask_why(screen, subtree), "long sentences are whole"

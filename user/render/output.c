@@ -125,3 +125,12 @@ int output_close(struct output *output, struct error *err)
 	output->file = NULL;
 	return ret;
 }
+
+size_t output_columns(const struct output *output, size_t usual)
+{
+	uint64_t width;
+
+	if (parse_u64(getenv("COLUMNS") ?: "", &width) || !width)
+		return output->width ?: usual;
+	return width;
+}

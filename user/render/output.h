@@ -21,6 +21,9 @@ int output_open(struct output *output, const char *path, FILE *standard, struct 
  */
 int output_open_private(struct output *output, const char *path, FILE *standard, struct error *err);
 
+/* The width for text: $COLUMNS, or the terminal's, or else `usual`. */
+size_t output_columns(const struct output *output, size_t usual);
+
 /* As output_open(), but a file keeps what it has. */
 int output_append(struct output *output, const char *path, FILE *standard, struct error *err);
 

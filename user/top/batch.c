@@ -4,7 +4,6 @@
 #include <sys/param.h>
 
 #include "base/clock.h"
-#include "base/text.h"
 #include "render/output.h"
 #include "stat/wait.h"
 #include "top/draw.h"
@@ -16,10 +15,8 @@ enum { USUAL_WIDTH = 200, LEAST_WIDTH = 40, MOST_WIDTH = 1000 };
 
 static int width_of(const struct output *output)
 {
-	uint64_t width;
+	size_t width = output_columns(output, USUAL_WIDTH);
 
-	if (parse_u64(getenv("COLUMNS") ?: "", &width) || !width)
-		width = output->width ?: USUAL_WIDTH;
 	return (int)MIN(MAX(width, LEAST_WIDTH), MOST_WIDTH);
 }
 

@@ -55,7 +55,8 @@ static char *title_within(const struct row_cause *cause, size_t width)
 
 	brief.title = "";
 	words = cause_title(&brief);
-	brief.title = name = name_shorten(cause->title, width - MIN(width, strlen(words)));
+	brief.title = name =
+		name_shorten(title_in_words(cause->title), width - MIN(width, strlen(words)));
 	title = cause_title(&brief);
 	free(words);
 	free(name);

@@ -82,7 +82,7 @@ static void start_job(struct top *top, struct ask ask)
 
 	if (ask.refusal)
 		view_notice(&top->view, ask.refusal);
-	else if (job_start(&top->job, &ask.arguments, &err))
+	else if (job_start(&top->job, &ask.arguments, terminal_canvas().width, &err))
 		view_notice(&top->view, err.text);
 	else
 		pager_open(&top->view.pager, ask.title, ask.waiting, NULL);

@@ -10,11 +10,26 @@
 
 enum { CHUNK = 65536 };
 
+/* Ours after one more variable, which so takes precedence. The caller frees only the array. */
+static char **environment_with(char *variable)
+{
+	size_t len = 0;
+	char **all;
+
+	while (environ[len])
+		len++;
+	all = xcalloc(len + 2, sizeof(*all));
+	all[0] = variable;
+	memcpy(all + 1, environ, len * sizeof(*all));
+	return all;
+}
+
 /* Returns 0 or a positive errno, as posix_spawn() does. */
-static int spawn(pid_t *pid, char **argv, int output)
+static int spawn(pid_t *pid, char **argv, int output, int columns)
 {
 	/* In the tarball, /proc/self/exe is the dynamic loader. */
 	const char *self = secure_getenv("CGPERF_LAUNCHER") ?: "/proc/self/exe";
+	char *width = xasprintf("COLUMNS=%d", columns), **environment = environment_with(width);
 	posix_spawn_file_actions_t files;
 	posix_spawnattr_t attributes;
 	sigset_t none;
@@ -28,13 +43,15 @@ static int spawn(pid_t *pid, char **argv, int output)
 	posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 	posix_spawn_file_actions_adddup2(&files, output, STDOUT_FILENO);
 	posix_spawn_file_actions_adddup2(&files, output, STDERR_FILENO);
-	code = posix_spawn(pid, self, &files, &attributes, argv, environ);
+	code = posix_spawn(pid, self, &files, &attributes, argv, environment);
 	posix_spawn_file_actions_destroy(&files);
 	posix_spawnattr_destroy(&attributes);
+	free(environment);
+	free(width);
 	return code;
 }
 
-int job_start(struct job *job, const struct strings *arguments, struct error *err)
+int job_start(struct job *job, const struct strings *arguments, int columns, struct error *err)
 {
 	char **argv;
 	int ends[2], code;
@@ -44,7 +61,7 @@ int job_start(struct job *job, const struct strings *arguments, struct error *er
 		return error_errno(err, "cannot make a pipe");
 	argv = xcalloc(arguments->len + 1, sizeof(*argv));
 	memcpy(argv, arguments->at, arguments->len * sizeof(*argv));
-	code = spawn(&pid, argv, ends[1]);
+	code = spawn(&pid, argv, ends[1], columns);
 	free(argv);
 	close(ends[1]);
 	if (code) {

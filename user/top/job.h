@@ -12,8 +12,8 @@ struct job {
 	VEC(char) output; /* both streams, as they came */
 };
 
-/* arguments begins with the program's name. */
-int job_start(struct job *job, const struct strings *arguments, struct error *err);
+/* arguments begins with the program's name. It is told to fit its text to `columns`. */
+int job_start(struct job *job, const struct strings *arguments, int columns, struct error *err);
 
 /* Returns NULL until the job has ended, and then all that it wrote, which the caller frees. */
 char *job_read(struct job *job);

@@ -13,7 +13,7 @@ enum { USUAL_FINDINGS = 10, USUAL_WIDTH = 100, MOST_NAMES = 3, MOST_LOSSES = 6 }
 
 static size_t width_of(const struct output *output)
 {
-	return MIN(output->width ?: USUAL_WIDTH, USUAL_WIDTH + 20);
+	return MIN(output_columns(output, USUAL_WIDTH), USUAL_WIDTH + 20);
 }
 
 static PRINTF_LIKE(3) void print_prose(const struct output *output, enum style style,
