@@ -1,6 +1,7 @@
 """
 What the harness needs of a stack. To add one, put a module in stacks/ with a function
-`make(lab) -> Stack`, and run `make test-incidents INCIDENT_FLAGS=--stack=MODULE`.
+`make(lab) -> Stack`, and add it to INCIDENT_STACKS in incidents.mk. To run only one, as --keep
+needs, use `make test-incidents INCIDENT_STACKS=MODULE`.
 """
 
 import socket
