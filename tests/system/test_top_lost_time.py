@@ -42,4 +42,4 @@ def test_y_asks_about_the_time_that_is_shown(top, subtree, load, tmp_path):
         screen.press("Space")
         screen.wait_for_text("PAUSED")
         (subtree.directory / "db/cgroup.freeze").write_text("0")
-        assert "a mere slowdown may be missed." in ask_why(screen, subtree), "long sentences are whole"
+        assert "with no wait may be missed." in ask_why(screen, subtree), "long sentences are whole"

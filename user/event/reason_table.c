@@ -35,7 +35,7 @@ static const struct reason_info reasons[REASON_COUNT + 1] = {
 		.phrase = { "on a memory limit", "on its own memory limit",
 			    "on the memory limit of %s" } },
 	[REASON_MEMORY_HOST] = { "blocked-memory", "memory-host", "memory",
-		.title = { "host short of memory" }, .phrase = { "in a shortage of the host's memory" } },
+		.title = { "pages that the host took" }, .phrase = { "for pages that the host took" } },
 	[REASON_LOCK] = { "blocked-lock", "lock", "lock", PARTY_CULPRIT,
 		.title = { "lock", "own lock", "lock of %s" },
 		.phrase = { "for a lock", "for locks that its own tasks held",

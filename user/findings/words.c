@@ -308,7 +308,8 @@ static void tell_memory_limit(const struct telling *telling)
 
 static void tell_memory_host(const struct telling *telling)
 {
-	fprintf(telling->text, "%s reclaimed memory or waited for pages %s, as the host ran short.",
+	fprintf(telling->text,
+		"%s reclaimed memory or waited for pages %s, for the host and not at a limit.",
 		telling->who, with_disk(telling).text);
 	fprintf(telling->advice, "Free memory on the host, or protect %s with memory.low.",
 		telling->who);

@@ -64,8 +64,8 @@ struct prometheus_labels series_labels(const struct series *series, bool cadviso
 void series_label_fixed(struct series *series, const char *label);
 
 /*
- * Gives it the labels of the cgroup at its path, and cAdvisor's only if they are wanted. If they are
- * too long, changes nothing.
+ * Gives it the labels of the cgroup at its path, and cAdvisor's only if they are wanted. If they
+ * are too long, changes nothing.
  */
 void series_label_cgroup(struct series *series, const struct labels *labels, bool cadvisor);
 

@@ -106,8 +106,8 @@ function doubts() {
       `without -o, --limit ${answer.findings} lists all.`,
     lacking && `To stay small, this page leaves out the timelines and waits of ${lacking} of ` +
       `${answer.subjects} containers and services. Ask for them by name.`,
-    answer.uncompared && `There was nothing to compare ${answer.uncompared} of ${answer.subjects} ` +
-      "with, so a mere slowdown may be missed.",
+    answer.uncompared && `What is usual for ${answer.uncompared} of ${answer.subjects} is not known, ` +
+      "so a slowdown there with no wait may be missed.",
     answer.unmeasured.length &&
       `Not measured, or not in full, so not ruled out: ${answer.unmeasured.join(", ")}.`,
   ].filter(Boolean).map((text) => element("p", "caution", text));

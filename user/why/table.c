@@ -179,7 +179,7 @@ static void open_division(struct grid *grid, const struct output *output, const 
 {
 	*grid = (struct grid){ .room = width_of(output) };
 	grid_column(grid, GRID_NAME, .title = title);
-	grid_column(grid, GRID_FIGURE, .title = "TIME");
+	grid_column(grid, GRID_FIGURE, .title = "ALL THREADS");
 	grid_column(grid, GRID_FIGURE, .title = "OF TIME");
 }
 
@@ -187,7 +187,7 @@ static void print_episode_division(const struct output *output, const struct ans
 				   const struct story *story)
 {
 	const struct finding *finding = story->finding;
-	char *span = span_text(answer, finding), *title = xasprintf("ALL THREADS, %s", span);
+	char *span = span_text(answer, finding), *title = xasprintf("WORST EPISODE, %s", span);
 	struct grid grid;
 
 	open_division(&grid, output, title);
@@ -203,7 +203,7 @@ static void print_division(const struct output *output, const struct answer *ans
 {
 	struct grid grid;
 
-	open_division(&grid, output, "ALL THREADS");
+	open_division(&grid, output, "CONTAINER");
 	vec_each(subject, &answer->subjects)
 		add_account(&grid, subject->service, &subject->total, answer->elapsed_ns);
 	grid_print(&grid, output);
@@ -280,11 +280,11 @@ static void print_doubts(const struct output *output, const struct answer *answe
 	if (titles || events)
 		fputc('\n', output->file);
 	if (titles)
-		print_prose(
-			output, STYLE_CAUTION,
-			"There was nothing to compare %s with, so a mere slowdown may be missed.%s",
-			titles,
-			answer->has_history ? "" : " 'cgperf serve' records what is usual.");
+		print_prose(output, STYLE_CAUTION,
+			    "What is usual for %s is not known, so a slowdown there with no wait "
+			    "may be missed.%s",
+			    titles,
+			    answer->has_history ? "" : " 'cgperf serve' records what is usual.");
 	if (events)
 		print_prose(output, STYLE_CAUTION,
 			    "Not measured, or not in full, so not ruled out: %s.", events);
@@ -307,6 +307,8 @@ void render_why_table(const struct output *output, const struct answer *answer,
 		    answer->host ? ", " : "",
 		    time_local_range(answer->start_ns, answer->end_ns).text,
 		    time_length((uint64_t)answer->elapsed_ns).text);
+	if (stories.len)
+		print_prose(output, STYLE_FAINT, "Worst first. Lost time is summed over threads.");
 	fputc('\n', output->file);
 	for (size_t i = 0; i < MIN(stories.len, limit); i++)
 		print_story(output, answer, &stories.at[i]);

@@ -187,7 +187,7 @@ static const struct staged {
 		       LOSES({ REASON_RECLAIM_LIMIT, DB, UNDER_1MS, 0.15 },
 			     { REASON_DISK_DEVICE, DB, UNDER_1MS, 0.5 }),
 		       .memory_limit_mib = 64 } },
-	{ "memory-host", "the host ran short",
+	{ "memory-host", "for the host and not at a limit",
 	  .conduct = { 0.05, 200, LOSES({ REASON_MEMORY_HOST, 0, OVER_1MS, 0.8 }) } },
 	{ "lock", "held by batch/batch",
 	  .conduct = { 0.02, 50, LOSES({ REASON_LOCK, BATCH, OVER_100MS, 3 }) } },
@@ -289,7 +289,7 @@ static void bursts_lulls_blips_and_background_work_are_no_findings(void **state)
 	assert_int_equal(run(world, "web"), 0);
 	assert_has(world->text, "Nothing held web/web back.\nChecked: ");
 	assert_has(world->text, "waiting for replies from app/app");
-	assert_null(strstr(world->text, "nothing to compare"));
+	assert_null(strstr(world->text, "What is usual for"));
 	assert_int_equal(ask(world, "db"), 1);
 }
 
@@ -304,7 +304,7 @@ static void without_history_a_limit_is_still_found_and_the_lack_is_said(void **s
 	assert_true(json_is_false(json_object_get(world->line, "compared")));
 	assert_int_equal(run(world, "web --since 2026-03-01T00:00:05Z"), 0);
 	assert_has(world->text, "Nothing held web/web back.");
-	assert_has(world->text, "There was nothing to compare web/web with");
+	assert_has(world->text, "What is usual for web/web is not known");
 }
 
 static void a_limit_that_always_binds_is_not_excused_as_usual(void **state)
