@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 
 import pytest
@@ -78,3 +79,9 @@ def test_links_lead_somewhere(page):
 def test_the_readme_lists_every_page():
     readme = PAGES[0].read_text()
     assert [page.name for page in PAGES[1:] if f"({page.relative_to(ROOT)})" not in readme] == []
+
+
+def test_the_tables_of_guests_match_the_lab():
+    lab = runpy.run_path(str(ROOT / "tests/vm/guests.py"))
+    guests = {name for table in lab if table.endswith("GUESTS") for name in lab[table]}
+    assert set(re.findall(r"`((?:x86|arm64|pmu)-[^`]+)`", (ROOT / "docs/dev/testing.md").read_text())) == guests
