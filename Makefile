@@ -95,7 +95,7 @@ clean: ## remove build/
 	rm -rf build
 
 help: ## list the targets
-	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 16
+	@grep -hE '^[a-z0-9-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | expand -t 16
 
 include $(wildcard tests/*.mk tests/*/*.mk packaging/*.mk)
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

@@ -49,7 +49,7 @@ bench-plan: $(BUILD)/cgperf ## the time that planning top-down takes
 	@$(BENCH_PYTHON) tests/bench/plan.py "$$(scripts/kernel-source)/tools/perf/pmu-events/arch"
 
 .PHONY: bench-profile
-bench-profile: $(BUILD)/cgperf $(BUILD)/tests/workloads/hotspots-fp
+bench-profile: $(BUILD)/cgperf $(BUILD)/tests/workloads/hotspots-fp ## what profile costs, beside perf
 	@$(BENCH_PYTHON) tests/bench/profile_cost.py
 
 .PHONY: bench-query
@@ -66,7 +66,7 @@ $(BUILD)/tests/bench/wide: $(BUILD)/obj/tests/unit/script.o
 SOAK_MINUTES ?= 20
 
 .PHONY: bench-serve soak
-bench-serve: $(BUILD)/cgperf $(BUILD)/tests/workloads/cgload
+bench-serve: $(BENCH_NEEDS) ## the collector's CPU, memory and page with 1,000 containers
 	@$(BENCH_PYTHON) tests/bench/serve.py
 
 soak: $(BUILD)/cgperf $(BUILD)/tests/workloads/cgload ## keep serve busy for SOAK_MINUTES (20); needs root
@@ -77,5 +77,5 @@ bench-switch: $(BENCH_NEEDS) $(BUILD)/tests/bench/floor $(BUILD)/obj/tests/bench
 	@$(BENCH_PYTHON) tests/bench/switch.py $(BENCH_FLAGS)
 
 .PHONY: bench-top
-bench-top: $(BENCH_NEEDS)
+bench-top: $(BENCH_NEEDS) ## a refresh of top with 10,000 cgroups
 	@$(BENCH_PYTHON) tests/bench/top.py

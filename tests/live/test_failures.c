@@ -70,6 +70,10 @@ static const char *find_fault(struct live *t, const struct scenario *scenario, s
 
 	if (strstr(run->err, "Sanitizer") || strstr(run->err, "runtime error"))
 		return "a sanitizer's report";
+	/* A map that was mapped before can fail again only for lack of memory, which aborts. */
+	if (failed && text_after(failed, "\nfailed mmap anon_inode:bpf-map") &&
+	    strstr(run->err, "out of memory"))
+		return NULL;
 	if (run->status > 1 && run->status != CANNOT_RUN)
 		return text(t, "status %d", run->status);
 	if (leak)

@@ -60,6 +60,8 @@ LIVE_TEST(packets_from_outside_are_their_receivers)
 	double interrupts;
 	json_t *rows;
 
+	/* As above, cgperf has to begin naming packets before it is starved. */
+	reported(start_job(t, "receiver", "import %d %d 200", first_cpu(), last_cpu()), "steps");
 	outweigh_the_rest_of_the_machine(t);
 	spinner = start_job(t, "victim", "spin %d %d", last_cpu(), SCENE_MS / 2);
 	start_job(t, "receiver", "import %d %d %d", first_cpu(), last_cpu(), SCENE_MS / 2);
@@ -67,7 +69,7 @@ LIVE_TEST(packets_from_outside_are_their_receivers)
 	rows = stat_stop(blame);
 	interrupts = lost_to(t, rows, "victim", "interrupts", NULL);
 	/* The hard interrupt that announces each few packets is nobody's. */
-	assert_true(lost_to(t, rows, "victim", "interrupts", "receiver") > interrupts / 2);
+	assert_near(lost_to(t, rows, "victim", "interrupts", "receiver") / interrupts, 0.75, 0.25);
 	assert_true(lost_to(t, rows, "victim", "interrupts", "victim") <
 		    BYSTANDER_SHARE * interrupts);
 }

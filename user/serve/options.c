@@ -75,7 +75,7 @@ static const struct option_spec own_options[] = {
 	{ "no-cgroup-files", 0, NULL, HELP_EVENTS,
 	  "Leave limits, throttling, pressure, memory and I/O out of the default events",
 	  AS_SWITCH(no_cgroup_files, true), .flags = OPTION_REOPEN },
-	{ "no-waits", 0, NULL, HELP_EVENTS, "Do not measure waits for a CPU",
+	{ "no-waits", 0, NULL, HELP_EVENTS, "Do not measure waits for a CPU, or other lost time",
 	  AS_SWITCH(no_waits, true), .flags = OPTION_REOPEN },
 	{ "cadvisor-config", 0, "FILE", HELP_EVENTS, "Count the events of cAdvisor's perf file",
 	  AS_TEXT(cadvisor_config) },
