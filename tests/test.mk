@@ -1,12 +1,13 @@
 TEST_PACKAGES := $(basename $(notdir $(wildcard scripts/packages/test-*.txt)))
 
+# The system tests mostly wait, so CI runs the targets in BESIDE_SYSTEM_TESTS meanwhile.
 .PHONY: test test-programs test-sanitized
 test: ## install missing packages, build, and run the unit, live and system tests
 	@scripts/install-packages build $(TEST_PACKAGES)
 	@$(SUBMAKE) test-programs
 	@$(SUBMAKE) test-unit
 	@$(SUBMAKE) test-live
-	@$(SUBMAKE) test-system
+	@$(SUBMAKE) --keep-going test-system $(BESIDE_SYSTEM_TESTS)
 
 test-sanitized: ## the unit and live tests under ASan and UBSan
 	@scripts/install-packages build sanitize $(TEST_PACKAGES)

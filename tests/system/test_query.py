@@ -115,7 +115,7 @@ def test_a_user_without_privilege_is_served_by_the_default_socket(public, tmp_pa
         served = rows(stat(public, "--duration=1ms", wrapper=there + as_user(GROUP)))
         refused = stat(public, "--duration=1ms", wrapper=there + as_user())
         with closing(Screen(tmp_path, [*there, *as_user(GROUP), public / "cgperf", "top"])) as top:
-            top.wait_for_text("FAULT/s")
+            top.wait_for_text("LOST%")
     assert "/" in {row["cgroup"] for row in served}
     assert refused.returncode == 1 and "/run/cgperf/cgperf.sock" in refused.stderr
 

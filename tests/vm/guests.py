@@ -78,7 +78,7 @@ THROTTLING = ("live/test_throttling",)
 LEVELS = ("live/test_levels",)
 DISKS = ("vm/test_disks",)
 CULPRITS = ("vm/test_culprits",)
-PRIVILEGE = ("vm/test_privilege",)
+PRIVILEGE = ("vm/test_privilege",)  # last in its guest, which it locks down
 BUDGET = ("vm/test_budget",)
 SIBLINGS = ("vm/test_siblings",)
 SLOWDOWN = ("vm/test_x86_slowdown",)
@@ -89,7 +89,7 @@ PROFILE = ("vm/test_profile",)
 
 GUESTS = {guest.name: guest for guest in (
     Guest("x86-5.10", LINUX_5_10, TWO_CPUS, "hybrid",
-          LIVE + TASKS + THROTTLING + PROFILE + PRIVILEGE + BUDGET),
+          LIVE + TASKS + THROTTLING + PROFILE + BUDGET + PRIVILEGE),
     Guest("x86-5.10-v2", LINUX_5_10, TWO_CPUS, "v2", BLAME + BLOCKED_TIME),
     Guest("x86-6.1", LINUX_6_1, TWO_CPUS, "v2", LIVE + BLAME + TASKS + THROTTLING + PRIVILEGE),
     Guest("x86-6.12", LINUX_6_12, TWO_CPUS, "v2", LIVE + BLAME + THROTTLING + PRIVILEGE),

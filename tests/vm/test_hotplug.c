@@ -244,16 +244,23 @@ static long calls_to_cpu3(struct live *t)
 	return calls;
 }
 
-/* The kernel patches itself on all CPUs a second after the last run ended, so that is waited for.
+/*
+ * The kernel patches itself on all CPUs a second after the last run ended, so that is waited for.
+ * It also flushes their TLBs now and then. Only a reading's calls are in every window.
  */
 static long calls_in_ten_reads(struct live *t)
 {
-	long before;
+	long least = LONG_MAX;
 
 	usleep(1500000);
-	before = calls_to_cpu3(t);
-	usleep(500000);
-	return calls_to_cpu3(t) - before;
+	for (int window = 0; window < 3; window++) {
+		long before = calls_to_cpu3(t), calls;
+
+		usleep(500000);
+		calls = calls_to_cpu3(t) - before;
+		least = calls < least ? calls : least;
+	}
+	return least;
 }
 
 /* Runs stat for a while, and tells how often it opened an event on CPU 3 and interrupted it. */
