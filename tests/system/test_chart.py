@@ -2,6 +2,7 @@
 
 import base64
 import json
+import shutil
 import subprocess
 
 import pytest
@@ -14,6 +15,8 @@ OPERATOR = "--api-versions=monitoring.coreos.com/v1/PodMonitor"
 
 @pytest.fixture(scope="module")
 def helm(tmp_path_factory):
+    if not shutil.which("helm") and not shutil.which("micromamba"):
+        pytest.skip("needs Helm, or micromamba to fetch it")
     program = subprocess.check_output([ROOT / "scripts/fetch-helm"], text=True).strip()
     home = {"HOME": str(tmp_path_factory.mktemp("helm")), "KUBECONFIG": "/dev/null"}
     return lambda *arguments: subprocess.check_output([program, *arguments], text=True, env=home)
