@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
-from lab import Group
+from testbed import Group
 from stack import HERE, Incident, Stack
 
 MIB = 1 << 20

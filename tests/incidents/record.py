@@ -14,7 +14,7 @@ from pathlib import Path
 from typing import Any
 
 import faults
-from lab import Lab, wait_for
+from testbed import Lab, wait_for
 from stack import Stack
 
 CGPERF = Path(os.environ.get("CGPERF_BUILD", "build")).resolve() / "cgperf"

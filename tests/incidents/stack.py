@@ -13,7 +13,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from lab import Lab, wait_for
+from testbed import Lab, wait_for
 
 HERE = Path(__file__).resolve().parent
 

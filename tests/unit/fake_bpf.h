@@ -34,19 +34,22 @@
 #define offset_in_task(member) offsetof(struct task_struct, member)
 /* NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses) */
 
-static void *step(void *pointer);
-static bool has_field(const char *expression);
+/* A test defines those that its part of the programs calls. */
+#define HELPER static __attribute__((unused))
 
-static void *bpf_map_lookup_elem(const void *map, const void *key);
-static long bpf_map_update_elem(const void *map, const void *key, const void *value, __u64 flags);
-static long bpf_map_delete_elem(const void *map, const void *key);
-static long bpf_map_push_elem(const void *map, const void *value, __u64 flags);
-static long bpf_map_pop_elem(const void *map, void *value);
-static long bpf_ringbuf_output(const void *map, const void *data, __u64 size, __u64 flags);
-static __u64 bpf_ktime_get_ns(void);
-static __u32 bpf_get_smp_processor_id(void);
-static __u64 bpf_get_current_task(void);
-static __u32 bpf_get_prandom_u32(void);
+HELPER void *step(void *pointer);
+HELPER bool has_field(const char *expression);
+
+HELPER void *bpf_map_lookup_elem(const void *map, const void *key);
+HELPER long bpf_map_update_elem(const void *map, const void *key, const void *value, __u64 flags);
+HELPER long bpf_map_delete_elem(const void *map, const void *key);
+HELPER long bpf_map_push_elem(const void *map, const void *value, __u64 flags);
+HELPER long bpf_map_pop_elem(const void *map, void *value);
+HELPER long bpf_ringbuf_output(const void *map, const void *data, __u64 size, __u64 flags);
+HELPER __u64 bpf_ktime_get_ns(void);
+HELPER __u32 bpf_get_smp_processor_id(void);
+HELPER __u64 bpf_get_current_task(void);
+HELPER __u32 bpf_get_prandom_u32(void);
 
 /* Every counter here is loaded directly. */
 #define bpf_perf_event_read(map, index) ((void)(map), (void)(index), ~0ULL)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import faults
 from faults import Context, incident
-from lab import Lab
+from testbed import Lab
 from stack import Incident, Stack, free_ports
 
 HAPROXY = """

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import faults
 from faults import Context, incident
-from lab import Lab, wait_for
+from testbed import Lab, wait_for
 from stack import Incident, Stack, free_ports
 
 NGINX = """
