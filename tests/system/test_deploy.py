@@ -84,7 +84,8 @@ def test_prometheus_scrapes_it_and_every_query_runs(tmp_path, subtree):
             rules = yaml.safe_load((DEPLOY / "prometheus/rules.yml").read_text())
             for rule in (rule for group in rules["groups"] for rule in group["rules"] if "record" in rule):
                 wait_for(lambda: query(rule["record"]), rule["record"])
-            assert query('workload_cause:cgperf_caused_seconds:rate5m{workload="db.service",cause="neighbour"}')
+            caused = 'workload_cause:cgperf_caused_seconds:rate5m{workload="db.service",cause="neighbour"}'
+            wait_for(lambda: query(caused), caused)
 
 
 def test_lean_series_are_few_until_a_pod_loses_time(tmp_path, subtree):
