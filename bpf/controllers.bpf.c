@@ -94,7 +94,7 @@ __noinline int add_open_throttles(__u64 slot)
 			return false;
 		/* Its clock is only good while the flag is set. */
 		at->unsettled |= !BPF_CORE_READ_BITFIELD_PROBED(queue, throttled);
-		at->sum += time_since(BPF_CORE_READ(queue, throttled_clock), at->now);
+		at->sum += time_since(field_of(queue, throttled_clock), at->now);
 		at->node = word_at(at->node);
 	}
 	return true;
@@ -109,14 +109,14 @@ __noinline int sum_own_time(__u64 slot, __u64 address)
 
 	if (!at || !has_limits())
 		return 0;
-	ended = at->sum = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
+	ended = at->sum = field_of(group, cfs_bandwidth.throttled_time);
 	at->head = (__u64)&group->cfs_bandwidth.throttled_cfs_rq;
 	at->node = word_at(at->head);
 #pragma nounroll
 	for (int i = 0; i < STRIDES && at->node != at->head; i++)
 		if (!add_open_throttles(slot))
 			break;
-	at->unsettled |= BPF_CORE_READ(group, cfs_bandwidth.throttled_time) != ended;
+	at->unsettled |= field_of(group, cfs_bandwidth.throttled_time) != ended;
 	return 0;
 }
 
@@ -133,9 +133,9 @@ __noinline int add_local_time(__u64 slot, __u64 queues, __u64 cpu)
 		return 0;
 	queue = (void *)(queues_are_per_cpu ? queues + cpu_offsets[cpu]
 					    : word_at(queues + cpu * sizeof(void *)));
-	ended = BPF_CORE_READ(queue, throttled_clock_self_time);
-	at->sum += ended + time_since(BPF_CORE_READ(queue, throttled_clock_self), at->now);
-	at->unsettled |= BPF_CORE_READ(queue, throttled_clock_self_time) != ended;
+	ended = field_of(queue, throttled_clock_self_time);
+	at->sum += ended + time_since(field_of(queue, throttled_clock_self), at->now);
+	at->unsettled |= field_of(queue, throttled_clock_self_time) != ended;
 	return 0;
 }
 
@@ -164,7 +164,7 @@ __noinline int read_throttling(__u64 slot, __u64 address)
 #pragma nounroll
 	for (int depth = 0; depth < MAX_DEPTH; depth++) {
 		chain += at->sum;
-		group = BPF_CORE_READ(group, parent);
+		group = field_of(group, parent);
 		if (!group)
 			break;
 		sum_own_time(slot, (__u64)group);
@@ -191,33 +191,41 @@ static __always_inline void read_cpu(__u64 slot, struct controller_reading *read
 	if (!has_limits())
 		return;
 	reading->flags |= READING_FOUND | (has_local_time() ? READING_HAS_LOCAL : 0);
-	reading->cpu.quota_ns = BPF_CORE_READ(group, cfs_bandwidth.quota);
-	reading->cpu.period_ns = BPF_CORE_READ(group, cfs_bandwidth.period);
-	reading->cpu.periods = (__u32)BPF_CORE_READ(group, cfs_bandwidth.nr_throttled);
+	reading->cpu.quota_ns = field_of(group, cfs_bandwidth.quota);
+	reading->cpu.period_ns = field_of(group, cfs_bandwidth.period);
+	reading->cpu.periods = (__u32)field_of(group, cfs_bandwidth.nr_throttled);
 	for (int i = 0; i < ATTEMPTS; i++)
 		if (read_throttling(slot, (__u64)group))
 			return;
 	reading->flags |= READING_UNSETTLED;
 }
 
-/* Only a hint, since newer kernels number a memory cgroup's statistics by a table of their own. */
-static __always_inline __u64 inactive_hint(struct mem_cgroup *group)
+/* Or 0 if that is not known. */
+static __always_inline __u64 address_of_inactive(struct mem_cgroup *group)
 {
 	struct mem_cgroup___before_5_13 *oldest = (void *)group;
 	struct mem_cgroup___before_6_1 *old = (void *)group;
 	__u64 states;
-	__s64 pages;
 
 	if (bpf_core_field_exists(group->vmstats))
-		states = (__u64)BPF_CORE_READ(group, vmstats)->state;
+		states = (__u64)field_of(group, vmstats)->state;
 	else if (bpf_core_field_exists(old->vmstats))
 		states = (__u64)old->vmstats.state;
 	else if (bpf_core_field_exists(oldest->vmstats))
 		states = (__u64)oldest->vmstats;
 	else
+		return 0;
+	return states + sizeof(long) * bpf_core_enum_value(enum node_stat_item, NR_INACTIVE_FILE);
+}
+
+/* Only a hint, since newer kernels number a memory cgroup's statistics by a table of their own. */
+static __always_inline __u64 inactive_hint(struct mem_cgroup *group)
+{
+	__u64 address = address_of_inactive(group);
+	__s64 pages = (__s64)word_at(address);
+
+	if (!address)
 		return READING_UNKNOWN;
-	pages = (__s64)word_at(
-		states + sizeof(long) * bpf_core_enum_value(enum node_stat_item, NR_INACTIVE_FILE));
 	return pages < 0 ? 0 : pages * page_bytes;
 }
 
@@ -227,10 +235,10 @@ static __always_inline void read_memory(struct controller_reading *reading,
 	if (!bpf_core_field_exists(group->memory))
 		return;
 	reading->flags |= READING_FOUND;
-	reading->memory.usage = word_at((__u64)&group->memory.usage) * page_bytes;
-	reading->memory.watermark = BPF_CORE_READ(group, memory.watermark) * page_bytes;
-	reading->memory.limit = BPF_CORE_READ(group, memory.max) * page_bytes;
-	reading->memory.high = BPF_CORE_READ(group, memory.high) * page_bytes;
+	reading->memory.usage = field_of(group, memory.usage.counter) * page_bytes;
+	reading->memory.watermark = field_of(group, memory.watermark) * page_bytes;
+	reading->memory.limit = field_of(group, memory.max) * page_bytes;
+	reading->memory.high = field_of(group, memory.high) * page_bytes;
 	reading->memory.inactive_hint = inactive_hint(group);
 }
 
@@ -274,9 +282,9 @@ static __always_inline bool find_controller(struct controller_reading *reading, 
 	if (!css)
 		return false;
 	reading->css = (__u64)css;
-	reading->serial = BPF_CORE_READ(css, serial_nr);
+	reading->serial = field_of(css, serial_nr);
 	reading->cpu = (struct cpu_reading){ 0 };
-	reading->flags = BPF_CORE_READ(css, parent) ? 0 : READING_IS_ROOT;
+	reading->flags = field_of(css, parent) ? 0 : READING_IS_ROOT;
 	return true;
 }
 
@@ -301,8 +309,8 @@ __noinline int read_slot(__u64 slot)
 		return 0;
 	css = (void *)reading->css;
 	reading->flags &= READING_IS_ROOT;
-	if ((!css || BPF_CORE_READ(css, serial_nr) != reading->serial ||
-	     !(BPF_CORE_READ(css, flags) & CSS_ONLINE)) &&
+	if ((!css || field_of(css, serial_nr) != reading->serial ||
+	     !(field_of(css, flags) & CSS_ONLINE)) &&
 	    !find_controller(reading, slot == REMOVAL_SLOT))
 		return 0;
 	if (reading->controller == READ_CPU)
@@ -321,12 +329,45 @@ static __always_inline struct cfs_rq *own_queue(void)
 	return bpf_core_field_exists(task->se.cfs_rq) ? BPF_CORE_READ(task, se.cfs_rq) : 0;
 }
 
+/* Loads what read_slot() will, but waits for none of it, so a batch's cache misses overlap. */
+__noinline int prefetch_slot(__u64 slot)
+{
+	struct controller_reading *reading = reading_of(slot);
+	struct cgroup_subsys_state *css = reading ? (void *)reading->css : 0;
+	struct task_group *group = (void *)css;
+	struct mem_cgroup *memory = (void *)css;
+
+	if (!css)
+		return 0;
+	(void)field_of(css, serial_nr);
+	(void)field_of(css, flags);
+	if (reading->controller == READ_CPU && has_limits()) {
+		(void)field_of(group, parent);
+		(void)field_of(group, cfs_bandwidth.quota);
+		(void)field_of(group, cfs_bandwidth.throttled_cfs_rq.next);
+		(void)field_of(group, cfs_bandwidth.throttled_time);
+	} else if (reading->controller == READ_MEMORY && bpf_core_field_exists(memory->memory)) {
+		(void)field_of(memory, memory.usage.counter);
+		(void)field_of(memory, memory.watermark);
+		(void)field_of(memory, memory.max);
+		(void)word_at(address_of_inactive(memory));
+	} else if (reading->controller == READ_IO && has_io_limits()) {
+		(void)field_of((struct blkcg *)css, blkg_list.first);
+	}
+	return 0;
+}
+
 /* Its argument is the number of slots. */
 SEC("raw_tp")
 int cgperf_read_controllers(__u64 *args)
 {
 	__u64 count = args[0];
 
+#ifndef NO_CAST
+#pragma nounroll
+	for (__u64 slot = 0; slot < READING_BATCH && slot < count; slot++)
+		prefetch_slot(slot);
+#endif
 #pragma nounroll
 	for (__u64 slot = 0; slot < READING_BATCH && slot < count; slot++)
 		read_slot(slot);

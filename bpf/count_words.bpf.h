@@ -1,12 +1,8 @@
 /* Reads each kind of counter, and adds its growth, times a weight, to a row. */
 #pragma once
 
+#include "cast.bpf.h"
 #include "count_rows.bpf.h"
-
-#ifndef NO_CAST
-/* Linux 6.2 and later. The verifier turns the call into a move, and the load needs no helper. */
-extern void *bpf_rdonly_cast(const void *object, __u32 type) __ksym;
-#endif
 
 /* User space sets its size. */
 struct {

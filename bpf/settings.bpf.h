@@ -6,18 +6,30 @@
 #include <bpf/bpf_core_read.h>
 #include <bpf/bpf_helpers.h>
 
+#include "cast.bpf.h"
 #include "controller_reading.h"
 #include "io_limits.bpf.h"
 
 const volatile __u32 cpu_limit;
 
+/* 0 if there is nothing at that address. */
 static __always_inline __u64 word_at(__u64 address)
 {
+#ifdef NO_CAST
 	__u64 word = 0;
 
 	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
 	return word;
+#else
+	const volatile struct __kernel_timespec *word =
+		bpf_rdonly_cast((void *)address, bpf_core_type_id_kernel(struct __kernel_timespec));
+
+	return word->tv_sec;
+#endif
 }
+
+/* As BPF_CORE_READ() for a field of at most 64 bits, but with no call where the kernel allows. */
+#define field_of(object, field) ((typeof((object)->field))word_at((__u64) & (object)->field))
 
 static __always_inline bool is_on_v1(struct cgroup *cgroup)
 {

@@ -59,6 +59,9 @@ static bool names_the_cause(const struct run *run, const char *failed)
 		return true;
 	if (text_after(failed, "openat /sys/kernel/btf/"))
 		return strstr(run->err, "BTF");
+	/* Taking BTF for unsupported, it loads no global functions, and some verifiers give up. */
+	if (text_after(failed, "bpf 18"))
+		return strstr(run->err, "verifier");
 	return (text_after(failed, "bpf program ''") || text_after(failed, "bpf map 'libbpf_")) &&
 	       strstr(run->err, "cannot load");
 }

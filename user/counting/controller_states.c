@@ -150,6 +150,16 @@ static void read_queue(struct sample *sample)
 	sample->queue.len = sample->queued.len = 0;
 }
 
+static bool parent_has(struct sample *sample, const struct file_state *state, int controller)
+{
+	const struct file_state *parent = state->parent;
+
+	if (parent && sample->queued.len &&
+	    parent->cgroup->serial >= sample->queued.at[0]->cgroup->serial)
+		read_queue(sample);
+	return !parent || parent->controllers[controller].has;
+}
+
 /* A cgroup has a controller only if its parent has it, which spares most of a tree without any. */
 static void visit(struct sample *sample, struct file_state *state, int controller)
 {
@@ -157,7 +167,9 @@ static void visit(struct sample *sample, struct file_state *state, int controlle
 
 	own->had = own->has;
 	own->has = own->is_last;
-	if (own->is_last || (state->parent && !state->parent->controllers[controller].has))
+	if (own->is_last)
+		return;
+	if (!(own->had && own->reading.address) && !parent_has(sample, state, controller))
 		return;
 	if (!own->reading.address)
 		bind(sample, state, controller);
@@ -175,8 +187,7 @@ void controller_states_read(struct controller_states *controllers, struct file_s
 	states->news = controllers->reader->take_news(controllers->reader, on_removal, &sample);
 	state_each(state, &states->all)
 	{
-		if (sample.queued.len && state->parent &&
-		    state->parent->cgroup->serial >= sample.queued.at[0]->cgroup->serial)
+		if (sample.queue.len + READ_CONTROLLERS > READING_BATCH)
 			read_queue(&sample);
 		for (int controller = 0; controller < READ_CONTROLLERS; controller++)
 			if (is_wanted(states, controller))

@@ -10,6 +10,7 @@
 #include "counting/ring.h"
 
 #include "controllers.skel.h"
+#include "controllers_no_cast.skel.h"
 
 struct controllers {
 	struct controller_reader reader;
@@ -117,14 +118,22 @@ static void close_reader(struct controller_reader *reader)
 	free(self);
 }
 
-static bool start(struct controllers *self)
+static bool load(struct controllers *self, object_bytes *object)
 {
-	self->bpf = controllers_bpf__open_opts(libbpf_open_options());
-	if (!self->bpf)
+	controllers_bpf__destroy(self->bpf);
+	self->bpf = xcalloc(1, sizeof(*self->bpf));
+	if (controllers_bpf__create_skeleton(self->bpf) ||
+	    libbpf_open_twin(self->bpf->skeleton, object))
 		return false;
 	self->bpf->rodata->page_bytes = sysconf(_SC_PAGESIZE);
 	self->bpf->rodata->cpu_limit = self->topology->cpu_limit;
-	if (controllers_bpf__load(self->bpf) || !self->bpf->bss)
+	return !controllers_bpf__load(self->bpf) && self->bpf->bss;
+}
+
+static bool start(struct controllers *self)
+{
+	if (!load(self, controllers_bpf__elf_bytes) &&
+	    !load(self, controllers_no_cast_bpf__elf_bytes))
 		return false;
 	self->ring = (struct ring){ bpf_map__fd(self->bpf->maps.removals), on_removal, self, NULL };
 	if (!run(self->bpf->progs.cgperf_find_queues, 0, -1))

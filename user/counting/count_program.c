@@ -218,15 +218,12 @@ static int map_into_memory(struct mapping *mapping, const struct bpf_map *map, s
 	return 0;
 }
 
-/* The two objects have the same maps and programs, so one skeleton serves both. */
 static struct count_bpf *open_object(bool cast)
 {
 	struct count_bpf *bpf = xcalloc(1, sizeof(*bpf));
-	int ret = count_bpf__create_skeleton(bpf);
+	object_bytes *object = cast ? count_bpf__elf_bytes : count_no_cast_bpf__elf_bytes;
+	int ret = count_bpf__create_skeleton(bpf) ?: libbpf_open_twin(bpf->skeleton, object);
 
-	if (!ret && !cast)
-		bpf->skeleton->data = (void *)count_no_cast_bpf__elf_bytes(&bpf->skeleton->data_sz);
-	ret = ret ?: bpf_object__open_skeleton(bpf->skeleton, libbpf_open_options());
 	if (!ret)
 		return bpf;
 	count_bpf__destroy(bpf);

@@ -78,8 +78,8 @@ struct settings_state {
 	bool is_queued;
 	uint8_t has; /* a bit for each controller */
 	struct binding {
-		uint64_t address, id; /* as in a reading */
-		uint32_t attempt;     /* the last that was made to find them; 0 for none */
+		uint64_t address, id, css, serial; /* as in a reading */
+		uint32_t attempt; /* the last that was made to find them; 0 for none */
 	} bound[SETTING_CONTROLLERS];
 	uint64_t own[SETTINGS + 1]; /* without its ancestors'; the last is `frozen` again, on v2 */
 	uint64_t level[SETTINGS];

@@ -99,6 +99,12 @@ const struct bpf_object_open_opts *libbpf_open_options(void)
 	return bpf_btf_get_next_id(0, &id) == -EPERM ? &kernel_only : NULL;
 }
 
+int libbpf_open_twin(struct bpf_object_skeleton *skeleton, object_bytes *object)
+{
+	skeleton->data = (void *)object(&skeleton->data_sz);
+	return bpf_object__open_skeleton(skeleton, libbpf_open_options());
+}
+
 int libbpf_explain(struct error *err, int code, const char *step)
 {
 	struct rlimit limit;
@@ -127,7 +133,9 @@ int libbpf_explain(struct error *err, int code, const char *step)
 				 "allow the bpf call in the seccomp profile or security policy "
 				 "that confines cgperf",
 				 step, strerror(-code));
-	return error_set(err, code, "cannot %s: %s%s", step, strerror(-code),
+	return error_set(err, code, "cannot %s: %s%s", step,
+			 code == -E2BIG ? "too large for the kernel, or for its verifier"
+					: strerror(-code),
 			 log_is_verbose() ? ""
 					  : "\n-v shows the kernel's reasons, and 'cgperf doctor' "
 					    "checks this host");

@@ -1,6 +1,8 @@
 /* What every user of a skeleton does before it and when it fails. */
 #pragma once
 
+#include <stddef.h>
+
 #include "base/error.h"
 
 enum lockdown { LOCKDOWN_NONE, LOCKDOWN_INTEGRITY, LOCKDOWN_CONFIDENTIALITY, LOCKDOWN_UNKNOWN };
@@ -18,6 +20,13 @@ struct bpf_object_open_opts;
 
 /* For opening a skeleton that names types which some kernels lack. May be NULL. */
 const struct bpf_object_open_opts *libbpf_open_options(void);
+
+struct bpf_object_skeleton;
+
+typedef const void *object_bytes(size_t *size);
+
+/* Opens a skeleton with its own object, or another with the same maps and programs. 0 or -errno. */
+int libbpf_open_twin(struct bpf_object_skeleton *skeleton, object_bytes *object);
 
 /* Explains why `step`, such as "load the counting programs", failed with code. Returns code. */
 int libbpf_explain(struct error *err, int code, const char *step);

@@ -2,9 +2,6 @@
 
 #include "counting/controller_states.h"
 
-/* A sample reads about so many cgroups in turn, but each of them once in so many samples. */
-enum { CGROUPS_PER_SAMPLE = 256, LONGEST_TURN = 10 };
-
 static const unsigned int stats_of[SETTING_CONTROLLERS] = { IO_LIMIT_STATS,
 							    STAT_BIT(CGROUP_CPUSET_CPUS),
 							    STAT_BIT(CGROUP_FROZEN),
@@ -23,7 +20,7 @@ static bool is_v1(const struct file_states *states, int controller)
 	return controller != READ_V2_FREEZE && states->mount->v1_paths[controller];
 }
 
-/* The kernel traces the freezing of cgroups of v2, so those need no turns. */
+/* The kernel traces the freezing of cgroups of v2, so those are read only then. */
 static bool is_due(const struct settings *settings, const struct file_states *states,
 		   int controller)
 {
@@ -31,7 +28,7 @@ static bool is_due(const struct settings *settings, const struct file_states *st
 		return false;
 	if (controller == READ_V2_FREEZE)
 		return states->mount->mode != CGROUP_V1 &&
-		       (!settings->samples || states->news.froze);
+		       (!settings->has_read || states->news.froze);
 	return controller != READ_FREEZER || is_v1(states, controller);
 }
 
@@ -59,10 +56,13 @@ static void read_batch(struct batch *batch)
 	for (size_t i = 0; i < batch->len; i++) {
 		struct controller_reading *reading = &batch->readings[i];
 		struct settings_state *own = &batch->owners[i]->settings;
+		struct binding *binding = &own->bound[reading->controller - READ_IO];
 
 		if (reading->controller == READ_CPUSET && reading->settings[0] >= online)
 			reading->settings[0] = 0;
-		own->bound[reading->controller - READ_IO].address = reading->address;
+		binding->address = reading->address;
+		binding->css = reading->css;
+		binding->serial = reading->serial;
 		own->is_queued = false;
 		set_own(own, (int)reading->controller,
 			reading->flags & READING_FOUND ? reading->settings : NULL);
@@ -79,7 +79,8 @@ static struct binding bound_on_v2(const struct file_states *states, const struct
 						 .id = state->cgroup->id };
 	for (int i = 0; i < SETTING_CONTROLLERS; i++)
 		if (!is_v1(states, READ_IO + i) && state->settings.bound[i].address)
-			return state->settings.bound[i];
+			return (struct binding){ state->settings.bound[i].address,
+						 .id = state->cgroup->id };
 	return (struct binding){ 0 };
 }
 
@@ -102,53 +103,63 @@ static void bind(const struct batch *batch, struct file_state *state, int contro
 			       : xasprintf("%s%s", batch->states->mount->path, state->cgroup->path);
 		reader->bind(reader, directory, &found);
 		free(directory);
-		binding->address = v1 || found.id == state->cgroup->id ? found.address : 0;
-		binding->id = found.id;
+		*binding =
+			(struct binding){ v1 || found.id == state->cgroup->id ? found.address : 0,
+					  .id = found.id };
 	}
 	binding->attempt = attempt;
 }
 
 /* A cgroup has a controller only if its parent has it. Every cgroup of v2 can be frozen. */
+static bool may_have(struct batch *batch, const struct file_state *state, int controller)
+{
+	const struct file_state *parent = state->parent;
+
+	if (state->cgroup->removed_ns)
+		return false;
+	if (!parent || controller == READ_V2_FREEZE || state->settings.has & 1U << controller)
+		return true;
+	if (parent->settings.is_queued)
+		read_batch(batch);
+	return parent->settings.has & 1U << controller;
+}
+
 static void visit(struct batch *batch, struct file_state *state, int controller)
 {
 	struct binding *binding = &state->settings.bound[controller - READ_IO];
-	const struct file_state *parent = controller == READ_V2_FREEZE ? NULL : state->parent;
-	bool may_have;
+	bool is_possible = may_have(batch, state, controller);
 
-	if (batch->len == READING_BATCH || (parent && parent->settings.is_queued))
-		read_batch(batch);
-	may_have =
-		!state->cgroup->removed_ns && (!parent || parent->settings.has & 1U << controller);
-	if (may_have && !binding->address)
+	if (is_possible && !binding->address)
 		bind(batch, state, controller);
-	if (!may_have || !binding->address) {
-		set_own(&state->settings, controller, NULL);
+	if (!is_possible || !binding->address) {
+		if (state->settings.has & 1U << controller)
+			set_own(&state->settings, controller, NULL);
 		return;
 	}
+	if (batch->len == READING_BATCH)
+		read_batch(batch);
 	state->settings.is_queued = true;
 	batch->owners[batch->len] = state;
-	batch->readings[batch->len++] = (struct controller_reading){ binding->address, binding->id,
-								     .controller = controller };
+	batch->readings[batch->len++] =
+		(struct controller_reading){ binding->address, binding->id, controller,
+					     .css = binding->css, .serial = binding->serial };
 }
 
 void settings_read(struct settings *settings, const struct file_states *states)
 {
-	size_t len = states->all.len, turn = MIN(1 + len / CGROUPS_PER_SAMPLE, LONGEST_TURN);
 	struct batch batch = { .settings = settings, .states = states };
+	unsigned int due = 0;
 
 	settings->v1_births += states->news.first_new_serial != 0;
-	for (int controller = READ_IO; controller < READ_IO + SETTING_CONTROLLERS; controller++) {
-		size_t newborn = controller == READ_V2_FREEZE ? 0 : states->first_newborn;
-
-		if (!is_due(settings, states, controller))
-			continue;
-		for (size_t i = settings->samples % turn; i < newborn; i += turn)
-			visit(&batch, states->all.at[i], controller);
-		for (size_t i = newborn; i < len; i++)
-			visit(&batch, states->all.at[i], controller);
+	for (int controller = READ_IO; controller < READ_IO + SETTING_CONTROLLERS; controller++)
+		due |= (unsigned int)is_due(settings, states, controller) << controller;
+	state_each(state, &states->all)
+	{
+		for (unsigned int left = due; left; left &= left - 1)
+			visit(&batch, state, __builtin_ctz(left));
 	}
 	read_batch(&batch);
-	settings->samples++;
+	settings->has_read = true;
 }
 
 /* A cpuset is what the kernel has made of it and its ancestors', and v1's I/O limits stand alone.

@@ -7,7 +7,7 @@
 struct settings {
 	struct controller_reader *reader;
 	const struct topology *topology;
-	uint64_t samples;
+	bool has_read;
 	uint32_t v1_births; /* rises when cgroup v1 has made a cgroup */
 };
 

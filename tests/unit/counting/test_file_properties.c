@@ -384,9 +384,9 @@ TEST(with_a_few_cgroups)
 	live_through_each_kernel(12, 4);
 }
 
-TEST(with_over_a_hundred)
+TEST(with_hundreds)
 {
-	live_through_each_kernel(160, 1);
+	live_through_each_kernel(280, 1);
 }
 
 /* A file that the kernel has removed fails to read, but a scratch one does not. So none is kept. */
@@ -408,7 +408,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(with_a_few_cgroups),
-		cmocka_unit_test(with_over_a_hundred),
+		cmocka_unit_test(with_hundreds),
 	};
 
 	return cmocka_run_group_tests(tests, leave_no_room_for_files, NULL);
