@@ -38,6 +38,7 @@ struct task {
 	int cpu, nice, fifo;
 	int64_t work_ns, every_ns, budget_ns, end_ns;
 	bool thread;
+	FILE *cpu_stat;
 	pid_t pid;
 	int64_t born_ns, ended_ns, ran_ns, waited_ns, runs, requests, throttled;
 	int64_t latencies[MAX_REQUESTS];
@@ -94,20 +95,31 @@ static void add_waits(struct task *task, const char *path)
 	fclose(file);
 }
 
-static int64_t read_throttled(const char *dir, const char *path)
+/*
+ * The parent does this. Opening takes a lock that a throttled task may hold, and a task that slept
+ * on it would be throttled without waiting.
+ */
+static FILE *open_cpu_stat(const struct task *task, const char *path)
 {
-	FILE *file =
-		fdopen(openat(*path == '/' ? AT_FDCWD : open_cgroup(dir), path, O_RDONLY), "r");
+	int dir = *path == '/' ? AT_FDCWD : open_cgroup(task->limit ?: task->cgroup);
+	FILE *file = fdopen(openat(dir, path, O_RDONLY), "r");
+
+	if (!file)
+		err(1, "%s", path);
+	if (dir >= 0)
+		close(dir);
+	return file;
+}
+
+static int64_t read_throttled(FILE *file)
+{
 	long long number;
 	char key[64];
 
-	while (file && fscanf(file, "%63s %lld", key, &number) == 2) {
-		if (strncmp(key, "throttled_", strlen("throttled_")) == 0) {
-			fclose(file);
+	while (fscanf(file, "%63s %lld", key, &number) == 2)
+		if (strncmp(key, "throttled_", strlen("throttled_")) == 0)
 			return number;
-		}
-	}
-	errx(1, "no throttled time in %s", path);
+	errx(1, "no throttled time in $CPU_STAT");
 }
 
 static void serve(struct task *task)
@@ -130,7 +142,6 @@ static void serve(struct task *task)
 
 static void *work(void *shared)
 {
-	const char *cpu_stat = getenv("CPU_STAT");
 	struct task *task = shared;
 
 	if (task->every_ns)
@@ -138,8 +149,8 @@ static void *work(void *shared)
 	while (!task->every_ns && clock_ns(CLOCK_MONOTONIC) < task->end_ns)
 		;
 	task->ended_ns = clock_ns(CLOCK_MONOTONIC);
-	if (cpu_stat)
-		task->throttled = read_throttled(task->limit ?: task->cgroup, cpu_stat);
+	if (task->cpu_stat)
+		task->throttled = read_throttled(task->cpu_stat);
 	if (task->thread) {
 		/* A thread leaves no zombie to ask, so it must not wait again after this reading.
 		 */
@@ -229,6 +240,7 @@ static void report(struct task *task)
 
 int main(int argc, char **argv)
 {
+	const char *cpu_stat = getenv("CPU_STAT");
 	int count = argc - 2;
 	struct task *tasks;
 	int64_t end_ns;
@@ -244,6 +256,7 @@ int main(int argc, char **argv)
 	for (int i = 0; i < count; i++) {
 		parse(&tasks[i], argv[2 + i]);
 		tasks[i].end_ns = end_ns;
+		tasks[i].cpu_stat = cpu_stat ? open_cpu_stat(&tasks[i], cpu_stat) : NULL;
 		start(&tasks[i], &all);
 	}
 	for (int i = 0; i < count; i++)

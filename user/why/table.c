@@ -259,6 +259,10 @@ static void print_all_clear(const struct output *output, const struct answer *an
 			    "%s did not run at all, so no request reached it.",
 			    first->service->title);
 	print_checks(output, answer);
+	if (answer->subjects.len == 1 && account_busy(&first->total))
+		print_prose(output, STYLE_PLAIN,
+			    "A sleep or a full pool inside it looks like idleness. If it answers "
+			    "slowly, ask about one of its clients.");
 	if (answer->is_chosen && answer->subjects.len <= MOST_NAMES) {
 		fputc('\n', output->file);
 		print_division(output, answer);

@@ -288,6 +288,7 @@ static void bursts_lulls_blips_and_background_work_are_no_findings(void **state)
 	assert_int_equal(ask(world, "web"), 0);
 	assert_int_equal(run(world, "web"), 0);
 	assert_has(world->text, "Nothing held web/web back.\nChecked: ");
+	assert_has(world->text, "A sleep or a full pool inside it looks like idleness.");
 	assert_has(world->text, "waiting for replies from app/app");
 	assert_null(strstr(world->text, "What is usual for"));
 	assert_int_equal(ask(world, "db"), 1);
