@@ -1,6 +1,6 @@
 # `make` builds build/cgperf and installs nothing. `make help` lists the other targets.
 
-VERSION := 0.2.0
+VERSION := 0.3.0
 PREFIX ?= /usr/local
 BUILD ?= build$(if $(SANITIZE),/asan)
 ARCH ?= $(shell uname -m)

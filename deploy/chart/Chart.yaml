@@ -1,5 +1,5 @@
 apiVersion: v2
 name: cgperf
 description: Performance counters and lost time for every container, on every node
-version: 0.2.0
-appVersion: 0.2.0
+version: 0.3.0
+appVersion: 0.3.0

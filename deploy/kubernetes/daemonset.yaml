@@ -81,7 +81,7 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: cgperf
-          image: localhost/cgperf:0.2.0
+          image: localhost/cgperf:0.3.0
           args:
             - serve
             - --listen=:9579
@@ -133,7 +133,7 @@ spec:
             - {name: container-logs, mountPath: /host/var/log/containers, readOnly: true}
         # Queries run here, under a memory limit of their own, so none can get the collector killed.
         - name: query
-          image: localhost/cgperf:0.2.0
+          image: localhost/cgperf:0.3.0
           command: [sh, -c, "trap exit TERM; sleep infinity & wait"]
           resources:
             limits:
