@@ -1,5 +1,8 @@
 # Tests that take too long for CI: real runtimes in a guest, and the README on a newer Debian.
 
+# The commit of the last release, from which the package is upgraded.
+RELEASE := 1b64407
+
 .PHONY: test-runtimes test-debian13
 test-runtimes: ## the package, the image and the chart under real runtimes, in a guest; needs root
 	@scripts/install-packages build runtimes

@@ -12,7 +12,7 @@ CONFIG = "/etc/cgperf/serve.conf"
 MAIN_PID = "systemctl show --value -p MainPID cgperf"
 
 
-def test_an_upgrade_keeps_an_edited_configuration_and_restarts_the_collector(guest):
+def test_an_upgrade_keeps_the_history_and_an_edited_configuration(guest):
     old = subprocess.check_output([HERE / "build-old-package", os.environ["CGPERF_OLD_RELEASE"]], text=True)
     guest.put({"old.deb": Path(old.strip())})
     guest.run(f"""
@@ -21,15 +21,18 @@ def test_an_upgrade_keeps_an_edited_configuration_and_restarts_the_collector(gue
         systemctl enable --now cgperf
         adduser ann cgperf""")
     try:
-        before = guest.run(MAIN_PID)
+        guest.wait_for("cgperf stat --last 1m")
+        since, until = guest.run("date -u +%FT%TZ; sleep 5; date -u +%FT%TZ; sleep 3").split()
+        question = f"stat --unit cgperf -e cpu-clock,context-switches,cpu-wait --since {since} --until {until}"
+        (recorded,), before = ask(guest, question), guest.run(MAIN_PID)
         guest.run("dpkg --install --force-confold /opt/cgperf.deb; systemctl is-enabled cgperf")
         assert guest.run(MAIN_PID) not in (before, "0\n")
         wait_for_series(guest, "cgperf_cpu_wait_seconds_total{")
         assert scrape(guest).value("cgperf_series_limit") == 54321
         assert ask(guest, "blame --last 1m")
-        # The old file has no data-dir, so this is the step that CHANGELOG.md gives.
-        guest.run(f"grep ^data-dir {CONFIG}.dpkg-dist >>{CONFIG}; systemctl restart cgperf")
-        guest.wait_for("find /var/lib/cgperf/history -type f -size +0 | grep .")
+        (kept,) = ask(guest, question)
+        assert recorded["events"]["cpu-clock"]["value"] > 0
+        assert (kept["seconds"], kept["events"]) == (recorded["seconds"], recorded["events"])
     finally:
         guest.run("dpkg --purge cgperf")
 
