@@ -90,6 +90,9 @@ __noinline int visit_task(__u32 cpu, __u64 rq, __u64 address)
 	line = timeline_of(cpu);
 	if (!line)
 		return VISIT_WAITING;
+	/* A throttling may have begun unseen, and end before this wait is long enough to charge. */
+	if (has_limits() && BPF_CORE_READ((struct task_struct *)address, se.cfs_rq, throttle_count))
+		note_throttled(cpu, address);
 	line->wait.task = address;
 	line->wait.now = state->last_ns + line->offset;
 	line->wait.may_be_throttled = true;

@@ -223,6 +223,8 @@ static void assert_throttled_throughout(struct live *t, const json_t *row, const
 {
 	double ns = json_number_value(json_object_get(row, "seconds")) * NS_PER_SEC;
 
+	print_message("%s\n",
+		      (char *)keep(t, json_dumps(json_object_get(row, "causes"), JSON_COMPACT)));
 	assert_string_equal(row_text(row, "status"), "ok");
 	/* It may get a turn, and the first 100 ms of its next wait can go to the next interval. */
 	assert_near(number(row, "wait"), ns, 130 * NS_PER_MS);

@@ -1,4 +1,6 @@
 /* Throttling and pressure against the kernel's own totals, with the cpu controller on v1 or v2. */
+#include <errno.h>
+#include <sched.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -13,9 +15,20 @@ static void limit(struct live *t, const char *name, int quota_us, int period_us)
 	set_quota(t, name, quota_us, period_us);
 }
 
+/* It is pinned from birth: before Linux 6.6, a CPU that it left in debt would count as throttled.
+ */
 static struct run *spin(struct live *t, int ms)
 {
-	return start_in(t, "pod/app/inner", "cgload on %d spin - %d", last_cpu(), ms);
+	cpu_set_t all, one;
+	struct run *run;
+
+	CPU_ZERO(&one);
+	CPU_SET(last_cpu(), &one);
+	assert_return_code(sched_getaffinity(0, sizeof(all), &all), errno);
+	assert_return_code(sched_setaffinity(0, sizeof(one), &one), errno);
+	run = start_in(t, "pod/app/inner", "cgload spin - %d", ms);
+	assert_return_code(sched_setaffinity(0, sizeof(all), &all), errno);
+	return run;
 }
 
 static void check_limit_at(struct live *t, const char *name)

@@ -305,5 +305,8 @@ int main(int argc, char **argv)
 	setlinebuf(watch.log);
 	supervise(&watch);
 	waitpid(watch.pid, &status, 0);
+	/* A command that aborted could not remove its cgroups. */
+	for (int i = watch.made_count; WIFSIGNALED(status) && i-- > 0;)
+		rmdir(watch.made[i]);
 	return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

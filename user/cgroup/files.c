@@ -125,6 +125,14 @@ const struct cgroup_stat_info *cgroup_stat_info(enum cgroup_stat stat)
 	return &stats[stat].info;
 }
 
+int cgroup_stat_find(const char *name)
+{
+	for (int stat = 0; stat < CGROUP_STAT_COUNT; stat++)
+		if (strcasecmp(name, stats[stat].info.name) == 0)
+			return stat;
+	return -1;
+}
+
 struct file_allowance file_allowance_of_process(void)
 {
 	struct rlimit limit = { 0 };

@@ -61,6 +61,9 @@ struct cgroup_stat_info {
 
 const struct cgroup_stat_info *cgroup_stat_info(enum cgroup_stat stat);
 
+/* The stat with this name, in either case, or -1. */
+int cgroup_stat_find(const char *name);
+
 /* Why no cgroup of this host can have the figure, with the cure; or NULL. */
 const char *cgroup_stat_unsupported(const struct cgroup_mount *mount, enum cgroup_stat stat);
 

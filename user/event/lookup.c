@@ -264,6 +264,8 @@ static int find_breakpoint(struct lookup *lookup)
 
 static bool find_without_counter(struct event *event, const char *name)
 {
+	int stat = cgroup_stat_find(name);
+
 	if (strcasecmp(name, "duration_time") == 0) {
 		event->kind = EVENT_DURATION;
 		set_unit(event, "ns", 1);
@@ -277,15 +279,12 @@ static bool find_without_counter(struct event *event, const char *name)
 			return true;
 		}
 	}
-	for (enum cgroup_stat stat = 0; stat < CGROUP_STAT_COUNT; stat++) {
-		if (strcasecmp(name, cgroup_stat_info(stat)->name) == 0) {
-			event->kind = EVENT_CGROUP_FILE;
-			event->stat = stat;
-			set_unit(event, cgroup_stat_info(stat)->unit, 1);
-			return true;
-		}
-	}
-	return false;
+	if (stat < 0)
+		return false;
+	event->kind = EVENT_CGROUP_FILE;
+	event->stat = stat;
+	set_unit(event, cgroup_stat_info(stat)->unit, 1);
+	return true;
 }
 
 static int find_on_every_pmu(struct lookup *lookup, const char *name, bool in_catalog)

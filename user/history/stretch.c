@@ -131,6 +131,7 @@ static void get_column(struct reader *in, struct column *column)
 {
 	uint64_t numbers[COLUMN_TAGS] = { 0 };
 	bool known;
+	int stat;
 
 	while (in->at < in->end) {
 		struct reader value;
@@ -153,9 +154,9 @@ static void get_column(struct reader *in, struct column *column)
 	column->overlaps = numbers[TAG_OVERLAPS];
 	if (!reader_require(in, column->name && column->unit) || column->kind != COLUMN_CGROUP_FILE)
 		return;
-	for (enum cgroup_stat stat = 0; stat < CGROUP_STAT_COUNT; stat++)
-		if (strcasecmp(column->name, cgroup_stat_info(stat)->name) == 0)
-			column_set_stat(column, stat);
+	stat = cgroup_stat_find(column->name);
+	if (stat >= 0)
+		column_set_stat(column, stat);
 }
 
 static void get_topology(struct topology *topology, struct reader *in)

@@ -396,6 +396,23 @@ TEST(a_limit_too_far_up_is_unknown_and_one_that_is_removed_still_counts)
 	}
 }
 
+/* As for one that began before counting did, and ends before the wait is long. */
+TEST(a_throttling_that_only_a_reading_saw_is_its_limits)
+{
+	struct cfs_rq *group;
+
+	set_scene();
+	group = fake_limit(victim, VICTIM);
+	fake_wake(victim);
+	fake_throttle(victim, group, true);
+	fake_take();
+	pass(50);
+	fake_throttle(victim, group, false);
+	run_victim_and_take();
+	assert_int_equal(waited(VICTIM, KEY_THROTTLED | VICTIM), 50 * MS);
+	assert_int_equal(waited(VICTIM, OWNER_LOST), 0);
+}
+
 /* Before Linux 6.6 the total is on a clock that slows down with the CPU. */
 TEST(a_throttling_ends_with_its_own_period_where_the_total_is_not_exact)
 {
@@ -506,6 +523,7 @@ int main(void)
 			a_limit_too_far_up_is_unknown_and_one_that_is_removed_still_counts),
 		cmocka_unit_test(
 			a_throttling_ends_with_its_own_period_where_the_total_is_not_exact),
+		cmocka_unit_test(a_throttling_that_only_a_reading_saw_is_its_limits),
 		cmocka_unit_test(a_migration_during_a_reading_changes_no_wait),
 		cmocka_unit_test(a_wait_that_ends_elsewhere_during_a_reading_is_charged_once),
 	};
