@@ -120,7 +120,7 @@ def test_the_plugin_reaches_the_pods_node_with_the_least_role(guest, metrics):
 
 def test_top_draws_on_the_users_terminal(guest, metrics):
     guest.run(f"tmux new-session -d -x 120 -y 30 '{PLUGIN} top {name_on(guest, 'guest')}'")
-    guest.wait_for("tmux capture-pane -p | grep /api", 600)
+    guest.wait_for("tmux capture-pane -p | grep -w api", 300)
     guest.run("tmux send-keys q")
     guest.wait_for("! tmux has-session")
 
