@@ -299,19 +299,27 @@ static __always_inline void read_settings(struct controller_reading *reading)
 		reading->settings[0] = is_frozen((void *)reading->address, (void *)reading->css);
 }
 
+/* A controller goes offline some time after its cgroup, and settings have no last reading. */
+static __always_inline bool is_same_controller(const struct controller_reading *reading)
+{
+	struct cgroup_subsys_state *css = (void *)reading->css;
+	struct cgroup *cgroup = (void *)reading->address;
+
+	return css && field_of(css, serial_nr) == reading->serial &&
+	       field_of(css, flags) & CSS_ONLINE &&
+	       (reading->controller < READ_CONTROLLERS ||
+		field_of(cgroup, self.flags) & CSS_ONLINE);
+}
+
 /* The time goes on cache misses, so the way through the cgroup is taken only if it must be. */
 __noinline int read_slot(__u64 slot)
 {
 	struct controller_reading *reading = reading_of(slot);
-	struct cgroup_subsys_state *css;
 
 	if (!reading)
 		return 0;
-	css = (void *)reading->css;
 	reading->flags &= READING_IS_ROOT;
-	if ((!css || field_of(css, serial_nr) != reading->serial ||
-	     !(field_of(css, flags) & CSS_ONLINE)) &&
-	    !find_controller(reading, slot == REMOVAL_SLOT))
+	if (!is_same_controller(reading) && !find_controller(reading, slot == REMOVAL_SLOT))
 		return 0;
 	if (reading->controller == READ_CPU)
 		read_cpu(slot, reading, (void *)reading->css);
@@ -341,6 +349,8 @@ __noinline int prefetch_slot(__u64 slot)
 		return 0;
 	(void)field_of(css, serial_nr);
 	(void)field_of(css, flags);
+	if (reading->controller >= READ_CONTROLLERS)
+		(void)field_of((struct cgroup *)reading->address, self.flags);
 	if (reading->controller == READ_CPU && has_limits()) {
 		(void)field_of(group, parent);
 		(void)field_of(group, cfs_bandwidth.quota);
