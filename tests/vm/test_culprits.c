@@ -175,13 +175,13 @@ static struct run *read_through_cache(struct live *t, const char *name)
 	return job;
 }
 
-/* Takes all but 30 MiB of the guest's memory, until the descriptor is closed. */
+/* Takes all but 60 MiB of the guest's memory, until the descriptor is closed. Less risks a kill. */
 static int make_host_short(struct live *t)
 {
 	const char *key = "MemAvailable:", *line = strstr(keep(t, file_read("/proc/meminfo")), key);
 	int fd = memfd_create("ballast", MFD_CLOEXEC);
 
-	assert_int_equal(fallocate(fd, 0, 0, atol(line + strlen(key)) * 1024 - 30 * MIB), 0);
+	assert_int_equal(fallocate(fd, 0, 0, atol(line + strlen(key)) * 1024 - 60 * MIB), 0);
 	return fd;
 }
 
