@@ -1,10 +1,11 @@
 TEST_PACKAGES := $(basename $(notdir $(wildcard scripts/packages/test-*.txt)))
 
-# The system tests mostly wait, so CI runs the targets in BESIDE_SYSTEM_TESTS meanwhile.
+# The system tests mostly wait, so CI runs the targets in BESIDE_SYSTEM_TESTS meanwhile. They
+# must have nothing left to build, or make may start them only after those targets.
 .PHONY: test test-programs test-sanitized
 test: ## install missing packages, build, and run the unit, live and system tests
 	@scripts/install-packages build $(TEST_PACKAGES)
-	@$(SUBMAKE) test-programs
+	@$(SUBMAKE) test-programs $(HOTSPOTS)
 	@$(SUBMAKE) test-unit
 	@$(SUBMAKE) test-live
 	@$(SUBMAKE) --keep-going test-system $(BESIDE_SYSTEM_TESTS)
