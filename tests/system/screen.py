@@ -46,9 +46,9 @@ class Screen:
         os.kill(int((self.directory / "pid").read_text()), number)
 
     def wait(self, condition, what):
-        """Returns the first screen, as lines, of which the condition is true."""
+        """Returns the first screen, as lines, of which the condition is true and that is not half drawn."""
         try:
-            return wait_for(lambda: condition(lines := self.lines()) and lines, what)
+            return wait_for(lambda: condition(lines := self.lines()) and lines == self.lines() and lines, what)
         except AssertionError as error:
             raise AssertionError("\n".join([str(error), *self.lines()])) from None
 

@@ -82,7 +82,7 @@ def test_the_hog_is_on_top_and_keys_sort_filter_and_quit(top, subtree, load, siz
     only(screen, subtree)
     lines = screen.wait(lambda lines: len(names(lines)) == 3, "three rows")
     assert "▼CPU%" in lines[2]
-    screen.wait(lambda lines: leaves(lines)[:1] == ["hog"], "the hog on top")
+    lines = screen.wait(lambda lines: leaves(lines)[:1] == ["hog"] and "q quit" in lines[-1], "the hog on top")
     assert any(line.startswith("cores") for line in lines) == (size[1] == 50)
 
     screen.press("r")
