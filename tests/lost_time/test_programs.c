@@ -26,7 +26,7 @@ static void start_redis(struct live *t, const char *name)
 	set_quota(t, name, 1000, 50000);
 }
 
-/* Up to a constant, the time for which a process of one thread has neither run nor been queued. */
+/* Up to a constant, the time for which a pinned thread has neither run nor been queued. */
 static int64_t asleep_ns(struct live *t, pid_t pid)
 {
 	char *line = keep(t, file_read("/proc/%d/schedstat", pid));
@@ -55,8 +55,9 @@ LIVE_TEST(a_client_waits_for_its_throttled_redis_and_not_for_another)
 	start_redis(t, "other");
 	make_controlled(t, "client");
 	start(t, "redis-benchmark -s %s -c 1 -t get -l -q", scratch_path(t, "other"));
-	client = start_in(t, "client", "redis-benchmark -s %s -c 1 -t get -n 1000000000 -q",
-			  scratch_path(t, "db"));
+	client = start_in(t, "client",
+			  "taskset -c %d redis-benchmark -s %s -c 1 -t get -n 1000000000 -q",
+			  last_cpu(), scratch_path(t, "db"));
 	await_text(client, &client->out, "rps");
 	blame = blame_start(t, "--for all");
 	slept = -asleep_ns(t, client->pid);

@@ -200,6 +200,7 @@ static void ask(struct client *client, long requests, int pause_ms)
 	sigemptyset(&go);
 	sigaddset(&go, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &go, NULL);
+	pin_to(sched_getcpu());
 	client->epoll = epoll_create1(0);
 	client->fd = open_connection(client);
 	send_byte(client->fd, 'h');

@@ -78,6 +78,7 @@ static void suffer(struct scene *scene)
 		pthread_create(&holder, NULL, hold, scene);
 	if (!is(scene, "vfork"))
 		sem_wait(&scene->is_held);
+	pin_to(sched_getcpu());
 	puts("waiting");
 	before = asleep_ns();
 	if (is(scene, "vfork"))

@@ -28,6 +28,7 @@
 #include <sys/resource.h>
 #include <time.h>
 
+#include "own_clock.h"
 #include "spawn.h"
 
 enum { NS_PER_SEC = 1000000000, MAX_REQUESTS = 1 << 16, TOP_PRIORITY = 9 };
@@ -43,14 +44,6 @@ struct task {
 	int64_t born_ns, ended_ns, ran_ns, waited_ns, runs, requests, throttled;
 	int64_t latencies[MAX_REQUESTS];
 };
-
-static int64_t clock_ns(clockid_t clock)
-{
-	struct timespec t;
-
-	clock_gettime(clock, &t);
-	return t.tv_sec * NS_PER_SEC + t.tv_nsec;
-}
 
 static void parse(struct task *task, char *list)
 {
@@ -122,13 +115,41 @@ static int64_t read_throttled(FILE *file)
 	errx(1, "no throttled time in $CPU_STAT");
 }
 
+static long preemptions(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nivcsw;
+}
+
+static void sleep_until(int64_t due)
+{
+	clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+			&(struct timespec){ due / NS_PER_SEC, due % NS_PER_SEC }, NULL);
+}
+
+/* Returns the part of the sleep that the kernel took for a wait. No wait begins before its end. */
+static int64_t sleep_unpinned(int64_t due)
+{
+	long preempted = preemptions();
+	int64_t delay = run_delay_ns(), excess;
+
+	sleep_until(due);
+	excess = run_delay_ns() - delay;
+	excess -= clock_ns(CLOCK_MONOTONIC) - due;
+	return excess > 0 && preemptions() == preempted ? excess : 0;
+}
+
 static void serve(struct task *task)
 {
 	for (int64_t due = clock_ns(CLOCK_MONOTONIC); due < task->end_ns; due += task->every_ns) {
 		int64_t done, now;
 
-		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
-				&(struct timespec){ due / NS_PER_SEC, due % NS_PER_SEC }, NULL);
+		if (task->cpu < 0)
+			task->waited_ns -= sleep_unpinned(due);
+		else
+			sleep_until(due);
 		done = clock_ns(CLOCK_THREAD_CPUTIME_ID) + task->work_ns;
 		while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < done)
 			;

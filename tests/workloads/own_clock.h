@@ -18,6 +18,7 @@ static inline long long clock_ns(clockid_t clock)
 	return now.tv_sec * 1000LL * MS + now.tv_nsec;
 }
 
+/* Linux 6.12 adds a sleep to this if the thread is migrated meanwhile. */
 static inline long long run_delay_ns(void)
 {
 	static __thread int fd;
@@ -29,7 +30,7 @@ static inline long long run_delay_ns(void)
 	return strtoll(line + strcspn(line, " "), NULL, 10);
 }
 
-/* Only the difference of two has a meaning. A switch in between would spoil one. */
+/* For a pinned thread. Only the difference of two has a meaning. A switch would spoil one. */
 static inline long long asleep_ns(void)
 {
 	for (;;) {
