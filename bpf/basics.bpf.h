@@ -15,15 +15,6 @@ enum { BATCH = 32 };
 /* Some macros take a way to `read`: BPF_CORE_READ, or this where the verifier knows the type. */
 #define load_field(from, field) ((from)->field)
 
-/* A global function takes no pointer that the verifier knows the type of. A copy has no type. */
-static __always_inline __u64 as_number(const void *pointer)
-{
-	__u64 number = 0;
-
-	bpf_probe_read_kernel(&number, sizeof(number), &pointer);
-	return number;
-}
-
 static __always_inline __u64 smaller(__u64 a, __u64 b)
 {
 	return a < b ? a : b;

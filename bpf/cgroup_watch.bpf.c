@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 /* Reports each cgroup as it is made, so that one that lives a millisecond still has a name. */
+#define NO_CAST
 #include "hierarchy.bpf.h"
 
 #include "cgroup_notice.h"

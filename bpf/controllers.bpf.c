@@ -94,8 +94,8 @@ __noinline int add_open_throttles(__u64 slot)
 			return false;
 		/* Its clock is only good while the flag is set. */
 		at->unsettled |= !BPF_CORE_READ_BITFIELD_PROBED(queue, throttled);
-		at->sum += time_since(field_of(queue, throttled_clock), at->now);
-		at->node = word_at(at->node);
+		at->sum += time_since(BPF_CORE_READ(queue, throttled_clock), at->now);
+		at->node = probe_word((void *)at->node);
 	}
 	return true;
 }
@@ -109,14 +109,14 @@ __noinline int sum_own_time(__u64 slot, __u64 address)
 
 	if (!at || !has_limits())
 		return 0;
-	ended = at->sum = field_of(group, cfs_bandwidth.throttled_time);
+	ended = at->sum = BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
 	at->head = (__u64)&group->cfs_bandwidth.throttled_cfs_rq;
-	at->node = word_at(at->head);
+	at->node = probe_word((void *)at->head);
 #pragma nounroll
 	for (int i = 0; i < STRIDES && at->node != at->head; i++)
 		if (!add_open_throttles(slot))
 			break;
-	at->unsettled |= field_of(group, cfs_bandwidth.throttled_time) != ended;
+	at->unsettled |= BPF_CORE_READ(group, cfs_bandwidth.throttled_time) != ended;
 	return 0;
 }
 
@@ -132,10 +132,10 @@ __noinline int add_local_time(__u64 slot, __u64 queues, __u64 cpu)
 	if (queues_are_per_cpu && !cpu_offsets[cpu])
 		return 0;
 	queue = (void *)(queues_are_per_cpu ? queues + cpu_offsets[cpu]
-					    : word_at(queues + cpu * sizeof(void *)));
-	ended = field_of(queue, throttled_clock_self_time);
-	at->sum += ended + time_since(field_of(queue, throttled_clock_self), at->now);
-	at->unsettled |= field_of(queue, throttled_clock_self_time) != ended;
+					    : probe_word((void *)queues + cpu * sizeof(void *)));
+	ended = BPF_CORE_READ(queue, throttled_clock_self_time);
+	at->sum += ended + time_since(BPF_CORE_READ(queue, throttled_clock_self), at->now);
+	at->unsettled |= BPF_CORE_READ(queue, throttled_clock_self_time) != ended;
 	return 0;
 }
 
@@ -164,7 +164,7 @@ __noinline int read_throttling(__u64 slot, __u64 address)
 #pragma nounroll
 	for (int depth = 0; depth < MAX_DEPTH; depth++) {
 		chain += at->sum;
-		group = field_of(group, parent);
+		group = BPF_CORE_READ(group, parent);
 		if (!group)
 			break;
 		sum_own_time(slot, (__u64)group);
@@ -191,9 +191,9 @@ static __always_inline void read_cpu(__u64 slot, struct controller_reading *read
 	if (!has_limits())
 		return;
 	reading->flags |= READING_FOUND | (has_local_time() ? READING_HAS_LOCAL : 0);
-	reading->cpu.quota_ns = field_of(group, cfs_bandwidth.quota);
-	reading->cpu.period_ns = field_of(group, cfs_bandwidth.period);
-	reading->cpu.periods = (__u32)field_of(group, cfs_bandwidth.nr_throttled);
+	reading->cpu.quota_ns = BPF_CORE_READ(group, cfs_bandwidth.quota);
+	reading->cpu.period_ns = BPF_CORE_READ(group, cfs_bandwidth.period);
+	reading->cpu.periods = (__u32)BPF_CORE_READ(group, cfs_bandwidth.nr_throttled);
 	for (int i = 0; i < ATTEMPTS; i++)
 		if (read_throttling(slot, (__u64)group))
 			return;
@@ -208,7 +208,7 @@ static __always_inline __u64 address_of_inactive(struct mem_cgroup *group)
 	__u64 states;
 
 	if (bpf_core_field_exists(group->vmstats))
-		states = (__u64)field_of(group, vmstats)->state;
+		states = (__u64)BPF_CORE_READ(group, vmstats)->state;
 	else if (bpf_core_field_exists(old->vmstats))
 		states = (__u64)old->vmstats.state;
 	else if (bpf_core_field_exists(oldest->vmstats))
@@ -222,7 +222,7 @@ static __always_inline __u64 address_of_inactive(struct mem_cgroup *group)
 static __always_inline __u64 inactive_hint(struct mem_cgroup *group)
 {
 	__u64 address = address_of_inactive(group);
-	__s64 pages = (__s64)word_at(address);
+	__s64 pages = (__s64)probe_word((void *)address);
 
 	if (!address)
 		return READING_UNKNOWN;
@@ -235,17 +235,17 @@ static __always_inline void read_memory(struct controller_reading *reading,
 	if (!bpf_core_field_exists(group->memory))
 		return;
 	reading->flags |= READING_FOUND;
-	reading->memory.usage = field_of(group, memory.usage.counter) * page_bytes;
-	reading->memory.watermark = field_of(group, memory.watermark) * page_bytes;
-	reading->memory.limit = field_of(group, memory.max) * page_bytes;
-	reading->memory.high = field_of(group, memory.high) * page_bytes;
+	reading->memory.usage = BPF_CORE_READ(group, memory.usage.counter) * page_bytes;
+	reading->memory.watermark = BPF_CORE_READ(group, memory.watermark) * page_bytes;
+	reading->memory.limit = BPF_CORE_READ(group, memory.max) * page_bytes;
+	reading->memory.high = BPF_CORE_READ(group, memory.high) * page_bytes;
 	reading->memory.inactive_hint = inactive_hint(group);
 }
 
-#define css_of(cgroup, id)                                                                  \
-	(bpf_core_enum_value_exists(enum cgroup_subsys_id, id)                              \
-		 ? word_at((__u64)(cgroup)->subsys +                                        \
-			   sizeof(void *) * bpf_core_enum_value(enum cgroup_subsys_id, id)) \
+#define css_of(cgroup, id)                                                                     \
+	(bpf_core_enum_value_exists(enum cgroup_subsys_id, id)                                 \
+		 ? probe_word((void *)(__u64)(cgroup)->subsys +                                \
+			      sizeof(void *) * bpf_core_enum_value(enum cgroup_subsys_id, id)) \
 		 : 0)
 
 static __always_inline __u64 controller_in(struct cgroup *cgroup, __u32 controller)
@@ -282,9 +282,9 @@ static __always_inline bool find_controller(struct controller_reading *reading, 
 	if (!css)
 		return false;
 	reading->css = (__u64)css;
-	reading->serial = field_of(css, serial_nr);
+	reading->serial = BPF_CORE_READ(css, serial_nr);
 	reading->cpu = (struct cpu_reading){ 0 };
-	reading->flags = field_of(css, parent) ? 0 : READING_IS_ROOT;
+	reading->flags = BPF_CORE_READ(css, parent) ? 0 : READING_IS_ROOT;
 	return true;
 }
 
@@ -305,10 +305,10 @@ static __always_inline bool is_same_controller(const struct controller_reading *
 	struct cgroup_subsys_state *css = (void *)reading->css;
 	struct cgroup *cgroup = (void *)reading->address;
 
-	return css && field_of(css, serial_nr) == reading->serial &&
-	       field_of(css, flags) & CSS_ONLINE &&
+	return css && BPF_CORE_READ(css, serial_nr) == reading->serial &&
+	       BPF_CORE_READ(css, flags) & CSS_ONLINE &&
 	       (reading->controller < READ_CONTROLLERS ||
-		field_of(cgroup, self.flags) & CSS_ONLINE);
+		BPF_CORE_READ(cgroup, self.flags) & CSS_ONLINE);
 }
 
 /* The time goes on cache misses, so the way through the cgroup is taken only if it must be. */
@@ -347,22 +347,22 @@ __noinline int prefetch_slot(__u64 slot)
 
 	if (!css)
 		return 0;
-	(void)field_of(css, serial_nr);
-	(void)field_of(css, flags);
+	(void)BPF_CORE_READ(css, serial_nr);
+	(void)BPF_CORE_READ(css, flags);
 	if (reading->controller >= READ_CONTROLLERS)
-		(void)field_of((struct cgroup *)reading->address, self.flags);
+		(void)BPF_CORE_READ((struct cgroup *)reading->address, self.flags);
 	if (reading->controller == READ_CPU && has_limits()) {
-		(void)field_of(group, parent);
-		(void)field_of(group, cfs_bandwidth.quota);
-		(void)field_of(group, cfs_bandwidth.throttled_cfs_rq.next);
-		(void)field_of(group, cfs_bandwidth.throttled_time);
+		(void)BPF_CORE_READ(group, parent);
+		(void)BPF_CORE_READ(group, cfs_bandwidth.quota);
+		(void)BPF_CORE_READ(group, cfs_bandwidth.throttled_cfs_rq.next);
+		(void)BPF_CORE_READ(group, cfs_bandwidth.throttled_time);
 	} else if (reading->controller == READ_MEMORY && bpf_core_field_exists(memory->memory)) {
-		(void)field_of(memory, memory.usage.counter);
-		(void)field_of(memory, memory.watermark);
-		(void)field_of(memory, memory.max);
-		(void)word_at(address_of_inactive(memory));
+		(void)BPF_CORE_READ(memory, memory.usage.counter);
+		(void)BPF_CORE_READ(memory, memory.watermark);
+		(void)BPF_CORE_READ(memory, memory.max);
+		(void)probe_word((void *)address_of_inactive(memory));
 	} else if (reading->controller == READ_IO && has_io_limits()) {
-		(void)field_of((struct blkcg *)css, blkg_list.first);
+		(void)BPF_CORE_READ((struct blkcg *)css, blkg_list.first);
 	}
 	return 0;
 }
@@ -407,7 +407,7 @@ int cgperf_find_queues(__u64 *args __attribute__((unused)))
 		return false;
 	queues = (__u64)BPF_CORE_READ(queue, tg, cfs_rq);
 	cpu_offsets[cpu] = (__u64)queue - queues;
-	queues_are_per_cpu = word_at(queues + cpu * sizeof(void *)) != (__u64)queue;
+	queues_are_per_cpu = probe_word((void *)queues + cpu * sizeof(void *)) != (__u64)queue;
 	return (int)queues_are_per_cpu;
 }
 
@@ -417,7 +417,7 @@ int cgperf_bind(__u64 *args)
 {
 	struct task_struct *task = (void *)bpf_get_current_task();
 	__u64 table = (__u64)BPF_CORE_READ(task, files, fdt, fd);
-	struct file *file = (void *)word_at(table + args[0] * sizeof(void *));
+	struct file *file = (void *)probe_word((void *)table + args[0] * sizeof(void *));
 	struct kernfs_node *node = BPF_CORE_READ(file, f_inode, i_private);
 
 	readings[0].address = (__u64)BPF_CORE_READ(node, priv);

@@ -44,7 +44,7 @@ HOOK("tp_btf/sched_switch", cgperf_switch)
 		if (layout.any_cgroup_switches && perf_css(prev) != perf_css(next))
 			ticks |= TICKS_AT_CGROUP_SWITCH;
 		switch_steal(state, cpu, next);
-		name_leaving_task(state, credit(state, cpu, ticks, true), prev);
+		name_leaving_task(state, credit(state, cpu, ticks), prev);
 		state->owner = owner ? owner : OWNER_LOST;
 		set_task_key(state, cpu, key);
 		choose_whether_to_read(state, cpu);
@@ -68,7 +68,7 @@ __noinline int flush_cpu(__u32 cpu, __u32 is_first)
 		catch_up(state, cpu, false);
 	charge_steal(state, cpu, probe_stolen(task));
 	flush_reclaim(state, cpu, (__u64)task);
-	name_running_task(state, credit(state, cpu, 0, false), task);
+	name_running_task(state, credit(state, cpu, 0), task);
 	state->suspect.migrated = 0;
 	state->previous_task = 0;
 	state->previous_tgid = NO_TGID;
@@ -243,13 +243,12 @@ SEC("raw_tp")
 int cgperf_locate(__u64 *args)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	struct file **table = BPF_CORE_READ(task, files, fdt, fd), *file = 0;
-	struct perf_event *event;
+	struct file **table = BPF_CORE_READ(task, files, fdt, fd);
+	struct file *file = (void *)probe_word(table + args[0]);
+	struct perf_event *event = BPF_CORE_READ(file, private_data);
 
-	bpf_probe_read_kernel(&file, sizeof(void *), table + args[0]);
-	event = BPF_CORE_READ(file, private_data);
 	located.address = (__u64)event;
 	located.id = BPF_CORE_READ(event, id);
-	located.count = load_count((__u64)event, false);
+	located.count = load_count((__u64)event);
 	return 0;
 }

@@ -8,7 +8,7 @@
  * switch, whose hook goes on to choose_whether_to_read().
  */
 static __always_inline void read_counters(struct cpu_state *state, __u32 cpu, struct row_head *row,
-					  __u32 ticks, bool may_cast)
+					  __u32 ticks)
 {
 	if (layout.needs_clock) {
 		__u64 now = bpf_ktime_get_ns();
@@ -26,16 +26,15 @@ static __always_inline void read_counters(struct cpu_state *state, __u32 cpu, st
 	read_plain(state, cpu, row, layout.direct, layout.direct + layout.exact_plain, ticks, 1);
 	if (!has_budget())
 		read_leaders(state, cpu, row, 1);
-	read_direct(state, row, 0, layout.exact_direct, ticks, may_cast, 1);
+	read_direct(state, row, 0, layout.exact_direct, ticks, 1);
 }
 
 /* Gives the owner all that was counted since it got the CPU, or since the last flush. */
-static __always_inline struct row_head *credit(struct cpu_state *state, __u32 cpu, __u32 ticks,
-					       bool may_cast)
+static __always_inline struct row_head *credit(struct cpu_state *state, __u32 cpu, __u32 ticks)
 {
 	struct row_head *row = find_row(state, cpu, row_owner(state));
 
 	if (row)
-		read_counters(state, cpu, row, ticks, may_cast);
+		read_counters(state, cpu, row, ticks);
 	return row;
 }

@@ -72,7 +72,7 @@ __noinline int read_hardware(__u32 cpu, __u64 owner, __u64 weight)
 	read_plain(state, cpu, row, layout.direct + layout.exact_plain, end_of_plain_words(), 0,
 		   weight);
 	read_leaders(state, cpu, row, weight);
-	read_direct(state, row, layout.exact_direct, layout.direct, 0, false, weight);
+	read_direct(state, row, layout.exact_direct, layout.direct, 0, weight);
 	return 0;
 }
 

@@ -1,7 +1,6 @@
 /* Reads each kind of counter, and adds its growth, times a weight, to a row. */
 #pragma once
 
-#include "cast.bpf.h"
 #include "count_rows.bpf.h"
 
 /* User space sets its size. */
@@ -22,20 +21,9 @@ static __always_inline void advance(struct word_state *word, __u64 *sum, __u64 n
 	*sum += growth * weight;
 }
 
-/* Only the switch hook's kind of program may cast. */
-static __always_inline __u64 load_count(__u64 address, bool may_cast __attribute__((unused)))
+static __always_inline __u64 load_count(__u64 event)
 {
-	struct perf_event *event = (struct perf_event *)address;
-	__u64 count = 0;
-
-#ifndef NO_CAST
-	if (may_cast) {
-		event = bpf_rdonly_cast(event, bpf_core_type_id_kernel(struct perf_event));
-		return *(__u64 *)&event->count;
-	}
-#endif
-	bpf_probe_read_kernel(&count, sizeof(count), &event->count);
-	return count;
+	return probe_word(&((struct perf_event *)event)->count);
 }
 
 /* To give the times the kernel reads a clock, so only a group's leader asks for them. */
@@ -100,10 +88,10 @@ static __always_inline void read_leaders(struct cpu_state *state, __u32 cpu, str
 /* After the leaders, because it is the read of slots that brings the top-down members up to date.
  */
 static __always_inline void read_direct(struct cpu_state *state, struct row_head *row, __u64 from,
-					__u64 to, __u32 ticks, bool may_cast, __u64 weight)
+					__u64 to, __u32 ticks, __u64 weight)
 {
 	for (__u64 i = from; i < to; i++)
 		if (state->words[i].source)
 			advance(&state->words[i], &row->words[i],
-				load_count(state->words[i].source, may_cast), ticks, weight);
+				load_count(state->words[i].source), ticks, weight);
 }

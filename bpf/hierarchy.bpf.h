@@ -3,8 +3,7 @@
 
 #include "vmlinux.h"
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
+#include "kernel_memory.bpf.h"
 
 /* struct cgroup_mount's `hierarchy`: 0 for v2, or the number of v1's perf_event hierarchy. */
 const volatile int hierarchy;
@@ -21,17 +20,16 @@ static __always_inline __u64 cgroup_of(struct task_struct *task)
 	return hierarchy ? perf_css(task)->cgroup->kn->id : task->cgroups->dfl_cgrp->kn->id;
 }
 
-/* The same for any other task, such as bpf_get_current_task()'s. It costs helper calls. */
+/* The same for any other task, such as bpf_get_current_task()'s. */
 static __always_inline struct cgroup *probe_cgroup(struct task_struct *task)
 {
 	struct css_set *set = BPF_CORE_READ(task, cgroups);
-	struct cgroup_subsys_state **slots = set->subsys, *css = 0;
+	struct cgroup_subsys_state **slots = set->subsys, *css;
 
 	if (!hierarchy)
 		return BPF_CORE_READ(set, dfl_cgrp);
-	bpf_probe_read_kernel(
-		&css, sizeof(void *),
-		slots + bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id));
+	css = (void *)probe_word(slots +
+				 bpf_core_enum_value(enum cgroup_subsys_id, perf_event_cgrp_id));
 	return BPF_CORE_READ(css, cgroup);
 }
 

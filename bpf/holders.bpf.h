@@ -7,11 +7,7 @@ enum { MAX_CGROUP_DEPTH = 32 };
 
 static __always_inline struct cgroup_subsys_state *controller_at(struct task_struct *task, __u64 id)
 {
-	struct cgroup_subsys_state *controller = 0;
-
-	bpf_probe_read_kernel(&controller, sizeof(void *),
-			      BPF_CORE_READ(task, cgroups)->subsys + id);
-	return controller;
+	return (void *)probe_word(BPF_CORE_READ(task, cgroups)->subsys + id);
 }
 
 #define controller_of(task, id)                                                        \

@@ -37,9 +37,8 @@ __noinline __u64 limits_on_device(__u64 address)
 		return 0;
 #pragma nounroll
 	for (int policy = 0; policy < MAX_BLOCK_POLICIES; policy++) {
-		struct throtl_grp *limits = 0;
+		struct throtl_grp *limits = (void *)probe_word(device->pd + policy);
 
-		bpf_probe_read_kernel(&limits, sizeof(void *), device->pd + policy);
 		if (limits && BPF_CORE_READ(limits, td) == throttler)
 			return (__u64)limits;
 	}

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0
 /* Samples the stacks of tasks, and counts repeats. profile_abi.h explains how. */
+#define NO_CAST
 #include "profile_off_cpu.bpf.h"
 
 /* A longer gap between two ticks of a clock is no overrun: the event was throttled. */

@@ -3,33 +3,12 @@
 
 #include "controllers.h"
 
-#include <bpf/bpf_core_read.h>
-#include <bpf/bpf_helpers.h>
+#include "kernel_memory.bpf.h"
 
-#include "cast.bpf.h"
 #include "controller_reading.h"
 #include "io_limits.bpf.h"
 
 const volatile __u32 cpu_limit;
-
-/* 0 if there is nothing at that address. */
-static __always_inline __u64 word_at(__u64 address)
-{
-#ifdef NO_CAST
-	__u64 word = 0;
-
-	bpf_probe_read_kernel(&word, sizeof(word), (void *)address);
-	return word;
-#else
-	const volatile struct __kernel_timespec *word =
-		bpf_rdonly_cast((void *)address, bpf_core_type_id_kernel(struct __kernel_timespec));
-
-	return word->tv_sec;
-#endif
-}
-
-/* As BPF_CORE_READ() for a field of at most 64 bits, but with no call where the kernel allows. */
-#define field_of(object, field) ((typeof((object)->field))word_at((__u64) & (object)->field))
 
 static __always_inline bool is_on_v1(struct cgroup *cgroup)
 {
@@ -49,8 +28,8 @@ static __always_inline __u64 io_limit(__u64 address, __u64 which)
 	if (bpf_core_field_size(limits->bps) > 2 * sizeof(__u64))
 		index = 2 * index + 1;
 	if (which < 2)
-		return word_at((__u64)&limits->bps + index * sizeof(__u64));
-	limit = word_at((__u64)&limits->iops + index * sizeof(__u32));
+		return probe_word((void *)&limits->bps + index * sizeof(__u64));
+	limit = probe_word((void *)&limits->iops + index * sizeof(__u32));
 	return limit == ~0U ? READING_UNKNOWN : limit;
 }
 
@@ -90,7 +69,7 @@ __noinline __u64 cpus_of_cpuset(__u64 address)
 		return 0;
 #pragma nounroll
 	for (__u32 cpu = 0; cpu < READING_MAX_CPUS && cpu < cpu_limit; cpu += 64)
-		count += __builtin_popcountll(word_at(mask + cpu / 8));
+		count += __builtin_popcountll(probe_word((void *)mask + cpu / 8));
 	return count;
 }
 

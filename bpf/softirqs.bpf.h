@@ -25,13 +25,12 @@ __u32 names_packets;
 static __always_inline bool is_ksoftirqd(const struct cpu_state *state)
 {
 	struct task_struct *task = (struct task_struct *)bpf_get_current_task();
-	__u64 name = 0, wanted;
+	__u64 wanted;
 
 	if (state->owner != ROOT_CGROUP_ID && state->task == (__u64)task)
 		return false;
 	__builtin_memcpy(&wanted, "ksoftirq", sizeof(wanted));
-	bpf_probe_read_kernel(&name, sizeof(name), &task->comm);
-	return name == wanted && BPF_CORE_READ(task, flags) & PF_KTHREAD;
+	return probe_word(&task->comm) == wanted && BPF_CORE_READ(task, flags) & PF_KTHREAD;
 }
 
 /* A pass over the pending softirqs goes through their vectors in order. */

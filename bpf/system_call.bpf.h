@@ -82,14 +82,6 @@ static __always_inline __u64 *probe_regs(__u64 task)
 			?: USUAL_KERNEL_STACK_BYTES - bpf_core_type_size(struct pt_regs___sleep));
 }
 
-static __always_inline __u64 probe_word(const void *address)
-{
-	__u64 word;
-
-	bpf_probe_read_kernel(&word, sizeof(word), address);
-	return word;
-}
-
 static __always_inline enum call call_of_number(__u64 number)
 {
 	opaque(number);

@@ -153,7 +153,7 @@ __noinline int read_into_scratch(__u32 cpu)
 	row->ns = row->switches = 0;
 	for (__u64 i = 0; i < layout.words; i++)
 		row->words[i] = 0;
-	read_counters(state, cpu, row, 0, false);
+	read_counters(state, cpu, row, 0);
 	return 0;
 }
 

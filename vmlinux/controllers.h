@@ -11,11 +11,6 @@ enum node_stat_item { NR_INACTIVE_FILE };
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 
-/* It stands for any 64 bits. */
-struct __kernel_timespec {
-	long long tv_sec;
-};
-
 struct list_head {
 	struct list_head *next;
 };

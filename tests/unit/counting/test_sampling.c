@@ -102,7 +102,7 @@ static void add_estimate(struct row_head *row)
 
 static void end_interval(void)
 {
-	credit(the_state(), 0, 0, false);
+	credit(the_state(), 0, 0);
 	for (int i = 0; i < ROWS; i++)
 		if (cpu_0.rows[i][0])
 			add_estimate((struct row_head *)cpu_0.rows[i]);
@@ -121,7 +121,7 @@ static void boot(void)
 /* The owner gets the CPU for so long, and the counter grows by `rate` in each nanosecond. */
 static void slice(__u64 owner, __u64 ns, __u64 rate)
 {
-	credit(the_state(), 0, TICKS_AT_SWITCH, false);
+	credit(the_state(), 0, TICKS_AT_SWITCH);
 	the_state()->owner = owner;
 	choose_whether_to_read(the_state(), 0);
 	cpu_0.truth[owner] += (double)(ns * rate);
