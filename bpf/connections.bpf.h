@@ -154,14 +154,16 @@ static __always_inline bool is_outstanding(const struct connection *connection, 
 	return !connection->identity || BPF_CORE_READ(as_tcp(sk), copied_seq) == connection->copied;
 }
 
-/* Whether the server has not even taken the request. */
-static __always_inline bool is_undelivered(const struct connection *connection, __u64 sk)
+/* Whether the server has not even taken the request. TCP may put off acknowledging it. */
+static __always_inline bool is_undelivered(const struct connection *connection, __u64 sk, __u64 now)
 {
+	enum { LATEST_ACK_NS = 250000000 };
 	struct server *server;
 
 	if (connection->is_unix)
 		return BPF_CORE_READ(as_sock(sk), sk_wmem_alloc.refs.counter) > 1;
-	if (BPF_CORE_READ(as_tcp(sk), snd_una) != BPF_CORE_READ(as_tcp(sk), write_seq))
+	if (connection->sent + LATEST_ACK_NS < now &&
+	    BPF_CORE_READ(as_tcp(sk), snd_una) != BPF_CORE_READ(as_tcp(sk), write_seq))
 		return true;
 	server = bpf_map_lookup_elem(&servers, &connection->identity);
 	return server && server->socket && has_unread_input(server->socket);

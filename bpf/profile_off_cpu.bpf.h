@@ -71,7 +71,7 @@ static __always_inline __u64 time_between(__u64 from, __u64 to)
 __noinline int explain_wait(__u32 user, __u64 task, __u64 key, __u64 left, __u64 woken)
 {
 	struct scratch *scratch = scratch_of(user);
-	struct awaited span = { key, left, woken };
+	struct awaited span = { key, left, .end = woken };
 
 	if (!scratch)
 		return 0;

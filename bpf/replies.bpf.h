@@ -129,7 +129,7 @@ __noinline __u64 awaited_since(__u64 sk, __u64 task, __u32 call, __u64 now)
 		return connection->asked;
 	if (has_unread_input(sk))
 		return is_recent || !connection->asker ? connection->sent : 0;
-	return is_undelivered(connection, sk) ? connection->asked : 0;
+	return is_undelivered(connection, sk, now) ? connection->asked : 0;
 }
 
 /* Frees the slot if its request is over. Otherwise returns the socket. */
@@ -215,6 +215,7 @@ static __always_inline bool find_reply(__u64 task, struct awaited *span)
 		return false;
 	span->key = key_of_server(connection, sk);
 	span->start = larger(span->start, since);
+	span->sent = connection->sent;
 	if (connection->answered)
 		span->end = smaller(span->end, connection->answered);
 	return span->start < span->end;

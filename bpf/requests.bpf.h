@@ -11,6 +11,9 @@
 /* A client that sends again after so long without an answer was not waiting for one. */
 enum { CHATTY_GAP_NS = 100000000 };
 
+/* Nor is one that keeps sending for so long. */
+#define CHATTY_STREAM_NS 5000000000ULL
+
 /* Raised at each reading. A sleeper is sought once for each connection in between. */
 __u32 reading_number = 1;
 
@@ -67,7 +70,8 @@ static __always_inline void open_request(struct connection *connection, __u64 sk
 
 	if (!is_waiting)
 		connection->asked = now;
-	else if (now - connection->sent > CHATTY_GAP_NS)
+	else if (now - connection->sent > CHATTY_GAP_NS ||
+		 now - connection->asked > CHATTY_STREAM_NS)
 		connection->is_chatty = true;
 	connection->sent = now;
 	connection->answered = 0;
@@ -264,7 +268,7 @@ __noinline int enlist_client(__u64 sk, __u64 files, __u32 is_unix)
 	struct connection *connection = need_connection(sk, is_unix);
 
 	if (!connection || connection->asker ||
-	    !(is_unix ? is_undelivered(connection, sk) : was_last_to_speak(as_tcp(sk))))
+	    !(is_unix ? is_undelivered(connection, sk, 0) : was_last_to_speak(as_tcp(sk))))
 		return 0;
 	connection->asked = connection->sent = 1;
 	connection->copied = is_unix ? 0 : BPF_CORE_READ(as_tcp(sk), copied_seq);

@@ -126,6 +126,13 @@ static __always_inline bool find_loss(__u64 task, struct awaited *span)
 	return is_blocked_key(span->key) && span->start < span->end;
 }
 
+/* An event loop's timers cut its wait for one reply into many sleeps, and it is no shorter for
+ * that. */
+static __always_inline __u64 start_of_loss(const struct awaited *span, __u64 start)
+{
+	return span->sent ? smaller(start, larger(span->sent, sleeps_began)) : start;
+}
+
 /* Charges the rest of a sleep that ended at `woken`. */
 __noinline int charge_sleep(__u32 cpu, __u64 victim, __u64 task, __u64 woken, __u32 is_sample)
 {
@@ -135,15 +142,15 @@ __noinline int charge_sleep(__u32 cpu, __u64 victim, __u64 task, __u64 woken, __
 
 	if (!waiter)
 		return 0;
-	span = (struct awaited){ waiter->sleep.key, waiter->sleep.charged, woken };
-	length = woken - waiter->sleep.began;
+	span = (struct awaited){ waiter->sleep.key, waiter->sleep.charged, .end = woken };
 	if (!find_loss(task, &span))
 		return 0;
 	if (reason_of_key(span.key) == REASON_DISK_DEVICE)
 		return add_disk_sleep(cpu, victim, task, span.start, span.end);
 	ns = span.end - span.start;
-	if (span.start > waiter->sleep.charged)
-		length = ns;
+	length = span.end - start_of_loss(&span, span.start > waiter->sleep.charged
+							 ? span.start
+							 : waiter->sleep.began);
 	add_sleep(cpu, victim, span.key,
 		  is_sample ? ns * SHORT_SLEEP_NS / (woken - waiter->sleep.began) : ns, length);
 	return 0;
@@ -160,7 +167,7 @@ __noinline int settle_sleep(__u64 task)
 	    waiter->sleep.turn != turn_of((struct task_struct *)task, BPF_CORE_READ))
 		return 0;
 	now = bpf_ktime_get_ns();
-	span = (struct awaited){ SLEEP_ON_FILES, waiter->sleep.charged, now };
+	span = (struct awaited){ SLEEP_ON_FILES, waiter->sleep.charged, .end = now };
 	if (waiter->sleep.began + SHORT_SLEEP_NS > now)
 		return 0;
 	if (!find_loss(task, &span)) {
@@ -169,6 +176,7 @@ __noinline int settle_sleep(__u64 task)
 	}
 	if (span.start > waiter->sleep.charged)
 		waiter->sleep.began = span.start;
+	waiter->sleep.began = start_of_loss(&span, waiter->sleep.began);
 	waiter->sleep.charged = now - (span.end - span.start);
 	waiter->sleep.key = span.key;
 	return 0;
@@ -258,7 +266,7 @@ __noinline int charge_sleeper(__u32 cpu, __u64 address)
 	if (waiter->sleep.began + SHORT_SLEEP_NS > reading_ns)
 		return true;
 	review_sleep(&waiter->sleep, address, last_reading_ns);
-	span = (struct awaited){ waiter->sleep.key, waiter->sleep.charged, reading_ns };
+	span = (struct awaited){ waiter->sleep.key, waiter->sleep.charged, .end = reading_ns };
 	if (!find_loss(address, &span)) {
 		waiter->sleep.charged = reading_ns;
 		if (!waiter->is_kept && is_asleep(&waiter->sleep, task))
@@ -273,8 +281,9 @@ __noinline int charge_sleeper(__u32 cpu, __u64 address)
 		add_disk_sleep(cpu, probe_victim(cpu, task), address, span.start, span.end);
 	else
 		add_sleep(cpu, probe_victim(cpu, task), span.key, span.end - span.start,
-			  span.end - (span.start > last_reading_ns ? span.start
-								   : waiter->sleep.began));
+			  span.end - start_of_loss(&span, span.start > last_reading_ns
+								  ? span.start
+								  : waiter->sleep.began));
 	return true;
 }
 

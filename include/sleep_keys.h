@@ -15,6 +15,7 @@ enum {
 /* A part of a sleep, and the key that it is charged to. */
 struct awaited {
 	__u64 key, start, end;
+	__u64 sent; /* when the last request was, if it is a wait for a reply */
 };
 
 static inline int is_blocked_key(__u64 key)

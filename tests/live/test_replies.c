@@ -88,19 +88,46 @@ LIVE_TEST(pooled_connections_and_their_server_are_idle)
 	assert_idle(t, rows, "server", 300 * NS_PER_MS);
 }
 
-/* Until its second message, nothing tells it from a client whose first request is slow. */
-LIVE_TEST(a_client_that_expects_no_answers_is_idle)
+static void check_one_way_client(struct live *t, int pause_ms, int believed_ms)
 {
 	struct run *server = serve_in(t, "server", "", LOOPBACK, 0);
-	struct run *client = client_in(t, "client", "", address_of(t, server), "notify 100 150");
+	struct run *client = client_in(t, "client", "", address_of(t, server),
+				       text(t, "notify 100000 %d", pause_ms));
 	struct run *stat = stat_start(t, "-I 500 -e blocked-reply -G $TREE/client --depth 0");
 	json_t *rows;
 
 	release(client);
-	usleep(1600000);
+	await_text(client, &client->out, "asked");
+	usleep((believed_ms + 1500) * 1000);
 	rows = stat_stop(stat);
-	assert_near(value_of(json_array_get(rows, 2), "blocked-reply"), 0,
+	assert_near(value_of(json_array_get(rows, json_array_size(rows) - 2), "blocked-reply"), 0,
 		    BYSTANDER_MARGIN * 500 * NS_PER_MS);
+}
+
+/* Until its second message, nothing tells it from a client whose first request is slow. */
+LIVE_TEST(a_client_that_expects_no_answers_is_idle)
+{
+	check_one_way_client(t, 150, 150);
+}
+
+LIVE_TEST(so_is_one_that_never_stops_sending)
+{
+	check_one_way_client(t, 30, 5000);
+}
+
+/* It never sleeps for over 7 ms. The first 100 ms of each request are in the shorter classes. */
+LIVE_TEST(an_event_loops_wait_is_as_long_as_its_request)
+{
+	struct run *server = serve_in(t, "server", "", LOOPBACK, 400000);
+	struct run *client = client_in(t, "client", "", address_of(t, server), "epoll 2 0");
+	struct run *blame = blame_start(t, "--for reply");
+	int64_t slept;
+
+	release(client);
+	slept = slept_by(client);
+	assert_in_range(time_from_class(t, row_in(t, stat_stop(blame), "client"), "reply", "server",
+					LONG_CLASS + 1),
+			slept / 2, slept);
 }
 
 /* None of these clients has a waker. The last one's connection is never accepted. */
@@ -179,6 +206,8 @@ int main(void)
 		live_test(a_connection_that_is_made_later_names_its_server),
 		live_test(pooled_connections_and_their_server_are_idle),
 		live_test(a_client_that_expects_no_answers_is_idle),
+		live_test(so_is_one_that_never_stops_sending),
+		live_test(an_event_loops_wait_is_as_long_as_its_request),
 		live_test(a_server_that_froze_earlier_is_named_over_tcp),
 		live_test(a_server_that_froze_earlier_is_named_over_a_unix_socket),
 		live_test(a_thread_that_was_idle_is_charged_once_another_asks),
