@@ -6,6 +6,7 @@
 #include <sys/file.h>
 #include <unistd.h>
 
+#include "base/log.h"
 #include "base/unix_socket.h"
 #include "history/store.h"
 
@@ -48,16 +49,19 @@ static void share_files(const struct data_dir *dir, DIR *listing)
 	for (const struct dirent *entry; (entry = readdir(listing));) {
 		int fd =
 			is_segment_file(entry->d_name) ? open_in(dir, entry->d_name, O_RDONLY) : -1;
+		struct stat status;
 
-		if (fd >= 0) {
+		if (fd < 0)
+			continue;
+		/* Where others can write, it may be a link to any file. */
+		if (!fstat(fd, &status) && status.st_uid == geteuid() && status.st_nlink == 1)
 			share_file(dir, fd);
-			close(fd);
-		}
+		close(fd);
 	}
 }
 
 /*
- * A directory that has other uses is left as it is. New files get their group from the directory,
+ * A directory that has other uses keeps its mode. New files get their group from the directory,
  * since the collector gives up the right to choose one.
  */
 static void make_private(const struct data_dir *dir)
@@ -66,17 +70,21 @@ static void make_private(const struct data_dir *dir)
 	mode_t mode = !shared ? 0700 : dir->group == getegid() ? 0750 : S_ISGID | 0750;
 	DIR *listing = opendir(dir->path);
 	struct stat status;
+	int fd;
 
 	if (!listing)
 		return;
-	if (!fstat(dirfd(listing), &status) && status.st_uid == geteuid() &&
-	    !(status.st_mode & S_ISVTX) &&
+	fd = dirfd(listing);
+	if (!fstat(fd, &status) && status.st_uid == geteuid() && !(status.st_mode & S_ISVTX) &&
 	    ((status.st_mode & ALLPERMS) != mode || (shared && status.st_gid != dir->group)) &&
-	    has_only_history(listing)) {
-		fchmod(dirfd(listing),
-		       shared && fchown(dirfd(listing), -1, dir->group) ? 0700 : mode);
-		share_files(dir, listing);
-	}
+	    has_only_history(listing))
+		fchmod(fd, shared && fchown(fd, -1, dir->group) ? 0700 : mode);
+	share_files(dir, listing);
+	if (shared && !fstat(fd, &status) && status.st_gid != dir->group)
+		log_warn(
+			"the socket's group cannot read the history in %s; keep other files out of "
+			"it, and restart",
+			dir->path);
 	closedir(listing);
 }
 

@@ -101,7 +101,8 @@ bool sieve_concerns(const struct sieve *sieve, uint64_t id)
 
 	for (int depth = 0; sieved && !sieved->matches && depth < NAMES_DEPTH_MAX; depth++)
 		sieved = sieve_find(sieve, sieved->parent_id);
-	return sieved && sieved->matches;
+	/* One that lies too deep to tell may be below a match. */
+	return sieved;
 }
 
 bool sieve_prune(struct sieve *sieve, uint64_t before_ns)

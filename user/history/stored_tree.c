@@ -123,7 +123,7 @@ static struct stored_cgroup *place(struct stored_tree *tree, const struct name_e
 		return known ?: add_stored(tree, cgroup_tree_find(cgroups, entry->id));
 	if (!entry->parent_id)
 		return known ?: add_stored(tree, cgroups->root);
-	name = parent && parent->depth < NAMES_DEPTH_MAX ? name_entry_name(entry) : NULL;
+	name = parent ? name_entry_name(entry) : NULL;
 	if (name && !(known && known->cgroup->parent == parent && !is_over(known, origin) &&
 		      strcmp(known->cgroup->name, name) == 0))
 		known = child_for(tree, entry, parent, name, origin);
@@ -155,9 +155,8 @@ static bool is_unchanged(struct stored_tree *tree, const struct stored_id *id,
 	       id->stored->cgroup->parent == find_known(tree, origin->boot, entry->parent_id);
 }
 
-/* Returns how much memory it may have taken. */
-static size_t take_entry(struct stored_tree *tree, const struct name_entry *entry,
-			 const struct origin *origin)
+static size_t take_own_entry(struct stored_tree *tree, const struct name_entry *entry,
+			     const struct origin *origin)
 {
 	struct stored_id *id = find_id(tree, origin->boot, entry->id);
 	size_t len = entry->whole.end - entry->whole.at, bytes = 0;
@@ -187,6 +186,21 @@ static size_t take_entry(struct stored_tree *tree, const struct name_entry *entr
 	stored->named_ns = MAX(stored->named_ns, origin->time_ns);
 	mark_missed(tree, stored, tree->present_ns);
 	return bytes;
+}
+
+/* Returns how much memory it may have taken. One below the deepest level is its ancestor there. */
+static size_t take_entry(struct stored_tree *tree, const struct name_entry *entry,
+			 const struct origin *origin)
+{
+	const struct stored_id *parent = find_id(tree, origin->boot, entry->parent_id);
+
+	if (!parent || parent->stored->cgroup->depth < NAMES_DEPTH_MAX)
+		return take_own_entry(tree, entry, origin);
+	if (find_id(tree, origin->boot, entry->id))
+		return 0;
+	add_id(tree, origin->boot, entry->id)->stored = parent->stored;
+	parent->stored->bytes += CGROUP_BYTES;
+	return CGROUP_BYTES;
 }
 
 /* Makes a cgroup of what the sieve has, and of its ancestors. Returns as take_entry() does. */

@@ -20,8 +20,9 @@ struct copied_name {
 /* The thinning of one segment. */
 struct job {
 	struct thinner *thinner;
-	struct thin_output *output;
-	int fd; /* of the output; -1 if that is yet to be made */
+	struct thin_output *output; /* the tier's, or `fresh` */
+	struct thin_output fresh;   /* takes the place of the tier's once it has a sum */
+	int fd;			    /* of the output; -1 if that is yet to be made */
 	struct sum_source source;
 	uint64_t serial; /* of the tree, when the sum under way had its first block */
 	struct compressor compressor;
@@ -161,10 +162,29 @@ static void begin_output(struct job *job)
 		job->fd = data_dir_append(job->thinner->dir, output->file, output->size);
 	if (job->fd >= 0)
 		return;
-	output_close(output);
+	job->output = &job->fresh;
 	stretch_info_put(&head, segment->stretch->info);
 	batch_add(&job->batch, RECORD_STRETCH, job->names.span, &head, NULL);
 	vec_free(&head);
+}
+
+static void end_output(struct job *job, bool has_failed)
+{
+	struct thin_output *tiers = &job->thinner->outputs[job->source.segment->tier + 1];
+	struct error ignored;
+
+	if (has_failed && job->fd >= 0 && !job->output->size)
+		data_dir_remove(job->thinner->dir, job->output->file, &ignored);
+	if (job->fresh.size) {
+		output_close(tiers);
+		*tiers = job->fresh;
+		job->output = tiers;
+	}
+	/* Names that were not written must not pass for copied. */
+	if (has_failed || job->batch.records.len)
+		output_close(job->output);
+	if (job->fd >= 0)
+		close(job->fd);
 }
 
 static int thin_segment(struct thinner *thinner, struct store *store, struct segment *segment,
@@ -178,18 +198,11 @@ static int thin_segment(struct thinner *thinner, struct store *store, struct seg
 			    .tree = cgroup_tree_new(segment->stretch->info->root_id) },
 		.names = { &job.compressor, &job.batch, .span = &(struct block_span){ 0 } },
 	};
-	struct error ignored;
 	int ret;
 
 	begin_output(&job);
 	ret = sum_records(&job, summed_ns, err);
-	if (ret && job.fd >= 0 && !job.output->size)
-		data_dir_remove(thinner->dir, job.output->file, &ignored);
-	/* Names that were not written must not pass for copied. */
-	if (ret || job.batch.records.len)
-		output_close(job.output);
-	if (job.fd >= 0)
-		close(job.fd);
+	end_output(&job, ret);
 	names_finish(&job.names);
 	batch_free(&job.batch);
 	compressor_free(&job.compressor);
