@@ -38,6 +38,8 @@ def stuck_client(subtree):
 
         _, address = start("serve", subtree.make(HOSTILE), "127.0.0.1:0", "0")
         client, _ = start("ask", subtree.make("web"), address, "epoll", "1", "0")
+        # It wakes often, and must not lose time to other work on the machine too.
+        os.sched_setscheduler(client.pid, os.SCHED_FIFO, os.sched_param(1))
         (subtree.directory / HOSTILE / "cgroup.freeze").write_text("1")
         yield lambda: client.send_signal(signal.SIGUSR1)
 
@@ -62,3 +64,22 @@ def test_three_real_incidents_are_found_in_a_saved_file(tmp_path):
     assert_facts("json", "why web", json_facts(line))
     for finding in line["findings"]:
         assert os.path.basename(finding["where"]) in paste(finding["next"], tmp_path).stdout
+
+
+def test_a_service_that_was_not_saved_is_not_called_healthy(tmp_path):
+    saved = tmp_path / "web.cgperf"
+    assert cgperf("save", "web", f"--from={RECORDING}", "-o", saved).returncode == 0
+    assert {"cpu-wait", "blocked-reply"} <= set(answer("db", "--from", saved)["unmeasured"])
+    assert not answer("web", "--from", saved)["unmeasured"]
+    table = cgperf("why", "db", f"--from={saved}").stdout
+    assert "db.service was left out" in table and "Checked" not in table
+    assert "  left out of the saved file" in cgperf("why", "web", f"--from={saved}").stdout
+
+
+def test_a_limit_that_held_for_a_part_of_the_window_has_no_share_used():
+    def used(*window):
+        result = cgperf("stat", "--unit=db", "-M", "cpu_limit_used", "--format=json", f"--from={RECORDING}", *window)
+        return [json.loads(line)["metrics"]["cpu_limit_used"]["value"] for line in result.stdout.splitlines()]
+
+    assert used() == [None]
+    assert 90 < max(filter(None, used("-I", "2s"))) < 150

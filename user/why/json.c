@@ -1,6 +1,7 @@
 /* A line of JSON for each service that was asked about. */
 #include "render/json.h"
 
+#include "findings/answer.h"
 #include "why/formats.h"
 
 static json_t *path_json(const struct service *service)
@@ -37,11 +38,15 @@ static json_t *subject_json(const struct answer *answer, const struct subject *s
 			    size_t limit)
 {
 	json_t *object = json_object(), *findings = json_array(), *unmeasured = json_array();
+	struct strings all = { 0 };
 
 	for (size_t i = 0; i < MIN(subject->findings.len, limit); i++)
 		json_array_append_new(findings, finding_json(&subject->findings.at[i]));
-	vec_each(event, &answer->unmeasured)
+	if (subject->total.is_left_out)
+		answer_events(&all);
+	vec_each(event, all.len ? &all : &answer->unmeasured)
 		json_array_append_new(unmeasured, json_text(*event));
+	strings_free(&all);
 	json_put(object, "timestamp", time_json(answer->end_ns));
 	json_put(object, "seconds", json_number(answer->elapsed_ns / NS_PER_SEC));
 	json_put(object, "cgroup", path_json(subject->service));

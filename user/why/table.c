@@ -163,6 +163,10 @@ static void add_account(struct grid *grid, const struct service *service,
 	grid_row(grid);
 	grid_cell(grid, STYLE_STRONG, service->title);
 	grid_row(grid);
+	if (account->is_left_out) {
+		grid_cell(grid, STYLE_CAUTION, "  left out of the saved file");
+		return;
+	}
 	grid_cell(grid, STYLE_PLAIN, "  on a CPU");
 	add_time(grid, account->amounts[AMOUNT_CPU], elapsed_ns);
 	add_losses(grid, service, account, REASONS_ON_CPU, elapsed_ns);
@@ -242,16 +246,19 @@ static void print_checks(const struct output *output, const struct answer *answe
 static void print_all_clear(const struct output *output, const struct answer *answer)
 {
 	const struct subject *first = answer->subjects.at;
+	size_t checked = 0;
 
+	vec_each(subject, &answer->subjects)
+		checked += !subject->total.is_left_out;
+	if (answer->subjects.len && !checked)
+		return;
 	if (!answer->subjects.len)
 		print_prose(output, STYLE_CAUTION, "No container or service ran.");
 	else if (answer->subjects.len != 1)
-		print_prose(output, STYLE_GOOD, "Nothing held back any of the %zu %s.",
-			    answer->subjects.len,
-			    answer->is_chosen ? "that were selected" : "containers and services");
-	else if (first->total.is_left_out)
-		print_prose(output, STYLE_CAUTION, "%s was left out of the saved file.",
-			    first->service->title);
+		print_prose(output, STYLE_GOOD, "Nothing held back any of the %zu %s.", checked,
+			    checked < answer->subjects.len ? "that were saved"
+			    : answer->is_chosen		   ? "that were selected"
+							   : "containers and services");
 	else if (account_busy(&first->total))
 		print_prose(output, STYLE_GOOD, "Nothing held %s back.", first->service->title);
 	else
@@ -267,6 +274,22 @@ static void print_all_clear(const struct output *output, const struct answer *an
 		fputc('\n', output->file);
 		print_division(output, answer);
 	}
+}
+
+static void print_left_out(const struct output *output, const struct answer *answer)
+{
+	VEC(const struct service *) left_out = { 0 };
+	char *titles;
+
+	vec_each(subject, &answer->subjects)
+		if (subject->total.is_left_out)
+			vec_push(&left_out, subject->service);
+	titles = list_titles(left_out.at, left_out.len);
+	if (titles)
+		print_prose(output, STYLE_CAUTION, "%s %s left out of the saved file.", titles,
+			    left_out.len == 1 ? "was" : "were");
+	vec_free(&left_out);
+	free(titles);
 }
 
 static void print_doubts(const struct output *output, const struct answer *answer)
@@ -312,7 +335,8 @@ void render_why_table(const struct output *output, const struct answer *answer,
 		    time_local_range(answer->start_ns, answer->end_ns).text,
 		    time_length((uint64_t)answer->elapsed_ns).text);
 	if (stories.len)
-		print_prose(output, STYLE_FAINT, "Worst first. Lost time is summed over threads.");
+		print_prose(output, STYLE_FAINT,
+			    "Worst first. \"lost\" is the time above normal, over all threads.");
 	fputc('\n', output->file);
 	for (size_t i = 0; i < MIN(stories.len, limit); i++)
 		print_story(output, answer, &stories.at[i]);
@@ -324,6 +348,7 @@ void render_why_table(const struct output *output, const struct answer *answer,
 		print_episode_division(output, answer, stories.at);
 	else
 		print_all_clear(output, answer);
+	print_left_out(output, answer);
 	print_doubts(output, answer);
 	stories_free(&stories);
 }
