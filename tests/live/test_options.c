@@ -55,9 +55,17 @@ LIVE_TEST(a_chosen_cgroup_may_come_later_and_one_that_never_does_is_named)
 	assert_says(stat, err, "/never");
 }
 
+LIVE_TEST(modifiers_that_change_nothing_are_said)
+{
+	struct run *stat = run_ok(t, "cgperf stat --duration 10ms -e user_time:k,cpu-wait:u");
+
+	assert_says(stat, err, "user_time:k: it has no counter");
+	assert_says(stat, err, "cpu-wait:u: it has no counter");
+}
+
 LIVE_TEST(only_the_listed_cpus_count_and_each_has_its_own_row)
 {
-	struct run *one = stat_start(t, "-e page-faults -G $TREE -C %d", last_cpu());
+	struct run *one = stat_start(t, "-e page-faults,user_time -G $TREE -C %d", last_cpu());
 	struct run *each = stat_start(t, "-e page-faults -G $TREE -A");
 	json_t *row, *rows;
 
@@ -70,6 +78,7 @@ LIVE_TEST(only_the_listed_cpus_count_and_each_has_its_own_row)
 	row = row_in(t, stat_stop(one), "");
 	assert_row_faults(row, "page-faults", 3000, 1);
 	assert_int_equal(json_integer_value(json_object_get(row, "cpus")), 1);
+	assert_string_equal(row_text(event_of(row, "user_time"), "status"), "partial");
 
 	rows = stat_stop(each);
 	row = row_at(rows, t->tree, text(t, "CPU%d", first_cpu()));
@@ -133,6 +142,7 @@ LIVE_TEST(a_wrong_call_gets_one_line_and_status_2)
 		{ "-C 1-0", "1-0" },
 		{ "-C 8000", "8000" },
 		{ "--duration", "--duration" },
+		{ "--de 1", "in full" },
 		{ "--for-each-cgroup 'a('", "a(" },
 	};
 
@@ -163,6 +173,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		live_test(cgroups_are_chosen_by_path_and_by_pattern),
 		live_test(a_chosen_cgroup_may_come_later_and_one_that_never_does_is_named),
+		live_test(modifiers_that_change_nothing_are_said),
 		live_test(only_the_listed_cpus_count_and_each_has_its_own_row),
 		live_test(the_default_events_need_no_option),
 #ifdef __x86_64__

@@ -10,19 +10,25 @@ static int explain_long(const struct option_list *list, const struct syntax *syn
 	char *name = xstrndup(word, strcspn(word, "="));
 	char *help = xasprintf("see 'cgperf %s --help'", syntax->name);
 	struct nearest nearest = { .typed = name + strspn(name, "-") };
-	const struct option_spec *exact = NULL;
+	const struct option_spec *exact = NULL, *longer[2] = { 0 };
 	int ret;
 
 	vec_each(option, list) {
 		if (option->name && strcmp(option->name, nearest.typed) == 0)
 			exact = option;
-		if (option->name && !(option->flags & OPTION_REFUSED))
-			nearest_offer(&nearest, option->name);
+		if (!option->name || option->flags & OPTION_REFUSED)
+			continue;
+		nearest_offer(&nearest, option->name);
+		if (!strncmp(option->name, nearest.typed, strlen(nearest.typed)))
+			longer[!!longer[0]] = option;
 	}
 	if (exact && exact->value_name && word[1] == '-')
 		ret = error_usage(err, "%s needs a value: %s %s", name, name, exact->value_name);
 	else if (exact && word[1] == '-')
 		ret = error_usage(err, "%s takes no value", name);
+	else if (longer[1] && word[1] == '-')
+		ret = error_usage(err, "'%s' could be '--%s' or '--%s'; write it in full", name,
+				  longer[0]->name, longer[1]->name);
 	else
 		ret = error_usage(err, "%s has no option '%s'; %s", syntax->name, name,
 				  nearest_hint(&nearest, "--", help).text);

@@ -195,6 +195,8 @@ int session_open(struct session *session, const struct options *options, bool ma
 					    : read_history(session, options, err);
 	if (ret)
 		return ret;
+	cpuset_each(cpu, &session->feed->topology->online)
+		session->feed->omits_cpus |= options->has_cpus && !cpuset_has(&options->cpus, cpu);
 	session->request.feed = session->feed;
 	if (!selection_request_empty(&options->selection))
 		ret = selection_new(&options->selection, session->feed->mount, session->feed->tree,

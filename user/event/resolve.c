@@ -130,6 +130,9 @@ static int admit(const struct request *request, struct lookup *lookup, const cha
 				: "the catalogue has no mean retire latency (:R) for this CPU");
 	vec_each(encoding, &event->encodings)
 		apply_modifiers(&encoding->attr, modifiers);
+	if ((event->kind == EVENT_CGROUP_FILE || event->kind == EVENT_DERIVED) &&
+	    modifiers.flags & (MOD_LEVELS | MOD_SIDES))
+		event->caveat = "it has no counter, so its modifiers change nothing";
 	if (event->encodings.len)
 		interpret(request->resolver, event);
 	else if (event->unsupported)

@@ -330,7 +330,8 @@ static void put_legend(const struct table *table)
 		fputs(MARK_SCALED " estimated: the cgroup's files cover another span of time\n",
 		      file);
 	if (partial)
-		fputs(MARK_PARTIAL " partial: a CPU or some of the time is missing\n", file);
+		fprintf(file, MARK_PARTIAL " partial: a CPU or some of the time is missing%s\n",
+			report->request.feed->omits_cpus ? ", or it covers CPUs beyond -C" : "");
 	put_doubts(table);
 	if (not_counted)
 		fputs(MARK_NOT_COUNTED " not counted\n", file);

@@ -144,6 +144,14 @@ static double metric_doubt(const struct metric *metric, double value, double *op
 	return doubt;
 }
 
+/* Nothing can be set against an allowance that had no limit for over a tenth of the time. */
+static bool is_unbounded(const struct figure_source *source, size_t index)
+{
+	const struct count *count = &source->counts[index];
+
+	return source->plan->columns.at[index].accrues && count->uncounted > count->enabled / 10;
+}
+
 /* An operand without a value may be in a branch that was not taken, so the result decides. */
 struct figure figure_of_metric(const struct figure_source *source,
 			       const struct plan_metric *planned)
@@ -160,6 +168,8 @@ struct figure figure_of_metric(const struct figure_source *source,
 			source->plan->columns.at[planned->columns[i]].kind == COLUMN_DURATION;
 
 		operands[i] = seconds ? operand.value / NS_PER_SEC : operand.value;
+		if (is_unbounded(source, planned->columns[i]))
+			operands[i] = NAN;
 		doubts[i] = operand.doubt;
 		/* The rest serve only the threshold. */
 		if (i >= metric->value_operands)

@@ -59,8 +59,16 @@ static int place_for(struct tally *tally, size_t column, int cpu)
 		       : places_of_cpu(&tally->places, cpu);
 }
 
+static bool is_file_partial(const struct feed *feed, const struct tally *tally, size_t column)
+{
+	enum merge_rule merge = tally->columns->at[column].merge;
+
+	return merge != MERGE_LEVEL && (cpuset_count(&tally->cpus[column].failed) ||
+					(feed->omits_cpus && merge != MERGE_MAX));
+}
+
 /* Cgroup files have no CPUs of their own, and count as having one in the place "all". */
-static struct aggregate *survey_places(struct tally *tally)
+static struct aggregate *survey_places(const struct feed *feed, struct tally *tally)
 {
 	size_t columns = tally->columns->len;
 	bool files = tally->places.kind == PLACE_ALL && tally->end_ns &&
@@ -82,9 +90,7 @@ static struct aggregate *survey_places(struct tally *tally)
 		if (tally->columns->at[i].kind == COLUMN_CGROUP_FILE) {
 			if (files)
 				cpus[all * columns + i] = (struct aggregate){
-					.cpus = 1,
-					.failed = tally->columns->at[i].merge != MERGE_LEVEL &&
-						  cpuset_count(&tally->cpus[i].failed)
+					.cpus = 1, .failed = is_file_partial(feed, tally, i)
 				};
 			continue;
 		}
@@ -177,7 +183,7 @@ void report_build(struct report *report, const struct report_request *request, s
 		.runs = runs,
 		.places = tally->places.kind,
 		.group_by = request->shape.grouped ? label_name(request->shape.group_by) : NULL,
-		.place_cpus = survey_places(tally),
+		.place_cpus = survey_places(request->feed, tally),
 		.request = *request,
 		.tally = tally,
 		.tasks = tasks,

@@ -39,6 +39,7 @@ struct feed {
 				 time */
 	uint64_t newest_ns;   /* the end of the newest such interval; 0 if there is none yet */
 	bool is_closed;	      /* there will never be another */
+	bool omits_cpus;      /* as -C asked; figures from cgroup files still cover them */
 	const char *host;     /* that was counted; NULL for this one */
 
 	/* Does what cannot wait for the next read, which may add to tally. Never blocks. */
