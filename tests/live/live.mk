@@ -14,8 +14,6 @@ LIVE_CHOSEN := $(if $(LIVE),$(LIVE:%=$(BUILD)/tests/live/test_%),$(LIVE_TESTS))
 test-live: $(LIVE_CHOSEN) $(LIVE_WORKLOADS) $(BUILD)/cgperf ## count on this kernel, as root; LIVE="blame moves" picks some
 	@CGPERF_BUILD=$(abspath $(BUILD)) scripts/run-cmocka $(LIVE_CHOSEN)
 
-$(LIVE_WORKLOADS): tests/workloads/spawn.h tests/workloads/own_clock.h
-
 $(BUILD)/tests/live/test_%: $(BUILD)/obj/tests/live/test_%.o $(LIVE_SUPPORT)
 	$(call say,LINK,$@)
 	$(Q)$(LINK) -lcmocka -ljansson -lm

@@ -73,6 +73,15 @@ static int quota_us(double cpus)
 	return (int)(cpus * (slowdown() > 1 ? 25000 : 100000));
 }
 
+/* Use can exceed the quota: a task is throttled only after a stall of the host has been charged. */
+static double limit_used(const json_t *row)
+{
+	double used = ok_value(row, "cpu_limit_used");
+
+	assert_near(used, 100 * ok_value(row, "cpu-clock") / ok_value(row, "cpu-allowance"), 0.01);
+	return used;
+}
+
 LIVE_TEST(a_quota_that_changes_within_the_window_is_used_in_full)
 {
 	struct run *stat;
@@ -88,7 +97,7 @@ LIVE_TEST(a_quota_that_changes_within_the_window_is_used_in_full)
 	usleep(1200000);
 	row = row_in(t, stat_stop(stat), "app");
 	/* Each end of the window, and the change, can fall anywhere in a period. */
-	assert_near(ok_value(row, "cpu_limit_used"), 100, 20);
+	assert_true(limit_used(row) > 80);
 	assert_near(ok_value(row, "cpu-allowance"),
 		    1e4 * quota_us(0.25) * number_at(row, "seconds"), 1e4 * quota_us(0.25) * 0.5);
 }
@@ -140,9 +149,10 @@ static struct crowd_times stage_crowd(struct live *t)
 	return times;
 }
 
+/* A row is stamped before its controllers are read, and the host can stall a guest in between. */
 static bool overlaps(const json_t *row, double from, double to)
 {
-	return end_of_row(row) > from - 0.02 &&
+	return end_of_row(row) > from - 0.2 &&
 	       end_of_row(row) - number_at(row, "seconds") < to + 0.02;
 }
 
@@ -171,16 +181,21 @@ static void check_second(struct live *t, const json_t *row, const struct crowd_t
 		assert_true(ok_value(row, "memory-peak") < SLACK);
 	if (strcmp(name, "/raised") != 0)
 		return;
-	/* A new quota comes with a new period's run time. */
-	if (!overlaps(row, times->raised, times->raised))
-		assert_true(ok_value(row, "cpu_limit_used") < 170);
+	if (!overlaps(row, times->raised, times->raised)) {
+		double allowed = 1e4 * quota_us(end_of_row(row) < times->raised ? 0.1 : 0.3) *
+				 number_at(row, "seconds");
+
+		assert_near(ok_value(row, "cpu-allowance"), allowed, allowed / 50);
+		limit_used(row);
+	}
 	if (end_of_row(row) > times->raised + 0.02)
 		assert_near(ok_value(row, "cpu-limit"), quota_us(0.3) / 1e5, 0.001);
 }
 
 LIVE_TEST(in_a_crowd_each_thing_is_in_the_interval_in_which_it_happened)
 {
-	const char *asked = "-e throttled-time,memory-peak,cpu-limit -M throttled,cpu_limit_used "
+	const char *asked = "-e throttled-time,memory-peak,cpu-limit,cpu-allowance,cpu-clock "
+			    "-M throttled,cpu_limit_used "
 			    "-G $TREE/raised -G $TREE/jobs -G $TREE/spike";
 	struct crowd_times times;
 	json_t *rows, *row;

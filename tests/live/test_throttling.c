@@ -42,7 +42,10 @@ static void check_limit_at(struct live *t, const char *name)
 	stat = stat_start(
 		t, "-e throttled-time,cpu-limit,cpu-clock -G $TREE -G $TREE/pod/sidecar --depth 3");
 	finish(spin(t, 40), 0);
-	usleep(300000); /* a throttle is added to the total when it ends */
+	/* A throttle is added to the total when it ends. Writing a quota ends one for an old debt.
+	 */
+	usleep(300000);
+	set_quota(t, name, 5000, 100000);
 	rows = stat_stop(stat);
 	total = kernels_throttled_ns(t, name);
 	assert_true(total > 100 * NS_PER_MS);

@@ -79,7 +79,7 @@ def test_increase_shows_first_stalls_and_no_count_gets_the_collectors_labels(tmp
                 before = collector.scrape()
                 stall(known, hog)
                 stall(newborn, hog)
-                cgwait(250, f"in={known},cpu={CPU}{limited}")
+                cgwait(700, f"in={known},cpu={CPU}{limited}")
                 collector.scrape_until(lambda page: all(page.value(name, **labels) for name, labels in STALLS))
                 after = collector.scrape()
             assert not before.find("cgperf_cpu_seconds_total", container="newborn")

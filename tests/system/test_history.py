@@ -69,7 +69,7 @@ def test_a_window_has_the_same_figures_from_every_source(tmp_path, subtree, on_d
         cgload("faults", subtree.make("job"), 5000)
         cgload("pingpong", subtree.make("a"), subtree.make("b"), 0, 100)
         (subtree.directory / "job").rmdir()
-        window = [f"--since=@{since - 0.3}", f"--until=@{wait_until_held(sources[0])}"]
+        window = [f"--since=@{since - 0.3}", f"--until=@{wait_until_held(sources[2 * on_disk])}"]
         assert cgperf("save", f"--from={sources[0]}", *window, "-o", sources[1]).returncode == 0
         ours = ["-G", subtree.path(), "--depth=1"]
         for command, *options in ["stat", *ours], ["stat", *ours, "-A", "-I", "300"], ["blame", *ours]:

@@ -15,15 +15,22 @@ from support import WORKLOADS, wait_for
 
 CGBLOCK = WORKLOADS / "cgblock"
 MS = 10**6
-KNOWN = {"short_naps": 300 * MS, "long_nap": 600 * MS, "other_thread": 900 * MS}
+
+
+def own_times(ours):
+    """By the clock of `cgblock known`."""
+    times = {name: int(ns) for name, ns in re.findall(r"(\w+) slept (\d+)", ours.messages)}
+    assert len(times) == 3 and sum(times.values()) > 1700 * MS
+    return times
 
 
 @pytest.mark.parametrize("way", ["auto", "dwarf"])
 def test_known_times_are_right_within_2_percent(way):
     ours = report("--off-cpu", "--call-graph", way, "--", CGBLOCK, "known")
-    assert {name: ours.nanoseconds(name) for name in KNOWN} == pytest.approx(KNOWN, rel=0.02)
+    known = own_times(ours)
+    assert {name: ours.nanoseconds(name) for name in known} == pytest.approx(known, rel=0.02)
     assert [row["children"] for row in ours.rows if row["symbol"] == "short_naps"] == [10]
-    assert ours.nanoseconds("hrtimer_nanosleep") == pytest.approx(sum(KNOWN.values()), rel=0.02)
+    assert ours.nanoseconds("hrtimer_nanosleep") == pytest.approx(sum(known.values()), rel=0.02)
     assert ours.values("lost") == {0}
 
 
@@ -31,7 +38,7 @@ def test_frame_pointers_give_the_same_time(tmp_path):
     """libc has none, so the caller of its usleep is not among the frames."""
     app = build_c(tmp_path / "app", "-fno-omit-frame-pointer", source="../../workloads/cgblock.c")
     ours = report("--off-cpu", "--call-graph", "fp", "--", app, "known")
-    assert ours.nanoseconds("hrtimer_nanosleep") == pytest.approx(sum(KNOWN.values()), rel=0.02)
+    assert ours.nanoseconds("hrtimer_nanosleep") == pytest.approx(sum(own_times(ours).values()), rel=0.02)
     assert ours.nanoseconds("main") > 0
 
 
@@ -112,7 +119,7 @@ def test_a_wait_for_a_reply_names_its_server_and_a_pause_on_the_same_socket_is_i
         slept = int(client.communicate()[0].split()[-1])
     frame = f"[reply from {subtree.path()}/server]"
     assert ours.nanoseconds(frame) == pytest.approx(slept, rel=0.03)
-    assert ours.percent(frame) > 97
+    assert ours.nanoseconds(frame) > 0.97 * ours.rows[0]["period"]
 
 
 def test_every_format_has_the_waits(hung, tmp_path):

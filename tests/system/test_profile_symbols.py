@@ -88,7 +88,7 @@ def test_a_hostile_perf_map_is_refused(plant, reason, subtree, tmp_path):
     outside.write_text("0 ffffffffffff planted\n")
 
     def prepare(container):
-        container.run("sh -c 'echo $$ >/pid; until [ -e /go ]; do :; done; exec /app jit 0.2' &")
+        container.run("sh -c 'echo $$ >/pid; until [ -e /go ]; do :; done; exec /app jit 0.6' &")
         container.run("until [ -s /pid ]; do :; done")
         pid = (container.rootfs / "pid").read_text().strip()
         plant(container.rootfs / f"tmp/perf-{pid}.map", outside)

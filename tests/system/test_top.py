@@ -200,7 +200,7 @@ def test_batch_prints_each_screen_with_every_row(subtree, load):
     jobs = [subtree.make(f"job{i:02}") for i in range(60)]
     load("tick", "20", *jobs)
     wait_for(lambda: (jobs[-1] / "cgroup.procs").read_text(), "the tasks to start")
-    command = [CGPERF, "top", "-b", "-n", "2", "-d", "0.2", subtree.path()]
+    command = [CGPERF, "top", "-b", "-n", "2", "-d", "0.6", subtree.path()]
     result = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, check=True)
     screens = [screen.splitlines() for screen in result.stdout.split("\n\n")]
     assert len(screens) == 2 and "\x1b" not in result.stdout

@@ -99,6 +99,11 @@ LIVE_TEST(a_cgroup_namespace_shows_its_own_tree)
 	assert_true(value_of(row_at(rows, "[lost]", NULL), "faults") >= 10 * PAGES);
 }
 
+static void write_quota(struct live *t, const char *dir)
+{
+	write_file(t, "10000", "%s/%s", dir, cgroups_are("v2") ? "cpu.max" : "cpu.cfs_quota_us");
+}
+
 /* Gives the test's subtree a tenth of a CPU, and returns its directory under that controller. */
 static const char *limit_cpu(struct live *t)
 {
@@ -106,11 +111,11 @@ static const char *limit_cpu(struct live *t)
 
 	if (cgroups_are("v2")) {
 		write_file(t, "+cpu", "%s/cgroup.subtree_control", t->mount);
-		write_file(t, "10000 100000", "%s/cpu.max", t->dir);
-		return t->dir;
+		dir = t->dir;
+	} else {
+		assert_int_equal(mkdir(dir, 0755), 0);
 	}
-	assert_int_equal(mkdir(dir, 0755), 0);
-	write_file(t, "10000", "%s/cpu.cfs_quota_us", dir);
+	write_quota(t, dir);
 	return dir;
 }
 
@@ -129,7 +134,9 @@ LIVE_TEST(throttling_is_what_the_cpu_controller_says)
 	json_t *row;
 
 	run_ok(t, "sh -c 'echo 0 >%s/cgroup.procs && cgload spin $DIR 40'", limited);
-	usleep(300000); /* a period's throttling is booked when the period ends */
+	/* A throttle is booked when it ends. Writing the quota ends one for an old debt. */
+	usleep(300000);
+	write_quota(t, limited);
 	row = row_in(t, stat_stop(stat), "");
 	figures = keep(t, file_read("%s/cpu.stat", limited));
 	assert_true(value_of(row, "throttled-periods") > 0);

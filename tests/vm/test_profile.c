@@ -55,6 +55,15 @@ LIVE_TEST(copied_stacks_unwind_to_main)
 	assert_near(split / (split + rest), 0.4, 0.15);
 }
 
+/* By the workload's own clock. */
+static double slept_in(const struct run *run, const char *function)
+{
+	const char *line = strstr(run->err, function);
+
+	assert_non_null(line);
+	return line ? strtod(line + strlen(function) + strlen(" slept"), NULL) : 0;
+}
+
 /* The threads of "hung" are asleep from before the start until after the end. */
 LIVE_TEST(blocked_threads_are_timed)
 {
@@ -68,8 +77,12 @@ LIVE_TEST(blocked_threads_are_timed)
 	fprintf(stderr, "%s%s", run->out, run->err);
 	assert_true(samples(rows, "wait_for_lock", "children_period") >= 0.9e9);
 	assert_true(samples(rows, "short_naps", "children") == 10);
-	assert_near(samples(rows, "long_nap", "children_period"), 0.6e9, 0.03e9);
-	assert_near(samples(rows, "hrtimer_nanosleep", "children_period"), 1.8e9, 0.09e9);
+	assert_near(samples(rows, "long_nap", "children_period"), slept_in(run, "long_nap"),
+		    0.03e9);
+	assert_near(samples(rows, "hrtimer_nanosleep", "children_period"),
+		    slept_in(run, "short_naps") + slept_in(run, "long_nap") +
+			    slept_in(run, "other_thread"),
+		    0.09e9);
 }
 
 int main(void)

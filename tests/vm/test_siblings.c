@@ -47,6 +47,7 @@ LIVE_TEST(exposure_follows_a_known_schedule)
 	write_file(t, "-1", "/proc/sys/kernel/sched_rt_runtime_us");
 	victim = start(t, "cgwait 3000 in=$DIR/victim,cpu=0,fifo=1 %s",
 		       last_cpu() > 1 ? "in=$DIR/far,cpu=2" : "");
+	run_ok(t, "taskset -c 1 sh -c 'until grep -q . $DIR/victim/cgroup.procs; do :; done'");
 	neighbours = start(
 		t, "taskset -c 1 cgwait 3000 in=$DIR/often,cpu=1,fifo=1,work=400000,every=1000000 "
 		   "in=$DIR/seldom,cpu=1,fifo=1,work=300000,every=1500000");

@@ -37,8 +37,7 @@ guest-programs: $(BUILD)/cgperf $(LIVE_GUEST_TESTS) $(BUILD)/tests/workloads/hot
 	$(patsubst %.c,$(BUILD)/%,$(wildcard tests/vm/test_*.c tests/workloads/cg*.c))
 	@:
 
-$(BUILD)/tests/workloads/cgloop: tests/workloads/spawn.h
-$(BUILD)/tests/workloads/cgpmu: tests/workloads/spawn.h tests/vm/pmu/guest_abi.h
+$(BUILD)/tests/workloads/cgpmu: tests/vm/pmu/guest_abi.h
 
 $(PMU_MODEL): $(wildcard tests/vm/pmu/*.[ch])
 	$(call say,CC,$@)

@@ -180,8 +180,9 @@ static void make_request(struct client *client, bool is_first)
 		close(client->fd);
 		client->fd = open_connection(client);
 	}
-	send_byte(client->fd, is(client, "notify") ? 'n' : 'x');
+	/* The server can take the CPU as the call returns. */
 	client->sent_at = clock_ns(CLOCK_MONOTONIC);
+	send_byte(client->fd, is(client, "notify") ? 'n' : 'x');
 	if (is_first)
 		puts("asked");
 	if (is(client, "reader")) {

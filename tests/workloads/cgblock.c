@@ -2,7 +2,7 @@
  * cgblock MODE: blocks, in functions whose times are known.
  *
  *   known  short_naps sleeps ten times for 30 ms and long_nap once for 600 ms, and another
- *          thread spends 900 ms in other_thread
+ *          thread spends 900 ms in other_thread. Standard error gets "NAME slept NS" for each
  *   hung   one thread stays in wait_for_lock, three in wait_for_work, and the main one in
  *          wait_for_signal. It prints a line once they have started
  *   queued two threads spin on one CPU and never block. Each prints the nanoseconds that the
@@ -17,6 +17,9 @@
 #include <sys/prctl.h>
 #include <time.h>
 #include <unistd.h>
+
+#include "own_clock.h"
+#include "spawn.h"
 
 /* Whole, under its own name and with a frame of its own. */
 #ifdef __clang__
@@ -48,9 +51,23 @@ DISTINCT void long_nap(void)
 	usleep(600000);
 }
 
-DISTINCT void *other_thread(void *unused)
+DISTINCT void other_thread(void)
 {
 	usleep(900000);
+}
+
+/* A timer fires late if the host has taken the CPU. */
+static void time_naps(const char *name, void (*naps)(void))
+{
+	long long before = asleep_ns();
+
+	naps();
+	fprintf(stderr, "%s slept %lld\n", name, asleep_ns() - before);
+}
+
+static void *time_other_thread(void *unused)
+{
+	time_naps("other_thread", other_thread);
 	return unused;
 }
 
@@ -79,41 +96,21 @@ DISTINCT void wait_for_signal(void)
 	pause();
 }
 
-static unsigned long long run_delay(void)
-{
-	FILE *schedstat = fopen("/proc/thread-self/schedstat", "r");
-	char line[100];
-
-	if (!schedstat || !fgets(line, sizeof(line), schedstat))
-		abort();
-	fclose(schedstat);
-	return strtoull(line + strcspn(line, " "), NULL, 10);
-}
-
 /* The wait before a thread first runs is left out, since it is not in this function. */
 DISTINCT void *spin(void *unused)
 {
-	unsigned long long before = run_delay();
+	long long before = run_delay_ns();
 	struct timespec used = { 0 };
 
 	while (used.tv_nsec < 300000000)
 		clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-	printf("%llu\n", run_delay() - before);
+	printf("%lld\n", run_delay_ns() - before);
 	return unused;
-}
-
-static void stay_on_this_cpu(void)
-{
-	cpu_set_t cpus;
-
-	CPU_ZERO(&cpus);
-	CPU_SET(sched_getcpu(), &cpus);
-	sched_setaffinity(0, sizeof(cpus), &cpus);
 }
 
 DISTINCT void *print_delay(void *unused)
 {
-	printf("%llu\n", run_delay());
+	printf("%lld\n", run_delay_ns());
 	return unused;
 }
 
@@ -140,9 +137,10 @@ int main(int argc, char **argv)
 
 	prctl(PR_SET_TIMERSLACK, 1);
 	if (strcmp(mode, "known") == 0) {
-		other = start(other_thread);
-		short_naps();
-		long_nap();
+		pin_to(sched_getcpu());
+		other = start(time_other_thread);
+		time_naps("short_naps", short_naps);
+		time_naps("long_nap", long_nap);
 	} else if (strcmp(mode, "hung") == 0) {
 		pthread_mutex_lock(&held);
 		other = start(wait_for_lock);
@@ -150,11 +148,11 @@ int main(int argc, char **argv)
 			start(wait_for_work);
 		wait_for_signal();
 	} else if (strcmp(mode, "queued") == 0) {
-		stay_on_this_cpu();
+		pin_to(sched_getcpu());
 		other = start(spin);
 		pthread_join(start(spin), NULL);
 	} else if (strcmp(mode, "born") == 0) {
-		stay_on_this_cpu();
+		pin_to(sched_getcpu());
 		start_behind_us();
 		return 0;
 	} else {
