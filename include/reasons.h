@@ -1,6 +1,6 @@
 /*
  * Why a cgroup lost time. BPF, tallies and recorded history all use these numbers, so new ones go
- * at the end. user/event/reasons.c has the words for each.
+ * at the end. user/event/reason_table.c has the words for each.
  */
 #pragma once
 
