@@ -1,6 +1,6 @@
 """Runs `cgperf serve` under churn, task moves, scrapes, queries, reloads and stuck clients.
 
-It measures waits and records history. Takes a number of minutes.
+It counts every default event, and records history. Takes a number of minutes.
 Fails as soon as a total is wrong, or at the end if memory has grown.
 """
 
@@ -16,7 +16,7 @@ from collections import Counter, deque
 from pathlib import Path
 from typing import Any
 
-from harness import CGLOAD, CGPERF, EVENTS, MIB, Results, Subtree
+from harness import CGLOAD, CGPERF, MIB, Results, Subtree
 from scraping import LOST_MARKERS, LOST_SECONDS, MARKER, Collector, Page, markers, serve
 
 CHURN = 50
@@ -70,6 +70,7 @@ class Soak:
     def ask(self, command: str, last: str) -> Any:
         """The row of the cgroup that has the churn."""
         words = [str(CGPERF), command, f"--from={self.collector.socket}", f"--last={last}"]
+        words += ["-e", MARKER] if command == "stat" else []
         lines = subprocess.check_output([*words, "-G", self.path("churn"), "--format=json"])
         return json.loads(lines.splitlines()[0])
 
@@ -113,7 +114,8 @@ def main() -> int:
     seconds = 60 * float(sys.argv[1])
     heap: list[int] = []
     descriptors: list[int] = []
-    options = ["-e", f"{EVENTS},cpu-wait,{MARKER}", "--linger=10s", "--history=10s"]
+    # A metric adds its event to the default ones. Series go sooner, so that memory settles in time.
+    options = ["--metric=markers=" + MARKER.replace(":", "\\:"), "--linger=10s"]
     with (Subtree("cgperf-soak") as subtree, tempfile.TemporaryDirectory(dir="/var/tmp") as work,
           serve(*options, f"--data-dir={work}/history") as collector):
         soak, start = Soak(subtree, collector), time.monotonic()
