@@ -16,6 +16,7 @@ struct stand_in {
 struct subtree {
 	struct cgroup *top;
 	double weight;
+	size_t cgroups;
 };
 
 struct fold {
@@ -73,6 +74,27 @@ static void list_subtrees(struct fold *fold)
 		vec_each(cause, &cell->waits.causes)
 			note_subtree(fold, cause->cgroup);
 	}
+}
+
+static size_t size_of(const struct subtree *subtree)
+{
+	return MAX((subtree->cgroups + FOLD_UNIT - 1) / FOLD_UNIT, 1);
+}
+
+/* Returns the sum of their sizes. */
+static size_t measure_subtrees(const struct fold *fold)
+{
+	size_t size = 0;
+
+	vec_each(cgroup, &fold->folder->tree->removed) {
+		struct subtree *subtree = subtree_of(fold, *cgroup);
+
+		if (subtree)
+			subtree->cgroups++;
+	}
+	vec_each(subtree, &fold->subtrees)
+		size += size_of(subtree);
+	return size;
 }
 
 /* A cause adds its share of its reason to both of its cgroups. */
@@ -135,12 +157,16 @@ static int by_weight(const void *left, const void *right)
 /* Afterwards the map has only those that are to be folded. */
 static void spare_heaviest(struct fold *fold)
 {
+	size_t room = FOLD_KEEPS;
+
 	vec_sort(&fold->subtrees, by_weight);
 	pointer_map_clear(&fold->by_top);
-	for (size_t i = FOLD_KEEPS; i < fold->subtrees.len; i++)
-		if (!isinf(fold->subtrees.at[i].weight))
-			pointer_map_put(&fold->by_top, (uintptr_t)fold->subtrees.at[i].top,
-					&fold->subtrees.at[i]);
+	vec_each(subtree, &fold->subtrees) {
+		if (size_of(subtree) <= room)
+			room -= size_of(subtree);
+		else if (!isinf(subtree->weight))
+			pointer_map_put(&fold->by_top, (uintptr_t)subtree->top, subtree);
+	}
 }
 
 static struct cgroup *add_stand_in(struct folder *folder, struct cgroup *parent, const char *value)
@@ -238,12 +264,13 @@ bool fold_removed(struct folder *folder, struct tally *tally, uint64_t before_ns
 	bool folds;
 
 	list_subtrees(&fold);
-	if (fold.subtrees.len > above) {
+	folds = measure_subtrees(&fold) > above;
+	if (folds) {
 		weigh_causes(&fold);
 		weigh(&fold);
 		spare_heaviest(&fold);
 	}
-	folds = fold.subtrees.len > above && fold.by_top.len;
+	folds = folds && fold.by_top.len;
 	/* From the end, since the last cell takes the place of one that is removed. */
 	for (size_t i = folds ? tally->cells.len : 0; i--;) {
 		struct cell *cell = tally->cells.at[i];

@@ -12,6 +12,9 @@
 /* Up to the first, nothing is folded while there is room. After that, the second stay. */
 enum { FOLD_ABOVE = 10000, FOLD_KEEPS = 2000 };
 
+/* A subtree counts once for each so many of its cgroups, which are about a pod's. */
+enum { FOLD_UNIT = 4 };
+
 struct stand_in;
 
 /* Start with the tree. The next three may be set; pointers are borrowed. */

@@ -1,6 +1,7 @@
 /* What is recorded comes back exactly, whatever happens to the collector or the clock. */
 #include <errno.h>
 
+#include "history/fold.h"
 #include "history/names.h"
 #include "unit/store_world.h"
 
@@ -205,6 +206,35 @@ static void counts_from_below_the_deepest_level_stay_in_their_ancestors(void **s
 	assert_int_equal(total_of(world->answer, "cycles"), total_of(recording->tally, "cycles"));
 }
 
+static void few_removed_subtrees_are_folded_too_if_they_are_large(void **state)
+{
+	enum { SUBTREES = 400, EACH = 40, FIRST_ID = 1000000 };
+	struct world *world = *state;
+	struct cgroup_tree *tree;
+	struct folder folder;
+	struct tally *tally;
+
+	world_start(world, (struct recording_setup){ 0 }, 0);
+	tree = world->recording.script.tree;
+	folder = (struct folder){ .tree = tree };
+	tally = world->answer = world_new_sum(world, PLACE_ALL);
+	for (uint64_t top = FIRST_ID; top < FIRST_ID + SUBTREES * EACH; top += EACH) {
+		for (uint64_t id = top; id < top + EACH; id++)
+			tally_counts(
+				tally,
+				cgroup_tree_add(tree, id, id == top ? tree->root->id : top, "job"),
+				0)
+				->value = 1;
+		for (uint64_t id = top + EACH; id-- > top;)
+			cgroup_tree_remove(tree, id, 1);
+	}
+	assert_true(fold_removed(&folder, tally, 2, FOLD_KEEPS));
+	assert_int_equal(tally->cells.len, FOLD_KEEPS * FOLD_UNIT + 1);
+	assert_int_equal(total_of(tally, tally->columns->at[0].name), SUBTREES * EACH);
+	tally_clear(tally);
+	folder_free(&folder);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -217,6 +247,7 @@ int main(void)
 		world_test(no_step_of_the_clock_loses_counts),
 		world_test(a_cpu_that_comes_online_late_has_its_place),
 		world_test(counts_from_below_the_deepest_level_stay_in_their_ancestors),
+		world_test(few_removed_subtrees_are_folded_too_if_they_are_large),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
