@@ -100,14 +100,15 @@ static void assert_estimated(const json_t *row, const json_t *exact, const char 
 static json_t *assert_as_when_exact(struct live *t, const char *events, const char *others,
 				    int delay_ns)
 {
-	enum { TURNS = 600 };
+	/* A set that is multiplexed has fewer samples in a turn. */
+	const int turns = *others ? 2000 : 600;
 	const char *tasks =
 		text(t, "%s%s%s", pair(t, SHORT_US, LONG_US),
 		     task(t, "compute", MIX_COMPUTE, SHORT_US), task(t, "other", MIX_MEMORY, 0));
-	json_t *exact = count_turns(t, text(t, "-e {%s}", events), TURNS, tasks), *rows;
+	json_t *exact = count_turns(t, text(t, "-e {%s}", events), turns, tasks), *rows;
 
 	slow_down_reads(t, delay_ns);
-	rows = count_turns(t, text(t, "-e {%s},cs%s --max-overhead 5%%", events, others), TURNS,
+	rows = count_turns(t, text(t, "-e {%s},cs%s --max-overhead 5%%", events, others), turns,
 			   tasks);
 	slow_down_reads(t, 0);
 	for (char **event = split(t, events, ','); *event; event++) {
@@ -115,7 +116,7 @@ static json_t *assert_as_when_exact(struct live *t, const char *events, const ch
 		for (enum mix mix = MIX_COMPUTE; mix < MIXES; mix++)
 			assert_estimated(row_of(t, rows, mix), row_of(t, exact, mix), *event, 0.03);
 	}
-	assert_true(value_of(row_of(t, rows, MIX_COMPUTE), "cs") >= 2L * TURNS);
+	assert_true(value_of(row_of(t, rows, MIX_COMPUTE), "cs") >= 2L * turns);
 	assert_status(event_of(row_of(t, rows, MIX_COMPUTE), "cs"), "ok");
 	return rows;
 }
