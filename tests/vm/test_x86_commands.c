@@ -20,17 +20,6 @@ static double scraped(struct live *t, const char *page, const char *cgroup, cons
 	return 0;
 }
 
-/* By the kernel's time for the cgroup. A spinner overruns while the emulator runs other CPUs. */
-static double cycles_of(struct live *t, const char *cgroup)
-{
-	const char *stat = keep(t, file_read("%s/%s/cpu.stat", t->dir, cgroup));
-	double ms = atof(text_after(stat, "usage_usec ")) / 1000;
-
-	print_message("%s ran for %.1f ms\n", cgroup, ms);
-	assert_true(ms >= 2 * SPIN_MS);
-	return ms * CYCLES_PER_MS;
-}
-
 /* All that it wrote to its terminal, with the cursor's movements. */
 static const char *top_screen(struct live *t, const char *options)
 {
@@ -62,9 +51,10 @@ LIVE_TEST(a_collector_answers_prometheus_stat_and_top)
 	sleep(2); /* until the next collection */
 
 	page = run_ok(t, "wget -qO- http://127.0.0.1:9579/metrics")->out;
-	assert_within(scraped(t, page, "compute", "cycles"), cycles_of(t, "compute"), 0.03);
+	assert_within(scraped(t, page, "compute", "cycles"), cycles_of(t, MIX_COMPUTE, 2 * SPIN_MS),
+		      0.03);
 	assert_within(scraped(t, page, "memory", "instructions"),
-		      cycles_of(t, "memory") * mixes[MIX_MEMORY].ipc, 0.05);
+		      cycles_of(t, MIX_MEMORY, 2 * SPIN_MS) * mixes[MIX_MEMORY].ipc, 0.05);
 
 	query = run_ok(
 		t, "cgperf stat --from /tmp/socket --last 1m --topdown -M ipc --format json -o -");

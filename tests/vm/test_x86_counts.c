@@ -39,7 +39,7 @@ LIVE_TEST(the_default_events_are_exact_beside_the_watchdog)
 	for (enum mix mix = MIX_COMPUTE; mix < MIXES; mix++) {
 		json_t *row = row_of(t, rows, mix);
 
-		assert_within(value_of(row, "cycles"), SPIN_MS * CYCLES_PER_MS, 0.03);
+		assert_within(value_of(row, "cycles"), cycles_of(t, mix, SPIN_MS), 0.03);
 		assert_within(value_of(row, "cycles"), value_of(row, "cpu-clock") * CYCLES_PER_NS,
 			      0.002);
 		assert_within(number_of(metric_of(row, "ipc")), mixes[mix].ipc, 0.02);

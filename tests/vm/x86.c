@@ -2,6 +2,8 @@
 
 #include <unistd.h>
 
+#include "base/file.h"
+
 static const char *const cgroups[MIXES] = { [MIX_COMPUTE] = "compute", [MIX_MEMORY] = "memory" };
 
 bool model_is(const char *names)
@@ -32,6 +34,16 @@ void spin_one(struct live *t, int ms, enum mix mix, int cpu)
 json_t *row_of(struct live *t, const json_t *rows, enum mix mix)
 {
 	return row_in(t, rows, cgroups[mix]);
+}
+
+double cycles_of(struct live *t, enum mix mix, int least_ms)
+{
+	const char *stat = keep(t, file_read("%s/%s/cpu.stat", t->dir, cgroups[mix]));
+	double ms = strtod(stat + strlen("usage_usec"), NULL) / 1000;
+
+	print_message("%s ran for %.1f ms\n", cgroups[mix], ms);
+	assert_true(ms >= least_ms);
+	return ms * CYCLES_PER_MS;
 }
 
 void assert_level1(const json_t *row, enum mix mix, double points)

@@ -20,6 +20,9 @@ void spin_one(struct live *t, int ms, enum mix mix, int cpu);
 /* The row of the cgroup in which that mix spun. */
 json_t *row_of(struct live *t, const json_t *rows, enum mix mix);
 
+/* By the kernel's time for that cgroup. A spinner overruns while the emulator runs other CPUs. */
+double cycles_of(struct live *t, enum mix mix, int least_ms);
+
 #define assert_within(value, wanted, share) assert_near(value, wanted, (wanted) * (share))
 
 /* That the four parts of level 1 are the mix's, to so many percentage points, and add up. */
