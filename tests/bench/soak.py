@@ -63,6 +63,8 @@ class Soak:
                 )
         for series, value in self.page.items():
             lasting = "cgroup=" not in series or 'cgroup="/",' in series or self.path("") in series
+            # A culprit's series may end and begin again between two scrapes.
+            lasting &= "culprit=" not in series
             if lasting and "_total" in series and page.get(series, value) < value:
                 sys.exit(f"{series} fell from {value} to {page[series]}")
         self.page = page
