@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/text.h"
 
 static const char *const cgroups[MIXES] = { [MIX_COMPUTE] = "compute", [MIX_MEMORY] = "memory" };
 
@@ -39,7 +40,7 @@ json_t *row_of(struct live *t, const json_t *rows, enum mix mix)
 double cycles_of(struct live *t, enum mix mix, int least_ms)
 {
 	const char *stat = keep(t, file_read("%s/%s/cpu.stat", t->dir, cgroups[mix]));
-	double ms = strtod(stat + strlen("usage_usec"), NULL) / 1000;
+	double ms = atof(text_after(stat, "usage_usec ")) / 1000;
 
 	print_message("%s ran for %.1f ms\n", cgroups[mix], ms);
 	assert_true(ms >= least_ms);
