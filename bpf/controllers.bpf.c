@@ -342,6 +342,7 @@ __noinline int prefetch_slot(__u64 slot)
 {
 	struct controller_reading *reading = reading_of(slot);
 	struct cgroup_subsys_state *css = reading ? (void *)reading->css : 0;
+	struct cgroup *cgroup = reading ? (void *)reading->address : 0;
 	struct task_group *group = (void *)css;
 	struct mem_cgroup *memory = (void *)css;
 
@@ -350,7 +351,7 @@ __noinline int prefetch_slot(__u64 slot)
 	(void)BPF_CORE_READ(css, serial_nr);
 	(void)BPF_CORE_READ(css, flags);
 	if (reading->controller >= READ_CONTROLLERS)
-		(void)BPF_CORE_READ((struct cgroup *)reading->address, self.flags);
+		(void)BPF_CORE_READ(cgroup, self.flags);
 	if (reading->controller == READ_CPU && has_limits()) {
 		(void)BPF_CORE_READ(group, parent);
 		(void)BPF_CORE_READ(group, cfs_bandwidth.quota);

@@ -63,6 +63,13 @@ static __always_inline void read_kernel(void *to, __u32 size, const void *from)
 #define bpf_core_read(to, size, from) \
 	read_kernel(to, size, (const void *)__builtin_preserve_access_index(from))
 
+/* For little-endian machines, and fields that are not negative. */
+#undef BPF_CORE_READ_BITFIELD_PROBED
+#define BPF_CORE_READ_BITFIELD_PROBED(from, field)                                \
+	(probe_word((const void *)(from) + __CORE_RELO(from, field, BYTE_OFFSET)) \
+		 << __CORE_RELO(from, field, LSHIFT_U64) >>                       \
+	 __CORE_RELO(from, field, RSHIFT_U64))
+
 /* The difference of two pointers has no type. The barrier keeps clang from rearranging it. */
 static __always_inline __u64 as_number(const void *pointer)
 {

@@ -41,6 +41,17 @@ LIVE_TEST(with_no_pmu_and_no_controller_software_events_count)
 	assert_true(warning && strstr(warning, "cycles") && !strstr(warning + 1, "warning:"));
 }
 
+/* A program that the kernel refuses has a slower twin, which would hide the fault. */
+LIVE_TEST(only_a_kernel_without_plain_loads_refuses_a_program)
+{
+	const char *symbols = keep(t, file_read("/proc/kallsyms"));
+	struct run *stat =
+		run_ok(t, "cgperf stat -v -e cs,lost-time,throttled-time --duration 1ms");
+
+	assert_int_equal(!strstr(stat->err, "failed to load"),
+			 !!strstr(symbols, " bpf_rdonly_cast\n"));
+}
+
 static int count_bpf_objects(void)
 {
 	static const int kinds[] = { BPF_PROG_GET_NEXT_ID, BPF_MAP_GET_NEXT_ID,
@@ -154,6 +165,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		live_test(doctor_describes_the_guest),
 		live_test(with_no_pmu_and_no_controller_software_events_count),
+		live_test(only_a_kernel_without_plain_loads_refuses_a_program),
 		live_test(kill_9_leaves_nothing_behind),
 		live_test(a_cgroup_namespace_shows_its_own_tree),
 		live_test(throttling_is_what_the_cpu_controller_says),
