@@ -31,6 +31,8 @@ struct disk_user {
 };
 
 struct disk {
+	__u64 busy; /* a bit for each user that has a weight; a race loses one until its next
+		       request */
 	struct disk_user users[DISK_USERS];
 };
 
@@ -84,7 +86,7 @@ static __always_inline struct disk_user *find_user(struct disk *disk, __u64 numb
 /* Two CPUs can lose a little of each other's weight. */
 __noinline int add_request(__u64 number, __u64 owner, __u64 bytes)
 {
-	__u64 now, weight = bytes + REQUEST_WEIGHT;
+	__u64 now, bit, weight = bytes + REQUEST_WEIGHT;
 	struct disk *disk = disk_of(number);
 	struct disk_user *user;
 
@@ -99,6 +101,9 @@ __noinline int add_request(__u64 number, __u64 owner, __u64 bytes)
 	}
 	user->weight = weight_at(user, now) + weight;
 	user->seen_ns = now;
+	bit = 1ULL << (user - disk->users);
+	if (!(disk->busy & bit))
+		disk->busy |= bit;
 	return 0;
 }
 
@@ -284,14 +289,29 @@ __noinline __u64 weight_since(__u64 number, __u64 index, __u64 since)
 {
 	struct disk *disk = disk_of(number);
 	const struct disk_user *user;
+	__u64 weight;
 
 	if (!disk)
 		return 0;
 	opaque(index);
 	user = &disk->users[index % DISK_USERS];
-	if (user->disk != number || user->seen_ns < since)
-		return 0;
-	return weight_at(user, bpf_ktime_get_ns());
+	weight = weight_at(user, bpf_ktime_get_ns());
+	if (!weight)
+		disk->busy &= ~(1ULL << index % DISK_USERS);
+	return user->disk == number && user->seen_ns >= since ? weight : 0;
+}
+
+/* Adds up those weights. */
+__noinline __u64 total_weight_since(__u64 number, __u64 since)
+{
+	struct disk *disk = disk_of(number);
+	__u64 total = 0;
+
+#pragma nounroll
+	for (int i = 0; disk && i < DISK_USERS && disk->busy >> i; i++)
+		if (disk->busy >> i & 1)
+			total += weight_since(number, i, since);
+	return total;
 }
 
 /* Shares out `ns` of a wait among those who made or completed a request after `since`. */
@@ -299,16 +319,14 @@ static __always_inline void blame_disk_users(__u32 cpu, __u64 victim, __u64 numb
 					     __u64 length, __u64 since)
 {
 	struct disk *disk = disk_of(number);
-	__u64 total = 0;
+	__u64 total = total_weight_since(number, since);
 
-#pragma nounroll
-	for (int i = 0; i < DISK_USERS; i++)
-		total += weight_since(number, i, since);
 #pragma nounroll
 	for (int i = 0; disk && i < DISK_USERS && total; i++) {
-		__u64 weight = smaller(weight_since(number, i, since), total), part;
+		__u64 weight, part;
 
-		if (!weight)
+		if (!(disk->busy >> i & 1) ||
+		    !(weight = smaller(weight_since(number, i, since), total)))
 			continue;
 		part = ns * ((weight << SHARE_BITS) / total) >> SHARE_BITS;
 		add_share(cpu, victim, KEY_OF(REASON_DISK_DEVICE, disk->users[i].owner), part,
