@@ -7,7 +7,8 @@
 
 #include "wait_rows.bpf.h"
 
-/* An address can come to be another kind of object's. For a cgroup, its id stands in. */
+/* An address can come to be another kind of object's. For a cgroup or a controller, its number
+ * stands in. */
 enum note_kind { PACKET_SENDER, BIO_OWNER, TASK_DISK, LIMIT_RECLAIMED, CGROUP_DISK, TASK_RECLAIM };
 
 /* The two words are written apart, and `check` shows whether they belong together. */

@@ -14,6 +14,9 @@ enum { RECLAIM_DUES = 4, OOM_SIGNAL = 9, SENT_BY_KERNEL = 1 };
 /* A limit that was reclaimed for so lately is still at work, whatever the host is doing. */
 #define AT_WORK_NS 1000000000ULL
 
+/* For so long, missing pages are still those that a limit evicted before it was lifted. */
+#define AFTERMATH_NS (600 * AT_WORK_NS)
+
 /* No limit is the largest number of pages that have a size in bytes. */
 #define UNLIMITED_PAGES (1ULL << 46)
 
@@ -102,11 +105,11 @@ static __always_inline __u64 stop_reclaim(struct reclaiming *own, __u32 cpu)
 static __always_inline void note_reclaim(__u64 task, __u64 key)
 {
 	struct scan_control *scan = scan_of((struct task_struct *)task);
-	__u64 target = (__u64)BPF_CORE_READ(scan, target_mem_cgroup);
+	struct cgroup_subsys_state *target = (void *)BPF_CORE_READ(scan, target_mem_cgroup);
 
 	remember(TASK_RECLAIM, task, key);
 	if (target)
-		remember(LIMIT_RECLAIMED, target, bpf_ktime_get_ns());
+		remember(LIMIT_RECLAIMED, BPF_CORE_READ(target, serial_nr), bpf_ktime_get_ns());
 	else
 		shortage_ns = bpf_ktime_get_ns();
 }
@@ -207,16 +210,18 @@ static __always_inline void flush_reclaim(const struct cpu_state *state, __u32 c
 __noinline __u64 last_reclaim(__u64 address)
 {
 	struct mem_cgroup *controller = (struct mem_cgroup *)address;
-	__u64 high;
+	__u64 high, when;
 
 	if (!has_memory_controller())
 		return 0;
 	high = BPF_CORE_READ(controller, memory.high);
 	if ((__u64)BPF_CORE_READ(controller, memory.usage.counter) > high && high)
 		return ~0ULL;
-	if (smaller(high ?: ~0ULL, BPF_CORE_READ(controller, memory.max)) >= UNLIMITED_PAGES)
-		return 0;
-	return recall(LIMIT_RECLAIMED, address) ?: 1;
+	when = recall(LIMIT_RECLAIMED,
+		      BPF_CORE_READ((struct cgroup_subsys_state *)address, serial_nr));
+	if (smaller(high ?: ~0ULL, BPF_CORE_READ(controller, memory.max)) < UNLIMITED_PAGES)
+		return when ?: 1;
+	return when && when + AFTERMATH_NS > bpf_ktime_get_ns() ? when : 0;
 }
 
 /*

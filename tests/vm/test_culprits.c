@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "live/blocked.h"
 #include "live/losses.h"
 #include "vm/guest.h"
 
@@ -255,6 +256,29 @@ LIVE_TEST(pages_that_a_limit_evicted_are_its_holders)
 	assert_true(lost_to(t, rows, "pod/app", "memory-host", NULL) == 0);
 }
 
+LIVE_TEST(so_they_are_once_it_has_been_lifted)
+{
+	struct run *blame, *victim;
+	json_t *rows;
+
+	make_controlled(t, "pod/app");
+	blame = watch_losses(t);
+	victim = start_job(t, "pod/app", "random /dev/vdb 1 %d", FOR_EVER_MS);
+	usleep(SCENE_MS * 1000);
+	set_frozen(t, "pod/app", true);
+	write_file(
+		t,
+		text(t, "%ld", atol(keep(t, file_read("%s/pod/memory.current", t->dir))) - MIB / 2),
+		"%s/pod/memory.max", t->dir);
+	write_file(t, "max", "%s/pod/memory.max", t->dir);
+	set_frozen(t, "pod/app", false);
+	usleep(SCENE_MS * 1000);
+	end_job(victim);
+	rows = stat_stop(blame);
+	assert_true(lost_to(t, rows, "pod/app", "memory-limit", "pod") > 0);
+	assert_true(lost_to(t, rows, "pod/app", "memory-host", NULL) == 0);
+}
+
 LIVE_TEST(a_kill_for_the_host_is_no_limits)
 {
 	struct run *why;
@@ -334,6 +358,7 @@ int main(void)
 		controlled_test(reclaim_is_at_a_limit_or_for_the_host),
 		controlled_test(writeback_is_its_writers_and_holds_the_writer_back),
 		controlled_test(pages_that_a_limit_evicted_are_its_holders),
+		controlled_test(so_they_are_once_it_has_been_lifted),
 		controlled_test(a_kill_for_the_host_is_no_limits),
 	};
 
