@@ -163,7 +163,8 @@ HOOK("tp_btf/sched_wakeup", cgperf_wakeup)
 	rq = task->se.cfs_rq->rq;
 	if (rq->curr == task)
 		return 0;
-	begin_wait(task, rq, task->sched_info.last_queued == rq->clock);
+	begin_wait(task, rq, rq->clock, task->sched_info.last_queued == rq->clock);
+	note_preemption(rq);
 	note_wakeup(task, rq);
 	return 0;
 }

@@ -30,7 +30,11 @@ struct interruption {
 
 	__u64 packet, sender; /* that is being received; the sender is 0 for another host */
 	__u64 killed;	      /* the task to which the kernel last sent SIGKILL from this CPU */
-	__u64 padding[3];     /* to a pair of cache lines */
+
+	/* For note_preemption(). With these it fills a pair of cache lines. */
+	__u64 preempted;    /* on the run queue's clock; 0 if no switch is due */
+	__u64 clock_offset; /* that clock less the monotonic one; 0 if the interrupt is not timed */
+	__u64 own_rest_ns; /* how long the last timed delivery of a task's own went on after that */
 };
 
 /* User space sets its size. */
@@ -138,6 +142,43 @@ static __always_inline void start_timing(struct interruption *irq)
 	irq->since = bpf_ktime_get_ns();
 	in_order();
 	irq->traffic = 0;
+}
+
+/*
+ * The kernel dates a preemption from the wake-up that asks for it, but the running task keeps the
+ * CPU until the interrupt ends. That rest is irq-time, and must not be its wait as well.
+ */
+static __always_inline void note_preemption(const struct rq *rq)
+{
+	enum { SKIPS_CLOCK_UPDATE = 1 };
+	struct interruption *irq;
+
+	if (!wants(REASON_BIT(REASON_IRQ)) || !(rq->clock_update_flags & SKIPS_CLOCK_UPDATE) ||
+	    !rq->curr->pid || !(irq = interruption_of(rq->cpu)) ||
+	    !(irq->since || (irq->softirq && irq->skipped)))
+		return;
+	irq->clock_offset = irq->since ? rq->clock - bpf_ktime_get_ns() : 0;
+	irq->preempted = rq->clock;
+}
+
+/* At a switch: how much of the time since `clock`, the run queue's, went to such an interrupt. */
+static __always_inline __u64 rest_of_interrupt(__u32 cpu, __u64 clock)
+{
+	enum { LATEST_SWITCH_NS = 10000000 };
+	struct interruption *irq = wants(REASON_BIT(REASON_IRQ)) ? interruption_of(cpu) : 0;
+	__u64 waited, rest;
+
+	if (!irq || !irq->preempted)
+		return 0;
+	waited = clock - irq->preempted;
+	irq->preempted = 0;
+	if (!irq->clock_offset)
+		return waited ? 0 : irq->own_rest_ns;
+	rest = waited < LATEST_SWITCH_NS ? larger(irq->ended + irq->clock_offset, clock) - clock
+					 : 0;
+	if (irq->next_vector == NO_VECTOR && rest < SHORT_DELIVERY_NS)
+		irq->own_rest_ns = rest;
+	return rest;
 }
 
 HOOK("raw_tp", cgperf_irq_entry)

@@ -58,7 +58,8 @@ __noinline __u64 key_of_hold(__u64 task, __u64 until)
 }
 
 /* The task has become runnable, or has lost the CPU and is still so. Its run queue is locked. */
-static __always_inline void begin_wait(struct task_struct *task, struct rq *rq, bool is_stamp_right)
+static __always_inline void begin_wait(struct task_struct *task, struct rq *rq, __u64 since,
+				       bool is_stamp_right)
 {
 	struct waiter *waiter;
 	__u64 turn;
@@ -71,7 +72,7 @@ static __always_inline void begin_wait(struct task_struct *task, struct rq *rq, 
 	/* A task that was preempted on its way to sleep is woken while it waits. */
 	if (!waiter || waiter->turn == turn)
 		return;
-	open_turn(waiter, turn, rq->clock, task->sched_info.run_delay);
+	open_turn(waiter, turn, since, task->sched_info.run_delay);
 	if (task->prio < RT_PRIORITIES)
 		waiter->held_until = end_of_hold(as_number(task));
 	waiter->is_unlisted = is_unlisted(task);
@@ -208,16 +209,19 @@ static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
 	bool has_fallen_asleep = false;
 	struct wait *wait;
 	struct rq *rq;
+	__u64 left;
 
 	if (!measures_waits() || !line)
 		return;
 	rq = next->se.cfs_rq->rq;
 	wait = &line->wait;
 	wait->now = rq->clock;
+	left = wait->now + rest_of_interrupt(cpu, wait->now);
 	/* The kernel is about to stamp a runnable task, unless it has an old stamp. */
 	if (prev->pid && (is_preempted || is_runnable(prev, load_field)))
-		begin_wait(prev, rq,
-			   is_runnable(prev, load_field) && !prev->sched_info.last_queued);
+		begin_wait(prev, rq, left,
+			   is_runnable(prev, load_field) && !prev->sched_info.last_queued &&
+				   left == wait->now);
 	else if (prev->exit_state)
 		forget_waiter((__u64)prev);
 	else
@@ -228,7 +232,7 @@ static __always_inline void note_switch(struct cpu_state *state, __u32 cpu,
 	if (line && !state->switches)
 		set_offset(line, wait->now, state->last_ns);
 	if (line && measures_sleeps() && has_fallen_asleep)
-		begin_sleep(state, prev, wait->now - line->offset);
+		begin_sleep(state, prev, left - line->offset);
 	if (line) {
 		wait->victim = victim_of(state);
 		wait->task = state->task;

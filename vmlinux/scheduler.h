@@ -87,7 +87,7 @@ struct rq {
 	struct rt_rq rt;
 	struct scx_rq scx;
 	struct task_struct *curr;
-	unsigned int core_enabled;
+	unsigned int core_enabled, clock_update_flags;
 };
 
 #ifdef __bpf__

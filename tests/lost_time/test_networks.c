@@ -1,8 +1,9 @@
-/* Replies between network namespaces, and from another host. */
+/* Replies between network namespaces and from another host, and packets that wake a reader. */
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "live/blocked.h"
+#include "live/losses.h"
 
 #define SERVER_IP "192.0.2.2"
 
@@ -115,6 +116,20 @@ LIVE_TEST(a_reply_from_another_host_names_nobody)
 	check_client(t, beside(t, host), address_of(t, host), "fresh", "remote-reply", NULL);
 }
 
+/* The first packet of a batch wakes the reader, which gets the CPU once the last has come. */
+LIVE_TEST(the_rest_of_an_interrupt_that_preempts_is_no_wait)
+{
+	struct run *blame = watch_losses(t), *spinner;
+	double off_cpu;
+
+	start_job(t, "sender", "bursts %d %d 3500 64", first_cpu(), last_cpu());
+	spinner = start_job(t, "victim", "spin %d 3000", last_cpu());
+	off_cpu = reported(spinner, "gaps") - reported(spinner, "lost");
+	assert_true(reported(spinner, "waited") > 1.1 * off_cpu);
+	assert_agrees(lost_to(t, stat_stop(blame), "victim", "neighbour", NULL), off_cpu,
+		      OWN_CLOCK_MARGIN);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -123,6 +138,7 @@ int main(void)
 		live_test(
 			a_frozen_server_is_named_over_veth_for_a_connection_that_it_never_accepted),
 		live_test(a_reply_from_another_host_names_nobody),
+		controlled_test(the_rest_of_an_interrupt_that_preempts_is_no_wait),
 	};
 
 	return live_main(tests);

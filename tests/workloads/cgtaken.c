@@ -4,7 +4,8 @@
  *   spin CPU MS             reads the clock; a gap in it while on the CPU is work that was lost
  *   flood CPU TO MS BATCH   sends small packets over a loopback of its own, to be received on
  *                           CPU TO. With -1 the sender receives them, and reads each
- *   import CPU TO MS        the same into a tun device, whose packets arrive as a NIC's do
+ *   bursts CPU TO MS BATCH  the same with pauses, to a reader on CPU TO that preempts others
+ *   import CPU TO MS        small packets into a tun device, whose packets arrive as a NIC's do
  *   direct FILE KIB MS      reads past the page cache, so much at a time
  *   cached FILE MIB MS      reads its first MIB again and again, a page at a time
  *   random FILE MIB MS      the same in random order
@@ -21,12 +22,14 @@
 #include <linux/taskstats.h>
 #include <net/if.h>
 #include <netinet/udp.h>
+#include <signal.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/mount.h>
+#include <sys/prctl.h>
 #include <time.h>
 
 #include "spawn.h"
@@ -35,7 +38,7 @@ enum { KIB = 1 << 10, MIB = 1 << 20, PAGE = 4096, PACKET = 64, NS_PER_MS = 10000
 
 struct work {
 	int64_t start, end, start_cpu, start_waited;
-	int64_t steps, lost;
+	int64_t steps, gaps, lost;
 };
 
 static char block[4 * MIB] __attribute__((aligned(PAGE)));
@@ -88,7 +91,7 @@ static void spin(struct work *work, char **args)
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE,
 					.size = sizeof(attr),
 					.config = PERF_COUNT_SW_TASK_CLOCK };
-	int64_t usual = INT64_MAX, last, on_cpu, gaps = 0;
+	int64_t usual = INT64_MAX, last, on_cpu;
 	int clock;
 
 	pin_to(atoi(args[0]));
@@ -100,12 +103,12 @@ static void spin(struct work *work, char **args)
 		int64_t step = clock_ns(CLOCK_MONOTONIC) - last;
 
 		usual = step && step < usual ? step : usual;
-		gaps += step / 8 > usual ? step - usual : 0;
+		work->gaps += step / 8 > usual ? step - usual : 0;
 		last += step;
 	}
 	if (read(clock, &on_cpu, sizeof(on_cpu)) < 0)
 		err(1, "cannot read task-clock");
-	work->lost = gaps - (clock_ns(CLOCK_MONOTONIC) - work->start - on_cpu);
+	work->lost = work->gaps - (clock_ns(CLOCK_MONOTONIC) - work->start - on_cpu);
 }
 
 static void make_network(void)
@@ -131,7 +134,7 @@ static void bring_up(const char *name, int receiver)
 }
 
 /* A batch travels as one packet, which the receiving CPU cuts up. */
-static void flood(struct work *work, char **args)
+static void connect_pair(char **args, int *receiving, int *sending)
 {
 	struct sockaddr_in address = { AF_INET, htons(9), { htonl(INADDR_LOOPBACK) }, { 0 } };
 	int receiver = atoi(args[1]), batch = atoi(args[3]), segment = PACKET, in, out;
@@ -145,9 +148,48 @@ static void flood(struct work *work, char **args)
 	    connect(out, (void *)&address, sizeof(address)) ||
 	    (batch > 1 && setsockopt(out, SOL_UDP, UDP_SEGMENT, &segment, sizeof(segment))))
 		err(1, "cannot set up UDP");
+	*receiving = in;
+	*sending = out;
+}
+
+static void flood(struct work *work, char **args)
+{
+	int receiver = atoi(args[1]), batch = atoi(args[3]), in, out;
+
+	connect_pair(args, &in, &out);
 	for (begin(work, args[2]); goes_on(work);)
 		if (send(out, block, (size_t)PACKET * batch, 0) < 0 ||
 		    (receiver < 0 && recv(in, block, PACKET, 0) < 0))
+			err(1, "cannot pass a packet");
+}
+
+/* From Linux 6.12 a task that wakes preempts only if it has asked for a shorter slice. */
+static void read_eagerly(int fd, int cpu)
+{
+	const struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice, priority;
+		uint64_t runtime, deadline, period;
+	} attr = { sizeof(attr), .runtime = 100000 };
+
+	prctl(PR_SET_PDEATHSIG, SIGKILL);
+	pin_to(cpu);
+	syscall(SYS_sched_setattr, 0, &attr, 0);
+	while (recv(fd, block, PACKET, 0) > 0)
+		continue;
+	_exit(1);
+}
+
+static void bursts(struct work *work, char **args)
+{
+	int in, out;
+
+	connect_pair(args, &in, &out);
+	if (!fork())
+		read_eagerly(in, atoi(args[1]));
+	for (begin(work, args[2]); goes_on(work); usleep(500))
+		if (send(out, block, (size_t)PACKET * atoi(args[3]), 0) < 0)
 			err(1, "cannot pass a packet");
 }
 
@@ -289,9 +331,10 @@ static void report(const struct work *work)
 	struct taskstats stats = delays();
 
 	dprintf(STDOUT_FILENO,
-		"{\"steps\": %ld, \"wall\": %ld, \"ran\": %ld, \"waited\": %ld, \"lost\": %ld, "
+		"{\"steps\": %ld, \"wall\": %ld, \"ran\": %ld, \"waited\": %ld, \"gaps\": %ld, "
+		"\"lost\": %ld, "
 		"\"io_delay\": %llu, \"reclaim_delay\": %llu, \"thrashing_delay\": %llu}\n",
-		work->steps, wall, ran, waited, work->lost, stats.blkio_delay_total,
+		work->steps, wall, ran, waited, work->gaps, work->lost, stats.blkio_delay_total,
 		stats.freepages_delay_total, stats.thrashing_delay_total);
 }
 
@@ -304,7 +347,8 @@ int main(int argc, char **argv)
 	} jobs[] = { { "spin", 2, spin },	   { "flood", 4, flood },
 		     { "import", 3, import },	   { "direct", 3, read_directly },
 		     { "cached", 3, read_cached }, { "dirty", 3, write_cached },
-		     { "hold", 2, hold },	   { "random", 3, read_at_random } };
+		     { "hold", 2, hold },	   { "random", 3, read_at_random },
+		     { "bursts", 4, bursts } };
 	struct work work = { 0 };
 
 	for (size_t i = 0; i < sizeof(jobs) / sizeof(*jobs); i++) {
