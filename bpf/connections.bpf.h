@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "control_frames.bpf.h"
 #include "lock_holder.bpf.h"
 #include "sleep_keys.h"
 #include "sockets.h"
@@ -19,8 +20,9 @@ struct connection {
 	__u64 asker;	   /* the task that sent last, or 0 if that was before we looked */
 	__u64 identity;	   /* TCP: the key of its server. Unix: its inode's number */
 	__u64 server;	   /* Unix: the cgroup that answered last */
-	__u32 copied;	   /* TCP: how far the client had read when it sent */
-	__u32 reading;	   /* the number of the last reading before it sent */
+	__u32 copied;  /* TCP: how far the client had read when it sent. Unix: the bytes since */
+	__u32 reading; /* the number of the last reading before it sent */
+	struct frames frames;
 	bool is_unix;
 	bool is_filed;	/* in a slot that will not be taken over; see replies.bpf.h */
 	bool is_chatty; /* it has been seen not to wait for an answer */
@@ -142,6 +144,18 @@ __noinline int note_server(__u64 sk, __u64 cgroup)
 static __always_inline bool has_unread_input(__u64 sk)
 {
 	return BPF_CORE_READ(as_sock(sk), sk_receive_queue.qlen);
+}
+
+/* Whether that input can be an answer. */
+static __always_inline bool has_unread_data(const struct connection *connection, __u64 sk)
+{
+	__u32 bytes = connection->copied;
+
+	if (!has_unread_input(sk))
+		return false;
+	if (!connection->is_unix)
+		bytes = BPF_CORE_READ(as_tcp(sk), rcv_nxt) - bytes;
+	return !connection->frames.is_aside || !is_control_length(&connection->frames, bytes);
 }
 
 /* Whether the client has yet to get, or to read, an answer to what it sent. */

@@ -106,6 +106,11 @@ __noinline int is_polled_by(__u64 sk, __u32 call, __u64 poller)
 	return false;
 }
 
+static __always_inline bool expects_answer(const struct connection *connection)
+{
+	return !connection->is_chatty && !connection->frames.is_aside;
+}
+
 static __always_inline bool is_believed(const struct connection *connection, __u64 task,
 					enum call call)
 {
@@ -113,7 +118,7 @@ static __always_inline bool is_believed(const struct connection *connection, __u
 
 	if (call == CALL_READ && has_asked)
 		return true;
-	return !connection->is_chatty && call == CALL_POLL && has_asked;
+	return expects_answer(connection) && call == CALL_POLL && has_asked;
 }
 
 /* Since when the task has waited for a reply on a socket that it sleeps on, or 0. */
@@ -125,9 +130,9 @@ __noinline __u64 awaited_since(__u64 sk, __u64 task, __u32 call, __u64 now)
 	if (!connection || !is_outstanding(connection, sk))
 		return 0;
 	is_recent = connection->asker && connection->sent + PATIENCE_NS > now;
-	if (is_believed(connection, task, call) || (is_recent && !connection->is_chatty))
+	if (is_believed(connection, task, call) || (is_recent && expects_answer(connection)))
 		return connection->asked;
-	if (has_unread_input(sk))
+	if (has_unread_data(connection, sk))
 		return is_recent || !connection->asker ? connection->sent : 0;
 	return is_undelivered(connection, sk, now) ? connection->asked : 0;
 }

@@ -64,15 +64,10 @@ static __always_inline void file_request(struct connection *connection, __u64 sk
 	connection->reading = reading_number;
 }
 
-static __always_inline void open_request(struct connection *connection, __u64 sk, bool is_waiting)
+static __always_inline void open_request(struct connection *connection, __u64 sk, __u64 now)
 {
-	__u64 now = bpf_ktime_get_ns(), task = bpf_get_current_task();
+	__u64 task = bpf_get_current_task();
 
-	if (!is_waiting)
-		connection->asked = now;
-	else if (now - connection->sent > CHATTY_GAP_NS ||
-		 now - connection->asked > CHATTY_STREAM_NS)
-		connection->is_chatty = true;
 	connection->sent = now;
 	connection->answered = 0;
 	if (connection->is_filed && connection->asker == task &&
@@ -80,6 +75,22 @@ static __always_inline void open_request(struct connection *connection, __u64 sk
 		return;
 	connection->asker = task;
 	file_request(connection, sk);
+}
+
+static __always_inline void note_request(struct connection *connection, __u64 sk, __u64 length,
+					 __u32 received)
+{
+	bool is_waiting = connection->asked && !connection->answered && !received &&
+			  !connection->frames.is_aside;
+	__u64 now = bpf_ktime_get_ns();
+	bool is_control = note_length(&connection->frames, length, received);
+
+	if (!is_waiting)
+		connection->asked = now;
+	else if (now - connection->asked > CHATTY_STREAM_NS ||
+		 (now - connection->sent > CHATTY_GAP_NS && !is_control))
+		connection->is_chatty = true;
+	open_request(connection, sk, now);
 }
 
 static __always_inline struct connection *need_connection(__u64 sk, bool is_unix)
@@ -100,78 +111,72 @@ static __always_inline bool has_input_since_ack(struct tcp_sock___sleep *tcp)
 }
 
 /* After a send, another thread may have read the answer already. */
-__noinline int note_tcp_request(__u64 sk, __u32 is_after)
+__noinline int note_tcp_request(__u64 sk, __u64 length, __u32 is_after)
 {
 	struct connection *connection = need_connection(sk, false);
 	__u32 copied = BPF_CORE_READ(as_tcp(sk), copied_seq);
-	bool is_waiting;
+	__u32 received;
 
 	if (!connection)
 		return 0;
-	is_waiting = connection->asked && !connection->answered && connection->copied == copied;
+	received = copied - connection->copied;
 	connection->copied = copied;
 	if (is_after && connection->asker != bpf_get_current_task() &&
 	    has_input_since_ack(as_tcp(sk)) && !has_unread_input(sk))
 		connection->asked = 0;
 	else
-		open_request(connection, sk, is_waiting);
+		note_request(connection, sk, length, received);
 	return 0;
 }
 
 /* After a send, the client may have read the answer and asked again. */
-static __always_inline void note_unix_answer(__u64 client, __u64 server, __u64 cgroup,
+static __always_inline void note_unix_answer(__u64 client, __u64 server, __u64 length,
 					     bool is_after)
 {
 	struct connection *connection = find_connection(client);
 
 	if (!connection || !connection->is_unix)
 		return;
-	connection->server = cgroup;
+	connection->server = running_cgroup();
+	connection->copied += length;
 	if (!connection->answered &&
 	    (!is_after || has_unread_input(client) || !has_unread_input(server)))
 		connection->answered = bpf_ktime_get_ns();
 }
 
-__noinline int note_unix_send(__u64 sk, __u32 is_after)
+__noinline int note_unix_send(__u64 sk, __u64 length, __u32 is_after)
 {
 	__u64 peer = unix_peer(sk);
 	int excess = peer ? users_of_address(sk) - users_of_address(peer) : 0;
 	struct connection *connection;
 
 	if (excess > 0)
-		note_unix_answer(peer, sk, running_cgroup(), is_after);
+		note_unix_answer(peer, sk, length, is_after);
 	if (excess >= 0 || BPF_CORE_READ(as_sock(sk), sk_shutdown) & NO_MORE_INPUT)
 		return 0;
 	connection = need_connection(sk, true);
 	if (!connection)
 		return 0;
-	open_request(connection, sk, connection->asked && !connection->answered);
+	note_request(connection, sk, length, connection->copied);
+	connection->copied = 0;
 	if (is_after && has_unread_input(sk))
 		connection->answered = connection->sent;
 	return 0;
 }
 
 /* The server is whoever sends, which need not be who listened. That seldom changes. */
-static __always_inline void note_tcp_send(struct sock___sleep *sk, bool is_after)
+static __always_inline void note_tcp_send(struct sock___sleep *sk, __u64 length, bool is_after)
 {
 	enum { FIRST_SEGMENTS = 4, NOW_AND_THEN = 32 };
 	__u32 segments;
 
 	if (!is_accepted(sk, load_field)) {
-		note_tcp_request(as_number(sk), is_after);
+		note_tcp_request(as_number(sk), length, is_after);
 		return;
 	}
 	segments = BPF_CORE_READ(as_tcp(sk), data_segs_out);
 	if (segments < FIRST_SEGMENTS || segments % NOW_AND_THEN == 0)
 		note_server(as_number(sk), running_cgroup());
-}
-
-static __always_inline void note_send(struct sock___sleep *sk, bool is_after)
-{
-	if (is_tcp(sk, load_field))
-		note_tcp_send(sk, is_after);
-	else if (is_unix_stream(sk, load_field))
-		note_unix_send(as_number(sk), is_after);
 }
 
 /* Counting has included hook_time.bpf.h by now. A profile does not time its hooks. */
@@ -182,20 +187,25 @@ static __always_inline void note_send(struct sock___sleep *sk, bool is_after)
 /* From Linux 6.3. */
 HOOK("tp_btf/sock_send_length", cgperf_sent)
 {
-	if ((int)args[1] > 0)
-		note_send((void *)args[0], true);
+	struct sock___sleep *sk = (void *)args[0];
+	int length = (int)args[1];
+
+	if (length > 0 && is_tcp(sk, load_field))
+		note_tcp_send(sk, length, true);
+	else if (length > 0 && is_unix_stream(sk, load_field))
+		note_unix_send(as_number(sk), length, true);
 	return 0;
 }
 
 HOOK("fentry/tcp_sendmsg", cgperf_tcp_send)
 {
-	note_tcp_send((void *)args[0], false);
+	note_tcp_send((void *)args[0], args[2], false);
 	return 0;
 }
 
 HOOK("fentry/unix_stream_sendmsg", cgperf_unix_send)
 {
-	note_unix_send(as_number(((struct socket___sleep *)args[0])->sk), false);
+	note_unix_send(as_number(((struct socket___sleep *)args[0])->sk), args[2], false);
 	return 0;
 }
 
@@ -208,7 +218,8 @@ __noinline int note_client_state(__u64 sk, __u32 state)
 		return 0;
 	if (state == TCP_CONNECTING) {
 		connection->identity = 0;
-		open_request(connection, sk, false);
+		connection->asked = bpf_ktime_get_ns();
+		open_request(connection, sk, connection->asked);
 		return 0;
 	}
 	if (!connection->answered)

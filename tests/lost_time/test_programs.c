@@ -153,6 +153,37 @@ LIVE_TEST(idle_go_threads_and_their_pooled_connection_lose_nothing)
 	unlink(scratch_path(t, "go"));
 }
 
+/* Returns how long it says that it waited. */
+static int64_t step_client(struct run *client, const char *path)
+{
+	release(client);
+	await_text(client, &client->out, path);
+	return atoll(strstr(client->out, path) + strlen(path));
+}
+
+/* It cancels a download, which gets no answer. Its next request is believed all the same. */
+LIVE_TEST(an_http2_client_that_has_the_last_word_is_idle)
+{
+	const char *program = scratch_path(t, "http2");
+	struct run *server, *client, *blame;
+	int64_t waited;
+
+	run_ok(t, "go build -o %s tests/lost_time/http2.go", program);
+	make_controlled(t, "server");
+	make_controlled(t, "client");
+	server = start_in(t, "server", "%s", program);
+	await_text(server, &server->out, "\n");
+	client = start_in(t, "client", "%s %s", program, address_of(t, server));
+	await_text(client, &client->out, "ready");
+	unlink(program);
+	blame = blame_start(t, "--for all");
+	waited = step_client(client, "/endless");
+	sleep(2);
+	waited += step_client(client, "/slow");
+	usleep(500000);
+	assert_blocked(t, stat_stop(blame), "client", "reply", "server", waited);
+}
+
 LIVE_TEST(idle_java_threads_lose_nothing)
 {
 	check_pool(t, "java tests/lost_time/IdlePool.java");
@@ -165,6 +196,7 @@ int main(void)
 		controlled_test(ending_the_holder_that_is_named_frees_the_waiter),
 		controlled_test(thawing_the_cgroup_that_is_named_lets_the_task_run),
 		controlled_test(idle_go_threads_and_their_pooled_connection_lose_nothing),
+		controlled_test(an_http2_client_that_has_the_last_word_is_idle),
 		controlled_test(idle_java_threads_lose_nothing),
 	};
 
