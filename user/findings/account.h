@@ -51,8 +51,9 @@ const struct account_event *amount_event(enum amount amount);
 struct account {
 	float amounts[AMOUNT_COUNT];
 	float levels[LEVEL_COUNT];
-	bool is_left_out;   /* of a saved file, wholly or in part */
-	uint64_t cgroup_id; /* of its newest top cgroup that has counts; a restart changes it */
+	uint16_t inner_levels; /* in one step: a bit for each that is of a cgroup inside it */
+	bool is_left_out;      /* of a saved file, wholly or in part */
+	uint64_t cgroup_id;    /* of its newest top cgroup that has counts; a restart changes it */
 	VEC(struct loss) losses; /* one for each reason and other, in no order */
 };
 

@@ -1,5 +1,7 @@
 #include "findings/answer.h"
 
+#include <math.h>
+
 #include "event/reason_table.h"
 #include "findings/command_line.h"
 #include "findings/episodes.h"
@@ -92,34 +94,45 @@ static void choose_subjects(struct answer *answer, const struct step_list *hours
 	}
 }
 
+/* A limit inside a service is known only in the steps in which it binds, so it is kept apart. */
+struct last_seen {
+	uint64_t cgroup_id;
+	float levels[LEVEL_LIMITS][2]; /* its own, and an inner one; NAN until one is seen */
+};
+
 static void mark_changes(struct subject *subject, const struct moment *moment,
-			 const struct account *before)
+			 struct last_seen *last)
 {
 	const struct account *now = moment->account;
-	uint64_t time_ns = moment->step->start_ns;
+	const struct step *step = moment->step;
 	double kills = account_lost(now, REASONS_KILLS);
 
 	if (kills)
-		vec_push(&subject->marks, (struct mark){ time_ns, MARK_KILL, .after = kills });
-	if (!before || !now->cgroup_id)
+		vec_push(&subject->marks, (struct mark){ step, MARK_KILL, .after = kills });
+	if (!now->cgroup_id)
 		return;
-	if (now->cgroup_id != before->cgroup_id)
-		vec_push(&subject->marks, (struct mark){ time_ns, .kind = MARK_RESTART });
-	for (int level = 0; level < LEVEL_LIMITS; level++)
-		if (now->levels[level] != before->levels[level])
-			vec_push(&subject->marks,
-				 (struct mark){ time_ns, MARK_LIMIT, level, before->levels[level],
-						now->levels[level] });
+	if (last->cgroup_id && now->cgroup_id != last->cgroup_id)
+		vec_push(&subject->marks, (struct mark){ step, .kind = MARK_RESTART });
+	last->cgroup_id = now->cgroup_id;
+	for (int level = 0; level < LEVEL_LIMITS; level++) {
+		float *before = &last->levels[level][now->inner_levels >> level & 1];
+
+		if (!isnan(*before) && now->levels[level] != *before)
+			vec_push(&subject->marks, (struct mark){ step, MARK_LIMIT, level, *before,
+								 now->levels[level] });
+		*before = now->levels[level];
+	}
 }
 
 static void sum_moments(struct subject *subject)
 {
-	const struct account *before = NULL;
+	struct last_seen last = { 0 };
 
+	for (int level = 0; level < LEVEL_LIMITS; level++)
+		last.levels[level][0] = last.levels[level][1] = NAN;
 	vec_each(moment, &subject->moments) {
-		mark_changes(subject, moment, before);
+		mark_changes(subject, moment, &last);
 		account_add(&subject->total, moment->account);
-		before = moment->account->cgroup_id ? moment->account : before;
 	}
 }
 

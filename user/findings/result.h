@@ -35,7 +35,7 @@ struct moment {
 };
 
 struct mark {
-	uint64_t time_ns; /* the start of the step in which it was seen */
+	const struct step *step; /* in which it was seen */
 	enum { MARK_KILL, MARK_RESTART, MARK_LIMIT } kind;
 	enum level level;     /* for a change of limit */
 	double before, after; /* the limits, with 0 for none; after is also the number of kills */

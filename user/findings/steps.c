@@ -40,7 +40,7 @@ static bool met_a_limit(const struct cell *cell)
 }
 
 /* Of several limits, the lowest binds. */
-static void take_levels(struct account *account, const struct cell *cell,
+static void take_levels(struct account *account, const struct cell *cell, bool is_top,
 			const struct columns *columns, const struct bound_columns *bound)
 {
 	for (int i = 0; i < LEVEL_COUNT; i++) {
@@ -50,7 +50,10 @@ static void take_levels(struct account *account, const struct cell *cell,
 		if (at < 0 || !cell->counts[at].enabled)
 			continue;
 		value = (float)((double)cell->counts[at].value * columns->at[at].scale);
-		*level = *level ? fminf(*level, value) : value;
+		if (*level && (value > *level || (value == *level && !is_top)))
+			continue;
+		*level = value;
+		account->inner_levels = (account->inner_levels & ~(1U << i)) | !is_top << i;
 	}
 }
 
@@ -67,7 +70,7 @@ static void take_counts(struct account *account, const struct cell *cell, bool i
 	if (is_top)
 		account->cgroup_id = MAX(account->cgroup_id, cell->key.cgroup->id);
 	if (is_top || met_a_limit(cell))
-		take_levels(account, cell, columns, bound);
+		take_levels(account, cell, is_top, columns, bound);
 }
 
 static struct service *other_of(struct step_reader *reader, const struct step *step,

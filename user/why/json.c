@@ -3,6 +3,7 @@
 
 #include "findings/answer.h"
 #include "why/formats.h"
+#include "why/marks.h"
 
 static json_t *path_json(const struct service *service)
 {
@@ -34,6 +35,22 @@ static json_t *finding_json(const struct finding *finding)
 	return object;
 }
 
+static json_t *events_json(const struct subject *subject)
+{
+	json_t *events = json_array();
+
+	vec_each(mark, &subject->marks) {
+		char *text = mark_text(mark);
+
+		json_array_append_new(events, json_pack("{sosossss}", "since",
+							time_json(mark->step->start_ns), "until",
+							time_json(mark->step->end_ns), "kind",
+							mark_kind(mark), "text", text));
+		free(text);
+	}
+	return events;
+}
+
 static json_t *subject_json(const struct answer *answer, const struct subject *subject,
 			    size_t limit)
 {
@@ -54,6 +71,7 @@ static json_t *subject_json(const struct answer *answer, const struct subject *s
 	json_put(object, "compared", json_boolean(subject->was_compared));
 	json_put(object, "unmeasured", unmeasured);
 	json_put(object, "findings", findings);
+	json_put(object, "events", events_json(subject));
 	return object;
 }
 

@@ -5,6 +5,7 @@
 #include "render/number.h"
 #include "why/formats.h"
 #include "why/losses.h"
+#include "why/marks.h"
 #include "why/stories.h"
 #include "why/timeline.h"
 
@@ -131,30 +132,14 @@ static json_t *story_json(const struct story *story)
 	return object;
 }
 
-static struct number_text limit_text(enum level level, double value)
-{
-	struct number_text text = { "none" };
-
-	if (value && level <= LEVEL_CPUSET)
-		snprintf(text.text, sizeof(text.text), "%.4g", value);
-	else if (value)
-		text = number_human(value, level_event(level)->unit);
-	return text;
-}
-
 static json_t *mark_json(const struct mark *mark)
 {
-	json_t *time = timeline_time(mark->time_ns);
+	char *text = mark_text(mark);
+	json_t *array =
+		json_pack("[oss]", timeline_time(mark->step->start_ns), mark_kind(mark), text);
 
-	if (mark->kind == MARK_RESTART)
-		return json_pack("[oss]", time, "restart", "restarted");
-	if (mark->kind == MARK_KILL)
-		return json_pack("[oso]", time, "kill",
-				 json_sprintf("%.0f killed for lack of memory", mark->after));
-	return json_pack("[oso]", time, "limit",
-			 json_sprintf("%s from %s to %s", level_event(mark->level)->name,
-				      limit_text(mark->level, mark->before).text,
-				      limit_text(mark->level, mark->after).text));
+	free(text);
+	return array;
 }
 
 static json_t *subject_json(const struct subject *subject, size_t most_steps)

@@ -7,9 +7,10 @@
 #include "render/number.h"
 #include "why/formats.h"
 #include "why/losses.h"
+#include "why/marks.h"
 #include "why/stories.h"
 
-enum { USUAL_FINDINGS = 10, USUAL_WIDTH = 100, MOST_NAMES = 3, MOST_LOSSES = 6 };
+enum { USUAL_FINDINGS = 10, USUAL_WIDTH = 100, MOST_NAMES = 3, MOST_LOSSES = 6, MOST_MARKS = 6 };
 
 static size_t width_of(const struct output *output)
 {
@@ -71,10 +72,10 @@ static struct time_text clock_text(const struct answer *answer, uint64_t wall_ns
 	return part;
 }
 
-static char *span_text(const struct answer *answer, const struct finding *finding)
+static char *span_text(const struct answer *answer, uint64_t since_ns, uint64_t until_ns)
 {
-	return xasprintf("%s to %s", clock_text(answer, finding->since_ns).text,
-			 clock_text(answer, finding->until_ns).text);
+	return xasprintf("%s to %s", clock_text(answer, since_ns).text,
+			 clock_text(answer, until_ns).text);
 }
 
 static void add_repeats(struct grid *grid, const struct answer *answer, const struct story *story)
@@ -95,7 +96,8 @@ static void print_story(const struct output *output, const struct answer *answer
 			const struct story *story)
 {
 	const struct finding *finding = story->finding;
-	char *span = span_text(answer, finding), *next = escape_terminal(finding->next);
+	char *span = span_text(answer, finding->since_ns, finding->until_ns),
+	     *next = escape_terminal(finding->next);
 	char *others = list_titles(story->others.at, story->others.len);
 	struct grid grid = { .room = width_of(output) };
 
@@ -191,7 +193,8 @@ static void print_episode_division(const struct output *output, const struct ans
 				   const struct story *story)
 {
 	const struct finding *finding = story->finding;
-	char *span = span_text(answer, finding), *title = xasprintf("WORST EPISODE, %s", span);
+	char *span = span_text(answer, finding->since_ns, finding->until_ns),
+	     *title = xasprintf("WORST EPISODE, %s", span);
 	struct grid grid;
 
 	open_division(&grid, output, title);
@@ -276,6 +279,47 @@ static void print_all_clear(const struct output *output, const struct answer *an
 	}
 }
 
+static void print_marks_of(const struct output *output, const struct answer *answer,
+			   const struct subject *subject)
+{
+	size_t skipped = subject->marks.len - MIN(subject->marks.len, (size_t)MOST_MARKS);
+	struct grid grid = { .room = width_of(output) };
+
+	fputc('\n', output->file);
+	if (skipped)
+		print_prose(output, STYLE_STRONG, "The last %d of %zu events in %s:", MOST_MARKS,
+			    subject->marks.len, subject->service->title);
+	else
+		print_prose(output, STYLE_STRONG, "Events in %s:", subject->service->title);
+	grid_column(&grid, .kind = GRID_TEXT);
+	grid_column(&grid, .kind = GRID_PROSE);
+	for (size_t i = skipped; i < subject->marks.len; i++) {
+		const struct mark *mark = &subject->marks.at[i];
+		char *span = span_text(answer, mark->step->start_ns, mark->step->end_ns),
+		     *text = mark_text(mark);
+
+		grid_row(&grid);
+		grid_cell(&grid, STYLE_PLAIN, span);
+		grid_cell(&grid, STYLE_PLAIN, text);
+		free(span);
+		free(text);
+	}
+	grid_print(&grid, output);
+}
+
+/* On a whole host, units that timers start would drown the rest. */
+static void print_marks(const struct output *output, const struct answer *answer)
+{
+	size_t marked = 0;
+
+	vec_each(subject, &answer->subjects)
+		if (answer->is_chosen && subject->marks.len && marked++ < MOST_NAMES)
+			print_marks_of(output, answer, subject);
+	if (marked > MOST_NAMES)
+		print_prose(output, STYLE_FAINT, "--format json has the events of all %zu.",
+			    marked);
+}
+
 static void print_left_out(const struct output *output, const struct answer *answer)
 {
 	VEC(const struct service *) left_out = { 0 };
@@ -348,6 +392,7 @@ void render_why_table(const struct output *output, const struct answer *answer,
 		print_episode_division(output, answer, stories.at);
 	else
 		print_all_clear(output, answer);
+	print_marks(output, answer);
 	print_left_out(output, answer);
 	print_doubts(output, answer);
 	stories_free(&stories);

@@ -520,6 +520,46 @@ static void the_page_is_private_and_no_name_can_end_its_data(void **state)
 	assert_int_equal(status.st_mode & 0777, 0600);
 }
 
+static void restarts_and_changes_of_limit_are_told_though_nothing_was_lost(void **state)
+{
+	static const struct act limited = { .of[APP] = { 0.1, 600, .cpu_limit = 2 } };
+	struct world *world = *state;
+	json_t *events;
+
+	play(world, &calm, 20);
+	shop_start(&world->shop, APP, NULL, NULL);
+	play(world, &calm, 20);
+	play(world, &limited, 20);
+	assert_int_equal(ask(world, "app"), 0);
+	events = json_object_get(world->line, "events");
+	assert_int_equal(json_array_size(events), 2);
+	assert_string_equal(json_string_value(json_object_get(json_array_get(events, 0), "kind")),
+			    "restart");
+	assert_int_equal(run(world, "app"), 0);
+	assert_has(world->text, "00:00:20 to 00:00:21  restarted\n");
+	assert_has(world->text, "00:00:40 to 00:00:41  cpu-limit from none to 2");
+}
+
+/* Some runtimes set it on a cgroup inside the container. */
+static void a_limit_that_binds_now_and_then_has_not_changed(void **state)
+{
+	static const struct act throttled = {
+		.of[BATCH] = { 0.2, 100, LOSES({ REASON_CPU_LIMIT, BATCH, OVER_10MS, 0.01 }),
+			       .cpu_limit = 0.2 }
+	};
+	struct world *world = *state;
+	struct shop *shop = &world->shop;
+
+	shop->cgroups[BATCH] = cgroup_tree_add(shop->recording.script.tree, 1 << 20,
+					       shop->cgroups[APP]->id, "inner");
+	for (int i = 0; i < 3; i++) {
+		play(world, &throttled, 2);
+		play(world, &calm, 2);
+	}
+	ask(world, "app");
+	assert_int_equal(json_array_size(json_object_get(world->line, "events")), 0);
+}
+
 static void a_name_that_matches_nothing_is_an_error(void **state)
 {
 	struct world *world = *state;
@@ -553,6 +593,8 @@ int main(void)
 		IN_WORLD(what_happens_between_two_kills_is_its_own_finding),
 		IN_WORLD(a_server_is_never_to_be_restrained_for_its_clients_sake),
 		IN_WORLD(a_noisy_neighbour_is_not_to_be_helped_unless_it_is_asked_about),
+		IN_WORLD(restarts_and_changes_of_limit_are_told_though_nothing_was_lost),
+		IN_WORLD(a_limit_that_binds_now_and_then_has_not_changed),
 		IN_WORLD(hostile_names_stay_text),
 		IN_WORLD(the_page_is_private_and_no_name_can_end_its_data),
 		IN_WORLD(a_name_that_matches_nothing_is_an_error),
