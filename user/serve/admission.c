@@ -337,6 +337,22 @@ static int by_priority(const void *left, const void *right)
 	return (a->serial > b->serial) - (a->serial < b->serial);
 }
 
+/* A table never shrinks, so after a burst the series move to a new one, in their order. */
+static void shrink_table(struct totals *totals)
+{
+	enum { MOST_BUCKETS_EACH = 32, FEW_BUCKETS = 1024 };
+	struct series *series = totals->series, *next;
+
+	if (!series ||
+	    series->hh.tbl->num_buckets <= FEW_BUCKETS + MOST_BUCKETS_EACH * HASH_COUNT(series))
+		return;
+	HASH_CLEAR(hh, totals->series);
+	for (; series; series = next) {
+		next = series->hh.next;
+		HASH_ADD_KEYPTR(hh, totals->series, series->name, strlen(series->name), series);
+	}
+}
+
 void admission_run(struct totals *totals, struct report *report, const size_t *places, uint64_t now)
 {
 	struct admission admission = {
@@ -352,6 +368,7 @@ void admission_run(struct totals *totals, struct report *report, const size_t *p
 	vec_sort(&admission.newcomers, by_priority);
 	vec_each(each, &admission.newcomers)
 		admit(&admission, each->row, each->substance);
+	shrink_table(totals);
 
 	vec_free(&admission.newcomers);
 	vec_free(&admission.gone);

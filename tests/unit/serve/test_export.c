@@ -1,4 +1,6 @@
 /* The totals and what is exported from them, on a machine of two sockets with one CPU each. */
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "serve/exposition.h"
 #include "serve/update.h"
@@ -649,6 +651,31 @@ static void churn_at_the_cap_keeps_the_series_whole(void **state)
 	assert_true(w->totals.folds > 0);
 }
 
+static void a_burst_of_cgroups_leaves_no_large_table(void **state)
+{
+	enum { BURST = 5000 };
+	struct world *w = *state;
+	char name[16];
+
+	w->setup.max_series = (size_t)100 * BURST;
+	totals_configure(&w->totals, &w->setup, w->now);
+	for (int id = 2; id < BURST; id++) {
+		snprintf(name, sizeof(name), "job%d", id);
+		make(w, id, ROOT, name);
+		run(w, id, 20);
+	}
+	pass(w, 1);
+	assert_true(w->totals.series->hh.tbl->num_buckets > BURST / 2);
+	for (int id = 3; id < BURST; id++)
+		cgroup_tree_remove(w->feed.tree, id, w->now);
+	pass(w, 1);
+	pass(w, 3600);
+	assert_true(w->totals.series->hh.tbl->num_buckets < 100);
+	run(w, 2, 20);
+	pass(w, 1);
+	expect(w, 1, CYCLES_OF("cgroup='/job2'", 40));
+}
+
 #define WORLD_TEST(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
 int main(void)
@@ -660,6 +687,7 @@ int main(void)
 		WORLD_TEST(a_late_name_replaces_the_series),
 		WORLD_TEST(what_was_not_counted_is_left_out),
 		WORLD_TEST(past_the_cap_the_living_come_first),
+		WORLD_TEST(a_burst_of_cgroups_leaves_no_large_table),
 		WORLD_TEST(labels_that_are_too_long_fold),
 		WORLD_TEST(groups_count_nothing_twice),
 		WORLD_TEST(pods_of_one_name_are_two_groups),
