@@ -95,9 +95,13 @@ uint64_t disks_sectors_except(const struct disk_list *except, const char *sysfs)
 	dev_t disk;
 
 	directory_list(&names, AT_FDCWD, "%s", directory);
-	vec_each(name, &names)
-		if (whole_disk(directory, *name, &disk) && !is_among(except, disk))
-			sectors += sectors_of(directory, *name);
+	/* Most are loop devices that were never used, and need no second look. */
+	vec_each(name, &names) {
+		uint64_t more = sectors_of(directory, *name);
+
+		if (more && whole_disk(directory, *name, &disk) && !is_among(except, disk))
+			sectors += more;
+	}
 	strings_free(&names);
 	free(directory);
 	return sectors;
