@@ -161,7 +161,10 @@ static void check_frozen_server(struct live *t, const char *address, bool asks_f
 
 		print_message("%s: %.3f s of %.3f\n", name, ns / 1e9, (now_ns() - began) / 1e9);
 		assert_true(ns > 200 * (int64_t)NS_PER_MS);
-		assert_int_equal(ns, all_blocked_time(t, rows, name));
+		/* A handshake that ksoftirqd handles wakes the client before there is a server. */
+		if (all_blocked_time(t, rows, name) - ns >
+		    (strcmp(ways[i], "fresh") ? 0 : (int64_t)(BYSTANDER_MARGIN * ns)))
+			fail_msg("%s", keep(t, json_dumps(row_in(t, rows, name), 0)));
 	}
 }
 

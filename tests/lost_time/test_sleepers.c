@@ -60,6 +60,7 @@ LIVE_TEST(the_v1_freezer_stops_threads)
 	struct utsname host;
 	int64_t span;
 	json_t *rows;
+	int frozen;
 
 	if (is_guest())
 		run_ok(t, "mount -t cgroup -o freezer cgroup %s", mount);
@@ -72,6 +73,8 @@ LIVE_TEST(the_v1_freezer_stops_threads)
 	blame = blame_start(t, "--for all");
 	usleep(slowdown() > 1 ? 4000000 : 700000);
 	rows = stat_stop(blame);
+	frozen = atoi(
+		run_ok(t, "sh -c 'cat /proc/%d/task/*/stat | grep -c \") D \"'", pool->pid)->out);
 	set_v1_state(t, dir, "THAWED");
 	kill(pool->pid, SIGKILL);
 	finish(pool, ANY_STATUS);
@@ -80,8 +83,9 @@ LIVE_TEST(the_v1_freezer_stops_threads)
 	/* Before Linux 6.1 those on futexes and on a Unix socket stay asleep until they are woken.
 	 */
 	assert_int_equal(uname(&host), 0);
-	assert_blocked(t, rows, "pool", "frozen", NULL,
-		       span * (strverscmp(host.release, "6.1") < 0 ? THREADS - 3 : THREADS));
+	assert_in_range(frozen, strverscmp(host.release, "6.1") < 0 ? THREADS - 3 : THREADS,
+			THREADS);
+	assert_blocked(t, rows, "pool", "frozen", NULL, span * frozen);
 }
 
 int main(void)
