@@ -256,27 +256,33 @@ LIVE_TEST(pages_that_a_limit_evicted_are_its_holders)
 	assert_true(lost_to(t, rows, "pod/app", "memory-host", NULL) == 0);
 }
 
+/* The second squeeze evicts pages that have come back once, and so are of the working set. */
 LIVE_TEST(so_they_are_once_it_has_been_lifted)
 {
 	struct run *blame, *victim;
+	double memory;
 	json_t *rows;
 
 	make_controlled(t, "pod/app");
 	blame = watch_losses(t);
-	victim = start_job(t, "pod/app", "random /dev/vdb 1 %d", FOR_EVER_MS);
-	usleep(SCENE_MS * 1000);
-	set_frozen(t, "pod/app", true);
-	write_file(
-		t,
-		text(t, "%ld", atol(keep(t, file_read("%s/pod/memory.current", t->dir))) - MIB / 2),
-		"%s/pod/memory.max", t->dir);
-	write_file(t, "max", "%s/pod/memory.max", t->dir);
-	set_frozen(t, "pod/app", false);
-	usleep(SCENE_MS * 1000);
-	end_job(victim);
+	victim = start_job(t, "pod/app", "random /dev/vdb 1 %d", 4 * SCENE_MS);
+	for (int i = 0; i < 2; i++) {
+		usleep(SCENE_MS * 1000);
+		set_frozen(t, "pod/app", true);
+		write_file(
+			t,
+			text(t, "%ld",
+			     atol(keep(t, file_read("%s/pod/memory.current", t->dir))) - MIB / 2),
+			"%s/pod/memory.max", t->dir);
+		write_file(t, "max", "%s/pod/memory.max", t->dir);
+		set_frozen(t, "pod/app", false);
+	}
+	assert_true(reported(victim, "thrashing_delay") > 0);
 	rows = stat_stop(blame);
-	assert_true(lost_to(t, rows, "pod/app", "memory-limit", "pod") > 0);
-	assert_true(lost_to(t, rows, "pod/app", "memory-host", NULL) == 0);
+	memory = lost_to(t, rows, "pod/app", "memory-limit", "pod");
+	assert_true(memory > reported(victim, "thrashing_delay") * (1 - DELAY_ACCOUNTING_MARGIN) -
+				     reported(victim, "waited"));
+	assert_true(memory > 0 && lost_to(t, rows, "pod/app", "memory-host", NULL) == 0);
 }
 
 LIVE_TEST(a_kill_for_the_host_is_no_limits)
