@@ -164,7 +164,7 @@ static void check_frozen_server(struct live *t, const char *address, bool asks_f
 		/* A handshake that ksoftirqd handles wakes the client before there is a server. */
 		if (all_blocked_time(t, rows, name) - ns >
 		    (strcmp(ways[i], "fresh") ? 0 : (int64_t)(BYSTANDER_MARGIN * ns)))
-			fail_msg("%s", keep(t, json_dumps(row_in(t, rows, name), 0)));
+			fail_msg("%s", (char *)keep(t, json_dumps(row_in(t, rows, name), 0)));
 	}
 }
 

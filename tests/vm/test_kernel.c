@@ -44,12 +44,12 @@ LIVE_TEST(with_no_pmu_and_no_controller_software_events_count)
 /* A program that the kernel refuses has a slower twin, which would hide the fault. */
 LIVE_TEST(only_a_kernel_without_plain_loads_refuses_a_program)
 {
-	const char *symbols = keep(t, file_read("/proc/kallsyms"));
+	bool has_them = strstr(keep(t, file_read("/proc/kallsyms")), " bpf_rdonly_cast\n");
 	struct run *stat =
 		run_ok(t, "cgperf stat -v -e cs,lost-time,throttled-time --duration 1ms");
 
-	assert_int_equal(!strstr(stat->err, "failed to load"),
-			 !!strstr(symbols, " bpf_rdonly_cast\n"));
+	assert_int_equal(!strstr(stat->err, "failed to load object 'count_bpf'"), has_them);
+	assert_int_equal(!strstr(stat->err, "failed to load object 'controllers_bpf'"), has_them);
 }
 
 static int count_bpf_objects(void)
