@@ -16,6 +16,8 @@ TWO_NODES = ("-object memory-backend-ram,id=m0,size=512M -numa node,cpus=0-3,mem
 WITH_SMT = f"{X86} -smp 8,sockets=2,cores=2,threads=2 {TWO_NODES}"
 WITH_DIES = f"{X86} -smp 8,sockets=2,dies=2,cores=2,threads=1 {TWO_NODES}"
 FOUR_OF_128 = f"{X86} -smp 4,maxcpus=128"
+# On the host's clock, a stall between the readings of two clocks would pass for a wrong estimate.
+OWN_TIME = f"{X86} -smp 1 -icount shift=3,sleep=off"
 # An instruction takes 2 ns and two cycles. With a second CPU, counts would leak between them.
 WITH_PMU = "-M virt -cpu cortex-a57,pmu=on -smp 1 -icount shift=1,sleep=off"
 
@@ -89,11 +91,13 @@ PROFILE = ("vm/test_profile",)
 
 GUESTS = {guest.name: guest for guest in (
     Guest("x86-5.10", LINUX_5_10, TWO_CPUS, "hybrid",
-          LIVE + TASKS + THROTTLING + PROFILE + BUDGET + PRIVILEGE),
+          LIVE + TASKS + THROTTLING + PROFILE + PRIVILEGE),
     Guest("x86-5.10-v2", LINUX_5_10, TWO_CPUS, "v2", BLAME + BLOCKED_TIME),
     Guest("x86-6.1", LINUX_6_1, TWO_CPUS, "v2", LIVE + BLAME + TASKS + THROTTLING + PRIVILEGE),
     Guest("x86-6.12", LINUX_6_12, TWO_CPUS, "v2", LIVE + BLAME + THROTTLING + PRIVILEGE),
-    Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", BUDGET + LIVE + BLOCKED_TIME),
+    Guest("x86-6.12.122", LINUX_6_12_122, TWO_CPUS, "v2", LIVE + BLOCKED_TIME),
+    Guest("x86-5.10-budget", LINUX_5_10, OWN_TIME, "v2", BUDGET),
+    Guest("x86-6.12.122-budget", LINUX_6_12_122, OWN_TIME, "v2", BUDGET),
     Guest("x86-v1", LINUX_6_1, TWO_CPUS, "v1", LIVE + TASKS + PROFILE),
     Guest("x86-5.10-files", LINUX_5_10, TWO_CPUS, "v2", LEVELS + DISKS),
     Guest("x86-6.12-files", LINUX_6_12, TWO_CPUS, "v2", LEVELS + DISKS),

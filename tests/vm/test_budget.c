@@ -17,7 +17,7 @@ LIVE_TEST(sampled_counts_keep_pace_with_the_clock)
 	assert_status(event_of(row, "msr/tsc/"), "scaled");
 	print_message("%.3f and %.3f\n", ticks_per_ns(row),
 		      ticks_per_ns(row_at(rows, "[idle]", NULL)));
-	assert_near(ticks_per_ns(row) / ticks_per_ns(row_at(rows, "[idle]", NULL)), 1, 0.1);
+	assert_near(ticks_per_ns(row) / ticks_per_ns(row_at(rows, "[idle]", NULL)), 1, 0.03);
 	assert_null(strstr(stat->err, "refuses"));
 }
 
