@@ -1,5 +1,6 @@
 #include "live/losses.h"
 
+#include <math.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -91,4 +92,43 @@ const char *holder_of_kill(struct live *t, const json_t *rows, const char *name)
 				return json_string_value(json_object_get(finding, "culprit")) ?: "";
 	fail_msg("no kill of %s in %s", name, json_dumps(rows, 0));
 	return "";
+}
+
+void outweigh_the_rest_of_the_machine(struct live *t)
+{
+	bool v1 = is_on_v1(t, CPU_CONTROLLER);
+
+	make_controlled(t, "");
+	run_ok(t, "sh -c 'echo %d >%s/%s'", v1 ? 262144 : 10000,
+	       controller_dir(t, CPU_CONTROLLER, ""), v1 ? "cpu.shares" : "cpu.weight");
+}
+
+/* /proc/stat is no oracle here: these softirqs begin at a tick, and end before the next. */
+void check_flooded_spinner(struct live *t, double margin)
+{
+	enum { SCENE_MS = 1500, LARGEST_BATCH = 64 };
+	struct run *blame = watch_losses(t), *spinner;
+	double interrupts, lost, stolen;
+	json_t *rows;
+
+	/* cgperf needs a moment on a CPU before it names packets, and is about to be starved. */
+	reported(start_job(t, "sender", "flood %d %d 200 %d", first_cpu(), last_cpu(),
+			   LARGEST_BATCH),
+		 "steps");
+	outweigh_the_rest_of_the_machine(t);
+	start_job(t, "bystander", "spin %d 60000", first_cpu());
+	spinner = start_job(t, "victim", "spin %d %d", last_cpu(), SCENE_MS + 300);
+	start_job(t, "sender", "flood %d %d %d %d", first_cpu(), last_cpu(), SCENE_MS,
+		  LARGEST_BATCH);
+	lost = reported(spinner, "lost");
+	rows = stat_stop(blame);
+	interrupts = lost_to(t, rows, "victim", "interrupts", NULL);
+	stolen = lost_to(t, rows, "victim", "steal", NULL);
+	/* What the hypervisor took during an interrupt is in both. */
+	assert_agrees(interrupts + fmin(stolen, fmax(lost - interrupts, 0)), lost, margin);
+	assert_agrees(lost_to(t, rows, "victim", "interrupts", "sender"), interrupts, margin);
+	assert_true(lost_to(t, rows, "victim", "interrupts", "bystander") <
+		    BYSTANDER_SHARE * interrupts);
+	assert_true(lost_to(t, rows, "victim", "interrupts", "victim") <
+		    BYSTANDER_SHARE * interrupts);
 }

@@ -37,3 +37,8 @@ double kernels_time_ns(struct live *t, int cpu, enum kernel_time which);
 /* `cgperf why` on one cgroup, until stat_stop(); and whose limit it says killed, or "". */
 struct run *watch_for_kills(struct live *t, const char *name);
 const char *holder_of_kill(struct live *t, const json_t *rows, const char *name);
+
+void outweigh_the_rest_of_the_machine(struct live *t);
+
+/* That a neighbour's packets, by name, are the work that a spinner lost, to within this share. */
+void check_flooded_spinner(struct live *t, double margin);

@@ -1,6 +1,5 @@
 /* Time that is taken from a cgroup while it has a CPU, and OOM kills. */
 #include <fcntl.h>
-#include <math.h>
 #include <signal.h>
 #include <unistd.h>
 
@@ -9,49 +8,15 @@
 #include "live/losses.h"
 #include "live/scene.h"
 
-enum { SCENE_MS = 1500, LARGEST_BATCH = 64 };
+enum { SCENE_MS = 1500 };
 
 /* /proc/stat is made of samples at the scheduler's ticks, which are some hundreds in a scene. */
 #define SAMPLING_MARGIN (0.15 * SCENE_MS * NS_PER_MS)
 
-static void outweigh_the_rest_of_the_machine(struct live *t)
+/* The cost of entering interrupts varies with the host. tests/lost_time holds this to 3%. */
+LIVE_TEST(a_neighbours_packets_are_most_of_the_work_that_a_spinner_lost)
 {
-	bool v1 = is_on_v1(t, CPU_CONTROLLER);
-
-	make_controlled(t, "");
-	run_ok(t, "sh -c 'echo %d >%s/%s'", v1 ? 262144 : 10000,
-	       controller_dir(t, CPU_CONTROLLER, ""), v1 ? "cpu.shares" : "cpu.weight");
-}
-
-/* /proc/stat is no oracle here: these softirqs begin at a tick, and end before the next. */
-LIVE_TEST(a_neighbours_packets_are_the_work_that_a_spinner_lost)
-{
-	struct run *blame = watch_losses(t), *spinner;
-	double interrupts, lost, stolen;
-	json_t *rows;
-
-	/* cgperf needs a moment on a CPU before it names packets, and is about to be starved. */
-	reported(start_job(t, "sender", "flood %d %d 200 %d", first_cpu(), last_cpu(),
-			   LARGEST_BATCH),
-		 "steps");
-	outweigh_the_rest_of_the_machine(t);
-	start_job(t, "bystander", "spin %d 60000", first_cpu());
-	spinner = start_job(t, "victim", "spin %d %d", last_cpu(), SCENE_MS + 300);
-	start_job(t, "sender", "flood %d %d %d %d", first_cpu(), last_cpu(), SCENE_MS,
-		  LARGEST_BATCH);
-	lost = reported(spinner, "lost");
-	rows = stat_stop(blame);
-	interrupts = lost_to(t, rows, "victim", "interrupts", NULL);
-	stolen = lost_to(t, rows, "victim", "steal", NULL);
-	/* What the hypervisor took during an interrupt is in both. */
-	assert_agrees(interrupts + fmin(stolen, fmax(lost - interrupts, 0)), lost,
-		      OWN_CLOCK_MARGIN);
-	assert_agrees(lost_to(t, rows, "victim", "interrupts", "sender"), interrupts,
-		      OWN_CLOCK_MARGIN);
-	assert_true(lost_to(t, rows, "victim", "interrupts", "bystander") <
-		    BYSTANDER_SHARE * interrupts);
-	assert_true(lost_to(t, rows, "victim", "interrupts", "victim") <
-		    BYSTANDER_SHARE * interrupts);
+	check_flooded_spinner(t, 0.2);
 }
 
 LIVE_TEST(packets_from_outside_are_their_receivers)
@@ -173,7 +138,7 @@ LIVE_TEST(a_kill_is_counted_once_though_its_container_is_gone)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		controlled_test(a_neighbours_packets_are_the_work_that_a_spinner_lost),
+		controlled_test(a_neighbours_packets_are_most_of_the_work_that_a_spinner_lost),
 		controlled_test(packets_from_outside_are_their_receivers),
 		controlled_test(packets_that_a_sender_delivers_itself_are_its_own),
 		controlled_test(steal_adds_up_to_the_kernels),

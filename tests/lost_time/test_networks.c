@@ -1,4 +1,4 @@
-/* Replies between network namespaces and from another host, and packets that wake a reader. */
+/* Replies between network namespaces and from another host, and others' packets. */
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -116,6 +116,11 @@ LIVE_TEST(a_reply_from_another_host_names_nobody)
 	check_client(t, beside(t, host), address_of(t, host), "fresh", "remote-reply", NULL);
 }
 
+LIVE_TEST(a_neighbours_packets_are_the_work_that_a_spinner_lost)
+{
+	check_flooded_spinner(t, OWN_CLOCK_MARGIN);
+}
+
 /* The first packet of a batch wakes the reader, which gets the CPU once the last has come. */
 LIVE_TEST(the_rest_of_an_interrupt_that_preempts_is_no_wait)
 {
@@ -138,6 +143,7 @@ int main(void)
 		live_test(
 			a_frozen_server_is_named_over_veth_for_a_connection_that_it_never_accepted),
 		live_test(a_reply_from_another_host_names_nobody),
+		controlled_test(a_neighbours_packets_are_the_work_that_a_spinner_lost),
 		controlled_test(the_rest_of_an_interrupt_that_preempts_is_no_wait),
 	};
 
