@@ -230,6 +230,14 @@ LIVE_TEST(pauses_over_memory_high_are_its_holders)
 		      OWN_CLOCK_MARGIN);
 }
 
+/* Sets its limit so many bytes below what it uses. */
+static void squeeze_pod(struct live *t, long bytes)
+{
+	long used = atol(keep(t, file_read("%s/pod/memory.current", t->dir)));
+
+	write_file(t, text(t, "%ld", used - bytes), "%s/pod/memory.max", t->dir);
+}
+
 LIVE_TEST(pages_that_a_limit_evicted_are_its_holders)
 {
 	struct run *blame, *victim;
@@ -240,10 +248,7 @@ LIVE_TEST(pages_that_a_limit_evicted_are_its_holders)
 	blame = watch_losses(t);
 	victim = start_job(t, "pod/app", "random /dev/vdb 1 %d", 2 * SCENE_MS);
 	usleep(600000);
-	write_file(
-		t,
-		text(t, "%ld", atol(keep(t, file_read("%s/pod/memory.current", t->dir))) - MIB / 4),
-		"%s/pod/memory.max", t->dir);
+	squeeze_pod(t, MIB / 4);
 	reported(victim, "steps");
 	rows = stat_stop(blame);
 	memory = lost_to(t, rows, "pod/app", "memory-limit", "pod");
@@ -269,11 +274,7 @@ LIVE_TEST(so_they_are_once_it_has_been_lifted)
 	for (int i = 0; i < 2; i++) {
 		usleep(SCENE_MS * 1000);
 		set_frozen(t, "pod/app", true);
-		write_file(
-			t,
-			text(t, "%ld",
-			     atol(keep(t, file_read("%s/pod/memory.current", t->dir))) - MIB / 2),
-			"%s/pod/memory.max", t->dir);
+		squeeze_pod(t, MIB / 2);
 		write_file(t, "max", "%s/pod/memory.max", t->dir);
 		set_frozen(t, "pod/app", false);
 	}
